@@ -1,0 +1,172 @@
+//! Host memory that files, devices and other libraries can share without copying it.
+
+use std::alloc::{self, Layout};
+use std::fmt;
+use std::ops::Deref;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+/// Bytes in host memory. Clones share them; writing to shared or lent bytes copies them first.
+#[derive(Clone)]
+pub struct HostBytes(Holder);
+
+#[derive(Clone)]
+enum Holder {
+    Own(Arc<Block>),
+    Lent(Arc<dyn AsRef<[u8]> + Send + Sync>),
+}
+
+/// The host could not provide the memory asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OutOfMemory {
+    /// The size asked for.
+    pub bytes: usize,
+}
+
+impl fmt::Display for OutOfMemory {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            formatter,
+            "the host has no room for {} more bytes; free some memory or use smaller data",
+            self.bytes
+        )
+    }
+}
+
+impl std::error::Error for OutOfMemory {}
+
+impl HostBytes {
+    /// The alignment of memory allocated here: that of `double16`, so a CPU device can use it in place.
+    pub const ALIGNMENT: usize = 128;
+
+    /// Allocates `length` zero bytes.
+    pub fn zeroed(length: usize) -> Result<Self, OutOfMemory> {
+        Ok(Self(Holder::Own(Arc::new(Block::zeroed(length)?))))
+    }
+
+    /// Copies `bytes` into new, aligned memory.
+    pub fn copy_of(bytes: &[u8]) -> Result<Self, OutOfMemory> {
+        let mut block = Block::zeroed(bytes.len())?;
+        block.bytes_mut().copy_from_slice(bytes);
+        Ok(Self(Holder::Own(Arc::new(block))))
+    }
+
+    /// Shares memory that `owner` holds, such as a mapped file or a decoder's frame. It is never written.
+    pub fn lent(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        Self(Holder::Lent(Arc::new(owner)))
+    }
+
+    /// Whether [`make_mut`](Self::make_mut) would work without a copy.
+    pub fn is_exclusive(&self) -> bool {
+        matches!(&self.0, Holder::Own(block) if Arc::strong_count(block) == 1)
+    }
+
+    /// The bytes for writing, copied first if anyone else can see them.
+    pub fn make_mut(&mut self) -> Result<&mut [u8], OutOfMemory> {
+        if !self.is_exclusive() {
+            *self = Self::copy_of(self)?;
+        }
+        let block = match &mut self.0 {
+            Holder::Own(block) => Arc::get_mut(block),
+            Holder::Lent(_) => None,
+        };
+        Ok(block.expect("the bytes were made exclusive").bytes_mut())
+    }
+}
+
+impl Deref for HostBytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match &self.0 {
+            Holder::Own(block) => block.bytes(),
+            Holder::Lent(owner) => (**owner).as_ref(),
+        }
+    }
+}
+
+impl PartialEq for HostBytes {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl fmt::Debug for HostBytes {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "HostBytes({} bytes)", self.len())
+    }
+}
+
+/// An aligned stretch inside a byte-aligned allocation. Asking the allocator for the alignment
+/// would make it write the zeros itself, where `calloc` leaves fresh pages untouched.
+struct Block {
+    allocation: NonNull<u8>,
+    layout: Layout,
+    padding: usize,
+    length: usize,
+}
+
+// SAFETY: a block owns its allocation and hands out references by the usual borrowing rules.
+unsafe impl Send for Block {}
+// SAFETY: as above.
+unsafe impl Sync for Block {}
+
+impl Block {
+    fn zeroed(length: usize) -> Result<Self, OutOfMemory> {
+        let refused = OutOfMemory { bytes: length };
+        let padded = length.checked_add(HostBytes::ALIGNMENT).ok_or(refused)?;
+        let layout = Layout::array::<u8>(padded).map_err(|_| refused)?;
+        // SAFETY: the layout's size is not zero.
+        let allocation = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or(refused)?;
+        let padding = allocation.as_ptr().addr().wrapping_neg() % HostBytes::ALIGNMENT;
+        Ok(Self {
+            allocation,
+            layout,
+            padding,
+            length,
+        })
+    }
+
+    fn bytes(&self) -> &[u8] {
+        // SAFETY: the allocation holds `padding + length` initialised bytes.
+        unsafe {
+            std::slice::from_raw_parts(self.allocation.as_ptr().add(self.padding), self.length)
+        }
+    }
+
+    fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as in `bytes`, and `self` is borrowed exclusively.
+        unsafe {
+            std::slice::from_raw_parts_mut(self.allocation.as_ptr().add(self.padding), self.length)
+        }
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // SAFETY: the allocation was made with this layout, and nothing borrows it any more.
+        unsafe { alloc::dealloc(self.allocation.as_ptr(), self.layout) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn writing_never_reaches_another_holder() {
+        let first = HostBytes::copy_of(&[1, 2, 3]).unwrap();
+        for mut second in [first.clone(), HostBytes::lent(vec![1, 2, 3])] {
+            second.make_mut().unwrap()[0] = 9;
+            assert_eq!(*second, [9, 2, 3]);
+            assert_eq!(second.as_ptr().addr() % HostBytes::ALIGNMENT, 0);
+        }
+        assert_eq!(*first, [1, 2, 3]);
+    }
+
+    #[test]
+    fn an_impossible_size_is_an_error() {
+        let bytes = usize::MAX / 2;
+        assert_eq!(HostBytes::zeroed(bytes), Err(OutOfMemory { bytes }));
+    }
+}
