@@ -1,0 +1,278 @@
+//! Numbers of one type in host memory, with a shape.
+
+use std::io::{Read, Write};
+
+use kernbind_types::{HostBytes, Scalar};
+
+use crate::number::{self, Endian, Number};
+use crate::{Error, Result, limits};
+
+/// Numbers converted at a time: few enough to stay in the first-level cache.
+const BATCH: usize = 1024;
+
+/// Native-endian numbers in C order. Clones share the memory.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Array {
+    scalar: Scalar,
+    shape: Vec<usize>,
+    bytes: HostBytes,
+}
+
+impl Array {
+    /// Wraps `bytes`, which must hold exactly the numbers of `shape`.
+    pub fn new(scalar: Scalar, shape: &[usize], mut bytes: HostBytes) -> Result<Self> {
+        let needed = Self::byte_size(scalar, shape)?;
+        if needed != bytes.len() {
+            return Err(Error::mismatch(format!(
+                "an array of {scalar} with shape {shape:?} takes {needed} bytes, not {}",
+                bytes.len()
+            )));
+        }
+        if !bytes.as_ptr().addr().is_multiple_of(scalar.size()) {
+            bytes = HostBytes::copy_of(&bytes)?;
+        }
+        Ok(Self {
+            scalar,
+            shape: shape.to_vec(),
+            bytes,
+        })
+    }
+
+    /// An array of zeros.
+    pub fn zeroed(scalar: Scalar, shape: &[usize]) -> Result<Self> {
+        Self::new(
+            scalar,
+            shape,
+            HostBytes::zeroed(Self::byte_size(scalar, shape)?)?,
+        )
+    }
+
+    /// A copy of `numbers`.
+    pub fn from_slice<T: Number>(shape: &[usize], numbers: &[T]) -> Result<Self> {
+        Self::new(
+            T::SCALAR,
+            shape,
+            HostBytes::copy_of(bytemuck::cast_slice(numbers))?,
+        )
+    }
+
+    /// Takes over `numbers` without copying them.
+    pub fn from_vec<T: Number>(shape: &[usize], numbers: Vec<T>) -> Result<Self> {
+        struct Owner<T>(Vec<T>);
+        impl<T: Number> AsRef<[u8]> for Owner<T> {
+            fn as_ref(&self) -> &[u8] {
+                bytemuck::cast_slice(&self.0)
+            }
+        }
+        Self::new(T::SCALAR, shape, HostBytes::lent(Owner(numbers)))
+    }
+
+    /// The type of the numbers.
+    pub fn scalar(&self) -> Scalar {
+        self.scalar
+    }
+
+    /// The length of each axis, slowest first.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// How many numbers there are in all.
+    pub fn len(&self) -> usize {
+        self.bytes.len() / self.scalar.size()
+    }
+
+    /// Whether there are no numbers.
+    pub fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
+    }
+
+    /// The length of the first axis, or 1 if there is none.
+    pub fn rows(&self) -> usize {
+        self.shape.first().copied().unwrap_or(1)
+    }
+
+    /// How many numbers one row holds.
+    pub fn row_len(&self) -> usize {
+        self.shape.iter().skip(1).product()
+    }
+
+    /// The memory.
+    pub fn bytes(&self) -> &HostBytes {
+        &self.bytes
+    }
+
+    /// Gives up the memory.
+    pub fn into_bytes(self) -> HostBytes {
+        self.bytes
+    }
+
+    /// The memory for writing, copied first if it is shared.
+    pub fn bytes_mut(&mut self) -> Result<&mut [u8]> {
+        Ok(self.bytes.make_mut()?)
+    }
+
+    /// The numbers, which must be of type `T`.
+    pub fn as_slice<T: Number>(&self) -> Result<&[T]> {
+        self.expect(T::SCALAR)?;
+        Ok(bytemuck::cast_slice(&self.bytes))
+    }
+
+    /// The numbers for writing, which must be of type `T`. Shared memory is copied first.
+    pub fn as_mut_slice<T: Number>(&mut self) -> Result<&mut [T]> {
+        self.expect(T::SCALAR)?;
+        Ok(bytemuck::cast_slice_mut(self.bytes_mut()?))
+    }
+
+    /// The number at `index` in C order.
+    ///
+    /// # Panics
+    /// If `index` is out of range.
+    pub fn get(&self, index: usize) -> f64 {
+        let mut value = [0.0];
+        let size = self.scalar.size();
+        number::load(self.scalar, &self.bytes[index * size..][..size], &mut value);
+        value[0]
+    }
+
+    /// A copy of the numbers, converted to `T`.
+    pub fn to_vec<T: Number>(&self) -> Result<Vec<T>> {
+        Ok(self.convert(T::SCALAR)?.as_slice()?.to_vec())
+    }
+
+    /// The same numbers in another shape.
+    pub fn reshape(self, shape: &[usize]) -> Result<Self> {
+        Self::new(self.scalar, shape, self.bytes)
+    }
+
+    /// The same values as another type, rounded and clamped. The same type shares the memory.
+    pub fn convert(&self, scalar: Scalar) -> Result<Self> {
+        if scalar == self.scalar {
+            return Ok(self.clone());
+        }
+        let mut exact = self.clone();
+        // An f64 cannot carry these.
+        match (self.scalar, scalar) {
+            (Scalar::I64, Scalar::U64) => {
+                exact
+                    .as_mut_slice::<i64>()?
+                    .iter_mut()
+                    .for_each(|value| *value = (*value).max(0));
+            }
+            (Scalar::U64, Scalar::I64) => exact
+                .as_mut_slice::<u64>()?
+                .iter_mut()
+                .for_each(|value| *value = (*value).min(i64::MAX as u64)),
+            _ => return self.map(scalar, |_, _| {}),
+        }
+        Self::new(scalar, &self.shape, exact.bytes)
+    }
+
+    /// The least and greatest finite value, if there is one.
+    pub fn range(&self) -> Option<[f64; 2]> {
+        let [mut low, mut high] = [f64::INFINITY, f64::NEG_INFINITY];
+        self.scan(|_, values| {
+            for &value in values.iter().filter(|value| value.is_finite()) {
+                (low, high) = (low.min(value), high.max(value));
+            }
+        });
+        (low <= high).then_some([low, high])
+    }
+
+    /// Shows `visit` every number, in batches, with the index of each batch's first.
+    pub(crate) fn scan(&self, mut visit: impl FnMut(usize, &mut [f64])) {
+        let mut batch = [0.0; BATCH];
+        for (index, bytes) in self.bytes.chunks(BATCH * self.scalar.size()).enumerate() {
+            let batch = &mut batch[..bytes.len() / self.scalar.size()];
+            number::load(self.scalar, bytes, batch);
+            visit(index * BATCH, batch);
+        }
+    }
+
+    /// A new array of what `change` makes of each batch of [`scan`](Self::scan).
+    pub(crate) fn map(
+        &self,
+        scalar: Scalar,
+        mut change: impl FnMut(usize, &mut [f64]),
+    ) -> Result<Self> {
+        let mut result = Self::zeroed(scalar, &self.shape)?;
+        let bytes = result.bytes_mut()?;
+        self.scan(|start, batch| {
+            change(start, batch);
+            number::store(scalar, batch, &mut bytes[start * scalar.size()..]);
+        });
+        Ok(result)
+    }
+
+    /// Reads numbers straight into a new array.
+    pub(crate) fn read_from(
+        reader: &mut dyn Read,
+        scalar: Scalar,
+        shape: &[usize],
+        endian: Endian,
+    ) -> Result<Self> {
+        let mut array = Self::zeroed(scalar, shape)?;
+        let bytes = array.bytes_mut()?;
+        reader.read_exact(bytes)?;
+        endian.swap(bytes, scalar.size());
+        Ok(array)
+    }
+
+    /// Writes the bare numbers.
+    pub(crate) fn write_to(&self, writer: &mut dyn Write, endian: Endian) -> Result<()> {
+        if endian == Endian::NATIVE || self.scalar.size() == 1 {
+            return Ok(writer.write_all(&self.bytes)?);
+        }
+        for chunk in self.bytes.chunks(1 << 16) {
+            let mut chunk = chunk.to_vec();
+            endian.swap(&mut chunk, self.scalar.size());
+            writer.write_all(&chunk)?;
+        }
+        Ok(())
+    }
+
+    /// A new array of `shape`, made of the runs of `run` numbers whose indices `picks` gives.
+    pub(crate) fn gather(
+        &self,
+        shape: &[usize],
+        run: usize,
+        picks: impl IntoIterator<Item = usize>,
+    ) -> Result<Self> {
+        let mut result = Self::zeroed(self.scalar, shape)?;
+        let size = run * self.scalar.size();
+        if size > 0 {
+            let source: &[u8] = &self.bytes;
+            for (target, pick) in result.bytes_mut()?.chunks_exact_mut(size).zip(picks) {
+                target.copy_from_slice(&source[pick * size..][..size]);
+            }
+        }
+        Ok(result)
+    }
+
+    /// The bytes that such an array takes, if it is within the limits.
+    pub(crate) fn byte_size(scalar: Scalar, shape: &[usize]) -> Result<usize> {
+        limits::check_count(shape.len(), limits::AXES, "axes")?;
+        // Empty axes count as 1 here, so that no product of some of the axes can overflow later.
+        let bound = shape
+            .iter()
+            .try_fold(scalar.size(), |size, &axis| size.checked_mul(axis.max(1)));
+        match bound {
+            Some(size) if size as u64 <= limits::ARRAY_BYTES => {
+                Ok(if shape.contains(&0) { 0 } else { size })
+            }
+            _ => Err(Error::too_large(format!(
+                "an array of {scalar} with shape {shape:?} is beyond the limit of 1 TiB"
+            ))),
+        }
+    }
+
+    fn expect(&self, scalar: Scalar) -> Result<()> {
+        if scalar != self.scalar {
+            return Err(Error::mismatch(format!(
+                "the array holds {}, not {scalar}",
+                self.scalar
+            )));
+        }
+        Ok(())
+    }
+}

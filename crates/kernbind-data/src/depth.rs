@@ -1,0 +1,351 @@
+//! Choosing the type that a field is stored in, and taking its values there.
+
+use std::str::FromStr;
+
+use kernbind_types::Scalar;
+
+use crate::number::{bounds, full_scale};
+use crate::write::Writing;
+use crate::{Array, Class, Error, Field, Format, Result, Source};
+
+/// The type of a picture's samples, as `--depth` names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Depth {
+    /// 8-bit integers.
+    Eight,
+    /// 16-bit integers.
+    Sixteen,
+    /// 16-bit floats.
+    Half,
+    /// 32-bit floats.
+    Float,
+}
+
+impl Depth {
+    /// The type of a sample.
+    pub fn scalar(self) -> Scalar {
+        match self {
+            Self::Eight => Scalar::U8,
+            Self::Sixteen => Scalar::U16,
+            Self::Half => Scalar::F16,
+            Self::Float => Scalar::F32,
+        }
+    }
+}
+
+impl FromStr for Depth {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.to_lowercase().as_str() {
+            "8" => Ok(Self::Eight),
+            "16" => Ok(Self::Sixteen),
+            "half" => Ok(Self::Half),
+            "float" => Ok(Self::Float),
+            _ => Err(Error::mismatch(format!(
+                "`{text}` is not a depth; use 8, 16, half or float"
+            ))),
+        }
+    }
+}
+
+/// The values that become 0 and full scale, as `--range` names them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Range {
+    /// The least and greatest value, apart from alpha and cells without data.
+    Auto,
+    /// These two.
+    Between(f64, f64),
+}
+
+impl FromStr for Range {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let number = |text: &str| {
+            text.trim()
+                .parse()
+                .ok()
+                .filter(|value: &f64| value.is_finite())
+        };
+        match text
+            .split_once(',')
+            .map(|(low, high)| (number(low), number(high)))
+        {
+            Some((Some(low), Some(high))) if low != high => Ok(Self::Between(low, high)),
+            _ if text.eq_ignore_ascii_case("auto") => Ok(Self::Auto),
+            _ => Err(Error::mismatch(format!(
+                "`{text}` is not a range; use `auto`, or two different numbers such as 0,2500"
+            ))),
+        }
+    }
+}
+
+/// A field's numbers as they go into the file.
+pub(crate) struct Stored {
+    pub array: Array,
+    /// Whether they are integers that stand for 0..1.
+    pub normalized: bool,
+    /// The value that marks cells without data.
+    pub no_data: Option<f64>,
+}
+
+/// Takes `field`'s numbers to one of the `types` that the format has.
+///
+/// `valid` says which cells have data, if that is not as it was in the source.
+pub(crate) fn store(
+    field: &Field,
+    valid: Option<&Array>,
+    types: &[Scalar],
+    writing: &mut Writing,
+) -> Result<Stored> {
+    let array = field.numbers()?;
+    let valid = valid.or_else(|| source_mask(field));
+    let range = match writing
+        .options
+        .range
+        .filter(|_| takes_options(field, writing.format))
+    {
+        Some(Range::Auto) => Some(automatic_range(field, valid)?),
+        Some(Range::Between(low, high)) => Some([low, high]),
+        None => None,
+    };
+    let (scalar, normalized) = choose(field, valid, types, range.is_some(), writing)?;
+
+    let source = field.source.as_ref();
+    let old_peak = match source {
+        _ if field.normalized => full_scale(array.scalar()),
+        Some(source) if source.normalized && !array.scalar().is_float() => {
+            full_scale(source.scalar)
+        }
+        _ => 1.0,
+    };
+    let new_peak = if normalized { full_scale(scalar) } else { 1.0 };
+    let no_data = source
+        .and_then(|source| source.no_data)
+        .map(|marker| fit_marker(marker, scalar));
+    let untouched = valid.is_none() && (no_data.is_none() || !array.scalar().is_float());
+    if scalar == array.scalar() && old_peak == new_peak && range.is_none() && untouched {
+        return Ok(Stored {
+            array: array.clone(),
+            normalized,
+            no_data,
+        });
+    }
+
+    let [least, greatest] = bounds(scalar);
+    let (channels, alpha) = (field.tuple_size().max(1), alpha_channel(field));
+    let valid = valid.map(|valid| &**valid.bytes());
+    let scale = new_peak / old_peak;
+    let array = array.map(scalar, |start, values| {
+        values.iter_mut().for_each(|value| *value *= scale);
+        if let Some([low, high]) = range {
+            for (index, value) in (start..).zip(&mut *values) {
+                if alpha.is_none_or(|alpha| index % channels != alpha) {
+                    *value = (*value - low * new_peak) / (high - low);
+                }
+            }
+        }
+        if let Some(marker) = no_data {
+            for (index, value) in (start..).zip(&mut *values) {
+                if value.is_nan() || valid.is_some_and(|valid| valid[index / channels] == 0) {
+                    *value = marker;
+                }
+            }
+        }
+        if !scalar.is_float() {
+            let outside = |value: &&f64| **value < least - 0.5 || **value > greatest + 0.5;
+            writing.clipped += values.iter().filter(outside).count();
+            writing.not_numbers += values.iter().filter(|value| value.is_nan()).count();
+        }
+    })?;
+    Ok(Stored {
+        array,
+        normalized,
+        no_data,
+    })
+}
+
+/// Whether `--depth` and `--range` are meant for this field.
+fn takes_options(field: &Field, format: Format) -> bool {
+    format.is_picture() || field.class == Class::Grid && !format.is_geometry() && !format.is_table()
+}
+
+/// The type to store, and whether it will stand for 0..1.
+fn choose(
+    field: &Field,
+    valid: Option<&Array>,
+    types: &[Scalar],
+    ranged: bool,
+    writing: &mut Writing,
+) -> Result<(Scalar, bool)> {
+    let (array, format) = (field.numbers()?, writing.format);
+    let mut source = field
+        .source
+        .as_ref()
+        .filter(|source| goes_back(source, format));
+    if source.is_some_and(|source| !source.normalized && !source.scalar.is_float())
+        && array.scalar().is_float()
+        && (ranged || is_fractions(field, valid)?)
+    {
+        if !ranged
+            && types.iter().any(|scalar| scalar.is_float())
+            && writing.options.depth.is_none()
+        {
+            writing.warn(format!(
+                "{} is saved as {}, because its source's integers would round it all to 0 or 1",
+                field.label(),
+                array.scalar()
+            ));
+        }
+        source = None;
+    }
+    let (wanted, normalized) = match source {
+        Some(source) => (source.scalar, source.normalized),
+        None if field.normalized && !format.is_picture() && format != Format::Ply => {
+            (Scalar::F32, false)
+        }
+        None => (array.scalar(), field.normalized),
+    };
+    let is_unit =
+        |scalar: Scalar| !scalar.is_float() && (normalized || wanted.is_float() || ranged);
+
+    if let Some(depth) = writing
+        .options
+        .depth
+        .filter(|_| takes_options(field, format))
+    {
+        if !types.contains(&depth.scalar()) {
+            let names: Vec<String> = types.iter().map(Scalar::to_string).collect();
+            return Err(Error::mismatch(format!(
+                "{format} cannot hold {} samples, only {}; change --depth, or use .tif",
+                depth.scalar(),
+                names.join(", ")
+            )));
+        }
+        return Ok((depth.scalar(), is_unit(depth.scalar())));
+    }
+
+    // Heights need 16 bits. Colours are expected in 8, unless they came with more.
+    let deep = field.tuple_size() == 1 || !wanted.is_float() && wanted.size() > 1;
+    let nearest: &[Scalar] = match wanted {
+        Scalar::U8 if normalized => &[Scalar::U16, Scalar::F16, Scalar::F32],
+        Scalar::I8 | Scalar::U8 | Scalar::I16 | Scalar::U16 if !normalized => {
+            &[Scalar::I32, Scalar::F32]
+        }
+        Scalar::I64 | Scalar::U64 | Scalar::U32 if fits(array, Scalar::I32) => {
+            &[Scalar::I32, Scalar::F64, Scalar::F32]
+        }
+        Scalar::I64 | Scalar::U64 | Scalar::U32 => &[Scalar::I64, Scalar::F64, Scalar::F32],
+        _ => &[Scalar::F32],
+    };
+    let whole = if ranged && !normalized && !wanted.is_float() {
+        Scalar::F32
+    } else {
+        wanted
+    };
+    let mut candidates = [whole]
+        .into_iter()
+        .chain(nearest.iter().copied())
+        .chain(deep.then_some(Scalar::U16));
+    let scalar = candidates
+        .find(|scalar| types.contains(scalar))
+        .unwrap_or(types[0]);
+    Ok((scalar, is_unit(scalar)))
+}
+
+/// Whether values that came from `source` return to its type in `format`.
+///
+/// They do within a kind of file. From a picture to `.npy`, say, what the kernel wrote is wanted.
+fn goes_back(source: &Source, format: Format) -> bool {
+    let is_array = |format| matches!(format, Format::Npy | Format::Npz);
+    let is_houdini = |format| matches!(format, Format::Geo | Format::Bgeo);
+    source.format == format
+        || format.is_picture()
+            && (!source.scalar.is_float() || source.format.is_picture())
+            && (format != Format::Exr || source.scalar.is_float())
+        || is_array(source.format) && is_array(format)
+        || is_houdini(source.format) && is_houdini(format)
+}
+
+fn fits(array: &Array, scalar: Scalar) -> bool {
+    let [least, greatest] = bounds(scalar);
+    array
+        .range()
+        .is_none_or(|[low, high]| low >= least && high <= greatest)
+}
+
+/// Whether the values all lie between -1 and 1, and some strictly so without being 0.
+fn is_fractions(field: &Field, valid: Option<&Array>) -> Result<bool> {
+    let (mut small, mut fractional) = (true, false);
+    for_each_value(field, valid, |value| {
+        small &= value.abs() <= 1.0 + 1e-6;
+        fractional |= value != 0.0 && value.abs() != 1.0;
+    })?;
+    Ok(small && fractional)
+}
+
+/// The range that `--range auto` stands for.
+pub(crate) fn automatic_range(field: &Field, valid: Option<&Array>) -> Result<[f64; 2]> {
+    let [mut low, mut high] = [f64::INFINITY, f64::NEG_INFINITY];
+    for_each_value(field, valid.or_else(|| source_mask(field)), |value| {
+        (low, high) = (low.min(value), high.max(value))
+    })?;
+    let peak = if field.normalized {
+        full_scale(field.numbers()?.scalar())
+    } else {
+        1.0
+    };
+    Ok(match high - low {
+        0.0 => [low / peak, low / peak + low.abs().max(1.0)],
+        span if span > 0.0 => [low / peak, high / peak],
+        _ => [0.0, 1.0],
+    })
+}
+
+/// Visits the finite values, apart from alpha and cells without data.
+fn for_each_value(field: &Field, valid: Option<&Array>, mut visit: impl FnMut(f64)) -> Result<()> {
+    let (channels, alpha) = (field.tuple_size().max(1), alpha_channel(field));
+    let valid = valid.map(|valid| &**valid.bytes());
+    field.numbers()?.scan(|start, values| {
+        for (index, &value) in (start..).zip(&*values) {
+            if value.is_finite()
+                && alpha.is_none_or(|alpha| index % channels != alpha)
+                && valid.is_none_or(|valid| valid[index / channels] != 0)
+            {
+                visit(value);
+            }
+        }
+    });
+    Ok(())
+}
+
+fn alpha_channel(field: &Field) -> Option<usize> {
+    match field.grid?.channels {
+        2 if field.gray_alpha => Some(1),
+        4 => Some(3),
+        _ => None,
+    }
+}
+
+/// Which cells had data in the source, unless the size has changed since.
+pub(crate) fn source_mask(field: &Field) -> Option<&Array> {
+    let source = field.source.as_ref()?;
+    source
+        .valid
+        .as_ref()
+        .filter(|_| source.grid.map(|grid| grid.size) == field.grid.map(|grid| grid.size))
+}
+
+/// The no-data value, or the nearest thing that `scalar` has.
+fn fit_marker(marker: f64, scalar: Scalar) -> f64 {
+    let [least, greatest] = bounds(scalar);
+    match scalar {
+        Scalar::F16 if marker.abs() > 2048.0 => f64::NAN,
+        Scalar::F32 if marker.is_finite() => marker.clamp(f32::MIN.into(), f32::MAX.into()),
+        _ if scalar.is_float() || (least..=greatest).contains(&marker) => marker,
+        _ => least,
+    }
+}

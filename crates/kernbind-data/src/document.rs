@@ -1,0 +1,71 @@
+//! Everything that one file holds.
+
+use std::sync::Arc;
+
+use crate::formats::Remainder;
+use crate::{Class, Field, Format, Topology};
+
+/// The contents of a file. Clones share the numbers.
+///
+/// A picture, bare array, NRRD or raw file holds one field with an empty name; a GeoTIFF with a
+/// no-data value adds one called `valid`. Other files hold named fields.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Document {
+    /// The data, in the file's order.
+    pub fields: Vec<Field>,
+    /// The points and faces of a mesh. A point cloud has one without faces.
+    pub topology: Option<Topology>,
+    /// The format that it was read from.
+    pub format: Option<Format>,
+    /// What the user should know about how the file was read.
+    pub warnings: Vec<String>,
+    pub(crate) remainder: Arc<Remainder>,
+}
+
+impl Document {
+    /// A new document of these fields, which may come from any others.
+    pub fn new(fields: impl IntoIterator<Item = Field>) -> Self {
+        Self {
+            fields: fields.into_iter().collect(),
+            ..Self::default()
+        }
+    }
+
+    /// The field of that class and name.
+    pub fn field(&self, class: Class, name: &str) -> Option<&Field> {
+        self.fields
+            .iter()
+            .find(|field| field.class == class && field.name == name)
+    }
+
+    /// The contents of a picture, bare array, NRRD or raw file.
+    pub fn unnamed(&self) -> Option<&Field> {
+        self.fields.iter().find(|field| field.name.is_empty())
+    }
+
+    /// Replaces the field of the same class and name, or else adds this one.
+    pub fn set(&mut self, field: Field) {
+        let same = |old: &&mut Field| old.class == field.class && old.name == field.name;
+        match self.fields.iter_mut().find(same) {
+            Some(old) => *old = field,
+            None => self.fields.push(field),
+        }
+    }
+
+    /// How many points, vertices or primitives there are, if the document has any notion of them.
+    pub fn count(&self, class: Class) -> Option<usize> {
+        match (class, &self.topology) {
+            (Class::Point, Some(topology)) => Some(topology.points()),
+            (Class::Vertex, Some(topology)) => Some(topology.vertices()),
+            (Class::Prim, Some(topology)) => Some(topology.prims()),
+            (Class::Detail, _) => Some(1),
+            (Class::Grid, _) => None,
+            (_, None) => self
+                .fields
+                .iter()
+                .find(|field| field.class == class)
+                .map(Field::elements),
+        }
+    }
+}
