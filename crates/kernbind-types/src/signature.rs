@@ -41,4 +41,6 @@ pub enum ParameterKind {
     Constant,
     /// Work-group memory, whose size the caller gives.
     Local,
+    /// One of the device's own image or sampler objects.
+    Opaque,
 }

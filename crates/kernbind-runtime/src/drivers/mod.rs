@@ -1,0 +1,45 @@
+//! The drivers. A new one is a folder here and a line in [`ALL`].
+
+pub(crate) mod opencl;
+
+use kernbind_types::text;
+
+use crate::driver::{Code, Module};
+use crate::error::fail;
+use crate::{Device, DriverKind, Result};
+
+/// A driver's devices. It should open libraries only as far as the iterator is taken.
+type Devices = Box<dyn Iterator<Item = Device>>;
+
+/// The drivers that find their own devices, in the order in which those are listed.
+pub(crate) const ALL: &[(DriverKind, fn() -> Devices)] =
+    &[(DriverKind::OpenCl, || Box::new(opencl::devices()))];
+
+pub(crate) fn devices(driver: DriverKind) -> impl Iterator<Item = Device> {
+    ALL.iter()
+        .filter(move |(kind, _)| *kind == driver)
+        .flat_map(|(_, devices)| devices())
+}
+
+/// Loads `code` on a device whose only language is OpenCL C, given how to build that.
+fn load_opencl_c(code: &Code, build: impl FnOnce(&str, &str) -> Result<Module>) -> Result<Module> {
+    match code {
+        Code::Source { text, options } => build(text, options),
+        Code::Native(bytes) => {
+            let source = text::decode(bytes);
+            // Hosts often count a C string's terminator in its length.
+            let source = source.trim_end_matches('\0');
+            if source.is_empty() || source.contains('\0') {
+                fail!(
+                    Binary,
+                    "the bytes are neither a kernbind program binary nor OpenCL C text"
+                );
+            }
+            build(source, "")
+        }
+        Code::BuiltIn => Ok(Module {
+            entries: Vec::new(),
+            log: String::new(),
+        }),
+    }
+}

@@ -1,0 +1,453 @@
+//! Handing one command to the driver: move its buffers, order it after their other uses, and count.
+
+use std::sync::Arc;
+
+use kernbind_types::HostBytes;
+
+use crate::bank::{Allocation, Backing};
+use crate::buffer::{Home, State};
+use crate::claim::{Claims, Held};
+use crate::driver::{Fence, Span, Work};
+use crate::event::Ticket;
+use crate::placement::{self, Arrival};
+use crate::{Buffer, Command, Counters, Device, Kernel, Launch, Queue, Recording, Region, Result};
+
+/// One turn at a queue's stream. Only one exists for a queue at a time.
+pub(crate) struct Execution<'a> {
+    queue: &'a Queue,
+    /// What the next piece of work must wait for, on other streams.
+    after: Vec<Arc<dyn Fence>>,
+    pub counters: Counters,
+}
+
+impl Drop for Execution<'_> {
+    fn drop(&mut self) {
+        self.queue.count(self.counters);
+    }
+}
+
+impl<'a> Execution<'a> {
+    pub fn new(queue: &'a Queue) -> Self {
+        Self {
+            queue,
+            after: Vec::new(),
+            counters: Counters::default(),
+        }
+    }
+
+    fn device(&self) -> &'a Device {
+        self.queue.device()
+    }
+
+    /// Orders the next piece of work after a ticket of this device.
+    pub fn follow(&mut self, ticket: &Ticket) {
+        if !Arc::ptr_eq(&ticket.lane, self.queue.lane())
+            && !self
+                .after
+                .iter()
+                .any(|fence| Arc::ptr_eq(fence, &ticket.fence))
+        {
+            self.after.push(ticket.fence.clone());
+        }
+    }
+
+    /// # Safety
+    /// As for [`Queue::submit`].
+    pub unsafe fn run(&mut self, command: &Command) -> Result<Ticket> {
+        // SAFETY: passed on to the caller, in each arm.
+        unsafe {
+            match command {
+                Command::Launch(launch) => self.launch(launch),
+                Command::Replay(recording) => self.replay(recording),
+                _ => command.with_claims(|claims| self.transfer(command, &mut claims.lock())),
+            }
+        }
+    }
+
+    unsafe fn launch(&mut self, launch: &Launch) -> Result<Ticket> {
+        let mut held = launch.claims().lock();
+        let unit = self.settle(Some(launch.kernel()), &mut held)?;
+        self.follow_users(&held);
+        // SAFETY: the caller answers for the kernel.
+        let ticket = unsafe { self.submit(Work::Launch(launch.dispatch(&held, unit))) }?;
+        self.counters.launches += 1;
+        Ok(note_use(&mut held, ticket))
+    }
+
+    unsafe fn replay(&mut self, recording: &Recording) -> Result<Ticket> {
+        // With several banks, buffers may have to move between one launch and the next.
+        if self.device().info().banks.len() == 1 {
+            let mut held = recording.claims().lock();
+            self.settle(None, &mut held)?;
+            if let Some(graph) = recording.graph(self.device(), &held)? {
+                self.follow_users(&held);
+                // SAFETY: the caller answers for the kernels.
+                let ticket = unsafe { self.submit(Work::Replay(&*graph)) }?;
+                self.counters.launches += recording.launches().len() as u64;
+                return Ok(note_use(&mut held, ticket));
+            }
+        }
+        let mut last = None;
+        for launch in recording.launches() {
+            // SAFETY: as above.
+            last = Some(unsafe { self.launch(launch) }?);
+        }
+        last.map_or_else(|| self.marker(), Ok)
+    }
+
+    unsafe fn transfer(&mut self, command: &Command, held: &mut Held<'_>) -> Result<Ticket> {
+        if let Command::Migrate(_) = command {
+            return self.migrate(held);
+        }
+        if is_host_work(command, self.device(), held) {
+            self.marker()?.fence.wait()?;
+            for (claim, state) in held.iter_mut() {
+                // SAFETY: the caller answers for the host pointer.
+                unsafe { self.transfer_on_host(command, state, claim.root.length) }?;
+            }
+            return self.marker();
+        }
+        self.settle(None, held)?;
+        self.follow_users(held);
+        let memory = |buffer: &Buffer| held.span(buffer).memory;
+        let work = match command {
+            Command::Write { from, to, region } => {
+                self.count_upload(held.allocation(to), region.bytes());
+                Work::Write {
+                    from: from.0,
+                    to: memory(to),
+                    region: region.shifted(0, to.offset),
+                }
+            }
+            Command::Read { from, to, region } => {
+                self.count_download(held.allocation(from), region.bytes());
+                Work::Read {
+                    from: memory(from),
+                    to: to.0,
+                    region: region.shifted(from.offset, 0),
+                }
+            }
+            Command::Copy { from, to, region } => {
+                self.counters.copied_bytes += region.bytes() as u64;
+                Work::Copy {
+                    from: memory(from),
+                    to: memory(to),
+                    region: region.shifted(from.offset, to.offset),
+                }
+            }
+            Command::Fill { to, pattern } => Work::Fill {
+                to: held.span(to),
+                pattern,
+            },
+            _ => Work::Marker,
+        };
+        // SAFETY: the regions were checked, and the caller answers for the host pointer.
+        let ticket = unsafe { self.submit(work) }?;
+        Ok(note_use(held, ticket))
+    }
+
+    fn migrate(&mut self, held: &mut Held<'_>) -> Result<Ticket> {
+        let mut plan = placement::plan_migration(self.device(), held)?;
+        self.carry_out(&mut plan.arrivals, held)?;
+        for (_, state) in held.iter() {
+            state
+                .allocation()
+                .iter()
+                .flat_map(|home| home.hazards(false))
+                .for_each(|ticket| self.follow(ticket));
+        }
+        self.marker()
+    }
+
+    /// Reads, writes or fills a buffer that is not on this device, and leaves it where it is.
+    unsafe fn transfer_on_host(
+        &mut self,
+        command: &Command,
+        state: &mut State,
+        length: usize,
+    ) -> Result<()> {
+        if let (Command::Read { from, to, region }, Home::Device(home)) = (command, &state.home) {
+            // SAFETY: the caller answers for the host pointer.
+            return unsafe { self.read_abroad(home, to.0, region.shifted(from.offset, 0)) };
+        }
+        if let Home::Nowhere { .. } = state.home {
+            state.home = Home::Host(HostBytes::zeroed(length)?);
+        }
+        let Home::Host(bytes) = &mut state.home else {
+            unreachable!("writes to a placed buffer happen on a device");
+        };
+        match command {
+            // SAFETY: the region was checked against the buffer; the caller answers for the pointer.
+            Command::Read { from, to, region } => unsafe {
+                region.copy(bytes[from.offset..].as_ptr(), to.0)
+            },
+            // SAFETY: as above.
+            Command::Write { from, to, region } => unsafe {
+                region.copy(from.0, bytes.make_mut()?[to.offset..].as_mut_ptr())
+            },
+            Command::Fill { to, pattern } => {
+                for tile in
+                    bytes.make_mut()?[to.offset..][..to.len()].chunks_exact_mut(pattern.len())
+                {
+                    tile.copy_from_slice(pattern);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Reads from another device's memory, and waits for it.
+    unsafe fn read_abroad(&mut self, home: &Allocation, to: *mut u8, region: Region) -> Result<()> {
+        home.hazards(false)
+            .try_for_each(|ticket| ticket.fence.wait())?;
+        // SAFETY: the caller answers for the pointer and the region.
+        unsafe {
+            home.device.run_aside(Work::Read {
+                from: &*home.memory,
+                to,
+                region,
+            })
+        }?;
+        self.count_download(home, region.bytes());
+        Ok(())
+    }
+
+    /// Gives every claimed buffer a home that suits the command. Returns the compute unit to use.
+    pub fn settle(&mut self, kernel: Option<&Kernel>, held: &mut Held<'_>) -> Result<usize> {
+        let mut plan = placement::plan(self.device(), kernel, held)?;
+        self.carry_out(&mut plan.arrivals, held)?;
+        Ok(plan.unit)
+    }
+
+    fn carry_out(
+        &mut self,
+        arrivals: &mut Vec<(usize, Arrival)>,
+        held: &mut Held<'_>,
+    ) -> Result<()> {
+        for (position, arrival) in arrivals.drain(..) {
+            if let Some((claim, state)) = held.iter_mut().nth(position) {
+                let home = self.relocate(state, arrival, claim.root.length)?.commit();
+                if state
+                    .allocation()
+                    .is_some_and(|old| old.device != home.device || old.bank != home.bank)
+                {
+                    self.counters.moves += 1;
+                    self.counters.moved_bytes += home.length as u64;
+                    home.device.banks().note(home.bank, |bank| bank.moves += 1);
+                }
+                state.home = Home::Device(home);
+            }
+        }
+        Ok(())
+    }
+
+    /// Brings a buffer's contents to its new home.
+    fn relocate(
+        &mut self,
+        state: &mut State,
+        arrival: Arrival,
+        length: usize,
+    ) -> Result<Allocation> {
+        let (device, whole) = (self.device(), Region::linear(0, 0, length));
+        let mut home = match arrival {
+            Arrival::Reserved(home) => home,
+            Arrival::InPlace => {
+                let bytes = self.gather(state, length)?;
+                if !matches!(state.home, Home::Nowhere { .. }) {
+                    self.counters.shared_bytes += length as u64;
+                }
+                return Ok(Allocation::new(device, device.block_over(bytes)?));
+            }
+        };
+        let ticket = match &mut state.home {
+            Home::Nowhere { zeroed: false } => return Ok(home),
+            Home::Nowhere { zeroed: true } => {
+                let to = Span {
+                    memory: &*home.memory,
+                    offset: 0,
+                    length,
+                };
+                let pattern = &[0; 16][..1 << length.trailing_zeros().min(4)];
+                // SAFETY: the work has no pointers.
+                unsafe { self.submit(Work::Fill { to, pattern }) }?
+            }
+            Home::Device(old) if old.device == *device => {
+                old.hazards(false).for_each(|ticket| self.follow(ticket));
+                // SAFETY: the work has no pointers.
+                let ticket = unsafe {
+                    self.submit(Work::Copy {
+                        from: &*old.memory,
+                        to: &*home.memory,
+                        region: whole,
+                    })
+                }?;
+                old.note_use(&ticket, false);
+                if old.bank == home.bank {
+                    self.counters.copied_bytes += length as u64;
+                }
+                ticket
+            }
+            Home::Device(_) | Home::Host(_) => {
+                let bytes = self.gather(state, length)?;
+                // SAFETY: the bytes are kept, unchanged, until the work has ended.
+                let ticket = unsafe {
+                    self.submit(Work::Write {
+                        from: bytes.as_ptr(),
+                        to: &*home.memory,
+                        region: whole,
+                    })
+                }?;
+                if !device.driver().blocks_on_transfers() {
+                    ticket.on_done(move |_| drop(bytes));
+                }
+                self.count_upload(&home, length);
+                ticket
+            }
+        };
+        home.note_use(&ticket, true);
+        Ok(home)
+    }
+
+    /// The contents of a buffer that is not on this device, in host memory.
+    fn gather(&mut self, state: &State, length: usize) -> Result<HostBytes> {
+        match &state.home {
+            Home::Host(bytes) => Ok(bytes.clone()),
+            Home::Nowhere { .. } => Ok(HostBytes::zeroed(length)?),
+            Home::Device(home) => {
+                let mut bytes = HostBytes::zeroed(length)?;
+                // SAFETY: the bytes are as long as the buffer.
+                unsafe {
+                    self.read_abroad(
+                        home,
+                        bytes.make_mut()?.as_mut_ptr(),
+                        Region::linear(0, 0, length),
+                    )
+                }?;
+                Ok(bytes)
+            }
+        }
+    }
+
+    /// The host memory that holds all of `buffer`'s root, up to date, if there is any.
+    pub fn share(&mut self, buffer: &Buffer) -> Result<Option<HostBytes>> {
+        let state = buffer.root.state.lock();
+        let home = match &state.home {
+            Home::Host(bytes) => return Ok(Some(bytes.clone())),
+            Home::Device(home) => home,
+            Home::Nowhere { .. } => return Ok(None),
+        };
+        let Backing::Host(bytes) = &home.backing else {
+            return Ok(None);
+        };
+        home.hazards(true)
+            .try_for_each(|ticket| ticket.fence.wait())?;
+        // Bytes that someone else can see have not been written since they were last published.
+        if bytes.is_exclusive() && home.last_write.is_some() {
+            // SAFETY: the work has no pointers.
+            unsafe {
+                home.device.run_aside(Work::Publish(Span {
+                    memory: &*home.memory,
+                    offset: 0,
+                    length: home.length,
+                }))
+            }?;
+        }
+        self.counters.shared_bytes += buffer.len() as u64;
+        Ok(Some(bytes.clone()))
+    }
+
+    /// Places one buffer, and submits the work that `describe` makes for it.
+    ///
+    /// # Safety
+    /// As for [`Stream::submit`](crate::driver::Stream::submit).
+    pub unsafe fn write_with(
+        &mut self,
+        buffer: &Buffer,
+        describe: impl FnOnce(Span<'_>) -> Work<'_>,
+    ) -> Result<Ticket> {
+        let mut claims = Claims::default();
+        claims.add(buffer, true);
+        let mut held = claims.lock();
+        self.settle(None, &mut held)?;
+        self.follow_users(&held);
+        // SAFETY: passed on to the caller.
+        let ticket = unsafe { self.submit(describe(held.span(buffer))) }?;
+        Ok(note_use(&mut held, ticket))
+    }
+
+    fn follow_users(&mut self, held: &Held<'_>) {
+        for (claim, state) in held.iter() {
+            state
+                .allocation()
+                .iter()
+                .flat_map(|home| home.hazards(claim.writes))
+                .for_each(|ticket| self.follow(ticket));
+        }
+    }
+
+    pub fn marker(&mut self) -> Result<Ticket> {
+        // SAFETY: the work has no pointers.
+        unsafe { self.submit(Work::Marker) }
+    }
+
+    unsafe fn submit(&mut self, work: Work<'_>) -> Result<Ticket> {
+        // SAFETY: passed on to the caller.
+        let fence = unsafe { self.queue.stream().submit(work, &self.after) }?;
+        self.after.clear();
+        Ok(Ticket {
+            fence,
+            lane: self.queue.lane().clone(),
+        })
+    }
+
+    fn count_upload(&mut self, home: &Allocation, bytes: usize) {
+        self.counters.uploaded_bytes += bytes as u64;
+        home.device
+            .banks()
+            .note(home.bank, |bank| bank.uploaded_bytes += bytes as u64);
+    }
+
+    fn count_download(&mut self, home: &Allocation, bytes: usize) {
+        self.counters.downloaded_bytes += bytes as u64;
+        home.device
+            .banks()
+            .note(home.bank, |bank| bank.downloaded_bytes += bytes as u64);
+    }
+}
+
+fn note_use(held: &mut Held<'_>, ticket: Ticket) -> Ticket {
+    for (claim, state) in held.iter_mut() {
+        if let Some(home) = state.allocation_mut() {
+            home.note_use(&ticket, claim.writes);
+        }
+    }
+    ticket
+}
+
+/// Whether the command is done without bringing its buffer to `device`. Reading never moves a buffer,
+/// and writing does not place one while it is still unknown which bank a kernel will need it in.
+fn is_host_work(command: &Command, device: &Device, held: &Held<'_>) -> bool {
+    held.iter().any(|(_, state)| match command {
+        Command::Read { .. } => state.allocation_on(device).is_none(),
+        Command::Write { .. } | Command::Fill { .. } => placement::awaits_launch(device, state),
+        _ => false,
+    })
+}
+
+/// Whether submitting the command might make the host wait for a device.
+pub(crate) fn may_block(command: &Command, device: &Device) -> bool {
+    let slow_transfers = device.driver().blocks_on_transfers();
+    if slow_transfers && matches!(command, Command::Read { .. } | Command::Write { .. }) {
+        return true;
+    }
+    command.with_claims(|claims| {
+        let held = claims.lock();
+        is_host_work(command, device, &held)
+            || held.iter().any(|(_, state)| match &state.home {
+                Home::Device(home) => home.device != *device,
+                Home::Host(_) => slow_transfers,
+                Home::Nowhere { .. } => false,
+            })
+    })
+}

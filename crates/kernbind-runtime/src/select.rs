@@ -1,0 +1,87 @@
+//! Finding devices, and opening no more vendors' libraries than it takes.
+
+use crate::drivers::{self, opencl};
+use crate::error::{error, fail};
+use crate::{Device, DeviceKind, DriverKind, Error, Result};
+
+const WHAT_TO_INSTALL: &str = "For the CPU, install PoCL (`apt install pocl-opencl-icd` on Debian \
+    and Ubuntu, `dnf install pocl` on Fedora). For a GPU, install its maker's driver.";
+
+impl Device {
+    /// Every device of every driver. A library that is missing or broken just adds none.
+    pub fn all() -> Vec<Self> {
+        drivers::ALL
+            .iter()
+            .flat_map(|(_, devices)| devices())
+            .collect()
+    }
+
+    /// The device called `name`: `auto`, `cpu`, `gpu`, an id such as `cuda:0`, or a board file.
+    ///
+    /// `auto` is a GPU if there is one, and else the CPU. These three pick a device that runs OpenCL C.
+    pub fn select(name: &str) -> Result<Self> {
+        let of_kind = |kind| opencl::devices().find(|device| device.info().kind == kind);
+        let gpu = || {
+            drivers::devices(DriverKind::Cuda)
+                .next()
+                .or_else(|| of_kind(DeviceKind::Gpu))
+        };
+        let lower = name.trim().to_lowercase();
+        let found = match lower.as_str() {
+            "auto" => gpu()
+                .or_else(|| of_kind(DeviceKind::Cpu))
+                .or_else(|| opencl::devices().next()),
+            "cpu" => of_kind(DeviceKind::Cpu),
+            "gpu" => gpu(),
+            id => {
+                let (driver, number) = id.split_once(':').unwrap_or((id, "0"));
+                let mut devices = drivers::ALL
+                    .iter()
+                    .filter(|(kind, _)| kind.to_string() == driver)
+                    .flat_map(|(_, devices)| devices());
+                number.parse().ok().and_then(|number| devices.nth(number))
+            }
+        };
+        found.ok_or_else(|| missing(name))
+    }
+
+    /// The same card through the `opencl` driver, for what [`ErrorKind::Unsupported`](crate::ErrorKind::Unsupported) refused.
+    pub fn opencl_twin(&self) -> Result<Self> {
+        if self.info().driver == DriverKind::OpenCl {
+            return Ok(self.clone());
+        }
+        let uuid = self.info().uuid;
+        match opencl::devices().find(|device| uuid.is_some() && device.info().uuid == uuid) {
+            Some(twin) => Ok(twin),
+            None => fail!(
+                NoDevice,
+                "{self} has no OpenCL device; install its maker's OpenCL driver"
+            ),
+        }
+    }
+}
+
+fn missing(name: &str) -> Error {
+    let devices = Device::all();
+    if devices.is_empty() {
+        return error!(
+            NoDevice,
+            "there is no device to run kernels on. {WHAT_TO_INSTALL}"
+        );
+    }
+    let mut message = format!(
+        "there is no device `{name}`. Choose auto, cpu, gpu, a board's .toml file, or one of:"
+    );
+    for device in devices {
+        message += &format!(
+            "\n  {:9} {} ({})",
+            device.id(),
+            device.info().name,
+            device.info().kind
+        );
+    }
+    if ["auto", "cpu", "gpu"].contains(&name) {
+        message += &format!("\n{WHAT_TO_INSTALL}");
+    }
+    error!(NoDevice, "{message}")
+}
