@@ -1,0 +1,270 @@
+//! The functions behind `@name.method`, written for one binding's data.
+
+use kernbind_types::Scalar;
+
+use super::Generator;
+use super::frame;
+use super::number::{arithmetic, literal, type_name};
+use super::placement::{Linear, Place, Storage, Write};
+use super::template::Values;
+use super::transfer::Side;
+use crate::kernel::{Binding, Border, Kind, Tuple};
+
+const IDENTITY: [f64; 16] = [
+    1., 0., 0., 0., 0., 1., 0., 0., 0., 0., 1., 0., 0., 0., 0., 1.,
+];
+
+impl Generator<'_> {
+    /// All that binding `number` offers. The linker keeps what the kernel uses.
+    pub(super) fn accessors(&self, number: usize) -> String {
+        let binding = &self.kernel.bindings[number];
+        let values = self.binding_values(number);
+        let own = |unaligned| {
+            if self.is_aligned(number) {
+                include_str!("templates/own.cl")
+            } else {
+                unaligned
+            }
+        };
+        let mut templates = vec![
+            include_str!("templates/storage.cl"),
+            include_str!("templates/elements.cl"),
+        ];
+        match binding.kind {
+            Kind::Parm => templates = vec![include_str!("templates/parm.cl")],
+            Kind::Ramp => templates[1] = include_str!("templates/ramp.cl"),
+            Kind::Attribute(_) if binding.value_type.tuple == Tuple::List => {
+                templates.push(include_str!("templates/list.cl"));
+            }
+            Kind::Attribute(_) => templates.extend([
+                include_str!("templates/attribute.cl"),
+                own(include_str!("templates/attribute_unaligned.cl")),
+            ]),
+            Kind::Volume => templates.extend([
+                include_str!("templates/volume.cl"),
+                own(include_str!("templates/volume_unaligned.cl")),
+            ]),
+            Kind::Layer => templates.extend([
+                include_str!("templates/layer.cl"),
+                own(include_str!("templates/layer_unaligned.cl")),
+            ]),
+        }
+        if matches!(self.place(number).storage, Storage::Rgb(_)) {
+            templates.insert(0, include_str!("templates/rgb.cl"));
+        }
+        templates
+            .into_iter()
+            .map(|template| values.fill(template) + "\n")
+            .collect()
+    }
+
+    /// The data of binding `number`. One that has none is a single element of its `val`.
+    pub(super) fn place(&self, number: usize) -> Place {
+        self.placement.places[number]
+            .clone()
+            .unwrap_or_else(|| Place {
+                identity: usize::MAX - number,
+                size: [1; 3],
+                storage: Storage::Default(self.kernel.bindings[number].value_type.tuple_size_or(1)),
+                write: Write::InPlace,
+                entries: None,
+                transforms: [IDENTITY; 2],
+            })
+    }
+
+    /// Whether the element being worked on is certainly in the data, at the same position.
+    fn is_aligned(&self, number: usize) -> bool {
+        let binding = &self.kernel.bindings[number];
+        match &self.placement.places[number] {
+            None => binding.kind.is_grid(),
+            Some(place) => self
+                .kernel
+                .is_aligned(number, place.size, self.placement.domain),
+        }
+    }
+
+    pub(super) fn binding_values(&self, number: usize) -> Values {
+        let binding = &self.kernel.bindings[number];
+        let place = self.place(number);
+        let present = self.placement.places[number].is_some();
+        let check = self.placement.target.check;
+        let scalar = arithmetic(binding.value_type.scalar);
+        let tuple_size = binding.value_type.tuple_size_or(place.storage.channels());
+        let stored = place
+            .storage
+            .buffers()
+            .first()
+            .copied()
+            .unwrap_or(binding.value_type.scalar);
+        let owner = &self.kernel.bindings[self.owner(number)].name;
+        let pointer = match place.storage {
+            Storage::Default(_) => "0".to_owned(),
+            _ => format!("kb->{owner}_read"),
+        };
+        let mut values = Values::default();
+        values
+            .set("AT", format!("at_{}", binding.name))
+            .set("NAME", &binding.name)
+            .set("OWNER", owner)
+            .set("NUMBER", number)
+            .set("TYPE", type_name(scalar, tuple_size))
+            .set("SCALAR", scalar.opencl_name())
+            .set("STORED", stored.opencl_name())
+            .set("POINTER", pointer)
+            .set("TUPLESIZE", tuple_size)
+            .set("BOUND", u8::from(self.placement.bound[number]))
+            .set(
+                "LEN",
+                if present {
+                    place.size.iter().product()
+                } else {
+                    0
+                },
+            )
+            .set("OWN", "kb->x, kb->y, kb->z")
+            .set(
+                "ELEMENT",
+                if binding.kind.is_detail() {
+                    "0"
+                } else {
+                    "at_elemnum(kb)"
+                },
+            )
+            .set(
+                "FINITE",
+                if tuple_size == 1 {
+                    "isfinite(value)"
+                } else {
+                    "all(isfinite(value))"
+                },
+            )
+            .flag("BOUND", present)
+            .flag("ALIGNED", self.is_aligned(number))
+            .flag("FLOAT", scalar.is_float())
+            .flag("WIDE", self.kernel.wide)
+            .flag("CHECKRANGE", check && present)
+            .flag("CHECKFINITE", check && present && scalar.is_float());
+        self.describe_transfers(&mut values, binding, owner, &place);
+        self.describe_grid(&mut values, binding, &place, present);
+        values
+    }
+
+    fn describe_transfers(
+        &self,
+        values: &mut Values,
+        binding: &Binding,
+        owner: &str,
+        place: &Place,
+    ) {
+        let fits_int = |storage: Storage| match storage {
+            Storage::Linear(linear) => {
+                linear.bytes(place.size) / linear.scalar.size() <= i32::MAX as usize
+            }
+            _ => true,
+        };
+        let side = |storage: Storage, written: bool| Side {
+            binding,
+            owner,
+            storage,
+            size: place.size,
+            written,
+            wide: self.placement.target.cpu || !fits_int(storage),
+        };
+        let read = side(place.storage, false);
+        let written = side(place.written_storage(), true);
+        let fresh = matches!(place.write, Write::Fresh(_));
+        let component = |side: &Side| {
+            let scalar = arithmetic(binding.value_type.scalar);
+            match side.storage {
+                Storage::Default(channels) => {
+                    let numbers = binding
+                        .default_components(channels)
+                        .into_iter()
+                        .map(|n| literal(n, scalar));
+                    let numbers = numbers.collect::<Vec<_>>().join(", ");
+                    format!(
+                        "({}[]){{{numbers}}}[kb_clamp_index(component, {channels})]",
+                        scalar.opencl_name()
+                    )
+                }
+                storage => side.channel(
+                    &format!("(long)index * {} + component", storage.channels()),
+                    0,
+                    scalar,
+                ),
+            }
+        };
+        values
+            .lines("LOAD", read.load())
+            .lines("LOADWRITTEN", written.load())
+            .lines("STORE", written.store())
+            .lines("KEEP", read.keep(&written))
+            .set("COMPONENT", component(&read))
+            .set("WRITTENCOMPONENT", component(&written))
+            .flag("FRESH", fresh)
+            .flag("PARTIAL", fresh && written.is_partial())
+            .flag("COPIED", place.write == Write::Copied)
+            .flag("SEPARATE", place.write != Write::InPlace);
+        if let Storage::Rgb(layout) = &place.storage {
+            frame::describe_reading(values, layout, &format!("kb->{owner}_read"));
+        }
+    }
+
+    fn describe_grid(&self, values: &mut Values, binding: &Binding, place: &Place, present: bool) {
+        let [width, height, depth] = place.size;
+        let linear = match place.storage {
+            Storage::Linear(linear) => linear,
+            storage => Linear::dense(Scalar::F32, storage.channels(), place.size),
+        };
+        let real = if self.kernel.wide {
+            Scalar::F64
+        } else {
+            Scalar::F32
+        };
+        let [to_world, to_voxel] = place
+            .transforms
+            .map(|matrix| matrix.map(|n| literal(n, real)).join(", "));
+        let [voxel_x, voxel_y, voxel_z] = [0, 4, 8].map(|row| {
+            literal(
+                place.transforms[0][row..row + 3]
+                    .iter()
+                    .map(|n| n * n)
+                    .sum::<f64>()
+                    .sqrt(),
+                real,
+            )
+        });
+        let border_index = match binding.border {
+            Border::Constant | Border::Clamp => "kb_clamp_index",
+            Border::Mirror => "kb_mirror_index",
+            Border::Wrap => "kb_wrap_index",
+        };
+        values
+            .set("XRES", width)
+            .set("YRES", height)
+            .set("ZRES", depth)
+            .set("LONGEST", width.max(height))
+            .set("CHANNELS", place.storage.channels())
+            .set("STRIDEX", linear.strides[0])
+            .set("STRIDEY", linear.strides[1])
+            .set("STRIDEZ", linear.strides[2])
+            .set("OFFSET", linear.offset)
+            .set("VOXELX", voxel_x)
+            .set("VOXELY", voxel_y)
+            .set("VOXELZ", voxel_z)
+            .set("TOWORLD", to_world)
+            .set("TOVOXEL", to_voxel)
+            .set("BORDER", binding.border as u8)
+            .set("BORDERINDEX", border_index)
+            .set(
+                "ROW",
+                if self.kernel.origin_top {
+                    "y".to_owned()
+                } else {
+                    format!("{} - y", height.max(1) - 1)
+                },
+            )
+            .flag("ZEROBORDER", present && binding.border == Border::Constant)
+            .flag("DEEP", depth > 1 && binding.value_type.scalar.is_float());
+    }
+}

@@ -1,0 +1,283 @@
+//! Writes plain OpenCL C for one block of a kernel, on given data and a given device.
+//!
+//! The result reads from the top: the library functions that the kernel uses, the context and the
+//! accessors behind each `@`, the entry that deals out the elements, and last the user's own code.
+//! Sizes, strides and formats are constants. Parms are arguments, so changing one compiles nothing.
+
+mod accessors;
+mod arguments;
+mod body;
+mod check;
+mod edits;
+mod frame;
+mod images;
+mod launch;
+mod link;
+mod loops;
+mod number;
+mod placement;
+mod template;
+mod transfer;
+mod translate;
+
+use kernbind_types::Scalar;
+
+pub use arguments::Slot;
+pub use check::CheckRecord;
+pub use launch::Geometry;
+pub use placement::{Domain, Encoding, Linear, Place, Placement, Storage, Target, Write};
+
+use self::edits::SourceMap;
+use self::link::Candidate;
+use self::template::Values;
+use crate::diagnostic::{Diagnostic, Error};
+use crate::kernel::{Block, Kernel, Kind, Reference, Subject, Usage};
+use crate::library;
+use crate::syntax::{lex, outline};
+
+/// The name of the one kernel in generated code.
+pub const ENTRY: &str = "kb_main";
+
+/// Generated code, and how to launch it.
+#[derive(Clone, Debug)]
+pub struct DeviceCode {
+    /// The OpenCL C.
+    pub source: String,
+    /// Options for the device's compiler.
+    pub options: &'static str,
+    /// What each argument is.
+    pub slots: Vec<Slot>,
+    /// The shape of the launch.
+    pub geometry: Geometry,
+    pub(crate) map: SourceMap,
+}
+
+impl Kernel {
+    /// Generates block number `block` for `placement`.
+    pub fn generate(&self, block: usize, placement: &Placement) -> Result<DeviceCode, Error> {
+        let generator = Generator {
+            kernel: self,
+            block: &self.blocks[block],
+            placement,
+        };
+        generator
+            .generate()
+            .map_err(|diagnostic| self.explain(&diagnostic))
+    }
+
+    /// Whether binding number `binding`, on data of `size`, has an element at each position of `domain`.
+    pub fn is_aligned(&self, binding: usize, size: [usize; 3], domain: Domain) -> bool {
+        let kind = self.bindings[binding].kind;
+        let same_sort = kind.is_grid() == (domain.dimensions() > 1);
+        same_sort && size == domain.size() && !kind.is_detail() && kind != Kind::Ramp
+    }
+}
+
+struct Generator<'a> {
+    kernel: &'a Kernel,
+    block: &'a Block,
+    placement: &'a Placement,
+}
+
+impl Generator<'_> {
+    fn generate(&self) -> Result<DeviceCode, Diagnostic> {
+        let position = self
+            .reached_references()
+            .find(|reference| reference.subject == Subject::Position);
+        if let Some(reference) =
+            position.filter(|_| !matches!(self.placement.domain, Domain::Layer(_)))
+        {
+            return Err(Diagnostic::at(
+                reference.span,
+                "this is a pixel's position, and the kernel does not run over a layer",
+            )
+            .help("for a mesh's points add `#bind point P float3`; in a volume use `@ixyz`"));
+        }
+        let arguments = self.arguments();
+        let entry = self.entry(&arguments);
+        let edits = self.translate(&entry.code);
+        let entry_before_body = if self.block.grouped { "" } else { &entry.code };
+
+        let mut roots = entry_before_body.to_owned();
+        edits.write(&mut roots);
+        let mut source = self.preamble()
+            + &self.support(&roots, arguments.fields)?
+            + "\n"
+            + entry_before_body
+            + "\n";
+        let map = edits.write(&mut source);
+        Ok(DeviceCode {
+            source,
+            // Without this, `x * 0.5` computes in double precision, which is never what was meant.
+            options: if self.computes_in_double() {
+                ""
+            } else {
+                "-cl-single-precision-constant"
+            },
+            slots: arguments.slots,
+            geometry: entry.geometry,
+            map,
+        })
+    }
+
+    fn preamble(&self) -> String {
+        let target = self.placement.target;
+        let mut values = Values::default();
+        values
+            .set("CPU", u8::from(target.cpu))
+            .set("PRECISION", if self.kernel.wide { 64 } else { 32 })
+            .flag("CPU", target.cpu)
+            .flag("DOUBLE", target.fp64);
+        let guards = self
+            .guards()
+            .into_iter()
+            .map(|name| format!("#define HAS_{name} 1\n"));
+        values.fill(include_str!("templates/preamble.cl")) + &guards.collect::<String>()
+    }
+
+    /// The types, library functions and accessors that the code in `roots` reaches.
+    fn support(&self, roots: &str, fields: Vec<String>) -> Result<String, Diagnostic> {
+        let target = self.placement.target;
+        let (real, integer) = if self.kernel.wide {
+            ("double", "long")
+        } else {
+            ("float", "int")
+        };
+        let typedefs = ["", "2", "3", "4", "8", "16"].map(|size| {
+            format!("typedef {real}{size} fpreal{size};\ntypedef {integer}{size} exint{size};\n")
+        });
+
+        let mut values = Values::default();
+        self.describe_domain(&mut values);
+        values
+            .lines("FIELDS", fields)
+            .set("SITES", 2 * self.kernel.bindings.len().max(1))
+            .flag("CHECK", target.check);
+        let mut generated = values.fill(include_str!("templates/context.cl")) + "\n";
+        if target.check {
+            generated += &self.check_support();
+        }
+        generated.extend((0..self.kernel.bindings.len()).map(|number| self.accessors(number)));
+
+        // These texts are our own, so a position in them means nothing to the user.
+        let ours = |_| {
+            Diagnostic::new("the generated code is malformed")
+                .help("please report this kernel as a bug")
+        };
+        let parse = |text: &str| {
+            lex(text, 0)
+                .and_then(|tokens| Ok((outline(&tokens)?, tokens)))
+                .map_err(ours)
+        };
+        let (types, generated) = (parse(&typedefs.concat())?, parse(&generated)?);
+        let headers = library::headers(
+            target.pocl && target.cpu && target.optimize,
+            self.kernel.wide,
+        );
+        let mut candidates: Vec<Candidate> = Vec::new();
+        candidates.extend(types.0.iter().map(|item| Candidate {
+            tokens: &types.1,
+            item,
+            may_clash: false,
+        }));
+        for header in headers {
+            let items = header
+                .items
+                .iter()
+                .filter(|item| !item.names.iter().any(|name| self.defines(name)));
+            candidates.extend(items.map(|item| Candidate {
+                tokens: &header.tokens,
+                item,
+                may_clash: true,
+            }));
+        }
+        candidates.extend(generated.0.iter().map(|item| Candidate {
+            tokens: &generated.1,
+            item,
+            may_clash: false,
+        }));
+        Ok(link::link(&candidates, &lex(roots, 0).map_err(ours)?))
+    }
+
+    fn describe_domain(&self, values: &mut Values) {
+        let domain = self.placement.domain;
+        let [width, height, depth] = domain.size().map(|extent| extent.max(1));
+        values
+            .set("XRES", width)
+            .set("YRES", height)
+            .set("ZRES", depth)
+            .set("LONGEST", width.max(height))
+            .set("DIMENSIONS", domain.dimensions())
+            .flag("CPU", self.placement.target.cpu)
+            .flag(
+                "YUP",
+                matches!(domain, Domain::Layer(_)) && !self.kernel.origin_top,
+            )
+            .flag("WORKSETS", self.has_worksets());
+    }
+
+    fn optimizes(&self) -> bool {
+        self.placement.target.optimize && !self.placement.target.check
+    }
+
+    fn has_worksets(&self) -> bool {
+        matches!(self.placement.domain, Domain::Worksets(_))
+    }
+
+    fn computes_in_double(&self) -> bool {
+        self.kernel.wide
+            || self
+                .kernel
+                .bindings
+                .iter()
+                .any(|binding| binding.value_type.scalar == Scalar::F64)
+            || self
+                .kernel
+                .code
+                .tokens
+                .iter()
+                .any(|token| token.text.trim_end_matches(char::is_numeric) == "double")
+    }
+
+    /// Whether the user's text has its own definition of `name`.
+    fn defines(&self, name: &str) -> bool {
+        self.kernel
+            .code
+            .items
+            .iter()
+            .any(|item| item.is_named(name) && !item.is_prototype())
+    }
+
+    fn reached_references(&self) -> impl Iterator<Item = &Reference> {
+        let references = self.kernel.references.iter();
+        references.filter(|reference| {
+            self.kernel
+                .code
+                .is_within(&self.block.reached, reference.tokens.start)
+        })
+    }
+
+    /// The bindings that name the same data as binding `number`, itself among them.
+    fn aliases(&self, number: usize) -> impl Iterator<Item = usize> {
+        let identity = |number: usize| {
+            self.placement.places[number]
+                .as_ref()
+                .map(|place| place.identity)
+        };
+        (0..self.kernel.bindings.len()).filter(move |&other| {
+            other == number || (identity(other).is_some() && identity(other) == identity(number))
+        })
+    }
+
+    /// The first of those, whose name the data's fields in the context carry.
+    fn owner(&self, number: usize) -> usize {
+        self.aliases(number).next().unwrap_or(number)
+    }
+
+    /// What the block does with the data of binding `number`, under any name.
+    fn data_usage(&self, number: usize) -> Usage {
+        self.aliases(number)
+            .map(|alias| &self.block.usage[alias])
+            .fold(Usage::default(), Usage::merged)
+    }
+}

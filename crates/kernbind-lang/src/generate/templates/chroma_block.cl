@@ -1,0 +1,30 @@
+// Works on the pixels that share one chroma sample, and stores them as Y, U and V.
+KB_FUNCTION void kb_chroma_block(kb_context *kb, int column, int row) {
+    float u_sum = 0, v_sum = 0, pixels = 0;
+    #pragma unroll
+    for (int pixel = 0; pixel < $BLOCKWIDTH * $BLOCKHEIGHT; pixel++) {
+        const int x = column * $BLOCKWIDTH + pixel % $BLOCKWIDTH, y = row * $BLOCKHEIGHT + pixel / $BLOCKWIDTH;
+        if (x >= $WIDTH || y >= $HEIGHT) continue; //? RAGGED
+        kb_element(kb, $UPRIGHTX, $UPRIGHTY, 0);
+        const float red = kb_unit_range(kb->$OWNER_pixel[0]);
+        const float green = kb_unit_range(kb->$OWNER_pixel[1]);
+        const float blue = kb_unit_range(kb->$OWNER_pixel[2]);
+        float luma = $NEWLUMA;
+        float u = $NEWU;
+        float v = $NEWV;
+        // An unchanged pixel keeps its samples, even those that RGB cannot hold. //? EDITS
+        const float4 old = $AT_rgb(kb, kb->x, kb->y); //? EDITS
+        if (red == old.x && green == old.y && blue == old.z) { //? EDITS
+            luma = $LUMA; //? EDITS
+            u = $U; //? EDITS
+            v = $V; //? EDITS
+        } //? EDITS
+        $STORELUMA
+        $STOREALPHA
+        u_sum += u;
+        v_sum += v;
+        pixels += 1;
+    }
+    $STOREU
+    $STOREV
+}

@@ -1,0 +1,12 @@
+#define $AT_bound $BOUND
+#define $AT_len $LEN
+#define $AT_tuplesize $TUPLESIZE
+#define $AT_type $TYPE
+
+KB_FUNCTION global $STORED *$AT_data(const kb_context *kb) { return (global $STORED *)$POINTER; }
+
+// Whether `index` is below `size`. `slot` is 0 for a read and 1 for a write.
+KB_FUNCTION bool $AT_holds(kb_context *kb, int index, int size, int slot) {
+    if ((uint)index >= size) kb_report(kb, 2 * $NUMBER, kb->sites[2 * $NUMBER + slot], index, 0, 0); //? CHECKRANGE
+    return (uint)index < size;
+}

@@ -1,0 +1,7 @@
+kernel $ATTRIBUTESvoid $ENTRY(
+    $PARAMETERS
+) {
+    kb_context kb_state = {
+        $VALUES
+    };
+    kb_context *kb = &kb_state;

@@ -1,0 +1,64 @@
+#define $AT_xres $XRES
+#define $AT_yres $YRES
+#define $AT_res ((float2)($XRES, $YRES))
+#define $AT_channels $CHANNELS
+#define $AT_border $BORDER
+
+KB_FUNCTION $TYPE $AT_fetch(const kb_context *kb, int x, int y) {
+    if ((uint)x >= $XRES || (uint)y >= $YRES) return 0; //? ZEROBORDER
+    x = $BORDERINDEX(x, $XRES); //? !ZEROBORDER
+    y = $BORDERINDEX(y, $YRES); //? !ZEROBORDER
+    return $AT_load(kb, x, $ROW, 0);
+}
+
+KB_FUNCTION $TYPE $AT_bufferIndex(const kb_context *kb, int2 p) { return $AT_fetch(kb, p.x, p.y); }
+
+KB_FUNCTION void $AT_setIndex(kb_context *kb, int2 p, $TYPE value) {
+    const int x = p.x, y = p.y;
+    if ((uint)x < $XRES && (uint)y < $YRES) $AT_store(kb, x, $ROW, 0, value);
+    else kb_report(kb, 2 * $NUMBER, kb->sites[2 * $NUMBER + 1], x, y, 0); //? CHECKRANGE
+}
+
+KB_FUNCTION float2 $AT_pixelToBuffer(const kb_context *kb, float2 p) { return (float2)(p.x - 0.5f, p.y - 0.5f); }
+KB_FUNCTION float2 $AT_textureToBuffer(const kb_context *kb, float2 p) {
+    return (float2)(p.x * $XRES - 0.5f, p.y * $YRES - 0.5f);
+}
+KB_FUNCTION float2 $AT_imageToBuffer(const kb_context *kb, float2 p) {
+    return (float2)((p.x * $LONGEST + ($XRES - 1)) * 0.5f, (p.y * $LONGEST + ($YRES - 1)) * 0.5f);
+}
+KB_FUNCTION float2 $AT_bufferToPixel(const kb_context *kb, float2 p) { return p + 0.5f; }
+KB_FUNCTION float2 $AT_bufferToTexture(const kb_context *kb, float2 p) { return (p + 0.5f) / $AT_res; }
+KB_FUNCTION float2 $AT_bufferToImage(const kb_context *kb, float2 p) { return (2 * p + 1 - $AT_res) / $LONGEST; }
+KB_FUNCTION float3 $AT_imageToWorld(const kb_context *kb, float2 p) { return (float3)(p, 0); }
+KB_FUNCTION float2 $AT_worldToImage(const kb_context *kb, float3 p) { return p.xy; }
+
+KB_FUNCTION $TYPE $AT_nearest(const kb_context *kb, float2 p) {
+    return $AT_fetch(kb, kb_cell_index(p.x + 0.5f), kb_cell_index(p.y + 0.5f));
+}
+
+KB_FUNCTION $TYPE $AT_bufferSample(const kb_context *kb, float2 p) {
+    return $AT_nearest(kb, p); //? !FLOAT
+    const int x = kb_cell_index(p.x), y = kb_cell_index(p.y); //? FLOAT
+    const float across = kb_unit_range(p.x - x), up = kb_unit_range(p.y - y); //? FLOAT
+    const $TYPE a = $AT_fetch(kb, x, y), b = $AT_fetch(kb, x + 1, y); //? FLOAT
+    const $TYPE c = $AT_fetch(kb, x, y + 1), d = $AT_fetch(kb, x + 1, y + 1); //? FLOAT
+    const $TYPE low = a + (b - a) * across, high = c + (d - c) * across; //? FLOAT
+    return low + (high - low) * up; //? FLOAT
+}
+
+KB_FUNCTION $TYPE $AT_imageSample(const kb_context *kb, float2 p) { return $AT_bufferSample(kb, $AT_imageToBuffer(kb, p)); }
+KB_FUNCTION $TYPE $AT_textureSample(const kb_context *kb, float2 p) { return $AT_bufferSample(kb, $AT_textureToBuffer(kb, p)); }
+KB_FUNCTION $TYPE $AT_worldSample(const kb_context *kb, float3 p) { return $AT_imageSample(kb, p.xy); }
+KB_FUNCTION $TYPE $AT_imageNearest(const kb_context *kb, float2 p) { return $AT_nearest(kb, $AT_imageToBuffer(kb, p)); }
+KB_FUNCTION $TYPE $AT_textureNearest(const kb_context *kb, float2 p) { return $AT_nearest(kb, $AT_textureToBuffer(kb, p)); }
+KB_FUNCTION $TYPE $AT_worldNearest(const kb_context *kb, float3 p) { return $AT_imageNearest(kb, p.xy); }
+
+// The change over one pixel of the output, by central differences.
+KB_FUNCTION $TYPE $AT_dCdxAt(const kb_context *kb, float2 p) {
+    return ($AT_imageSample(kb, p + at_dPdx_image(kb)) - $AT_imageSample(kb, p - at_dPdx_image(kb))) / ($SCALAR)2;
+}
+KB_FUNCTION $TYPE $AT_dCdyAt(const kb_context *kb, float2 p) {
+    return ($AT_imageSample(kb, p + at_dPdy_image(kb)) - $AT_imageSample(kb, p - at_dPdy_image(kb))) / ($SCALAR)2;
+}
+KB_FUNCTION $TYPE $AT_dCdx(const kb_context *kb) { return $AT_dCdxAt(kb, at_P_image(kb)); }
+KB_FUNCTION $TYPE $AT_dCdy(const kb_context *kb) { return $AT_dCdyAt(kb, at_P_image(kb)); }

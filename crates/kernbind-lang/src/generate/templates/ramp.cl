@@ -1,0 +1,13 @@
+#define $AT_bound $BOUND
+#define $AT_tuplesize $TUPLESIZE
+#define $AT_type $TYPE
+
+KB_FUNCTION int $AT_len(const kb_context *kb) { return kb->$NAME_length; }
+KB_FUNCTION constant $SCALAR *$AT_data(const kb_context *kb) { return kb->$OWNER_read; }
+
+KB_FUNCTION $TYPE $AT_getAt(kb_context *kb, float t) {
+    const float position = kb_unit_range(t) * ($AT_len(kb) - 1);
+    const int below = (int)position, above = kb_clamp_index(below + 1, $AT_len(kb));
+    const $TYPE low = $AT_load(kb, below, 0, 0);
+    return low + ($AT_load(kb, above, 0, 0) - low) * (position - below);
+}

@@ -1,0 +1,56 @@
+#define $AT_xres $XRES
+#define $AT_yres $YRES
+#define $AT_zres $ZRES
+#define $AT_stride_x $STRIDEX
+#define $AT_stride_y $STRIDEY
+#define $AT_stride_z $STRIDEZ
+#define $AT_stride_offset $OFFSET
+#define $AT_voxelsize_x $VOXELX
+#define $AT_voxelsize_y $VOXELY
+#define $AT_voxelsize_z $VOXELZ
+#define $AT_voxelsize ((fpreal3)($VOXELX, $VOXELY, $VOXELZ))
+#define $AT_xformtoworld ((fpreal16)($TOWORLD))
+#define $AT_xformtovoxel ((fpreal16)($TOVOXEL))
+
+KB_FUNCTION bool $AT_valid(const kb_context *kb, int x, int y, int z) {
+    return (uint)x < $XRES && (uint)y < $YRES && (uint)z < $ZRES;
+}
+
+KB_FUNCTION $TYPE $AT_getAt(const kb_context *kb, int x, int y, int z) {
+    return $AT_load(kb, kb_clamp_index(x, $XRES), kb_clamp_index(y, $YRES), kb_clamp_index(z, $ZRES));
+}
+
+KB_FUNCTION void $AT_setAt(kb_context *kb, int x, int y, int z, $TYPE value) {
+    if ($AT_valid(kb, x, y, z)) $AT_store(kb, x, y, z, value);
+    else kb_report(kb, 2 * $NUMBER, kb->sites[2 * $NUMBER + 1], x, y, z); //? CHECKRANGE
+}
+
+// Interpolates within slice `z`.
+KB_FUNCTION $TYPE $AT_sample_slice(const kb_context *kb, float px, float py, int z) {
+    return $AT_getAt(kb, kb_cell_index(px), kb_cell_index(py), z); //? !FLOAT
+    const int x = kb_cell_index(px - 0.5f), y = kb_cell_index(py - 0.5f); //? FLOAT
+    const float across = kb_unit_range(px - 0.5f - x), up = kb_unit_range(py - 0.5f - y); //? FLOAT
+    const $TYPE a = $AT_getAt(kb, x, y, z), b = $AT_getAt(kb, x + 1, y, z); //? FLOAT
+    const $TYPE c = $AT_getAt(kb, x, y + 1, z), d = $AT_getAt(kb, x + 1, y + 1, z); //? FLOAT
+    const $TYPE low = a + (b - a) * across, high = c + (d - c) * across; //? FLOAT
+    return low + (high - low) * up; //? FLOAT
+}
+
+KB_FUNCTION $TYPE $AT_sample2d(const kb_context *kb, fpreal2 p) { return $AT_sample_slice(kb, p.x, p.y, 0); }
+KB_FUNCTION $TYPE $AT_sample2d(const kb_context *kb, fpreal3 p) { return $AT_sample_slice(kb, p.x, p.y, kb_cell_index(p.z)); }
+KB_FUNCTION $TYPE $AT_sample2d(const kb_context *kb, float2 p) { return $AT_sample_slice(kb, p.x, p.y, 0); } //? WIDE
+KB_FUNCTION $TYPE $AT_sample2d(const kb_context *kb, float3 p) { return $AT_sample2d(kb, convert_double3(p)); } //? WIDE
+
+KB_FUNCTION $TYPE $AT_sample(const kb_context *kb, float3 p) {
+    return $AT_sample_slice(kb, p.x, p.y, kb_cell_index(p.z)); //? !DEEP
+    const int z = kb_cell_index(p.z - 0.5f); //? DEEP
+    const $TYPE low = $AT_sample_slice(kb, p.x, p.y, z), high = $AT_sample_slice(kb, p.x, p.y, z + 1); //? DEEP
+    return low + (high - low) * kb_unit_range(p.z - 0.5f - z); //? DEEP
+}
+KB_FUNCTION $TYPE $AT_sample(const kb_context *kb, double3 p) { return $AT_sample(kb, convert_float3(p)); } //? WIDE
+
+KB_FUNCTION $TYPE $AT_worldSample(const kb_context *kb, fpreal3 p) {
+    const fpreal16 m = $AT_xformtovoxel;
+    return $AT_sample(kb, p.x * m.s012 + p.y * m.s456 + p.z * m.s89a + m.scde);
+}
+KB_FUNCTION $TYPE $AT_worldSample(const kb_context *kb, float3 p) { return $AT_worldSample(kb, convert_double3(p)); } //? WIDE

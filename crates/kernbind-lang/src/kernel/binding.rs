@@ -1,0 +1,219 @@
+//! What a kernel asks for by name.
+
+use std::fmt;
+
+use kernbind_types::Scalar;
+
+use crate::source::Span;
+
+/// One named thing that a kernel reads or writes.
+#[derive(Clone, Debug)]
+pub struct Binding {
+    /// The name in the kernel.
+    pub name: String,
+    /// The name of the data: `name`, unless the binding says otherwise.
+    pub data: String,
+    /// What sort of thing it is.
+    pub kind: Kind,
+    /// The type that the kernel sees.
+    pub value_type: ValueType,
+    /// Whether the kernel may write it.
+    pub written: bool,
+    /// Whether the kernel cares for what it held before.
+    pub read: bool,
+    /// Whether the kernel runs without it.
+    pub optional: bool,
+    /// The `val`: one number for every component, or one for each.
+    pub default: Option<Vec<f64>>,
+    /// Which geometry file it comes from.
+    pub input: usize,
+    /// What a layer holds beyond its edge.
+    pub border: Border,
+    /// Whether a volume must have the size of the one that work runs over, if the kernel says.
+    pub aligned: Option<bool>,
+    /// The length of a detail table.
+    pub size: Option<usize>,
+    /// Whether it keeps its contents from frame to frame.
+    pub persist: bool,
+    /// For an explicit argument inside `#ifdef HAS_name`, that name.
+    pub guard: Option<String>,
+    /// Where it is declared.
+    pub span: Span,
+    /// Whether the kernel takes its data in the constant address space.
+    pub(crate) constant: bool,
+}
+
+impl Binding {
+    pub(crate) fn new(name: &str, kind: Kind, value_type: ValueType, span: Span) -> Self {
+        Self {
+            name: name.to_owned(),
+            data: name.to_owned(),
+            kind,
+            value_type,
+            written: false,
+            read: true,
+            optional: false,
+            default: None,
+            input: 0,
+            border: Border::Clamp,
+            aligned: None,
+            size: None,
+            persist: false,
+            guard: None,
+            span,
+            constant: kind == Kind::Ramp,
+        }
+    }
+
+    /// Whether the data is working space that is never saved.
+    pub fn is_scratch(&self) -> bool {
+        self.data.starts_with("__")
+    }
+
+    /// The default as `count` components. Without a `val` they are 0, or 1 for a colour attribute.
+    pub fn default_components(&self, count: usize) -> Vec<f64> {
+        match self.default.as_deref() {
+            None if self.data == "Cd" && self.written => vec![1.0; count],
+            Some(&[all]) => vec![all; count],
+            given => {
+                let component = |index: usize| given?.get(index).copied();
+                let opaque =
+                    |index: usize| given.is_some() && self.kind == Kind::Layer && index == 3;
+                (0..count)
+                    .map(|index| component(index).unwrap_or(opaque(index).into()))
+                    .collect()
+            }
+        }
+    }
+}
+
+/// The sorts of binding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// A value from the command line.
+    Parm,
+    /// A curve over 0..1.
+    Ramp,
+    /// A value for each element of a class. An explicit signature leaves the class to the data.
+    Attribute(Option<Class>),
+    /// A 3D grid in stored order.
+    Volume,
+    /// A picture.
+    Layer,
+}
+
+impl Kind {
+    /// Whether this is a volume or a layer.
+    pub fn is_grid(self) -> bool {
+        matches!(self, Self::Volume | Self::Layer)
+    }
+
+    /// Whether this is an attribute of the geometry as a whole.
+    pub fn is_detail(self) -> bool {
+        self == Self::Attribute(Some(Class::Detail))
+    }
+}
+
+/// Shows the word that `#bind` uses.
+impl fmt::Display for Kind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Parm => "parm",
+            Self::Ramp => "ramp",
+            Self::Attribute(None) => "attribute",
+            Self::Attribute(Some(Class::Point)) => "point",
+            Self::Attribute(Some(Class::Vertex)) => "vertex",
+            Self::Attribute(Some(Class::Prim)) => "prim",
+            Self::Attribute(Some(Class::Detail)) => "detail",
+            Self::Volume => "volume",
+            Self::Layer => "layer",
+        })
+    }
+}
+
+/// What an attribute has a value for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Class {
+    /// Each point.
+    Point,
+    /// Each corner of each face.
+    Vertex,
+    /// Each face.
+    Prim,
+    /// The whole.
+    Detail,
+}
+
+/// The type that a kernel sees for one element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ValueType {
+    /// The type of each number.
+    pub scalar: Scalar,
+    /// How many numbers there are.
+    pub tuple: Tuple,
+}
+
+/// How many numbers one element has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tuple {
+    /// This many.
+    Of(usize),
+    /// As many as the data has.
+    Any,
+    /// A list, whose length differs from element to element.
+    List,
+}
+
+impl ValueType {
+    /// The tuple size, or `otherwise` where the data decides.
+    pub fn tuple_size_or(self, otherwise: usize) -> usize {
+        match self.tuple {
+            Tuple::Of(size) => size,
+            Tuple::Any | Tuple::List => otherwise,
+        }
+    }
+
+    /// Reads a type such as `float3`. `fpreal` and `exint` are 64 bits wide if `wide`.
+    pub(crate) fn parse(word: &str, wide: bool) -> Option<Self> {
+        let base = word.trim_end_matches(|c: char| c.is_ascii_digit());
+        let scalar = match base {
+            "fpreal" if wide => Scalar::F64,
+            "fpreal" => Scalar::F32,
+            "exint" if wide => Scalar::I64,
+            "exint" => Scalar::I32,
+            _ => Scalar::from_opencl_name(base)?,
+        };
+        let size = match &word[base.len()..] {
+            "" => 1,
+            digits => digits
+                .parse()
+                .ok()
+                .filter(|size| (1..=MAX_TUPLE).contains(size))?,
+        };
+        Some(Self {
+            scalar,
+            tuple: Tuple::Of(size),
+        })
+    }
+}
+
+/// The most numbers that one element may have.
+pub const MAX_TUPLE: usize = 4096;
+
+/// Whether OpenCL C has a type for `size` numbers.
+pub(crate) fn is_vector_size(size: usize) -> bool {
+    matches!(size, 1..=4 | 8 | 16)
+}
+
+/// What a layer holds beyond its edge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Border {
+    /// Zero.
+    Constant,
+    /// The nearest pixel.
+    Clamp,
+    /// The picture, reflected.
+    Mirror,
+    /// The picture, repeated.
+    Wrap,
+}

@@ -1,0 +1,195 @@
+//! What a kernel's text says: its bindings, its blocks, and how each block uses each binding.
+
+mod binding;
+mod block;
+mod directive;
+mod methods;
+mod pointer_use;
+mod reference;
+mod signature;
+
+use std::path::PathBuf;
+
+pub(crate) use binding::is_vector_size;
+pub use binding::{Binding, Border, Class, Kind, MAX_TUPLE, Tuple, ValueType};
+pub(crate) use block::WORK_ITEM_FUNCTIONS;
+pub use block::{Block, Usage};
+use directive::Directives;
+pub use directive::{RunOver, parse_numbers};
+pub(crate) use methods::{Access, Form};
+pub(crate) use pointer_use::vector_access;
+pub(crate) use reference::{Reference, Subject};
+pub(crate) use signature::{Parameter, Role};
+
+use crate::diagnostic::{Diagnostic, Error};
+use crate::source::Sources;
+use crate::syntax::{Item, ItemKind, Macros, Tokens, outline, preprocess};
+
+/// What Houdini keeps in its node, and not in the kernel's text.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Where the text came from. Imports are looked for beside it.
+    pub path: Option<PathBuf>,
+    /// Macros, as `NAME` or `NAME=VALUE`.
+    pub defines: Vec<String>,
+    /// More folders to look for imports in.
+    pub include_folders: Vec<PathBuf>,
+    /// `#bind` lines to add or override, without the `#bind`.
+    pub bindings: Vec<String>,
+    /// The kernel function to run.
+    pub entry: Option<String>,
+    /// The kernel function to run after it.
+    pub writeback: Option<String>,
+    /// Whether `fpreal` and `exint` have 64 bits.
+    pub wide: bool,
+}
+
+/// The ways to write a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Notation {
+    /// `#bind` lines and an `@KERNEL` block.
+    At,
+    /// A kernel function whose arguments follow Houdini's conventions.
+    Explicit,
+    /// A kernel function on `image2d_t`. It has one block for all planes, or one for Y and one for UV.
+    Images,
+}
+
+/// A parsed kernel.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    /// How it is written.
+    pub notation: Notation,
+    /// What it needs, in the order declared.
+    pub bindings: Vec<Binding>,
+    /// The launches that make one iteration.
+    pub blocks: Vec<Block>,
+    /// What `#runover` says.
+    pub run_over: Option<RunOver>,
+    /// What `#iterations` says.
+    pub iterations: Option<u32>,
+    /// Whether its layers have y pointing down.
+    pub origin_top: bool,
+    /// The files that it imports.
+    pub imports: Vec<PathBuf>,
+    /// Things in the text that were ignored, each explained.
+    pub warnings: Vec<String>,
+    pub(crate) wide: bool,
+    pub(crate) code: Code,
+    pub(crate) references: Vec<Reference>,
+    pub(crate) sources: Sources,
+}
+
+/// A kernel's tokens, with their outline.
+#[derive(Clone, Debug)]
+pub(crate) struct Code {
+    pub tokens: Tokens,
+    pub items: Vec<Item>,
+    pub macros: Macros,
+}
+
+impl Kernel {
+    /// Parses `text`, which messages will call `name`.
+    pub fn parse(name: &str, text: &str, options: &Options) -> Result<Self, Error> {
+        let mut sources = Sources::default();
+        Self::analyze(&mut sources, name, text, options)
+            .map_err(|diagnostic| Error(diagnostic.render(&sources)))
+    }
+
+    /// Explains `diagnostic` with this kernel's own lines.
+    pub fn explain(&self, diagnostic: &Diagnostic) -> Error {
+        Error(diagnostic.render(&self.sources))
+    }
+
+    /// How the blocks together use binding number `binding`.
+    pub fn usage(&self, binding: usize) -> Usage {
+        let each = self.blocks.iter().map(|block| &block.usage[binding]);
+        each.fold(Usage::default(), Usage::merged)
+    }
+
+    fn analyze(
+        sources: &mut Sources,
+        name: &str,
+        text: &str,
+        options: &Options,
+    ) -> Result<Self, Diagnostic> {
+        let read = preprocess(sources, name, text, options)?;
+        let directives = Directives::parse(&read.directives, options.bindings.len(), options.wide)?;
+        let code = Code {
+            items: outline(&read.tokens)?,
+            tokens: read.tokens,
+            macros: read.macros,
+        };
+        let mut bindings = directives.bindings;
+        let mut run_over = directives.run_over;
+
+        let (notation, entries) = match at_blocks(&code)? {
+            Some(blocks) => (
+                Notation::At,
+                blocks.into_iter().map(|item| (item, Vec::new())).collect(),
+            ),
+            None => signature::entries(&code, name, options, &mut bindings)?,
+        };
+        if entries
+            .iter()
+            .flat_map(|(_, parameters)| parameters)
+            .any(|p| p.role == Role::WorksetBegin)
+        {
+            run_over = Some(RunOver::Worksets);
+        }
+        let references = reference::find(&code, &bindings)?;
+        let blocks = entries
+            .into_iter()
+            .map(|(item, parameters)| {
+                Block::new(&code, item, parameters, &references, &mut bindings)
+            })
+            .collect();
+        Ok(Self {
+            notation,
+            bindings,
+            blocks,
+            run_over,
+            iterations: directives.iterations,
+            origin_top: directives.origin_top || notation == Notation::Images,
+            imports: read.imports,
+            warnings: directives
+                .warnings
+                .iter()
+                .map(|warning| warning.render(sources))
+                .collect(),
+            wide: options.wide,
+            code,
+            references,
+            sources: sources.clone(),
+        })
+    }
+}
+
+/// The items of `@KERNEL` and any `@WRITEBACK`, if the text is written that way.
+fn at_blocks(code: &Code) -> Result<Option<Vec<usize>>, Diagnostic> {
+    let blame = |index: usize, message: &str| {
+        let item = &code.items[index];
+        let word = code.tokens[item.tokens.clone()]
+            .iter()
+            .find(|token| item.is_named(&token.text));
+        Diagnostic::at(word.map(|word| word.span).unwrap_or_default(), message)
+    };
+    let [kernel, writeback] = ["@KERNEL", "@WRITEBACK"].map(|word| {
+        let mut found = (0..code.items.len()).filter(|&index| {
+            matches!(code.items[index].kind, ItemKind::Block(_)) && code.items[index].is_named(word)
+        });
+        match (found.next(), found.next()) {
+            (_, Some(second)) => Err(blame(second, &format!("a file has one `{word}` block"))
+                .help("put this one in a file of its own, and run the two as steps")),
+            (first, None) => Ok(first),
+        }
+    });
+    match (kernel?, writeback?) {
+        (Some(kernel), writeback) => Ok(Some(std::iter::once(kernel).chain(writeback).collect())),
+        (None, Some(writeback)) => Err(blame(
+            writeback,
+            "`@WRITEBACK` needs an `@KERNEL` block to follow",
+        )),
+        (None, None) => Ok(None),
+    }
+}

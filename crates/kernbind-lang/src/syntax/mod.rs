@@ -1,0 +1,11 @@
+//! OpenCL C as tokens. We parse no expressions or types: that is the device compiler's work.
+
+mod condition;
+mod lexer;
+mod outline;
+mod preprocess;
+
+pub(crate) use condition::Macros;
+pub(crate) use lexer::{Token, TokenKind, Tokens, lex, spell};
+pub(crate) use outline::{Function, Item, ItemKind, outline};
+pub(crate) use preprocess::preprocess;
