@@ -31,6 +31,7 @@
 
 mod bank;
 mod buffer;
+mod cache;
 mod claim;
 mod command;
 mod connectivity;
@@ -56,6 +57,7 @@ mod worker;
 
 pub use bank::BankUse;
 pub use buffer::{Buffer, Location};
+pub use cache::Cache;
 pub use command::{Command, HostPointer};
 pub use counters::Counters;
 pub use device::Device;

@@ -1,5 +1,6 @@
 //! The drivers. A new one is a folder here and a line in [`ALL`].
 
+pub(crate) mod cuda;
 pub(crate) mod opencl;
 
 use kernbind_types::text;
@@ -12,8 +13,10 @@ use crate::{Device, DriverKind, Result};
 type Devices = Box<dyn Iterator<Item = Device>>;
 
 /// The drivers that find their own devices, in the order in which those are listed.
-pub(crate) const ALL: &[(DriverKind, fn() -> Devices)] =
-    &[(DriverKind::OpenCl, || Box::new(opencl::devices()))];
+pub(crate) const ALL: &[(DriverKind, fn() -> Devices)] = &[
+    (DriverKind::Cuda, || Box::new(cuda::devices())),
+    (DriverKind::OpenCl, || Box::new(opencl::devices())),
+];
 
 pub(crate) fn devices(driver: DriverKind) -> impl Iterator<Item = Device> {
     ALL.iter()
