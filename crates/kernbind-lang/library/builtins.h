@@ -1,5 +1,5 @@
 // OpenCL's own functions, for PoCL on a CPU, in forms that let a loop over a row vectorise. PoCL's elementary functions
-// branch or read tables, and its vector overloads use instructions that the loop vectoriser cannot widen.
+// branch or read tables, and its vector overloads use vector instructions, which the loop vectoriser cannot widen.
 // These join the built-in overloads and win where both fit, so any other argument types reach the built-in as before.
 
 #define KB_PREFERRED __attribute__((enable_if(1, "")))
@@ -223,6 +223,12 @@ KB_FUNCTION KB_PREFERRED float4 clamp(float4 a, float4 b, float4 c) { return (fl
 KB_FUNCTION KB_PREFERRED float2 clamp(float2 a, float b, float c) { return clamp(a, (float2)b, (float2)c); }
 KB_FUNCTION KB_PREFERRED float3 clamp(float3 a, float b, float c) { return clamp(a, (float3)b, (float3)c); }
 KB_FUNCTION KB_PREFERRED float4 clamp(float4 a, float b, float c) { return clamp(a, (float4)b, (float4)c); }
+KB_FUNCTION KB_PREFERRED int2 clamp(int2 a, int2 b, int2 c) { return (int2)kb_blend2(clamp, a, b, c); }
+KB_FUNCTION KB_PREFERRED int3 clamp(int3 a, int3 b, int3 c) { return (int3)kb_blend3(clamp, a, b, c); }
+KB_FUNCTION KB_PREFERRED int4 clamp(int4 a, int4 b, int4 c) { return (int4)kb_blend4(clamp, a, b, c); }
+KB_FUNCTION KB_PREFERRED int2 clamp(int2 a, int b, int c) { return clamp(a, (int2)b, (int2)c); }
+KB_FUNCTION KB_PREFERRED int3 clamp(int3 a, int b, int c) { return clamp(a, (int3)b, (int3)c); }
+KB_FUNCTION KB_PREFERRED int4 clamp(int4 a, int b, int c) { return clamp(a, (int4)b, (int4)c); }
 
 KB_FUNCTION KB_PREFERRED float2 smoothstep(float2 a, float2 b, float2 c) {
     return (float2)kb_blend2(smoothstep, a, b, c);
@@ -288,12 +294,189 @@ KB_FUNCTION KB_PREFERRED float2 fast_normalize(float2 a) { return normalize(a); 
 KB_FUNCTION KB_PREFERRED float3 fast_normalize(float3 a) { return normalize(a); }
 KB_FUNCTION KB_PREFERRED float4 fast_normalize(float4 a) { return normalize(a); }
 
-// PoCL passes vectors of eight bytes or fewer as one scalar, which hides their components.
+KB_FUNCTION KB_PREFERRED float2 min(float2 a, float2 b) { return (float2)kb_zip2(min, a, b); }
+KB_FUNCTION KB_PREFERRED float3 min(float3 a, float3 b) { return (float3)kb_zip3(min, a, b); }
+KB_FUNCTION KB_PREFERRED float4 min(float4 a, float4 b) { return (float4)kb_zip4(min, a, b); }
+KB_FUNCTION KB_PREFERRED float2 min(float2 a, float b) { return min(a, (float2)b); }
+KB_FUNCTION KB_PREFERRED float3 min(float3 a, float b) { return min(a, (float3)b); }
+KB_FUNCTION KB_PREFERRED float4 min(float4 a, float b) { return min(a, (float4)b); }
+KB_FUNCTION KB_PREFERRED int2 min(int2 a, int2 b) { return (int2)kb_zip2(min, a, b); }
+KB_FUNCTION KB_PREFERRED int3 min(int3 a, int3 b) { return (int3)kb_zip3(min, a, b); }
+KB_FUNCTION KB_PREFERRED int4 min(int4 a, int4 b) { return (int4)kb_zip4(min, a, b); }
+KB_FUNCTION KB_PREFERRED int2 min(int2 a, int b) { return min(a, (int2)b); }
+KB_FUNCTION KB_PREFERRED int3 min(int3 a, int b) { return min(a, (int3)b); }
+KB_FUNCTION KB_PREFERRED int4 min(int4 a, int b) { return min(a, (int4)b); }
+
+KB_FUNCTION KB_PREFERRED float2 max(float2 a, float2 b) { return (float2)kb_zip2(max, a, b); }
+KB_FUNCTION KB_PREFERRED float3 max(float3 a, float3 b) { return (float3)kb_zip3(max, a, b); }
+KB_FUNCTION KB_PREFERRED float4 max(float4 a, float4 b) { return (float4)kb_zip4(max, a, b); }
+KB_FUNCTION KB_PREFERRED float2 max(float2 a, float b) { return max(a, (float2)b); }
+KB_FUNCTION KB_PREFERRED float3 max(float3 a, float b) { return max(a, (float3)b); }
+KB_FUNCTION KB_PREFERRED float4 max(float4 a, float b) { return max(a, (float4)b); }
+KB_FUNCTION KB_PREFERRED int2 max(int2 a, int2 b) { return (int2)kb_zip2(max, a, b); }
+KB_FUNCTION KB_PREFERRED int3 max(int3 a, int3 b) { return (int3)kb_zip3(max, a, b); }
+KB_FUNCTION KB_PREFERRED int4 max(int4 a, int4 b) { return (int4)kb_zip4(max, a, b); }
+KB_FUNCTION KB_PREFERRED int2 max(int2 a, int b) { return max(a, (int2)b); }
+KB_FUNCTION KB_PREFERRED int3 max(int3 a, int b) { return max(a, (int3)b); }
+KB_FUNCTION KB_PREFERRED int4 max(int4 a, int b) { return max(a, (int4)b); }
+
+KB_FUNCTION KB_PREFERRED uint2 abs(int2 a) { return (uint2)kb_map2(abs, a); }
+KB_FUNCTION KB_PREFERRED uint3 abs(int3 a) { return (uint3)kb_map3(abs, a); }
+KB_FUNCTION KB_PREFERRED uint4 abs(int4 a) { return (uint4)kb_map4(abs, a); }
+
+KB_FUNCTION KB_PREFERRED float2 step(float2 a, float2 b) { return (float2)kb_zip2(step, a, b); }
+KB_FUNCTION KB_PREFERRED float3 step(float3 a, float3 b) { return (float3)kb_zip3(step, a, b); }
+KB_FUNCTION KB_PREFERRED float4 step(float4 a, float4 b) { return (float4)kb_zip4(step, a, b); }
+KB_FUNCTION KB_PREFERRED float2 step(float a, float2 b) { return step((float2)a, b); }
+KB_FUNCTION KB_PREFERRED float3 step(float a, float3 b) { return step((float3)a, b); }
+KB_FUNCTION KB_PREFERRED float4 step(float a, float4 b) { return step((float4)a, b); }
+
+KB_FUNCTION KB_PREFERRED float2 copysign(float2 a, float2 b) { return (float2)kb_zip2(copysign, a, b); }
+KB_FUNCTION KB_PREFERRED float3 copysign(float3 a, float3 b) { return (float3)kb_zip3(copysign, a, b); }
+KB_FUNCTION KB_PREFERRED float4 copysign(float4 a, float4 b) { return (float4)kb_zip4(copysign, a, b); }
+
+KB_FUNCTION KB_PREFERRED float2 mix(float2 a, float2 b, float2 c) { return (float2)kb_blend2(mix, a, b, c); }
+KB_FUNCTION KB_PREFERRED float3 mix(float3 a, float3 b, float3 c) { return (float3)kb_blend3(mix, a, b, c); }
+KB_FUNCTION KB_PREFERRED float4 mix(float4 a, float4 b, float4 c) { return (float4)kb_blend4(mix, a, b, c); }
+KB_FUNCTION KB_PREFERRED float2 mix(float2 a, float2 b, float c) { return mix(a, b, (float2)c); }
+KB_FUNCTION KB_PREFERRED float3 mix(float3 a, float3 b, float c) { return mix(a, b, (float3)c); }
+KB_FUNCTION KB_PREFERRED float4 mix(float4 a, float4 b, float c) { return mix(a, b, (float4)c); }
+
+KB_FUNCTION KB_PREFERRED float2 mad(float2 a, float2 b, float2 c) { return (float2)kb_blend2(mad, a, b, c); }
+KB_FUNCTION KB_PREFERRED float3 mad(float3 a, float3 b, float3 c) { return (float3)kb_blend3(mad, a, b, c); }
+KB_FUNCTION KB_PREFERRED float4 mad(float4 a, float4 b, float4 c) { return (float4)kb_blend4(mad, a, b, c); }
+
+KB_FUNCTION KB_PREFERRED float2 fma(float2 a, float2 b, float2 c) { return (float2)kb_blend2(fma, a, b, c); }
+KB_FUNCTION KB_PREFERRED float3 fma(float3 a, float3 b, float3 c) { return (float3)kb_blend3(fma, a, b, c); }
+KB_FUNCTION KB_PREFERRED float4 fma(float4 a, float4 b, float4 c) { return (float4)kb_blend4(fma, a, b, c); }
+
+// Between vectors, only the sign bit chooses.
+#define kb_choose(a, b, c) (c < 0 ? b : a)
+
+KB_FUNCTION KB_PREFERRED float2 select(float2 a, float2 b, int2 c) { return (float2)kb_blend2(kb_choose, a, b, c); }
+KB_FUNCTION KB_PREFERRED float3 select(float3 a, float3 b, int3 c) { return (float3)kb_blend3(kb_choose, a, b, c); }
+KB_FUNCTION KB_PREFERRED float4 select(float4 a, float4 b, int4 c) { return (float4)kb_blend4(kb_choose, a, b, c); }
+
+KB_FUNCTION KB_PREFERRED int any(int2 a) { return (a.x | a.y) < 0; }
+KB_FUNCTION KB_PREFERRED int any(int3 a) { return (a.x | a.y | a.z) < 0; }
+KB_FUNCTION KB_PREFERRED int any(int4 a) { return (a.x | a.y | a.z | a.w) < 0; }
+
+KB_FUNCTION KB_PREFERRED int all(int2 a) { return (a.x & a.y) < 0; }
+KB_FUNCTION KB_PREFERRED int all(int3 a) { return (a.x & a.y & a.z) < 0; }
+KB_FUNCTION KB_PREFERRED int all(int4 a) { return (a.x & a.y & a.z & a.w) < 0; }
+
+KB_FUNCTION KB_PREFERRED float dot(float2 a, float2 b) { return a.x * b.x + a.y * b.y; }
+KB_FUNCTION KB_PREFERRED float dot(float3 a, float3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+KB_FUNCTION KB_PREFERRED float dot(float4 a, float4 b) { return a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w; }
+
+KB_FUNCTION KB_PREFERRED float3 cross(float3 a, float3 b) {
+    // Fused, the two products would round differently, and a vector crossed with itself would not give 0.
+#pragma OPENCL FP_CONTRACT OFF
+    return (float3)(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x);
+}
+
+// What to scale a vector by so that its squared length, now `squared`, neither overflows nor underflows.
+#define kb_safe_scale(squared) (squared == INFINITY ? 0x1p-70f : squared < 0x1p-100f ? 0x1p100f : 1.0f)
+
+// The inverse of that, without a division.
+#define kb_safe_unscale(squared) (squared == INFINITY ? 0x1p70f : squared < 0x1p-100f ? 0x1p-100f : 1.0f)
+
+KB_FUNCTION KB_PREFERRED float length(float2 a) {
+    float squared = dot(a, a), scale = kb_safe_scale(squared);
+    float2 scaled = (float2)(a.x * scale, a.y * scale);
+    return sqrt(dot(scaled, scaled)) * kb_safe_unscale(squared);
+}
+KB_FUNCTION KB_PREFERRED float length(float3 a) {
+    float squared = dot(a, a), scale = kb_safe_scale(squared);
+    float3 scaled = (float3)(a.x * scale, a.y * scale, a.z * scale);
+    return sqrt(dot(scaled, scaled)) * kb_safe_unscale(squared);
+}
+KB_FUNCTION KB_PREFERRED float length(float4 a) {
+    float squared = dot(a, a), scale = kb_safe_scale(squared);
+    float4 scaled = (float4)(a.x * scale, a.y * scale, a.z * scale, a.w * scale);
+    return sqrt(dot(scaled, scaled)) * kb_safe_unscale(squared);
+}
+
+KB_FUNCTION KB_PREFERRED float fast_length(float2 a) { return sqrt(dot(a, a)); }
+KB_FUNCTION KB_PREFERRED float fast_length(float3 a) { return sqrt(dot(a, a)); }
+KB_FUNCTION KB_PREFERRED float fast_length(float4 a) { return sqrt(dot(a, a)); }
+
+#define kb_subtract(a, b) (a - b)
+
+KB_FUNCTION KB_PREFERRED float distance(float2 a, float2 b) { return length((float2)kb_zip2(kb_subtract, a, b)); }
+KB_FUNCTION KB_PREFERRED float distance(float3 a, float3 b) { return length((float3)kb_zip3(kb_subtract, a, b)); }
+KB_FUNCTION KB_PREFERRED float distance(float4 a, float4 b) { return length((float4)kb_zip4(kb_subtract, a, b)); }
+
+KB_FUNCTION KB_PREFERRED float fast_distance(float2 a, float2 b) {
+    return fast_length((float2)kb_zip2(kb_subtract, a, b));
+}
+KB_FUNCTION KB_PREFERRED float fast_distance(float3 a, float3 b) {
+    return fast_length((float3)kb_zip3(kb_subtract, a, b));
+}
+KB_FUNCTION KB_PREFERRED float fast_distance(float4 a, float4 b) {
+    return fast_length((float4)kb_zip4(kb_subtract, a, b));
+}
+
 KB_FUNCTION KB_PREFERRED float2 vload2(size_t i, global const float *p) { return (float2)(p[2 * i], p[2 * i + 1]); }
 
 KB_FUNCTION KB_PREFERRED void vstore2(float2 a, size_t i, global float *p) { p[2 * i] = a.x; p[2 * i + 1] = a.y; }
 
-KB_FUNCTION KB_PREFERRED float4 convert_float4(uchar4 a) { return (float4)(a.x, a.y, a.z, a.w); }
+KB_FUNCTION KB_PREFERRED float3 vload3(size_t i, global const float *p) {
+    return (float3)(p[3 * i], p[3 * i + 1], p[3 * i + 2]);
+}
+
+KB_FUNCTION KB_PREFERRED void vstore3(float3 a, size_t i, global float *p) {
+    p[3 * i] = a.x;
+    p[3 * i + 1] = a.y;
+    p[3 * i + 2] = a.z;
+}
+
+KB_FUNCTION KB_PREFERRED float4 vload4(size_t i, global const float *p) {
+    return (float4)(p[4 * i], p[4 * i + 1], p[4 * i + 2], p[4 * i + 3]);
+}
+
+KB_FUNCTION KB_PREFERRED void vstore4(float4 a, size_t i, global float *p) {
+    p[4 * i] = a.x;
+    p[4 * i + 1] = a.y;
+    p[4 * i + 2] = a.z;
+    p[4 * i + 3] = a.w;
+}
+
+KB_FUNCTION KB_PREFERRED float2 convert_float2(int2 a) { return (float2)kb_map2(convert_float, a); }
+KB_FUNCTION KB_PREFERRED float2 convert_float2(uint2 a) { return (float2)kb_map2(convert_float, a); }
+KB_FUNCTION KB_PREFERRED float2 convert_float2(uchar2 a) { return (float2)kb_map2(convert_float, a); }
+
+KB_FUNCTION KB_PREFERRED float3 convert_float3(int3 a) { return (float3)kb_map3(convert_float, a); }
+KB_FUNCTION KB_PREFERRED float3 convert_float3(uint3 a) { return (float3)kb_map3(convert_float, a); }
+KB_FUNCTION KB_PREFERRED float3 convert_float3(uchar3 a) { return (float3)kb_map3(convert_float, a); }
+
+KB_FUNCTION KB_PREFERRED float4 convert_float4(int4 a) { return (float4)kb_map4(convert_float, a); }
+KB_FUNCTION KB_PREFERRED float4 convert_float4(uint4 a) { return (float4)kb_map4(convert_float, a); }
+KB_FUNCTION KB_PREFERRED float4 convert_float4(uchar4 a) { return (float4)kb_map4(convert_float, a); }
+
+KB_FUNCTION KB_PREFERRED int2 convert_int2(float2 a) { return (int2)kb_map2(convert_int, a); }
+
+KB_FUNCTION KB_PREFERRED int3 convert_int3(float3 a) { return (int3)kb_map3(convert_int, a); }
+
+KB_FUNCTION KB_PREFERRED int4 convert_int4(float4 a) { return (int4)kb_map4(convert_int, a); }
+
+KB_FUNCTION KB_PREFERRED int2 convert_int2_sat(float2 a) { return (int2)kb_map2(convert_int_sat, a); }
+
+KB_FUNCTION KB_PREFERRED int3 convert_int3_sat(float3 a) { return (int3)kb_map3(convert_int_sat, a); }
+
+KB_FUNCTION KB_PREFERRED int4 convert_int4_sat(float4 a) { return (int4)kb_map4(convert_int_sat, a); }
+
+KB_FUNCTION KB_PREFERRED int2 convert_int2_rte(float2 a) { return (int2)kb_map2(convert_int_rte, a); }
+
+KB_FUNCTION KB_PREFERRED int3 convert_int3_rte(float3 a) { return (int3)kb_map3(convert_int_rte, a); }
+
+KB_FUNCTION KB_PREFERRED int4 convert_int4_rte(float4 a) { return (int4)kb_map4(convert_int_rte, a); }
+
+KB_FUNCTION KB_PREFERRED int2 convert_int2_rtn(float2 a) { return (int2)kb_map2(convert_int_rtn, a); }
+
+KB_FUNCTION KB_PREFERRED int3 convert_int3_rtn(float3 a) { return (int3)kb_map3(convert_int_rtn, a); }
+
+KB_FUNCTION KB_PREFERRED int4 convert_int4_rtn(float4 a) { return (int4)kb_map4(convert_int_rtn, a); }
 
 KB_FUNCTION KB_PREFERRED uchar4 convert_uchar4_sat(float4 a) { return (uchar4)kb_map4(convert_uchar_sat, a); }
 

@@ -49,6 +49,8 @@ KB_FUNCTION bool kb_is_signed(int type) {
     return kb_is_snorm(type) || type == CLK_SIGNED_INT8 || type == CLK_SIGNED_INT16 || type == CLK_SIGNED_INT32;
 }
 
+KB_FUNCTION int kb_layers(kb_image image) { return image.layers ? image.layers : 1; }
+
 // The largest integer that a channel holds.
 KB_FUNCTION uint kb_peak(kb_image image) {
     int depth = image.depth ? image.depth : kb_channel_bits(image.type);
@@ -85,7 +87,7 @@ KB_FUNCTION void kb_store_word(global uchar *row, int x, int bits, uint word) {
 
 // Stores a pixel's channels, whose bits must fit. Outside the image it does nothing.
 KB_FUNCTION void kb_store_bits(kb_image image, int x, int y, int layer, uint r, uint g, uint b, uint a) {
-    if ((uint)x >= (uint)image.width || (uint)y >= (uint)image.height || (uint)layer >= (uint)max(image.layers, 1)) return;
+    if ((uint)x >= (uint)image.width || (uint)y >= (uint)image.height || (uint)layer >= (uint)kb_layers(image)) return;
     int bits = kb_channel_bits(image.type);
     global uchar *row = kb_row(image, 0, y, layer);
     if (image.planar || image.channels == 1) {
@@ -158,7 +160,10 @@ KB_FUNCTION uint kb_encode_float(kb_image image, float value) {
 // The row or column that stands in for `index`. With no addressing mode it is the edge, so that no read can stray.
 KB_FUNCTION int kb_address(kb_sampler sampler, int index, int size) {
     bool mirrored = kb_addresses(sampler, CLK_ADDRESS_MIRRORED_REPEAT);
-    if (!mirrored && !kb_addresses(sampler, CLK_ADDRESS_REPEAT)) return clamp(index, 0, size - 1);
+    if (!mirrored && !kb_addresses(sampler, CLK_ADDRESS_REPEAT)) {
+        // Unlike a clamp, this test is removed by a compiler that knows the loop's bounds, and loads become contiguous.
+        return (uint)index < (uint)size ? index : ~(index >> 31) & (size - 1);
+    }
     int period = mirrored ? 2 * size : size, phase = index % period;
     phase += phase < 0 ? period : 0;
     return phase < size ? phase : period - 1 - phase;
@@ -166,7 +171,7 @@ KB_FUNCTION int kb_address(kb_sampler sampler, int index, int size) {
 
 // The bits of one channel at any coordinates. All bits 0 is the border's colour in every format.
 KB_FUNCTION uint kb_fetch_bits(kb_image image, kb_sampler sampler, int x, int y, int layer, int channel) {
-    layer = clamp(layer, 0, max(image.layers, 1) - 1);
+    layer = kb_address(kb_no_sampler, layer, kb_layers(image));
     if (kb_addresses(sampler, CLK_ADDRESS_CLAMP)) {
         bool inside = (uint)x < (uint)image.width && (uint)y < (uint)image.height;
         return inside ? kb_load_bits(image, x, y, layer, channel) : 0;
@@ -317,7 +322,7 @@ KB_FUNCTION int kb_get_image_height(kb_image image) { return image.height; }
 
 KB_FUNCTION int2 kb_get_image_dim(kb_image image) { return (int2)(image.width, image.height); }
 
-KB_FUNCTION size_t kb_get_image_array_size(kb_image image) { return max(image.layers, 1); }
+KB_FUNCTION size_t kb_get_image_array_size(kb_image image) { return kb_layers(image); }
 
 KB_FUNCTION int kb_get_image_channel_data_type(kb_image image) { return image.type; }
 

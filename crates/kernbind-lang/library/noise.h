@@ -158,9 +158,9 @@ typedef struct {
 } kb_sites;
 
 // Searches 3 by 3 cells of the layer `dz` cells away. Each holds one site, no farther than `reach` from its centre
-// along any axis: near enough that the nearest site to a point is always in a neighbouring cell.
+// along any axis: near enough that the nearest site to a point is all but always in a neighbouring cell.
 KB_FUNCTION kb_sites kb_search_sites(kb_sites found, int dimensions, float3 p, int dz) {
-    float reach = dimensions == 2 ? 0.35f : 0.3f;
+    float reach = dimensions == 2 ? 0.4f : 0.45f;
     uint layer = kb_lattice_key(kb_lattice_plane(p.z) + dz, 2, 0);
 #pragma unroll
     for (int cell = 0; cell < 9; cell++) {

@@ -1,0 +1,90 @@
+//! The library's names: each public one is documented, and the library itself calls none of them.
+
+use std::collections::BTreeSet;
+
+use crate::harness::HEADERS;
+
+const PAGE: &str = include_str!("../../../../docs/library.md");
+
+fn is_word(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_'
+}
+
+/// The name that a line defines, and the rest of the line.
+fn definition(line: &str) -> Option<(&str, &str)> {
+    let named = ["KB_FUNCTION ", "#define ", "typedef "]
+        .iter()
+        .find_map(|start| line.strip_prefix(start))?;
+    let end = if line.starts_with('#') {
+        named.find(|character| !is_word(character))
+    } else {
+        named.find(['(', '[', ';'])
+    }?;
+    Some((
+        named[..end]
+            .rsplit(|character| !is_word(character))
+            .next()?,
+        &named[end..],
+    ))
+}
+
+/// The overloads of OpenCL's own functions add no names.
+fn public_names() -> BTreeSet<&'static str> {
+    let lines = HEADERS
+        .iter()
+        .filter(|(header, _)| *header != "builtins")
+        .flat_map(|(_, text)| text.lines());
+    lines
+        .filter_map(definition)
+        .map(|(name, _)| name)
+        .filter(|name| !name.starts_with("kb_"))
+        .collect()
+}
+
+#[test]
+fn every_public_name_is_documented() {
+    let quoted: BTreeSet<_> = PAGE
+        .split('`')
+        .skip(1)
+        .step_by(2)
+        .flat_map(|code| code.split(|character| !is_word(character)))
+        .collect();
+    let names = public_names();
+    assert!(names.contains("lerp") && names.contains("mat3") && names.contains("vload"));
+    let missing: Vec<_> = names.difference(&quoted).collect();
+    assert!(missing.is_empty(), "docs/library.md lacks {missing:?}");
+}
+
+#[test]
+fn every_documented_function_exists() {
+    let names = public_names();
+    let first_cells = PAGE
+        .lines()
+        .filter_map(|line| line.strip_prefix("| `")?.split(" | ").next());
+    for call in first_cells
+        .flat_map(|cell| cell.split('`').step_by(2))
+        .filter_map(|code| code.split_once('('))
+    {
+        let name = call.0.rsplit(' ').next().unwrap();
+        assert!(names.contains(name), "the library has no {name}");
+    }
+}
+
+/// A kernel may give any public name a meaning of its own.
+#[test]
+fn the_library_calls_no_public_name() {
+    let names = public_names();
+    for (header, text) in HEADERS {
+        for line in text.lines() {
+            let code = definition(line)
+                .map_or(line, |(_, rest)| rest)
+                .split("//")
+                .next()
+                .unwrap();
+            let used = code
+                .split(|character| !is_word(character))
+                .find(|word| names.contains(word));
+            assert_eq!(used, None, "in {header}.h: {line}");
+        }
+    }
+}
