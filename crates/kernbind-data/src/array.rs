@@ -67,6 +67,26 @@ impl Array {
         Self::new(T::SCALAR, shape, HostBytes::lent(Owner(numbers)))
     }
 
+    /// Takes over `numbers` as one axis.
+    pub(crate) fn vector<T: Number>(numbers: Vec<T>) -> Result<Self> {
+        Self::from_vec(&[numbers.len()], numbers)
+    }
+
+    /// Takes over the bytes of native-endian numbers as one axis.
+    pub(crate) fn from_bytes(scalar: Scalar, bytes: Vec<u8>) -> Result<Self> {
+        Self::new(
+            scalar,
+            &[bytes.len() / scalar.size()],
+            HostBytes::lent(bytes),
+        )
+    }
+
+    /// The same numbers as `[rows, width]`, or as `[rows]` if `width` is 1.
+    pub(crate) fn tuples(self, width: usize) -> Result<Self> {
+        let shape = [self.len() / width.max(1), width];
+        self.reshape(&shape[..if width == 1 { 1 } else { 2 }])
+    }
+
     /// The type of the numbers.
     pub fn scalar(&self) -> Scalar {
         self.scalar
@@ -232,6 +252,7 @@ impl Array {
     }
 
     /// A new array of `shape`, made of the runs of `run` numbers whose indices `picks` gives.
+    /// A pick out of range gives zeros.
     pub(crate) fn gather(
         &self,
         shape: &[usize],
@@ -243,7 +264,12 @@ impl Array {
         if size > 0 {
             let source: &[u8] = &self.bytes;
             for (target, pick) in result.bytes_mut()?.chunks_exact_mut(size).zip(picks) {
-                target.copy_from_slice(&source[pick * size..][..size]);
+                if let Some(run) = source
+                    .get(pick.saturating_mul(size)..)
+                    .and_then(|rest| rest.get(..size))
+                {
+                    target.copy_from_slice(run);
+                }
             }
         }
         Ok(result)

@@ -86,8 +86,6 @@ impl FromStr for Range {
 /// A field's numbers as they go into the file.
 pub(crate) struct Stored {
     pub array: Array,
-    /// Whether they are integers that stand for 0..1.
-    pub normalized: bool,
     /// The value that marks cells without data.
     pub no_data: Option<f64>,
 }
@@ -130,7 +128,6 @@ pub(crate) fn store(
     if scalar == array.scalar() && old_peak == new_peak && range.is_none() && untouched {
         return Ok(Stored {
             array: array.clone(),
-            normalized,
             no_data,
         });
     }
@@ -152,20 +149,18 @@ pub(crate) fn store(
             for (index, value) in (start..).zip(&mut *values) {
                 if value.is_nan() || valid.is_some_and(|valid| valid[index / channels] == 0) {
                     *value = marker;
+                } else if !scalar.is_float() && channels == 1 && writing.format == Format::Tiff {
+                    writing.hidden += usize::from(value.round().clamp(least, greatest) == marker);
                 }
             }
         }
         if !scalar.is_float() {
-            let outside = |value: &&f64| **value < least - 0.5 || **value > greatest + 0.5;
+            let outside = |value: &&f64| **value <= least - 0.5 || **value >= greatest + 0.5;
             writing.clipped += values.iter().filter(outside).count();
             writing.not_numbers += values.iter().filter(|value| value.is_nan()).count();
         }
     })?;
-    Ok(Stored {
-        array,
-        normalized,
-        no_data,
-    })
+    Ok(Stored { array, no_data })
 }
 
 /// Whether `--depth` and `--range` are meant for this field.
@@ -203,7 +198,10 @@ fn choose(
         source = None;
     }
     let (wanted, normalized) = match source {
-        Some(source) => (source.scalar, source.normalized),
+        Some(source) => (
+            source.scalar,
+            source.normalized || source.boolean && format.is_picture(),
+        ),
         None if field.normalized && !format.is_picture() && format != Format::Ply => {
             (Scalar::F32, false)
         }
@@ -229,7 +227,11 @@ fn choose(
     }
 
     // Heights need 16 bits. Colours are expected in 8, unless they came with more.
-    let deep = field.tuple_size() == 1 || !wanted.is_float() && wanted.size() > 1;
+    let deep = || match wanted {
+        _ if wanted.is_float() || ranged && !normalized => field.tuple_size() == 1,
+        Scalar::I16 | Scalar::U16 => true,
+        _ => !fits(array, Scalar::U8),
+    };
     let nearest: &[Scalar] = match wanted {
         Scalar::U8 if normalized => &[Scalar::U16, Scalar::F16, Scalar::F32],
         Scalar::I8 | Scalar::U8 | Scalar::I16 | Scalar::U16 if !normalized => {
@@ -246,13 +248,15 @@ fn choose(
     } else {
         wanted
     };
-    let mut candidates = [whole]
+    let scalar = match [&[whole], nearest]
+        .concat()
         .into_iter()
-        .chain(nearest.iter().copied())
-        .chain(deep.then_some(Scalar::U16));
-    let scalar = candidates
         .find(|scalar| types.contains(scalar))
-        .unwrap_or(types[0]);
+    {
+        Some(scalar) => scalar,
+        None if types.contains(&Scalar::U16) && deep() => Scalar::U16,
+        None => types[0],
+    };
     Ok((scalar, is_unit(scalar)))
 }
 
@@ -322,7 +326,8 @@ fn for_each_value(field: &Field, valid: Option<&Array>, mut visit: impl FnMut(f6
     Ok(())
 }
 
-fn alpha_channel(field: &Field) -> Option<usize> {
+/// Which channel is alpha, which ranges leave alone.
+pub(crate) fn alpha_channel(field: &Field) -> Option<usize> {
     match field.grid?.channels {
         2 if field.gray_alpha => Some(1),
         4 => Some(3),

@@ -1,5 +1,6 @@
 //! One named piece of data: a picture, a volume, an attribute or a group.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -55,6 +56,102 @@ pub enum Values {
         /// Each element's index into `strings`, or -1 for none; `int32`.
         indices: Array,
     },
+}
+
+impl Values {
+    /// The rows that `picks` names, in that order. One out of range is zero or empty.
+    pub(crate) fn select(&self, picks: &[usize]) -> Result<Self> {
+        let rows = |array: &Array, picks: &[usize]| {
+            let shape = [&[picks.len()], array.shape().get(1..).unwrap_or_default()].concat();
+            array.gather(&shape, array.row_len(), picks.iter().copied())
+        };
+        Ok(match self {
+            Self::Array(array) => rows(array, picks)?.into(),
+            Self::List { offsets, items } => {
+                let (mut ends, mut entries) = (vec![0], Vec::new());
+                let offsets = offsets.as_slice::<i32>()?;
+                for &pick in picks {
+                    if let Some(&[start, end, ..]) = offsets.get(pick..) {
+                        entries.extend(start as usize..end as usize);
+                    }
+                    ends.push(entries.len() as i32);
+                }
+                Self::List {
+                    offsets: Array::vector(ends)?,
+                    items: rows(items, &entries)?,
+                }
+            }
+            Self::Text {
+                strings,
+                indices: old,
+            } => {
+                let mut indices = rows(old, picks)?;
+                for (row, &pick) in indices
+                    .as_mut_slice()?
+                    .chunks_mut(old.row_len().max(1))
+                    .zip(picks)
+                {
+                    if pick >= old.rows() {
+                        row.fill(-1);
+                    }
+                }
+                Self::Text {
+                    strings: strings.clone(),
+                    indices,
+                }
+            }
+        })
+    }
+
+    /// One string for each of `texts`.
+    pub(crate) fn from_strings<'a>(
+        texts: impl IntoIterator<Item = Option<&'a str>>,
+    ) -> Result<Self> {
+        let (mut known, mut strings) = (HashMap::new(), Vec::new());
+        let mut index = |text: &'a str| {
+            *known.entry(text).or_insert_with(|| {
+                strings.push(text.to_owned());
+                strings.len() as i32 - 1
+            })
+        };
+        let indices = Array::vector(
+            texts
+                .into_iter()
+                .map(|text| text.map_or(-1, &mut index))
+                .collect(),
+        )?;
+        Ok(Self::Text {
+            strings: strings.into(),
+            indices,
+        })
+    }
+
+    /// The string at `index`, if these are strings and there is one.
+    pub fn string(&self, index: usize) -> Option<&str> {
+        let Self::Text { strings, indices } = self else {
+            return None;
+        };
+        let index = *indices.as_slice::<i32>().ok()?.get(index)?;
+        strings
+            .get(usize::try_from(index).ok()?)
+            .map(String::as_str)
+    }
+
+    /// Checks that the offsets of lists stay within their items.
+    pub(crate) fn check(&self) -> Result<()> {
+        if let Self::List { offsets, items } = self {
+            let offsets = offsets.as_slice::<i32>()?;
+            if offsets.first() != Some(&0)
+                || !offsets.is_sorted()
+                || offsets.last() != Some(&(items.rows() as i32))
+            {
+                return Err(Error::mismatch(
+                    "list offsets must rise from 0 to the number of items",
+                ));
+            }
+        }
+        Ok(())
+    }
 }
 
 impl From<Array> for Values {
@@ -273,6 +370,17 @@ impl Field {
         })
     }
 
+    /// This field with zeros that take no memory in place of its numbers.
+    ///
+    /// Keep this to build a result from, and the original can be freed or given to a device.
+    pub fn emptied(&self) -> Result<Self> {
+        let mut field = self.clone();
+        if let Values::Array(array) | Values::List { items: array, .. } = &mut field.values {
+            *array = Array::zeroed(array.scalar(), array.shape())?;
+        }
+        Ok(field)
+    }
+
     /// This field under another name.
     #[must_use]
     pub fn renamed(mut self, name: impl Into<String>) -> Self {
@@ -342,6 +450,15 @@ impl Field {
             "" => "the data".to_owned(),
             name => format!("`{}`", name.escape_debug()),
         }
+    }
+
+    /// Like [`stored_in`](Self::stored_in), for a file that has tags.
+    pub(crate) fn stored_with(self, format: Format, tags: Tags) -> Self {
+        let mut field = self.stored_in(format);
+        if let Some(source) = &mut field.source {
+            source.tags = Arc::new(tags);
+        }
+        field
     }
 
     /// Records that the present values are as a file of `format` stored them.

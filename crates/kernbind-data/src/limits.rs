@@ -19,6 +19,10 @@ pub const UNPACKED_BYTES: u64 = 256 << 20;
 /// Beyond [`UNPACKED_BYTES`], the most that data may grow when unpacked.
 pub const EXPANSION: u64 = 32_768;
 
+/// Houdini files store a constant volume of any size in a few bytes, so they may always unpack to
+/// this many: 1 GiB.
+pub const SPARSE_BYTES: u64 = 1 << 30;
+
 /// Refuses a header that promises more than the `held` bytes could unpack to.
 pub(crate) fn check_unpacked(promised: usize, held: u64) -> Result<()> {
     if promised as u64 > held.saturating_mul(EXPANSION).max(UNPACKED_BYTES) {

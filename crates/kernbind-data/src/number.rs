@@ -68,7 +68,6 @@ macro_rules! with_type {
         }
     };
 }
-pub(crate) use with_type;
 
 /// The least and the greatest value of an integer type, or the infinities.
 pub(crate) fn bounds(scalar: Scalar) -> [f64; 2] {

@@ -51,6 +51,16 @@ impl PendingFile {
         &self.path
     }
 
+    /// A name under which what has been flushed can be read back meanwhile. A pipe has none.
+    pub fn working_path(&self) -> Option<PathBuf> {
+        match &self.state {
+            #[cfg(target_os = "linux")]
+            State::Nameless => Some(nameless::handle(self.writer.as_ref()?.get_ref())),
+            State::Hidden(hidden) => Some(hidden.to_path_buf()),
+            _ => None,
+        }
+    }
+
     /// Gives the file its name.
     pub fn commit(self) -> Result<()> {
         Self::commit_all([self])
@@ -223,7 +233,7 @@ mod nameless {
         )?)
     }
 
-    fn handle(file: &File) -> PathBuf {
+    pub fn handle(file: &File) -> PathBuf {
         format!("/proc/self/fd/{}", file.as_raw_fd()).into()
     }
 }

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
 use std::path::Path;
 
+use kernbind_types::OutOfMemory;
+
 use crate::{Document, Error, ErrorKind, Format, Result, formats};
 
 /// What a file cannot say about itself.
@@ -22,6 +24,17 @@ pub(crate) trait Input: BufRead + Seek {
         let end = self.seek(SeekFrom::End(0))?;
         self.seek(SeekFrom::Start(here))?;
         Ok(end.saturating_sub(here))
+    }
+
+    /// Reads all that lies ahead.
+    fn rest(&mut self) -> Result<Vec<u8>> {
+        let length = usize::try_from(self.remaining()?).unwrap_or(usize::MAX);
+        let mut bytes = Vec::new();
+        bytes
+            .try_reserve_exact(length)
+            .map_err(|_| OutOfMemory { bytes: length })?;
+        self.read_to_end(&mut bytes)?;
+        Ok(bytes)
     }
 }
 
@@ -68,6 +81,11 @@ fn decode(input: &mut dyn Input, named: Format, options: &ReadOptions) -> Result
         Format::R16 | Format::R32 => named,
         _ => Format::from_signature(input.fill_buf()?).unwrap_or(named),
     };
+    if input.fill_buf()?.starts_with(b"version https://git-lfs") {
+        return Err(Error::damaged(
+            "this is only a Git LFS pointer; fetch the file with `git lfs pull`",
+        ));
+    }
     let mut document = formats::read(input, format, options)?;
     document.format = Some(format);
     if format != named {

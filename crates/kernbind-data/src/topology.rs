@@ -1,6 +1,7 @@
 //! Which points make up each face, and the `topo:` lists that follow from that.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use kernbind_types::Scalar;
 
@@ -15,7 +16,7 @@ pub struct Topology {
     /// Whether faces wind clockwise seen from the front, as Houdini's do.
     pub clockwise: bool,
     /// Which primitives are open lines, not faces. Empty if none is.
-    pub(crate) open: std::sync::Arc<[bool]>,
+    open: Arc<[bool]>,
 }
 
 impl Topology {
@@ -58,8 +59,8 @@ impl Topology {
         }
         Ok(Self {
             points,
-            offsets: vector(offsets)?,
-            vertex_points: vector(vertex_points)?,
+            offsets: Array::vector(offsets)?,
+            vertex_points: Array::vector(vertex_points)?,
             clockwise: false,
             open: [].into(),
         })
@@ -68,6 +69,21 @@ impl Topology {
     /// Points without faces.
     pub fn cloud(points: usize) -> Result<Self> {
         Self::new(points, vec![0], Vec::new())
+    }
+
+    /// Marks each primitive as a face or, with `true`, as something whose ends are not joined.
+    pub(crate) fn with_open(mut self, open: Vec<bool>) -> Self {
+        self.open = if open.contains(&true) {
+            open.into()
+        } else {
+            [].into()
+        };
+        self
+    }
+
+    /// Whether any primitive is a face.
+    pub fn has_faces(&self) -> bool {
+        (0..self.prims()).any(|prim| !self.is_open(prim))
     }
 
     /// How many points there are.
@@ -93,6 +109,15 @@ impl Topology {
     /// Each vertex's point.
     pub fn vertex_points(&self) -> &[i32] {
         bytemuck::cast_slice(self.vertex_points.bytes())
+    }
+
+    /// The point of a primitive's first vertex, if it has one.
+    pub(crate) fn first_point(&self, prim: usize) -> Option<usize> {
+        let face = self
+            .offsets()
+            .get(prim..prim + 2)
+            .filter(|ends| ends[0] < ends[1])?;
+        Some(self.vertex_points()[face[0] as usize] as usize)
     }
 
     /// Whether a primitive is a line whose ends are not joined.
@@ -212,10 +237,6 @@ impl Topology {
             items: Array::from_slice(&[kept], &items[..kept])?,
         })
     }
-}
-
-fn vector(numbers: Vec<i32>) -> Result<Array> {
-    Array::from_vec(&[numbers.len()], numbers)
 }
 
 fn collect(length: usize, numbers: impl Iterator<Item = i32>) -> Result<Array> {

@@ -1,5 +1,6 @@
 //! From a [`Document`] to a file.
 
+use std::collections::HashSet;
 use std::io::{Cursor, Seek, Write};
 use std::path::Path;
 
@@ -101,6 +102,8 @@ pub(crate) struct Writing {
     pub clipped: usize,
     /// NaNs that became integers.
     pub not_numbers: usize,
+    /// Cells with data that came out as the no-data value.
+    pub hidden: usize,
     left_out: Vec<String>,
     warnings: Vec<String>,
 }
@@ -112,6 +115,7 @@ impl Writing {
             options: options.clone(),
             clipped: 0,
             not_numbers: 0,
+            hidden: 0,
             left_out: Vec::new(),
             warnings: Vec::new(),
         }
@@ -146,6 +150,23 @@ impl Writing {
             }
         }
         Ok(chosen)
+    }
+
+    /// The fields that go into a format that holds several, each with a name of its own.
+    pub fn named_fields<'a>(document: &'a Document, unnamed: &str) -> Vec<(String, &'a Field)> {
+        let mut taken = HashSet::new();
+        let name = |field: &'a Field| {
+            let mut name = if field.name.is_empty() {
+                unnamed.to_owned()
+            } else {
+                field.name.clone()
+            };
+            while !taken.insert(name.clone()) {
+                name = format!("{}_{name}", field.class);
+            }
+            (name, field)
+        };
+        document.fields.iter().map(name).collect()
     }
 
     fn file(&mut self, path: &Path, document: &Document) -> Result<PendingFile> {
@@ -201,7 +222,14 @@ impl Writing {
                 were(self.not_numbers)
             ));
         }
-        let mut seen = std::collections::HashSet::new();
+        if self.hidden > 0 {
+            self.warnings.push(format!(
+                "{} {} rounded to the no-data value, and will read as missing; `--depth float` avoids that",
+                self.hidden,
+                were(self.hidden)
+            ));
+        }
+        let mut seen = HashSet::new();
         self.left_out.retain(|what| seen.insert(what.clone()));
         if self.left_out.len() > 12 {
             let more = self.left_out.split_off(10).len();

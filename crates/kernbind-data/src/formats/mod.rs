@@ -1,28 +1,76 @@
 //! One module for each file format.
 
+mod csv;
+mod exr;
+mod houdini;
+mod jpeg;
+mod json;
 mod npy;
+mod npz;
+mod nrrd;
+mod obj;
+mod ply;
 mod png;
+mod raw;
+mod tiff;
+mod tree;
+mod webp;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::read::Input;
 use crate::write::{Output, Writing};
-use crate::{Document, Error, Format, ReadOptions, Result};
+use crate::{Document, Error, Field, Format, ReadOptions, Result, Topology, Transform};
 
 /// What a file holds besides its fields and topology, which only its own format can write back.
 #[derive(Debug, Default)]
 pub(crate) enum Remainder {
     #[default]
     None,
+    Npz(npz::Remainder),
+    Ply(ply::Remainder),
+    Obj(obj::Remainder),
+    Houdini(houdini::Remainder),
+}
+
+/// The same for one picture or volume. These go with the field into other documents.
+#[derive(Clone, Debug, Default)]
+pub(crate) enum FormatTags {
+    #[default]
+    None,
+    Png(Box<::png::Info<'static>>),
+    Tiff(tiff::Tags),
+    Exr(exr::Tags),
+    Nrrd(nrrd::Tags),
 }
 
 pub(crate) fn read(
     input: &mut dyn Input,
     format: Format,
-    _options: &ReadOptions,
+    options: &ReadOptions,
 ) -> Result<Document> {
+    let mut guarded = |read: fn(&mut dyn Input) -> Result<Document>| {
+        catch_unwind(AssertUnwindSafe(|| read(input))).unwrap_or_else(|_| {
+            Err(Error::damaged(format!(
+                "the {format} decoder failed on this file, which is probably damaged"
+            )))
+        })
+    };
     match format {
+        Format::Png => guarded(png::read),
+        Format::Jpeg => guarded(jpeg::read),
+        Format::WebP => guarded(webp::read),
+        Format::Tiff => guarded(tiff::read),
+        Format::Exr => guarded(exr::read),
         Format::Npy => npy::read(input),
-        Format::Png => png::read(input),
-        _ => Err(Error::unsupported(format!("{format} cannot be read yet"))),
+        Format::Npz => npz::read(input),
+        Format::R16 | Format::R32 => raw::read(input, format, options.size),
+        Format::Nrrd => nrrd::read(input),
+        Format::Ply => ply::read(input),
+        Format::Obj => obj::read(input),
+        Format::Geo | Format::Bgeo => houdini::read(input, format),
+        Format::Json => json::read(input),
+        Format::Csv => csv::read(input),
     }
 }
 
@@ -31,11 +79,75 @@ pub(crate) fn write(
     document: &Document,
     writing: &mut Writing,
 ) -> Result<()> {
-    match writing.format {
-        Format::Npy => npy::write(output, document, writing),
+    let format = writing.format;
+    for field in &document.fields {
+        field
+            .values
+            .check()
+            .map_err(|error| error.at(field.label()))?;
+        note_lost_tags(field, writing);
+    }
+    if !format.is_geometry() && document.topology.as_ref().is_some_and(Topology::has_faces) {
+        writing.leave_out("faces");
+    }
+    let lost = match (&*document.remainder, format) {
+        (Remainder::None, _)
+        | (Remainder::Npz(_), Format::Npz)
+        | (Remainder::Ply(_), Format::Ply) => Vec::new(),
+        (Remainder::Obj(_), Format::Obj) | (Remainder::Houdini(_), Format::Geo | Format::Bgeo) => {
+            Vec::new()
+        }
+        (Remainder::Npz(remainder), _) => remainder.contents(),
+        (Remainder::Ply(remainder), _) => remainder.contents(),
+        (Remainder::Obj(remainder), _) => remainder.contents(),
+        (Remainder::Houdini(remainder), _) => remainder.contents(),
+    };
+    lost.into_iter().for_each(|what| writing.leave_out(what));
+    match format {
         Format::Png => png::write(output, document, writing),
-        format => Err(Error::unsupported(format!(
-            "{format} cannot be written yet"
-        ))),
+        Format::Jpeg => jpeg::write(output, document, writing),
+        Format::WebP => webp::write(output, document, writing),
+        Format::Tiff => tiff::write(output, document, writing),
+        Format::Exr => exr::write(output, document, writing),
+        Format::Npy => npy::write(output, document, writing),
+        Format::Npz => npz::write(output, document, writing),
+        Format::R16 | Format::R32 => raw::write(output, document, writing),
+        Format::Nrrd => nrrd::write(output, document, writing),
+        Format::Ply => ply::write(output, document, writing),
+        Format::Obj => obj::write(output, document, writing),
+        Format::Geo | Format::Bgeo => houdini::write(output, document, writing),
+        Format::Json => json::write(output, document, writing),
+        Format::Csv => csv::write(output, document, writing),
+    }
+}
+
+fn note_lost_tags(field: &Field, writing: &mut Writing) {
+    let format = writing.format;
+    let tags = field.source.as_ref().map(|source| &*source.tags);
+    match tags.map(|tags| &tags.own) {
+        Some(FormatTags::Tiff(tiff)) if tiff.is_georeferenced() => {
+            if format != Format::Tiff {
+                writing.leave_out("georeferencing");
+            }
+        }
+        Some(FormatTags::Exr(exr)) if format != Format::Exr && exr.has_own_display_window() => {
+            writing.leave_out("the display window");
+        }
+        _ if matches!(format, Format::Nrrd | Format::Geo | Format::Bgeo) => {}
+        _ if field
+            .transform
+            .is_some_and(|transform| transform != Transform::IDENTITY) =>
+        {
+            writing.leave_out("the voxel transform");
+        }
+        _ => {}
+    }
+    if let Some(tags) = tags {
+        if tags.profile.is_some() && matches!(format, Format::Exr | Format::R16 | Format::R32) {
+            writing.leave_out("the colour profile");
+        }
+        if tags.exif.is_some() && matches!(format, Format::Tiff | Format::Exr) {
+            writing.leave_out("EXIF data");
+        }
     }
 }

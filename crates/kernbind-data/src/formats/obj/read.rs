@@ -1,0 +1,406 @@
+//! Reading OBJ.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::Range;
+
+use kernbind_types::Scalar;
+
+use super::{LABELS, Remainder, Statement, Table};
+use crate::read::Input;
+use crate::text::{self, Lines};
+use crate::{
+    Array, Class, Document, Error, Field, Format, Result, Topology, Values, formats, limits,
+    strided,
+};
+
+/// The other statements of the format, which are kept without being understood.
+const KNOWN: &str = "o g s p vp mg mtllib usemtl maplib usemap cstype deg bmat step curv curv2 surf parm trim hole scrv \
+                     sp end con bevel c_interp d_interp lod shadow_obj trace_obj ctech stech";
+
+#[derive(Default)]
+struct Parser {
+    positions: Vec<f64>,
+    /// Red, green, blue and alpha for each point up to the last that has any.
+    colors: Vec<[f32; 4]>,
+    has_alpha: bool,
+    weights: Vec<f32>,
+    /// Three numbers for each `vt`, and for each `vn`.
+    tables: [Vec<f64>; 2],
+    uv_width: usize,
+    /// Each vertex's point, `vt` and `vn`.
+    indices: [Vec<i32>; 3],
+    offsets: Vec<i32>,
+    open: Vec<bool>,
+    statements: Vec<Statement>,
+    unknown: Option<String>,
+}
+
+pub fn read(input: &mut dyn Input) -> Result<Document> {
+    let bytes = text::read(input)?;
+    let mut parser = Parser {
+        offsets: vec![0],
+        uv_width: 2,
+        ..Parser::default()
+    };
+    let mut lines = Lines::new(&bytes);
+    while let Some(line) = lines.next() {
+        let mut line = Cow::Borrowed(line);
+        while line.ends_with(b" \\")
+            || line.ends_with(b"\\") && matches!(line[0], b'v' | b'f' | b'l')
+        {
+            if line[0] == b'#' {
+                break;
+            }
+            let joined = line.to_mut();
+            joined.pop();
+            joined.push(b' ');
+            joined.extend(lines.next().unwrap_or_default());
+        }
+        parser
+            .read_line(&line, lines.number)
+            .map_err(|error| lines.blame(error))?;
+    }
+    drop(bytes);
+    parser.finish()
+}
+
+impl Parser {
+    fn read_line(&mut self, line: &[u8], number: usize) -> Result<()> {
+        let mut words = text::data_words(line);
+        match words.next().unwrap_or_default() {
+            b"v" | b"V" => self.read_point(words)?,
+            b"vt" | b"VT" => {
+                let (numbers, count) =
+                    numbers(words, &[1, 2, 3], "a texture coordinate is `vt u v`")?;
+                self.tables[0].extend(&numbers[..3]);
+                self.uv_width = self.uv_width.max(count);
+            }
+            b"vn" | b"VN" => {
+                self.tables[1].extend(&numbers(words, &[3], "a normal is `vn x y z`")?.0[..3])
+            }
+            b"f" | b"F" | b"fo" => self.read_prim(words, false)?,
+            b"l" | b"L" => self.read_prim(words, true)?,
+            _ if line.is_empty() => {}
+            keyword => {
+                if !keyword.is_empty()
+                    && !KNOWN
+                        .split(' ')
+                        .any(|known| keyword.eq_ignore_ascii_case(known.as_bytes()))
+                {
+                    self.unknown.get_or_insert_with(|| {
+                        format!(
+                            "line {number}: {} is not an OBJ statement",
+                            text::quote(keyword)
+                        )
+                    });
+                }
+                self.statements.push(Statement {
+                    points: self.positions.len() / 3,
+                    prims: self.open.len(),
+                    text: line.to_vec(),
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn read_point<'a>(&mut self, words: impl Iterator<Item = &'a [u8]>) -> Result<()> {
+        let (numbers, count) = numbers(
+            words,
+            &[3, 4, 6, 7],
+            "a point is `v x y z`, perhaps with `r g b`",
+        )?;
+        let point = self.positions.len() / 3;
+        self.positions.extend(&numbers[..3]);
+        let [.., a, b, c, d] = numbers.map(|number| number as f32);
+        if count == 4 {
+            self.weights.resize(point, 1.0);
+            self.weights.push(a);
+        } else if count > 4 {
+            self.colors.resize(point, [1.0; 4]);
+            self.colors
+                .push([a, b, c, if count == 7 { d } else { 1.0 }]);
+            self.has_alpha |= count == 7;
+        }
+        Ok(())
+    }
+
+    fn read_prim<'a>(&mut self, words: impl Iterator<Item = &'a [u8]>, open: bool) -> Result<()> {
+        let defined = [&self.positions, &self.tables[0], &self.tables[1]]
+            .map(|numbers| (numbers.len() / 3) as i64);
+        for word in words {
+            let vertex = self.indices[0].len();
+            for (slot, part) in word.splitn(3, |&byte| byte == b'/').enumerate() {
+                if slot > 0 && part.is_empty() {
+                    continue;
+                }
+                let index = match text::integer(part)? {
+                    index @ 1.. => index - 1,
+                    index if index < 0 && index >= -defined[slot] => defined[slot] + index,
+                    _ => {
+                        return Err(Error::damaged(format!(
+                            "{} refers to nothing; OBJ counts from 1",
+                            text::quote(word)
+                        )));
+                    }
+                };
+                self.indices[slot].resize(vertex, -1);
+                self.indices[slot].push(index.min(i32::MAX.into()) as i32);
+            }
+        }
+        limits::check_count(self.indices[0].len(), limits::ELEMENTS, "vertices")?;
+        self.offsets.push(self.indices[0].len() as i32);
+        self.open.push(open);
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Document> {
+        let mut document = Document::default();
+        let (points, prims) = (self.positions.len() / 3, self.open.len());
+        match self.unknown {
+            Some(unknown) if points == 0 => {
+                return Err(Error::damaged(format!(
+                    "this is not a Wavefront OBJ file: {unknown}"
+                )));
+            }
+            Some(unknown) => document
+                .warnings
+                .push(format!("{unknown}; such lines are kept but not understood")),
+            None => {}
+        }
+        let [vertex_points, uv_indices, normal_indices] = self.indices;
+        let topology = Topology::new(points, self.offsets, vertex_points)?.with_open(self.open);
+        let positions = Array::from_vec(&[points, 3], self.positions)?;
+        let mut fields = vec![Field::new(
+            "P",
+            Class::Point,
+            positions.convert(position_type(&positions)?)?,
+        )];
+        if !self.colors.is_empty() {
+            self.colors.resize(points, [1.0; 4]);
+            let colors = Array::vector(self.colors.into_flattened())?;
+            fields.push(Field::new(
+                "Cd",
+                Class::Point,
+                strided::pick(&colors, 4, &[0, 1, 2])?,
+            ));
+            if self.has_alpha {
+                fields.push(Field::new(
+                    "alpha",
+                    Class::Point,
+                    strided::pick(&colors, 4, &[3])?.tuples(1)?,
+                ));
+            }
+        }
+        if !self.weights.is_empty() {
+            self.weights.resize(points, 1.0);
+            fields.push(Field::new("Pw", Class::Point, Array::vector(self.weights)?));
+        }
+
+        let [uvs, normals] = self.tables;
+        let uvs = strided::pick(&Array::vector(uvs)?, 3, &[0, 1, 2][..self.uv_width])?;
+        let normals = Array::vector(normals)?.tuples(3)?;
+        let uvs = Table::new(uvs, uv_indices, &topology, "vt", &mut document.warnings)?;
+        let normals = Table::new(
+            normals,
+            normal_indices,
+            &topology,
+            "vn",
+            &mut document.warnings,
+        )?;
+        if let Some(picks) = normals.point_picks(&topology) {
+            fields.push(Field::new("N", Class::Point, normals.select(&picks)?));
+        } else if !normals.indices.is_empty() {
+            fields.push(Field::new(
+                "N",
+                Class::Vertex,
+                normals.select(&normals.indices)?,
+            ));
+        }
+        if !uvs.indices.is_empty() {
+            fields.push(Field::new("uv", Class::Vertex, uvs.select(&uvs.indices)?));
+        }
+        fields.extend(labels(&self.statements, prims)?);
+        fields.extend(groups(&self.statements, prims)?);
+
+        document.fields = fields
+            .into_iter()
+            .map(|field| field.stored_in(Format::Obj))
+            .collect();
+        document.topology = Some(topology.clone());
+        let fields = document.fields.clone();
+        let remainder = Remainder {
+            topology,
+            fields,
+            positions,
+            tables: [uvs, normals],
+            statements: self.statements,
+        };
+        document.remainder = formats::Remainder::Obj(remainder).into();
+        Ok(document)
+    }
+}
+
+/// The rest of a line, which must be one of the `allowed` counts of numbers.
+fn numbers<'a>(
+    words: impl Iterator<Item = &'a [u8]>,
+    allowed: &[usize],
+    form: &str,
+) -> Result<([f64; 7], usize)> {
+    let (mut numbers, mut count) = ([0.0; 7], 0);
+    for word in words {
+        numbers[count.min(6)] = text::real(word)?;
+        count += 1;
+    }
+    if !allowed.contains(&count) {
+        return Err(Error::damaged(format!(
+            "{form}, but this line has {count} numbers"
+        )));
+    }
+    Ok((numbers, count))
+}
+
+/// Floats, unless the model is so far from the origin that they would lose its detail, as a
+/// survey in map coordinates is.
+fn position_type(positions: &Array) -> Result<Scalar> {
+    let (mut low, mut high, mut error) = ([f64::INFINITY; 3], [f64::NEG_INFINITY; 3], 0.0_f64);
+    for position in positions.as_slice::<f64>()?.as_chunks::<3>().0 {
+        for (axis, &value) in position.iter().enumerate() {
+            (low[axis], high[axis]) = (low[axis].min(value), high[axis].max(value));
+            error = error.max((f64::from(value as f32) - value).abs());
+        }
+    }
+    let extent = (0..3)
+        .map(|axis| high[axis] - low[axis])
+        .fold(0.0, f64::max);
+    Ok(if extent > 0.0 && error > extent * 1e-5 {
+        Scalar::F64
+    } else {
+        Scalar::F32
+    })
+}
+
+impl Table {
+    fn new(
+        tuples: Array,
+        mut indices: Vec<i32>,
+        topology: &Topology,
+        keyword: &str,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
+        match indices.iter().max() {
+            None => {}
+            Some(_) if tuples.is_empty() => {
+                warnings.push(format!(
+                    "faces refer to `{keyword}` lines, but there are none"
+                ));
+                indices.clear();
+            }
+            Some(&last) if last as usize >= tuples.rows() => {
+                let (wanted, present) = (i64::from(last) + 1, tuples.rows());
+                return Err(Error::damaged(format!(
+                    "a face uses `{keyword}` {wanted}, but there are only {present}"
+                )));
+            }
+            Some(_) => indices.resize(topology.vertices(), -1),
+        }
+        Ok(Self { tuples, indices })
+    }
+
+    /// Each point's tuple, if no point has two.
+    fn point_picks(&self, topology: &Topology) -> Option<Vec<i32>> {
+        if self.indices.is_empty() {
+            let one_each = self.tuples.rows() == topology.points() && topology.points() > 0;
+            return one_each.then(|| (0..topology.points() as i32).collect());
+        }
+        let mut picks = vec![-1; topology.points()];
+        let tuples = self.tuples.as_slice::<f64>().ok()?.as_chunks::<3>().0;
+        for (&point, &index) in topology
+            .vertex_points()
+            .iter()
+            .zip(&self.indices)
+            .filter(|(_, index)| **index >= 0)
+        {
+            let old = std::mem::replace(&mut picks[point as usize], index);
+            if old >= 0 && old != index && tuples[old as usize] != tuples[index as usize] {
+                return None;
+            }
+        }
+        Some(picks)
+    }
+
+    fn select(&self, picks: &[i32]) -> Result<Array> {
+        let width = self.tuples.row_len();
+        self.tuples.convert(Scalar::F32)?.gather(
+            &[picks.len(), width],
+            width,
+            picks.iter().map(|&pick| pick as usize),
+        )
+    }
+}
+
+/// What follows `keyword` in each such statement, and the primitives that it applies to.
+fn spans<'a>(
+    statements: &'a [Statement],
+    keyword: &str,
+    prims: usize,
+) -> Vec<(&'a [u8], Range<usize>)> {
+    let chosen: Vec<&Statement> = statements
+        .iter()
+        .filter(|statement| statement.is(keyword))
+        .collect();
+    let ends = chosen.iter().skip(1).map(|next| next.prims).chain([prims]);
+    chosen
+        .iter()
+        .zip(ends)
+        .map(|(statement, end)| {
+            (
+                statement.text[keyword.len()..].trim_ascii(),
+                statement.prims..end,
+            )
+        })
+        .collect()
+}
+
+fn labels(statements: &[Statement], prims: usize) -> Result<Vec<Field>> {
+    let mut fields = Vec::new();
+    for (keyword, name) in LABELS {
+        let spans = spans(statements, keyword, prims);
+        let names: Vec<String> = spans.iter().map(|(name, _)| text::name(name)).collect();
+        if prims > 0 && !spans.is_empty() {
+            let mut picks = vec![usize::MAX; prims];
+            spans
+                .into_iter()
+                .enumerate()
+                .for_each(|(index, (_, span))| picks[span].fill(index));
+            let strings = Values::from_strings(
+                names
+                    .iter()
+                    .map(|name| Some(name.as_str()).filter(|name| !name.is_empty())),
+            )?;
+            fields.push(Field::new(name, Class::Prim, strings.select(&picks)?));
+        }
+    }
+    Ok(fields)
+}
+
+fn groups(statements: &[Statement], prims: usize) -> Result<Vec<Field>> {
+    let (mut known, mut fields) = (HashMap::new(), Vec::new());
+    for (names, span) in spans(statements, "g", prims)
+        .into_iter()
+        .filter(|(_, span)| !span.is_empty())
+    {
+        for name in text::data_words(names) {
+            let index = *known.entry(name).or_insert(fields.len());
+            if index == fields.len() {
+                limits::check_count(index + 1, limits::FIELDS, "groups")?;
+                fields.push((name, Array::zeroed(Scalar::U8, &[prims])?));
+            }
+            fields[index].1.bytes_mut()?[span.clone()].fill(1);
+        }
+    }
+    let field =
+        |(name, members)| Field::new(format!("group:{}", text::name(name)), Class::Prim, members);
+    Ok(fields.into_iter().map(field).collect())
+}

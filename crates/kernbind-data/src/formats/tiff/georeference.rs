@@ -1,0 +1,107 @@
+//! The GeoTIFF tags that place a raster on the map.
+
+use tiff::tags::Type;
+
+use super::Tags;
+use crate::Transform;
+
+const PIXEL_SCALE: u16 = 33550;
+const TIE_POINTS: u16 = 33922;
+const MATRIX: u16 = 34264;
+const KEYS: u16 = 34735;
+const CAMERA_MODEL: u16 = 50844;
+pub const TAGS: [u16; 7] = [
+    PIXEL_SCALE,
+    TIE_POINTS,
+    MATRIX,
+    KEYS,
+    34736,
+    34737,
+    CAMERA_MODEL,
+];
+
+const RASTER_TYPE_KEY: u16 = 1025;
+const PIXEL_IS_POINT: u16 = 2;
+
+impl Tags {
+    pub fn is_georeferenced(&self) -> bool {
+        TAGS.iter().any(|tag| self.kept.contains_key(tag))
+    }
+
+    /// From pixels to map coordinates. The one slice is as thick as a pixel is wide.
+    pub(super) fn transform(&self) -> Option<Transform> {
+        let doubles = |tag| self.numbers::<f64>(tag, Type::DOUBLE);
+        let (across, down, [x, y]) = match (
+            &doubles(PIXEL_SCALE)[..],
+            &doubles(TIE_POINTS)[..],
+            &doubles(MATRIX)[..],
+        ) {
+            (&[width, height, ..], &[column, row, _, x, y, ..], _) => (
+                [width, 0.0, 0.0],
+                [0.0, -height, 0.0],
+                [x - column * width, y + row * height],
+            ),
+            (_, _, &[a, b, _, x, c, d, _, y, ..]) => ([a, c, 0.0], [b, d, 0.0], [x, y]),
+            (&[width, height, ..], ..) => ([width, 0.0, 0.0], [0.0, -height, 0.0], [0.0; 2]),
+            _ => return None,
+        };
+        let axes = [across, down, [0.0, 0.0, across[0].hypot(across[1])]];
+        let shift = -self.raster_origin();
+        let corner = Transform::new(axes, [x, y, 0.0]).apply([shift, shift, -0.5]);
+        Some(Transform::new(axes, corner)).filter(|transform| transform.inverse().is_some())
+    }
+
+    /// Makes the tags describe a raster at `transform`, with `growth` times as many pixels each way.
+    pub(super) fn place(&mut self, transform: Option<Transform>, growth: [f64; 2]) {
+        let origin = self.raster_origin();
+        if growth != [1.0; 2] {
+            self.kept.remove(&CAMERA_MODEL);
+        }
+        match transform {
+            _ if !self.is_georeferenced() => {}
+            Some(transform) if Some(transform) != self.transform() => {
+                let [[a, c, _], [b, d, _], _] = transform.axes();
+                let [x, y, _] = transform.apply([origin, origin, 0.5]);
+                let vertical = self
+                    .numbers(PIXEL_SCALE, Type::DOUBLE)
+                    .get(2)
+                    .copied()
+                    .unwrap_or(0.0);
+                self.kept
+                    .retain(|tag, _| ![PIXEL_SCALE, TIE_POINTS, MATRIX].contains(tag));
+                if b == 0.0 && c == 0.0 && a > 0.0 && d < 0.0 {
+                    self.set_numbers(PIXEL_SCALE, Type::DOUBLE, &[a, -d, vertical]);
+                    self.set_numbers(TIE_POINTS, Type::DOUBLE, &[0.0, 0.0, 0.0, x, y, 0.0]);
+                } else {
+                    let rows = [
+                        [a, b, 0.0, x],
+                        [c, d, 0.0, y],
+                        [0.0; 4],
+                        [0.0, 0.0, 0.0, 1.0],
+                    ];
+                    self.set_numbers(MATRIX, Type::DOUBLE, &rows);
+                }
+            }
+            // Ground control points, each a raster position and then a map position.
+            None if self.kept.contains_key(&TIE_POINTS) => {
+                let mut points = self.numbers::<f64>(TIE_POINTS, Type::DOUBLE);
+                for point in points.chunks_mut(6) {
+                    for (position, growth) in point.iter_mut().zip(growth) {
+                        *position = (*position + origin) * growth - origin;
+                    }
+                }
+                self.set_numbers(TIE_POINTS, Type::DOUBLE, &points);
+            }
+            _ => {}
+        }
+    }
+
+    /// Where in the first pixel raster position 0 lies: its corner, or its centre.
+    fn raster_origin(&self) -> f64 {
+        let keys = self.numbers::<u16>(KEYS, Type::SHORT);
+        let at_centre = keys
+            .chunks(4)
+            .any(|key| key == [RASTER_TYPE_KEY, 0, 1, PIXEL_IS_POINT]);
+        if at_centre { 0.5 } else { 0.0 }
+    }
+}
