@@ -11,6 +11,12 @@ const LONGEST_PATTERN: usize = 128;
 #[derive(Clone, Copy, Debug)]
 pub struct HostPointer(pub *mut u8);
 
+impl HostPointer {
+    pub(crate) fn at(self, offset: usize) -> *mut u8 {
+        self.0.wrapping_add(offset)
+    }
+}
+
 // SAFETY: it is only an address; whoever submits it promises that the memory may be used.
 unsafe impl Send for HostPointer {}
 // SAFETY: as above.

@@ -1,9 +1,10 @@
 //! Compute units, and the banks that each of their arguments reaches.
 
-use kernbind_types::{Signature, text};
+use kernbind_types::Signature;
 
 use crate::Result;
 use crate::error::fail;
+use crate::program::alternatives;
 
 /// Some of a device's banks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,10 +98,7 @@ impl Connectivity {
                         "`sp={name}.{argument}` names an interface, so it is ignored; name the kernel's arguments instead"
                     );
                 } else {
-                    let hint = match text::nearest(argument, parameters()) {
-                        Some(nearest) => format!("did you mean `{nearest}`?"),
-                        None => format!("it has {}", parameters().collect::<Vec<_>>().join(", ")),
-                    };
+                    let hint = alternatives(argument, &parameters().collect::<Vec<_>>());
                     fail!(
                         Board,
                         "the board connects `{name}.{argument}`, but kernel `{kernel}` has no such argument; {hint}"

@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use kernbind_types::Signature;
 
-use crate::{Range, Region, Result};
+use crate::{Error, Range, Region, Result};
 
 /// One device, as its driver sees it. It should start the hardware on first use, not when listed.
 pub(crate) trait Driver: Any + Send + Sync {
@@ -101,6 +101,11 @@ pub(crate) trait Stream: Any + Send + Sync {
     /// Pointers and outside handles in `work` must be valid until the fence passes, and kernels must
     /// stay inside their memory.
     unsafe fn submit(&self, work: Work<'_>, after: &[Arc<dyn Fence>]) -> Result<Arc<dyn Fence>>;
+
+    /// A failure of earlier work, once. Needed where a failure does not also fail the fences after it.
+    fn take_failure(&self) -> Option<Error> {
+        None
+    }
 }
 
 /// The end of one piece of work.

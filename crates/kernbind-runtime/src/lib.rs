@@ -61,6 +61,7 @@ pub use cache::Cache;
 pub use command::{Command, HostPointer};
 pub use counters::Counters;
 pub use device::Device;
+pub use drivers::board::Board;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, Status, Times, UserEvent};
 pub use info::{BankInfo, DeviceInfo, DeviceKind, DriverKind};

@@ -154,7 +154,8 @@ impl Program {
     }
 }
 
-fn alternatives(wrong: &str, known: &[&str]) -> String {
+/// The end of a message about a wrong name: the one that was probably meant, or all that there are.
+pub(crate) fn alternatives(wrong: &str, known: &[&str]) -> String {
     match text::nearest(wrong, known.iter().copied()) {
         Some(nearest) => format!("did you mean `{nearest}`?"),
         None if known.is_empty() => "it has none".to_owned(),

@@ -123,10 +123,18 @@ impl Queue {
         unsafe { self.submit(Command::Marker, events) }
     }
 
-    /// Blocks until everything queued so far has ended.
+    /// Blocks until everything queued so far has ended, and reports any failure not yet reported.
     pub fn finish(&self) -> Result<()> {
         self.marker()?.wait()?;
-        self.0.backlog.lock().failure.take().map_or(Ok(()), Err)
+        self.check()
+    }
+
+    /// Reports, once, a failure of earlier work whose own event the caller may not have looked at.
+    pub(crate) fn check(&self) -> Result<()> {
+        let held_back = self.0.backlog.lock().failure.take();
+        held_back
+            .or(self.stream().take_failure())
+            .map_or(Ok(()), Err)
     }
 
     /// Queues any command, to run after `events`. If one of those fails, the command is cancelled.

@@ -1,6 +1,6 @@
 //! Finding devices, and opening no more vendors' libraries than it takes.
 
-use crate::drivers::{self, opencl};
+use crate::drivers::{self, board, opencl};
 use crate::error::{error, fail};
 use crate::{Device, DeviceKind, DriverKind, Error, Result};
 
@@ -17,9 +17,13 @@ impl Device {
     }
 
     /// The device called `name`: `auto`, `cpu`, `gpu`, an id such as `cuda:0`, or a board file.
+    /// `BOARD.toml` is its first device, and `BOARD.toml:NAME` any other.
     ///
     /// `auto` is a GPU if there is one, and else the CPU. These three pick a device that runs OpenCL C.
     pub fn select(name: &str) -> Result<Self> {
+        if let Some(selected) = board::select(name) {
+            return selected;
+        }
         let of_kind = |kind| opencl::devices().find(|device| device.info().kind == kind);
         let gpu = || {
             drivers::devices(DriverKind::Cuda)

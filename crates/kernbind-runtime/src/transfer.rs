@@ -40,6 +40,7 @@ impl Queue {
     /// yours to change; drop the bytes, and the buffer can be written again in place.
     pub fn download(&self, buffer: &Buffer) -> Result<HostBytes> {
         if let Some(whole) = self.in_turn(|execution| execution.share(buffer))? {
+            self.check()?;
             if whole.len() == buffer.len() {
                 return Ok(whole);
             }
@@ -110,7 +111,8 @@ impl Queue {
                 &[],
             )
         }?
-        .wait()
+        .wait()?;
+        self.check()
     }
 
     /// Queues a copy between two buffers of the same length.

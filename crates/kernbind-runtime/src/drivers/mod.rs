@@ -1,5 +1,6 @@
 //! The drivers. A new one is a folder here and a line in [`ALL`].
 
+pub(crate) mod board;
 pub(crate) mod cuda;
 pub(crate) mod opencl;
 

@@ -106,7 +106,6 @@ impl Staging {
     ) -> Result<()> {
         let api = self.context.api;
         self.in_parallel(region, |pieces| {
-            let host = host;
             for piece in pieces {
                 let mut chunk = self.take()?;
                 let (bytes, to, [width, rows, _]) =
@@ -117,7 +116,7 @@ impl Staging {
                         to: packed(piece),
                         ..piece
                     }
-                    .copy(host.0, bytes);
+                    .copy(host.at(0), bytes);
                     if rows == 1 {
                         call!(api, cuMemcpyHtoDAsync_v2(to, bytes, width, stream))?;
                     } else {
@@ -171,7 +170,6 @@ impl Staging {
             Result::Ok((piece, chunk))
         };
         self.in_parallel(region, |pieces| {
-            let host = host;
             let mut arriving = pieces.next().map(start).transpose()?;
             while let Some((piece, mut chunk)) = arriving {
                 arriving = pieces.next().map(start).transpose()?;
@@ -182,7 +180,7 @@ impl Staging {
                         from: packed(piece),
                         ..piece
                     }
-                    .copy(chunk.bytes.0, host.0)
+                    .copy(chunk.bytes.0, host.at(0))
                 };
                 self.put_back(chunk);
             }

@@ -1,0 +1,216 @@
+//! The board file: its devices and their banks.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use crate::bank::PAGE;
+use crate::connectivity::BankSet;
+use crate::error::{error, fail};
+use crate::{BankInfo, Result};
+
+/// The newest version of the file that we read.
+const VERSION: i64 = 1;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct BoardFile {
+    #[serde(rename = "version")]
+    _version: Option<i64>,
+    pub platform: Option<String>,
+    #[serde(default, rename = "device")]
+    pub devices: Vec<DeviceEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct DeviceEntry {
+    pub name: String,
+    pub runs_on: Option<String>,
+    pub plugin: Option<PathBuf>,
+    #[serde(default)]
+    pub options: String,
+    banks: Vec<BankEntry>,
+    pub local_memory: Option<Size>,
+    pub connectivity: Option<Wiring>,
+    #[serde(default)]
+    pub placement: Placement,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct BankEntry {
+    tag: String,
+    size: Size,
+    base: Option<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    expecting = "expected a list of lines, or the path of a .cfg file"
+)]
+pub(super) enum Wiring {
+    Lines(Vec<String>),
+    File(PathBuf),
+}
+
+#[derive(Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Placement {
+    #[default]
+    Highest,
+    Spread,
+}
+
+/// A number of bytes.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub(super) struct Size(pub u64);
+
+impl TryFrom<toml::Value> for Size {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> std::result::Result<Self, String> {
+        let bytes = match &value {
+            toml::Value::Integer(bytes) => u64::try_from(*bytes).ok(),
+            toml::Value::String(text) => parse_size(text),
+            _ => None,
+        };
+        bytes.map(Self).ok_or_else(|| {
+            format!("{value} is not a size; write it like 4096, \"16KiB\" or \"2GiB\"")
+        })
+    }
+}
+
+fn parse_size(text: &str) -> Option<u64> {
+    let text = text.trim().to_lowercase();
+    let number = text.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
+    let unit = &text[number.len()..];
+    let scale = match (1..)
+        .zip(['k', 'm', 'g', 't'])
+        .find_map(|(power, prefix)| Some((power, unit.strip_prefix(prefix)?)))
+    {
+        Some((power, "" | "ib")) => 1024u64.pow(power),
+        Some((power, "b")) => 1000u64.pow(power),
+        None if matches!(unit, "" | "b") => 1,
+        _ => return None,
+    };
+    let bytes = number.trim().parse::<f64>().ok()? * scale as f64;
+    (0.0..=i64::MAX as f64)
+        .contains(&bytes)
+        .then_some(bytes as u64)
+}
+
+impl BoardFile {
+    pub fn parse(text: &str) -> Result<Self> {
+        // The version comes first, since a newer file may have keys that would otherwise be refused.
+        let version = text
+            .parse::<toml::Table>()
+            .ok()
+            .and_then(|table| table.get("version")?.as_integer());
+        if let Some(version) = version.filter(|&version| version != VERSION) {
+            fail!(
+                Board,
+                "the file is of version {version}, and this kernbind reads version {VERSION}"
+            );
+        }
+        let file: Self = toml::from_str(text).map_err(|cause| error!(Board, "{cause}"))?;
+        if file.devices.is_empty() {
+            fail!(Board, "there is no [[device]] in it");
+        }
+        let names = || file.devices.iter().map(|device| device.name.as_str());
+        if let Some(name) = repeated(names()) {
+            fail!(Board, "two devices are called `{name}`");
+        }
+        let tags = file
+            .devices
+            .iter()
+            .flat_map(|device| &device.banks)
+            .map(|bank| bank.tag.as_str());
+        if let Some(name) = names()
+            .chain(tags)
+            .chain(file.platform.as_deref())
+            .find(|name| name.is_empty() || name.contains(char::is_control))
+        {
+            fail!(
+                Board,
+                "{name:?} is not a name: it is empty, or has a control character"
+            );
+        }
+        Ok(file)
+    }
+}
+
+/// The first name that comes twice.
+pub(super) fn repeated<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let mut seen = std::collections::HashSet::new();
+    names.into_iter().find(|&name| !seen.insert(name))
+}
+
+impl DeviceEntry {
+    /// The banks. One with no base of its own follows the one before.
+    pub fn banks(&self) -> Result<Vec<BankInfo>> {
+        if !(1..=BankSet::CAPACITY).contains(&self.banks.len()) {
+            fail!(
+                Board,
+                "a device has 1 to {} banks, not {}",
+                BankSet::CAPACITY,
+                self.banks.len()
+            );
+        }
+        if let Some(tag) = repeated(self.banks.iter().map(|bank| bank.tag.as_str())) {
+            fail!(Board, "two banks are tagged {tag}");
+        }
+        let mut next = 0;
+        let describe = |BankEntry {
+                            tag,
+                            size: Size(size),
+                            base,
+                        }: &BankEntry| {
+            let (base, page) = (base.unwrap_or(next), PAGE as u64);
+            if *size < page {
+                fail!(Board, "bank {tag} has {size} bytes; the least is {PAGE}");
+            }
+            if !base.is_multiple_of(page) {
+                fail!(
+                    Board,
+                    "the base of bank {tag}, {base:#x}, is not a multiple of {PAGE}"
+                );
+            }
+            let end = base
+                .checked_add(*size)
+                .and_then(|end| end.checked_next_multiple_of(page));
+            next =
+                end.ok_or_else(|| error!(Board, "bank {tag} does not fit in 64-bit addresses"))?;
+            Ok(BankInfo {
+                tag: tag.clone(),
+                size: *size,
+                base: Some(base),
+            })
+        };
+        self.banks.iter().map(describe).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_are_read_as_people_write_them() {
+        let good = [
+            ("4096", 4096),
+            ("16KiB", 16 << 10),
+            ("2 G", 2 << 30),
+            ("1.5MiB", 3 << 19),
+            ("64MB", 64_000_000),
+        ];
+        for (text, bytes) in good {
+            assert_eq!(parse_size(text), Some(bytes), "{text}");
+        }
+        for text in ["", "MiB", "-1", "3 apples", "1e30", "nan", "4KiBs"] {
+            assert_eq!(parse_size(text), None, "{text}");
+        }
+    }
+}
