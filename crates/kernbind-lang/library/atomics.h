@@ -64,21 +64,21 @@ KB_FUNCTION int kb_group_count(void) { return get_local_size(0) * get_local_size
 
 // Replaces `value` by the combination of the whole group's: 32 items each fold a column of `scratch`, and the first
 // folds their results. The order is fixed, so sums repeat exactly. The last barrier frees `scratch` for reuse.
-#define kb_group_reduce(combine, value, scratch)                                                \
-    int rank = kb_group_rank(), count = kb_group_count();                                       \
-    scratch[rank] = value;                                                                      \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                               \
-    if (rank < 32) {                                                                            \
-        for (int i = rank + 32; i < count; i += 32) value = combine(value, scratch[i]);         \
-        scratch[rank] = value;                                                                  \
-    }                                                                                           \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                               \
-    if (rank == 0) {                                                                            \
-        for (int i = 1; i < count && i < 32; i++) value = combine(value, scratch[i]);           \
-        scratch[0] = value;                                                                     \
-    }                                                                                           \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                               \
-    value = scratch[0];                                                                         \
+#define kb_group_reduce(combine, value, scratch)                                        \
+    int rank = kb_group_rank(), count = kb_group_count();                               \
+    scratch[rank] = value;                                                              \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                       \
+    if (rank < 32) {                                                                    \
+        for (int i = rank + 32; i < count; i += 32) value = combine(value, scratch[i]); \
+        scratch[rank] = value;                                                          \
+    }                                                                                   \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                       \
+    if (rank == 0) {                                                                    \
+        for (int i = 1; i < count && i < 32; i++) value = combine(value, scratch[i]);   \
+        scratch[0] = value;                                                             \
+    }                                                                                   \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                       \
+    value = scratch[0];                                                                 \
     barrier(CLK_LOCAL_MEM_FENCE)
 
 #define kb_add(a, b) ((a) + (b))

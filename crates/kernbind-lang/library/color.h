@@ -129,9 +129,13 @@ KB_FUNCTION float3 xyz_to_linear(float3 c) {
                     kb_weigh(c, 0.05563008f, -0.20397696f, 1.05697151f));
 }
 
-KB_FUNCTION float kb_lab_encode(float t) { return t > 216.0f / 24389.0f ? cbrt(t) : t * (841.0f / 108.0f) + 4.0f / 29.0f; }
+KB_FUNCTION float kb_lab_encode(float t) {
+    return t > 216.0f / 24389.0f ? cbrt(t) : t * (841.0f / 108.0f) + 4.0f / 29.0f;
+}
 
-KB_FUNCTION float kb_lab_decode(float t) { return t > 6.0f / 29.0f ? t * t * t : (t - 4.0f / 29.0f) * (108.0f / 841.0f); }
+KB_FUNCTION float kb_lab_decode(float t) {
+    return t > 6.0f / 29.0f ? t * t * t : (t - 4.0f / 29.0f) * (108.0f / 841.0f);
+}
 
 // CIELAB under D65, with L in 0..100.
 KB_FUNCTION float3 xyz_to_lab(float3 c) {

@@ -32,7 +32,8 @@ KB_FUNCTION float3 closest_on_triangle(float3 p, float3 a, float3 b, float3 c) {
     bool above = dot(cross(b - a, p - a), normal) > 0.0f && dot(cross(c - b, p - b), normal) > 0.0f &&
                  dot(cross(a - c, p - c), normal) > 0.0f;
     if (above) return p - normal * (dot(p - a, normal) / dot(normal, normal));
-    float3 ab = kb_closest_on_segment(p, a, b), bc = kb_closest_on_segment(p, b, c), ca = kb_closest_on_segment(p, c, a);
+    float3 ab = kb_closest_on_segment(p, a, b), bc = kb_closest_on_segment(p, b, c);
+    float3 ca = kb_closest_on_segment(p, c, a);
     float3 best = dot(p - ab, p - ab) < dot(p - bc, p - bc) ? ab : bc;
     return dot(p - best, p - best) < dot(p - ca, p - ca) ? best : ca;
 }

@@ -37,7 +37,9 @@ KB_FUNCTION bool kb_is_linear(kb_sampler sampler) {
 }
 
 KB_FUNCTION int kb_channel_bits(int type) {
-    if (type == CLK_UNORM_INT8 || type == CLK_SNORM_INT8 || type == CLK_UNSIGNED_INT8 || type == CLK_SIGNED_INT8) return 8;
+    if (type == CLK_UNORM_INT8 || type == CLK_SNORM_INT8 || type == CLK_UNSIGNED_INT8 || type == CLK_SIGNED_INT8) {
+        return 8;
+    }
     return type == CLK_FLOAT || type == CLK_UNSIGNED_INT32 || type == CLK_SIGNED_INT32 ? 32 : 16;
 }
 

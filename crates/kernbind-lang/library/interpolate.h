@@ -63,7 +63,8 @@ KB_FUNCTION fpreal smootherstep(fpreal low, fpreal high, fpreal x) {
 }
 
 // The Catmull-Rom curve from `b` at t = 0 to `c` at t = 1, where `a` comes before them and `d` after.
-#define kb_catmull_rom(a, b, c, d, t) (b + t / 2 * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a))))
+#define kb_catmull_rom(a, b, c, d, t) \
+    (b + t / 2 * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a))))
 
 KB_FUNCTION fpreal catmull_rom(fpreal a, fpreal b, fpreal c, fpreal d, fpreal t) {
     return kb_catmull_rom(a, b, c, d, t);

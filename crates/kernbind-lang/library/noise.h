@@ -19,7 +19,8 @@ KB_FUNCTION uint kb_lattice_key(int plane, int axis, int period) {
         plane %= period;
         plane += plane < 0 ? period : 0;
     }
-    uint key = (uint)plane * (axis == 0 ? 0x8da6b343u : axis == 1 ? 0xd8163841u : axis == 2 ? 0xcb1ab31fu : 0x9e3779b1u);
+    uint factor = axis == 0 ? 0x8da6b343u : axis == 1 ? 0xd8163841u : axis == 2 ? 0xcb1ab31fu : 0x9e3779b1u;
+    uint key = (uint)plane * factor;
     // Summed as they are, the keys would repeat the pattern along some lattice vector.
     return key ^ (key >> 15);
 }
@@ -247,7 +248,9 @@ KB_FUNCTION float kb_octaves(float3 p, int dimensions, int octaves, float lacuna
 }
 
 // Octaves of gradient noise, in -1..1. Each has `lacunarity` times the frequency and `gain` times the weight.
-KB_FUNCTION float fractal_noise(float2 p, int octaves) { return kb_octaves((float3)(p, 0.0f), 2, octaves, 2, 0.5f, false); }
+KB_FUNCTION float fractal_noise(float2 p, int octaves) {
+    return kb_octaves((float3)(p, 0.0f), 2, octaves, 2, 0.5f, false);
+}
 KB_FUNCTION float fractal_noise(float3 p, int octaves) { return kb_octaves(p, 3, octaves, 2, 0.5f, false); }
 KB_FUNCTION float fractal_noise(float2 p, int octaves, float lacunarity, float gain) {
     return kb_octaves((float3)(p, 0.0f), 2, octaves, lacunarity, gain, false);
@@ -257,7 +260,9 @@ KB_FUNCTION float fractal_noise(float3 p, int octaves, float lacunarity, float g
 }
 
 // Octaves folded into sharp crests, in 0..1.
-KB_FUNCTION float ridged_noise(float2 p, int octaves) { return kb_octaves((float3)(p, 0.0f), 2, octaves, 2, 0.5f, true); }
+KB_FUNCTION float ridged_noise(float2 p, int octaves) {
+    return kb_octaves((float3)(p, 0.0f), 2, octaves, 2, 0.5f, true);
+}
 KB_FUNCTION float ridged_noise(float3 p, int octaves) { return kb_octaves(p, 3, octaves, 2, 0.5f, true); }
 KB_FUNCTION float ridged_noise(float2 p, int octaves, float lacunarity, float gain) {
     return kb_octaves((float3)(p, 0.0f), 2, octaves, lacunarity, gain, true);
@@ -275,8 +280,10 @@ KB_FUNCTION float2 curl_noise(float2 p) {
     return (float2)(n.y, -n.x);
 }
 KB_FUNCTION float3 curl_noise(float3 p) {
-    return kb_curl(kb_gradient_noise(p, (int3)0, 0), kb_gradient_noise(p, (int3)0, 1), kb_gradient_noise(p, (int3)0, 2));
+    int3 none = 0;
+    return kb_curl(kb_gradient_noise(p, none, 0), kb_gradient_noise(p, none, 1), kb_gradient_noise(p, none, 2));
 }
 KB_FUNCTION float3 curl_noise(float4 p) {
-    return kb_curl(kb_gradient_noise(p, (int4)0, 0), kb_gradient_noise(p, (int4)0, 1), kb_gradient_noise(p, (int4)0, 2));
+    int4 none = 0;
+    return kb_curl(kb_gradient_noise(p, none, 0), kb_gradient_noise(p, none, 1), kb_gradient_noise(p, none, 2));
 }

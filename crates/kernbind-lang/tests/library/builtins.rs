@@ -40,7 +40,7 @@ fn compare(calls: &str, others: &[(&str, usize)], rows: &[Vec<f32>], agree: fn(f
     for target in cpu_targets() {
         let ours = target.evaluate(&expressions, rows);
         let theirs = Target {
-            builtins: false,
+            cpu: false,
             ..target.clone()
         }
         .evaluate(&expressions, rows);

@@ -13,19 +13,19 @@
 #define ENTRIES(m) (fpreal16)(m[0], m[1], m[2], (fpreal3)0, (fpreal4)0)
 
 // Stores the first `count` components of a result.
-#define PUT_VECTOR(type, scalar)                                           \
-    KB_FUNCTION void put(global fpreal *out, int count, type value) {      \
-        union {                                                            \
-            type whole;                                                    \
-            scalar parts[sizeof(type) / sizeof(scalar)];                   \
-        } split = {value};                                                 \
-        for (int i = 0; i < count; i++) out[i * ROWS] = split.parts[i];    \
+#define PUT_VECTOR(type, scalar)                                        \
+    KB_FUNCTION void put(global fpreal *out, int count, type value) {   \
+        union {                                                         \
+            type whole;                                                 \
+            scalar parts[sizeof(type) / sizeof(scalar)];                \
+        } split = {value};                                              \
+        for (int i = 0; i < count; i++) out[i * ROWS] = split.parts[i]; \
     }
-#define PUT(scalar)                                                                  \
+#define PUT(scalar)                                                                     \
     KB_FUNCTION void put(global fpreal *out, int count, scalar value) { *out = value; } \
-    PUT_VECTOR(scalar##2, scalar)                                                    \
-    PUT_VECTOR(scalar##3, scalar)                                                    \
-    PUT_VECTOR(scalar##4, scalar)                                                    \
+    PUT_VECTOR(scalar##2, scalar)                                                       \
+    PUT_VECTOR(scalar##3, scalar)                                                       \
+    PUT_VECTOR(scalar##4, scalar)                                                       \
     PUT_VECTOR(scalar##16, scalar)
 
 PUT(float)
@@ -37,12 +37,12 @@ PUT(double)
 #endif
 
 // A loop over rows, so that a CPU runs the vectorised form of the expression.
-#define EVALUATE(column, count, expression)                                \
-    for (int i = 0; i < BATCH; i++) {                                      \
-        int row = get_global_id(0) * BATCH + i, whole;                     \
-        fpreal3 A[3], B[3];                                                \
-        float s[4];                                                        \
-        float2 s2;                                                         \
-        float3 s3[4];                                                      \
-        put(out + column * ROWS + row, count, expression);                 \
+#define EVALUATE(column, count, expression)                \
+    for (int i = 0; i < BATCH; i++) {                      \
+        int row = get_global_id(0) * BATCH + i, whole;     \
+        fpreal3 A[3], B[3];                                \
+        float s[4];                                        \
+        float2 s2;                                         \
+        float3 s3[4];                                      \
+        put(out + column * ROWS + row, count, expression); \
     }

@@ -38,8 +38,8 @@ const BATCH: usize = 32;
 pub struct Target {
     pub device: Device,
     pub precision: u32,
-    /// Whether the overloads of OpenCL's own functions are there.
-    pub builtins: bool,
+    /// Whether to build the code meant for CPUs, with its overloads of OpenCL's own functions.
+    pub cpu: bool,
 }
 
 /// Every device that takes OpenCL C, at 32-bit precision.
@@ -50,7 +50,7 @@ pub fn targets() -> Vec<Target> {
         .into_iter()
         .filter(takes_source)
         .map(|device| Target {
-            builtins: device.info().executes_on == DeviceKind::Cpu,
+            cpu: device.info().executes_on == DeviceKind::Cpu,
             device,
             precision: 32,
         })
@@ -78,10 +78,7 @@ pub fn targets_at_both_precisions() -> Vec<Target> {
 
 /// The devices that get the overloads of OpenCL's own functions.
 pub fn cpu_targets() -> Vec<Target> {
-    targets()
-        .into_iter()
-        .filter(|target| target.builtins)
-        .collect()
+    targets().into_iter().filter(|target| target.cpu).collect()
 }
 
 /// Rows of numbers spread evenly over `low..high`.
@@ -102,7 +99,13 @@ pub fn widen(row: &[f32]) -> Vec<f64> {
 
 impl std::fmt::Display for Target {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{} at {} bits", self.device.id(), self.precision)
+        write!(
+            formatter,
+            "{} at {} bits with KB_CPU {}",
+            self.device.id(),
+            self.precision,
+            u8::from(self.cpu)
+        )
     }
 }
 
@@ -113,7 +116,7 @@ impl Target {
         let mut text = format!(
             "#define KB_FUNCTION static inline __attribute__((overloadable, always_inline))\n\
              #define KB_CPU {}\n#define KB_PRECISION {}\n#undef vload\n#undef vstore\n",
-            u8::from(self.device.info().executes_on == DeviceKind::Cpu),
+            u8::from(self.cpu),
             self.precision
         );
         for size in ["", "2", "3", "4", "8", "16"] {
@@ -126,7 +129,7 @@ impl Target {
         }
         for (name, header) in HEADERS {
             let wanted = match name {
-                "elementary" | "builtins" => self.builtins,
+                "elementary" | "builtins" => self.cpu,
                 "double" => wide,
                 _ => true,
             };

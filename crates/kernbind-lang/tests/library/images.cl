@@ -33,9 +33,9 @@ typedef struct {
 #define AT(p) (p).xy
 #endif
 
-#define READ(arguments)                                      \
-    (kind == 0   ? as_uint4(CALL(read_imagef) arguments)     \
-     : kind == 1 ? as_uint4(CALL(read_imagei) arguments)     \
+#define READ(arguments)                                  \
+    (kind == 0   ? as_uint4(CALL(read_imagef) arguments) \
+     : kind == 1 ? as_uint4(CALL(read_imagei) arguments) \
                  : CALL(read_imageui) arguments)
 
 __attribute__((noinline)) uint4 sample(IMAGE image, SAMPLER sampler, float4 p, int kind) {
@@ -52,12 +52,12 @@ __attribute__((noinline)) uint4 fetch(IMAGE image, SAMPLER sampler, int4 p, int 
         *out++ = function(image, sampler, p, kind);                                                  \
     }
 
-#define EVERY_ADDRESSING(filter)                       \
-    WITH(sample, FALSE, CLAMP, filter, point)          \
-    WITH(sample, FALSE, CLAMP_TO_EDGE, filter, point)  \
-    WITH(sample, TRUE, CLAMP, filter, share)           \
-    WITH(sample, TRUE, CLAMP_TO_EDGE, filter, share)   \
-    WITH(sample, TRUE, REPEAT, filter, share)          \
+#define EVERY_ADDRESSING(filter)                      \
+    WITH(sample, FALSE, CLAMP, filter, point)         \
+    WITH(sample, FALSE, CLAMP_TO_EDGE, filter, point) \
+    WITH(sample, TRUE, CLAMP, filter, share)          \
+    WITH(sample, TRUE, CLAMP_TO_EDGE, filter, share)  \
+    WITH(sample, TRUE, REPEAT, filter, share)         \
     WITH(sample, TRUE, MIRRORED_REPEAT, filter, share)
 
 // Gives 18 results for each point.

@@ -6,7 +6,7 @@
 use bytemuck::cast_slice;
 use kernbind_runtime::Range;
 
-use crate::harness::{Target, targets, values};
+use crate::harness::{Target, cpu_targets, targets, values};
 use crate::real_images::RealImages;
 
 const WIDTH: usize = 7;
@@ -135,7 +135,12 @@ type Runner<'a> = &'a dyn Fn(&str, usize, &[u8], &[&[u8]]) -> Outcomes;
 
 fn for_each_format(test: impl Fn(Format, Runner)) {
     // PoCL finds no device for a thread that asks while another is starting it, so the runtime starts it first.
-    let targets = targets();
+    let mut targets = targets();
+    // The GPUs' wide loads and stores are checked even where there is no GPU.
+    targets.extend(cpu_targets().into_iter().map(|target| Target {
+        cpu: false,
+        ..target
+    }));
     for layers in [0, 3] {
         let source = |ours: u8| {
             format!(
@@ -194,7 +199,8 @@ fn reads_match_real_images() {
                 [
                     quarters(-reach, 7 + reach),
                     quarters(-reach, 5 + reach),
-                    quarters(-1, 4),
+                    // Revisions of OpenCL differ on the layer at exactly one half.
+                    quarters(-1, 4) + 0.125,
                     0.0,
                 ]
             })
