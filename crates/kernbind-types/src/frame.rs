@@ -22,6 +22,28 @@ pub struct FrameFormat {
 }
 
 impl FrameFormat {
+    /// What every player plays: 8-bit 4:2:0 BT.709, in limited range.
+    pub fn standard(size: [usize; 2]) -> Self {
+        Self {
+            size,
+            depth: 8,
+            subsampling: [2, 2],
+            alpha: false,
+            color: Color {
+                matrix: Matrix::Bt709,
+                full_range: false,
+                transfer: Transfer::Standard,
+                primaries: Primaries::Bt709,
+                siting: ChromaSiting {
+                    left: true,
+                    top: false,
+                },
+            },
+            orientation: Orientation::default(),
+            pixel_aspect: [1, 1],
+        }
+    }
+
     /// The width and height of the chroma planes.
     pub fn chroma_size(&self) -> [usize; 2] {
         [0, 1].map(|axis| self.size[axis].div_ceil(self.subsampling[axis]))

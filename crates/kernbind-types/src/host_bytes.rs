@@ -14,7 +14,12 @@ pub struct HostBytes(Holder);
 enum Holder {
     Own(Arc<Block>),
     Lent(Arc<dyn AsRef<[u8]> + Send + Sync>),
+    Given(Arc<dyn Writable>),
 }
+
+trait Writable: AsRef<[u8]> + AsMut<[u8]> + Send + Sync {}
+
+impl<Owner: AsRef<[u8]> + AsMut<[u8]> + Send + Sync> Writable for Owner {}
 
 /// The host could not provide the memory asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,9 +61,19 @@ impl HostBytes {
         Self(Holder::Lent(Arc::new(owner)))
     }
 
+    /// Takes over memory that `owner` holds and nobody else sees, such as a frame that its decoder
+    /// has given up. It can be written in place.
+    pub fn given(owner: impl AsRef<[u8]> + AsMut<[u8]> + Send + Sync + 'static) -> Self {
+        Self(Holder::Given(Arc::new(owner)))
+    }
+
     /// Whether [`make_mut`](Self::make_mut) would work without a copy.
     pub fn is_exclusive(&self) -> bool {
-        matches!(&self.0, Holder::Own(block) if Arc::strong_count(block) == 1)
+        match &self.0 {
+            Holder::Own(block) => Arc::strong_count(block) == 1,
+            Holder::Lent(_) => false,
+            Holder::Given(owner) => Arc::strong_count(owner) == 1,
+        }
     }
 
     /// The bytes for writing, copied first if anyone else can see them.
@@ -66,11 +81,12 @@ impl HostBytes {
         if !self.is_exclusive() {
             *self = Self::copy_of(self)?;
         }
-        let block = match &mut self.0 {
-            Holder::Own(block) => Arc::get_mut(block),
+        let bytes = match &mut self.0 {
+            Holder::Own(block) => Arc::get_mut(block).map(Block::bytes_mut),
             Holder::Lent(_) => None,
+            Holder::Given(owner) => Arc::get_mut(owner).map(AsMut::as_mut),
         };
-        Ok(block.expect("the bytes were made exclusive").bytes_mut())
+        Ok(bytes.expect("the bytes were made exclusive"))
     }
 }
 
@@ -81,6 +97,7 @@ impl Deref for HostBytes {
         match &self.0 {
             Holder::Own(block) => block.bytes(),
             Holder::Lent(owner) => (**owner).as_ref(),
+            Holder::Given(owner) => (**owner).as_ref(),
         }
     }
 }
@@ -114,7 +131,9 @@ unsafe impl Sync for Block {}
 impl Block {
     fn zeroed(length: usize) -> Result<Self, OutOfMemory> {
         let refused = OutOfMemory { bytes: length };
-        let padded = length.checked_add(HostBytes::ALIGNMENT).ok_or(refused)?;
+        // Room to align the start, and as much after the end: FFmpeg's vector loads run past it.
+        let slack = 2 * HostBytes::ALIGNMENT;
+        let padded = length.checked_add(slack).ok_or(refused)?;
         let layout = Layout::array::<u8>(padded).map_err(|_| refused)?;
         // SAFETY: the layout's size is not zero.
         let allocation = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or(refused)?;

@@ -1,0 +1,54 @@
+//! Sends FFmpeg's messages to the debug log, and keeps its complaints for our own errors:
+//! its return codes say "Invalid argument" where its log says "width not divisible by 2".
+
+use std::cell::Cell;
+use std::ffi::{c_char, c_int, c_void};
+use std::sync::Once;
+
+use super::{sys, text};
+
+#[cfg(all(target_arch = "x86_64", not(windows)))]
+type Arguments = *mut sys::__va_list_tag;
+#[cfg(not(all(target_arch = "x86_64", not(windows))))]
+type Arguments = sys::va_list;
+
+thread_local! {
+    static COMPLAINT: Cell<Option<String>> = const { Cell::new(None) };
+}
+
+/// Takes over FFmpeg's log for this process.
+pub fn capture() {
+    static ONCE: Once = Once::new();
+    // SAFETY: `receive` may be called from any thread.
+    ONCE.call_once(|| unsafe { sys::av_log_set_callback(Some(receive)) });
+}
+
+/// The first error that FFmpeg logged on this thread since the last call.
+pub fn take_complaint() -> Option<String> {
+    COMPLAINT.take()
+}
+
+unsafe extern "C" fn receive(
+    context: *mut c_void,
+    level: c_int,
+    format: *const c_char,
+    arguments: Arguments,
+) {
+    let complains = level <= sys::AV_LOG_ERROR;
+    if !complains && (level > sys::AV_LOG_INFO || !log::log_enabled!(log::Level::Debug)) {
+        return;
+    }
+    let mut buffer = [0; 512];
+    let (start, length) = (buffer.as_mut_ptr(), buffer.len() as c_int);
+    // SAFETY: these are FFmpeg's own arguments, and it terminates what it writes to the buffer.
+    let line = unsafe {
+        sys::av_log_format_line2(context, level, format, arguments, start, length, &mut 0);
+        text(start)
+    };
+    let line = line.trim_end_matches(['\n', '.', '!', ' ']);
+    log::debug!("FFmpeg: {line}");
+    if complains && !line.is_empty() {
+        // The thread's storage is gone when a codec complains during the thread's exit.
+        let _ = COMPLAINT.try_with(|first| first.set(first.take().or(Some(line.into()))));
+    }
+}

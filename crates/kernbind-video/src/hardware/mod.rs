@@ -1,0 +1,199 @@
+//! Hardware decoders, and the ways in which their frames reach a device.
+
+mod mapping;
+mod nvdec;
+mod nvenc;
+
+use std::ffi::c_void;
+use std::ptr;
+
+use kernbind_runtime::{Buffer, Device, DeviceKind, DriverKind, Queue};
+use kernbind_types::{FrameFormat, FrameLayout};
+use sys::AVHWDeviceType::{self, *};
+
+use self::mapping::Mapping;
+use self::nvdec::Nvdec;
+pub use self::nvenc::EncoderSurfaces;
+use crate::ffmpeg::{
+    Codec, Coder, Picture, PixelFormat, Reference, Stream, check, codec_name, sys,
+};
+use crate::{Error, Result, pixel_format};
+
+/// The system's own decoding interface, which FFmpeg can share with OpenCL.
+const NATIVE: AVHWDeviceType = if cfg!(windows) {
+    AV_HWDEVICE_TYPE_D3D11VA
+} else if cfg!(target_os = "macos") {
+    AV_HWDEVICE_TYPE_VIDEOTOOLBOX
+} else {
+    AV_HWDEVICE_TYPE_VAAPI
+};
+
+/// A hardware decoder, and its way to the device.
+pub struct Hardware {
+    kind: AVHWDeviceType,
+    route: Route,
+}
+
+enum Route {
+    /// CUDA kernels read the frames where they lie.
+    InPlace(Nvdec),
+    /// Surfaces are mapped to OpenCL images, and copied within the device.
+    Mapped(Reference, Mapping),
+    /// Frames go through the host.
+    Downloaded(Reference),
+}
+
+/// Counts the surfaces that one decoder has lent out.
+#[derive(Default)]
+pub struct Loans(std::sync::Arc<()>);
+
+fn open_default(kind: AVHWDeviceType) -> Result<Reference> {
+    let mut raw = ptr::null_mut();
+    // SAFETY: null asks for the default device with no options; the new reference is ours.
+    unsafe {
+        check(sys::av_hwdevice_ctx_create(
+            &mut raw,
+            kind,
+            ptr::null(),
+            ptr::null_mut(),
+            0,
+        ))?;
+        Reference::own(raw)
+    }
+}
+
+/// Picks the surface format kept in `opaque`, or else software. FFmpeg asks again without that
+/// format when the hardware refuses the stream.
+unsafe extern "C" fn choose_format(
+    context: *mut sys::AVCodecContext,
+    offered: *const sys::AVPixelFormat,
+) -> sys::AVPixelFormat {
+    // SAFETY: FFmpeg passes a valid context, and a list that ends with "none".
+    let (context, offered) = unsafe {
+        (
+            &*context,
+            (0..).map_while(|index| PixelFormat::new(*offered.add(index))),
+        )
+    };
+    // Hardware rounds odd sizes up, and FFmpeg then looks for the chroma in the wrong place.
+    let even = (context.coded_width | context.coded_height) & 1 == 0;
+    let wanted = offered
+        .clone()
+        .find(|format| even && format.raw() as usize == context.opaque.addr());
+    let chosen = wanted.or_else(|| offered.clone().find(|format| !format.is_hardware()));
+    chosen.map_or(sys::AVPixelFormat::AV_PIX_FMT_NONE, PixelFormat::raw)
+}
+
+impl Hardware {
+    /// The decoder that feeds `device`. One whose frames must go through the host is slower than
+    /// software as a rule, and is taken only by those who `insist`.
+    pub fn find(device: &Device, insist: bool) -> Result<Option<Self>> {
+        let info = device.info();
+        if info.driver == DriverKind::Cuda {
+            let (kind, route) = (AV_HWDEVICE_TYPE_CUDA, Route::InPlace(Nvdec::default()));
+            return Ok(Some(Self { kind, route }));
+        }
+        let may_map = info.driver == DriverKind::OpenCl
+            && info.kind == DeviceKind::Gpu
+            && !info.vendor.contains("NVIDIA");
+        if !may_map && !insist {
+            return Ok(None);
+        }
+        let open = |kind| open_default(kind).map(|decoder| (kind, decoder));
+        let found = open(NATIVE).or_else(|error| {
+            if insist {
+                open(AV_HWDEVICE_TYPE_CUDA)
+            } else {
+                Err(error)
+            }
+        });
+        let (kind, decoder) =
+            found.map_err(|error| error.during("no hardware decoder was found"))?;
+        let route = match may_map.then(|| Mapping::shared(&decoder, device)) {
+            Some(Ok((decoder, mapping))) => Route::Mapped(decoder, mapping),
+            Some(Err(error)) => {
+                log::info!(
+                    "decoded frames go through host memory: OpenCL cannot share them ({error})"
+                );
+                Route::Downloaded(decoder)
+            }
+            None => Route::Downloaded(decoder),
+        };
+        Ok(Some(Self { kind, route }))
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self.kind {
+            AV_HWDEVICE_TYPE_CUDA => "NVDEC",
+            AV_HWDEVICE_TYPE_D3D11VA => "D3D11",
+            AV_HWDEVICE_TYPE_VIDEOTOOLBOX => "VideoToolbox",
+            _ => "VA-API",
+        }
+    }
+
+    /// The device that frames arrive on, where that is not the handle that was asked for.
+    pub fn adopted_device(&self) -> Option<&Device> {
+        match &self.route {
+            Route::Mapped(_, mapping) => Some(mapping.device()),
+            _ => None,
+        }
+    }
+
+    /// The number of decoders that keeps every engine of `device` busy.
+    pub fn sessions(&self, device: &Device) -> usize {
+        match self.route {
+            Route::InPlace(_) => nvdec::sessions(device),
+            _ => 1,
+        }
+    }
+
+    /// A decoder for `stream`, yet to be opened, whose frames are ready in the order of `queue`.
+    pub fn decoder(&self, stream: &Stream, queue: &Queue) -> Result<Coder> {
+        // Hardware hangs on FFmpeg's own decoder, which bears the format's name.
+        let name = codec_name(stream.parameters.codec_id);
+        let able = |codec: Codec| Some((codec, codec.surface_format(self.kind)?));
+        let (codec, surface) = Codec::decoder_named(&name).and_then(able).ok_or_else(|| {
+            Error::failed(format!("this FFmpeg cannot give {name} to {}", self.name()))
+        })?;
+        let mut coder = Coder::decoding(codec, stream)?;
+        coder.hw_device_ctx = match &self.route {
+            Route::InPlace(_) => nvdec::context(queue)?.give()?,
+            Route::Mapped(decoder, _) | Route::Downloaded(decoder) => decoder.give()?,
+        };
+        coder.opaque = ptr::without_provenance_mut::<c_void>(surface.raw() as usize);
+        coder.get_format = Some(choose_format);
+        coder.extra_hw_frames = nvdec::MOST_LOANS as i32;
+        coder.thread_count = 1;
+        Ok(coder)
+    }
+
+    /// The layout in which `surface` reaches the device without passing through the host.
+    pub fn layout(&self, surface: &Picture, format: FrameFormat) -> Option<FrameLayout> {
+        match &self.route {
+            _ if !surface.pixel_format().is_hardware() => None,
+            Route::InPlace(_) => pixel_format::layout_in_place(surface, format),
+            Route::Mapped(_, mapping) if mapping.works() => {
+                pixel_format::tight_layout(surface, format)
+            }
+            _ => None,
+        }
+    }
+
+    /// The planes of `surface`, which has that [`layout`](Self::layout), or else the surface back.
+    pub fn take(
+        &self,
+        surface: Picture,
+        layout: &FrameLayout,
+        queue: &Queue,
+        loans: &Loans,
+    ) -> Result<Taken> {
+        match &self.route {
+            Route::InPlace(nvdec) => nvdec.take(surface, layout, queue, loans).map(Ok),
+            Route::Mapped(_, mapping) => Ok(mapping.take(&surface, layout, queue)?.ok_or(surface)),
+            Route::Downloaded(_) => Ok(Err(surface)),
+        }
+    }
+}
+
+/// A frame's planes on the device, or its surface if they could not be had.
+pub type Taken = std::result::Result<Vec<Buffer>, Picture>;

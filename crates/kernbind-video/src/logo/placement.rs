@@ -1,0 +1,132 @@
+//! Where a logo goes and how large it is, as the viewer sees it.
+
+use std::str::FromStr;
+
+use kernbind_types::FrameFormat;
+
+use crate::{Error, Result};
+
+/// Where a logo goes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Position {
+    /// Its top-left corner, in displayed pixels from the top left.
+    At([f64; 2]),
+    /// Along each axis, 0 for the near margin, 0.5 for the middle and 1 for the far margin.
+    Aligned([f64; 2]),
+}
+
+impl FromStr for Position {
+    type Err = Error;
+
+    /// Takes `X,Y`, `center`, a side such as `top`, or a corner such as `bottom-left`.
+    fn from_str(text: &str) -> Result<Self> {
+        let number = |text: &str| {
+            text.trim()
+                .parse::<f64>()
+                .ok()
+                .filter(|number| number.is_finite())
+        };
+        let point = text
+            .split_once(',')
+            .and_then(|(x, y)| Some(Self::At([number(x)?, number(y)?])));
+        let aligned = || {
+            let mut shares = [0.5; 2];
+            for word in text.split('-') {
+                match word {
+                    "left" | "right" => shares[0] = f64::from(u8::from(word == "right")),
+                    "top" | "bottom" => shares[1] = f64::from(u8::from(word == "bottom")),
+                    "center" | "centre" => {}
+                    _ => return None,
+                }
+            }
+            Some(Self::Aligned(shares))
+        };
+        point.or_else(aligned).ok_or_else(|| {
+            Error::usage(format!("`{text}` is not a position; give X,Y, or a name such as top-right, bottom or center"))
+        })
+    }
+}
+
+/// How a logo is put on a video. Start from the default and set fields.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Placement {
+    /// Where; by default at the top right.
+    pub position: Position,
+    /// The displayed pixels between an aligned logo and the edge; by default a fortieth of the shorter side.
+    pub margin: Option<f64>,
+    /// The logo's width as a share of the video's; by default it keeps its size.
+    pub scale: Option<f64>,
+    /// From 0 to 1, which is the default.
+    pub opacity: f64,
+}
+
+impl Default for Placement {
+    fn default() -> Self {
+        Self {
+            position: Position::Aligned([1.0, 0.0]),
+            margin: None,
+            scale: None,
+            opacity: 1.0,
+        }
+    }
+}
+
+/// Far beyond any frame, and far from overflow.
+const FARTHEST: f64 = 1e9;
+
+impl Placement {
+    /// Checks that the numbers make sense.
+    pub fn check(&self) -> Result<()> {
+        let wrong = if !(0.0..=1.0).contains(&self.opacity) {
+            format!("the opacity is {}; give a number from 0 to 1", self.opacity)
+        } else if let Some(scale) = self.scale.filter(|scale| !(*scale > 0.0 && *scale <= 8.0)) {
+            format!(
+                "the scale is {scale}; give the logo's width as a share of the video's, such as 0.2"
+            )
+        } else if let Some(margin) = self.margin.filter(|margin| !margin.is_finite()) {
+            format!("the margin is {margin}; give a number of pixels")
+        } else {
+            return Ok(());
+        };
+        Err(Error::usage(wrong))
+    }
+
+    /// The corner and size of a logo of `logo_size`, in pixels of the upright frame.
+    ///
+    /// A displayed pixel is square and as high as a row, so only x depends on the pixel aspect.
+    pub(super) fn locate(
+        &self,
+        logo_size: [usize; 2],
+        format: &FrameFormat,
+    ) -> ([i64; 2], [usize; 2]) {
+        let [wide, high] = format.orientation.swap(format.pixel_aspect).map(f64::from);
+        let (frame, pixel) = (
+            format.upright_size().map(|length| length as f64),
+            [wide / high, 1.0],
+        );
+        let displayed = [frame[0] * pixel[0], frame[1]];
+        let zoom = self
+            .scale
+            .map_or(1.0, |scale| scale * displayed[0] / logo_size[0] as f64);
+        let margin = self
+            .margin
+            .unwrap_or((displayed[0].min(displayed[1]) / 40.0).round());
+        let size = [0, 1].map(|axis| {
+            (logo_size[axis] as f64 * zoom / pixel[axis])
+                .round()
+                .clamp(1.0, FARTHEST)
+        });
+        let corner = [0, 1].map(|axis| match self.position {
+            Position::At(point) => point[axis] / pixel[axis],
+            Position::Aligned(shares) => {
+                let margin = (margin / pixel[axis]).round();
+                (margin + shares[axis] * (frame[axis] - size[axis] - 2.0 * margin)).floor()
+            }
+        });
+        (
+            corner.map(|at| at.round().clamp(-FARTHEST, FARTHEST) as i64),
+            size.map(|length| length as usize),
+        )
+    }
+}

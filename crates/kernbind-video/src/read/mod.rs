@@ -1,0 +1,388 @@
+//! Reading a video's frames onto a device.
+
+mod options;
+mod packets;
+mod parts;
+mod probe;
+mod session;
+mod split;
+mod timeline;
+
+use std::sync::Arc;
+use std::sync::mpsc::channel;
+
+use kernbind_runtime::{Device, Queue};
+use kernbind_types::FrameLayout;
+
+pub use self::options::{Decoder, ReadOptions, Source};
+use self::packets::Packets;
+use self::parts::Parts;
+pub(crate) use self::probe::{Traits, describe, side_data};
+pub(crate) use self::session::software_decoder;
+use self::session::{Pixels, Session, Setup};
+use self::timeline::Timeline;
+use crate::ffmpeg::{Demuxer, Stream, codec_name, known, sys};
+use crate::hardware::Hardware;
+use crate::origin::{Ending, Origin};
+use crate::{Error, ErrorKind, Frame, HostFrame, Ratio, Result};
+
+const HOST_BUDGET: usize = 256 << 20;
+
+/// What is known of a video once it is open.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct VideoInfo {
+    /// The layout of every frame.
+    pub layout: FrameLayout,
+    /// The usual frames a second.
+    pub frame_rate: Ratio,
+    /// The number of frames that will be read, as far as the header tells.
+    pub expected_frames: Option<u64>,
+    /// The length of the file in seconds, as far as the header tells.
+    pub seconds: Option<f64>,
+    /// The compression format, such as `h264`.
+    pub codec: String,
+    /// FFmpeg's name for the pixel format in the file.
+    pub pixel_format: String,
+    /// Whether the file names its colour matrix. If not, the layout has the default.
+    pub tagged: bool,
+    /// Whether frames are pairs of fields.
+    pub interlaced: bool,
+    /// What decodes it: `software`, `NVDEC`, `VA-API` and so on.
+    pub decoder: &'static str,
+    /// The file's other streams, each like `aac audio`.
+    pub other_streams: Vec<String>,
+}
+
+/// The frames of a video's first video stream, in order. Decoding runs ahead on other threads.
+pub struct Reader {
+    source: Source,
+    info: VideoInfo,
+    options: ReadOptions,
+    queue: Queue,
+    parts: Parts,
+    timeline: Timeline,
+    /// The first frame wanted, which was read to learn its time.
+    peeked: Option<Frame>,
+    origin: Option<Origin>,
+    ending: Ending,
+}
+
+/// Opens `source`, and finds its first video stream.
+pub(crate) fn open_source(
+    source: &Source,
+    cancel: &crate::Cancel,
+) -> Result<(Demuxer, Vec<Stream>, usize)> {
+    if let Source::File(path) = source {
+        let found = std::fs::metadata(path).map_err(|error| Error::failed(error.to_string()))?;
+        if found.is_dir() {
+            return Err(Error::failed("this is a folder; give a file's name"));
+        }
+    }
+    let demuxer = Demuxer::open(source, cancel)
+        .map_err(|error| error.during("it is damaged, or not in a format that FFmpeg knows"))?;
+    let streams = demuxer.streams()?;
+    let video = streams
+        .iter()
+        .position(Stream::is_video)
+        .ok_or_else(|| Error::failed("it has no picture"))?;
+    Ok((demuxer, streams, video))
+}
+
+impl Reader {
+    /// Opens `source` and starts decoding it for `device`.
+    pub fn open(source: &Source, device: &Device, options: &ReadOptions) -> Result<Self> {
+        let mut reader =
+            Self::start(source, device, options).map_err(|error| error.during(source))?;
+        reader.peeked = reader.read()?;
+        let Some(first) = &reader.peeked else {
+            let (count, wanted) = (reader.timeline.count(), options.first_frame);
+            return Err(Error::failed(format!(
+                "{source} has {count} frames, so there is no frame {wanted}"
+            )));
+        };
+        if let Some(origin) = reader.origin.as_mut().filter(|_| options.first_frame > 0) {
+            origin.start = Some(first.timing);
+        }
+        Ok(reader)
+    }
+
+    fn start(source: &Source, device: &Device, options: &ReadOptions) -> Result<Self> {
+        if options
+            .end_frame
+            .is_some_and(|end| end <= options.first_frame)
+        {
+            return Err(Error::usage(
+                "the range of frames is empty; its end is not included",
+            ));
+        }
+        let (demuxer, streams, video) = open_source(source, &options.cancel)?;
+        let (tags, chapters) = (demuxer.tags()?, demuxer.chapters()?);
+        let (guessed_rate, bare) = (
+            demuxer.guess_frame_rate(video),
+            demuxer.has_flag(sys::AVFMT_NOTIMESTAMPS),
+        );
+        let seconds = demuxer.duration().map(|duration| duration as f64 / 1e6);
+        let listed_frames = u64::try_from(demuxer.raw_stream(video).nb_frames)
+            .ok()
+            .filter(|count| *count > 0 && demuxer.name() == "mov");
+        // QuickTime keeps chapters in a track too, which a muxer makes anew.
+        let hidden = |index| demuxer.raw_stream(index).discard == sys::AVDiscard::AVDISCARD_ALL;
+        let wanted: Vec<_> = (0..streams.len())
+            .map(|index| index != video && !hidden(index))
+            .collect();
+
+        let (sender, receiver) = channel();
+        let sender = (options.keep_other_streams && wanted.contains(&true)).then_some(sender);
+        let mut packets = Packets::new(demuxer, &streams, video, sender, options.ignore_damage);
+        let lead_in = packets.drop_lead_in();
+        if lead_in > 0 {
+            log::warn!(
+                "{source} starts between key frames; its first {lead_in} frames cannot be decoded"
+            );
+        }
+        let streams: Vec<_> = streams.into_iter().map(Arc::new).collect();
+        let stream = streams[video].clone();
+        let (setup, session, traits) = choose_decoder(&stream, device, options, &mut packets)?;
+        if traits.tags.has_foreign_matrix() {
+            log::warn!(
+                "{source} has an unusual colour matrix; colours will be wrong in kernels that use RGB"
+            );
+        }
+
+        let [first, second] =
+            [0, 1].map(|distance| packets.peek(distance).and_then(|(packet, _)| packet.time()));
+        let stuck = first == second
+            && packets
+                .peek(1)
+                .is_some_and(|(packet, _)| known(packet.pts).is_some());
+        let stamped = !bare && !stuck;
+        let own_rate = if stamped {
+            guessed_rate
+        } else {
+            stream.frame_rate
+        };
+        let own_rate = own_rate
+            .filter(|rate| rate.value() < 1000.0)
+            .or(stream.frame_rate);
+        let frame_rate = options.frame_rate.filter(|_| !stamped).or(own_rate).unwrap_or_else(|| {
+            if !stamped {
+                log::info!("{source} has no usable timestamps and is taken at 25 frames a second; --fps changes that");
+            }
+            const { Ratio::new(25, 1).unwrap() }
+        });
+        let first_index = if options.first_frame > 0 {
+            packets.skip_towards(options.first_frame)
+        } else {
+            0
+        };
+
+        let device = setup.device.clone();
+        let share = options.videos_at_once.max(1);
+        let engines = setup
+            .hardware
+            .as_ref()
+            .map_or(1, |hardware| hardware.sessions(&device));
+        let sessions = options.sessions.unwrap_or(engines.div_ceil(share));
+        let room = match device.info().shares_host_memory {
+            true => HOST_BUDGET,
+            false => (device.info().banks[0].size / 8) as usize,
+        };
+        let estimate = seconds.filter(|_| stamped).map(|seconds| {
+            (seconds * stream.frame_rate.unwrap_or(frame_rate).value()).round() as u64
+        });
+        let last = [listed_frames.or(estimate), options.end_frame]
+            .into_iter()
+            .flatten()
+            .min();
+        let others: Vec<_> = (streams.into_iter().enumerate())
+            .filter(|(index, _)| wanted[*index])
+            .collect();
+        let info = VideoInfo {
+            layout: traits.layout,
+            frame_rate,
+            expected_frames: last.map(|last| last.saturating_sub(options.first_frame)),
+            seconds,
+            codec: codec_name(stream.parameters.codec_id),
+            pixel_format: traits.pixels.to_string(),
+            tagged: traits.tags.has_matrix(),
+            interlaced: traits.field_order != sys::AVFieldOrder::AV_FIELD_PROGRESSIVE,
+            decoder: setup.hardware.as_ref().map_or("software", Hardware::name),
+            other_streams: others.iter().map(|(_, stream)| stream.summary()).collect(),
+        };
+        let ending = Ending::default();
+        Ok(Self {
+            source: source.clone(),
+            options: options.clone(),
+            queue: device.queue()?,
+            parts: Parts::start(
+                packets,
+                session,
+                setup,
+                info.layout,
+                sessions,
+                options.memory_budget.unwrap_or(room / share),
+            )?,
+            timeline: Timeline::new(stream.tick, frame_rate, stamped, first_index),
+            peeked: None,
+            origin: Some(Origin {
+                tick: if stamped {
+                    stream.tick
+                } else {
+                    frame_rate.inverse()
+                },
+                others: if options.keep_other_streams {
+                    others
+                } else {
+                    Vec::new()
+                },
+                video: stream,
+                packets: receiver,
+                start: None,
+                ending: ending.clone(),
+                traits,
+                tags,
+                chapters,
+            }),
+            ending,
+            info,
+        })
+    }
+
+    /// What the video is.
+    pub fn info(&self) -> &VideoInfo {
+        &self.info
+    }
+
+    /// The device that frames arrive on, and kernels should be built for. It is the one asked for,
+    /// or the same hardware in the OpenCL context that it shares with its decoder.
+    pub fn device(&self) -> &Device {
+        self.queue.device()
+    }
+
+    /// The number of parts, each decoded on its own, that frames have come from so far.
+    pub fn parts(&self) -> usize {
+        self.parts.count()
+    }
+
+    /// Everything that one [`Writer`](crate::Writer) should carry over from this video.
+    pub fn take_origin(&mut self) -> Option<Origin> {
+        self.origin.take()
+    }
+
+    /// The next frame, or `None` at the end. After an error there are no more frames.
+    pub fn read(&mut self) -> Result<Option<Frame>> {
+        if let Some(frame) = self.peeked.take() {
+            return Ok(Some(frame));
+        }
+        self.decode().map_err(|error| {
+            self.parts.close();
+            let (source, position) = (&self.source, self.timeline.position());
+            match error.kind() {
+                ErrorKind::Damaged => {
+                    let message = format!("{source} is cut off or damaged at {position}: {error}; --ignore-damage keeps what can be read");
+                    Error::damaged(message)
+                }
+                _ => error.during(format_args!("{source}, at {position}")),
+            }
+        })
+    }
+
+    fn decode(&mut self) -> Result<Option<Frame>> {
+        loop {
+            if self.options.end_frame == Some(self.timeline.count()) {
+                self.parts.close();
+                self.ending.reach(false);
+                return Ok(None);
+            }
+            let Some(decoded) = self.parts.next(&self.options.cancel)? else {
+                self.ending.reach(true);
+                return Ok(None);
+            };
+            if decoded.damaged && self.timeline.count() >= self.options.first_frame {
+                if !self.options.ignore_damage {
+                    return Err(Error::damaged("part of the picture is missing"));
+                }
+                log::warn!("{} is damaged at {}", self.source, self.timeline.position());
+            }
+            let timing = self.timeline.place(decoded.stamp);
+            if timing.index < self.options.first_frame {
+                continue;
+            }
+            let layout = self.info.layout;
+            let planes = match decoded.pixels {
+                Pixels::Device(planes) => planes,
+                Pixels::Borrowed(picture) => {
+                    HostFrame::sharing(picture, layout).upload_planes(&self.queue)?
+                }
+            };
+            let captions = decoded.captions;
+            return Ok(Some(Frame {
+                layout,
+                planes,
+                timing,
+                captions,
+            }));
+        }
+    }
+}
+
+impl Iterator for Reader {
+    type Item = Result<Frame>;
+
+    fn next(&mut self) -> Option<Result<Frame>> {
+        self.read().transpose()
+    }
+}
+
+/// Tries hardware on the first frame, and then software.
+fn choose_decoder(
+    stream: &Arc<Stream>,
+    device: &Device,
+    options: &ReadOptions,
+    packets: &mut Packets,
+) -> Result<(Arc<Setup>, Session, Traits)> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let decoders = options.videos_at_once.max(1) * options.sessions.unwrap_or(1).max(1);
+    let mut attempt = |hardware: Option<Hardware>| {
+        let setup = Arc::new(Setup {
+            stream: stream.clone(),
+            device: hardware
+                .as_ref()
+                .and_then(Hardware::adopted_device)
+                .unwrap_or(device)
+                .clone(),
+            threads: if decoders > 1 {
+                cores.div_ceil(decoders)
+            } else {
+                0
+            },
+            tolerant: options.ignore_damage,
+            told: false.into(),
+            hardware,
+        });
+        probe::probe(&setup, packets).map(|(session, traits)| (setup, session, traits))
+    };
+    let insist = options.decoder == Decoder::Hardware;
+    let hardware = match options.decoder {
+        Decoder::Software => Ok(None),
+        _ if session::has_separate_alpha(stream) => match insist {
+            true => Err(Error::failed("hardware decoders would drop its alpha")),
+            false => Ok(None),
+        },
+        _ => Hardware::find(device, insist),
+    };
+    match hardware
+        .transpose()
+        .map(|hardware| attempt(Some(hardware?)))
+    {
+        None => attempt(None),
+        Some(Ok(chosen)) => Ok(chosen),
+        Some(Err(refusal)) if insist => {
+            Err(Error::failed(format!("{refusal}; try --decoder software")))
+        }
+        Some(Err(refusal)) => {
+            attempt(None).inspect(|_| log::info!("decoding in software: {refusal}"))
+        }
+    }
+}

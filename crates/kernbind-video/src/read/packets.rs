@@ -1,0 +1,272 @@
+//! The video packets of an input. On the way this passes the other streams on to a writer, keeps
+//! broadcast clocks steady, and notices a file that ends before it should.
+
+use std::collections::VecDeque;
+use std::sync::mpsc::Sender;
+
+use sys::{AVCodecID, AVFieldOrder, AVMediaType};
+
+use super::split::{Role, Splitter};
+use crate::ffmpeg::{Demuxer, Packet, Stream, known, sys, take_complaint};
+use crate::{Error, Ratio, Result};
+
+const SECOND: i64 = 1_000_000;
+
+/// How far a capture that starts amid a group of pictures is searched for a key frame.
+const LONGEST_LEAD_IN: usize = 1000;
+
+/// A stream's clock, in microseconds.
+struct Clock {
+    tick: Ratio,
+    /// Sound and pictures have no gaps; subtitles do.
+    continuous: bool,
+    /// Added to timestamps since the last jump.
+    offset: i64,
+    /// Where the last packet ended.
+    expected: Option<i64>,
+}
+
+/// Reads one video stream.
+pub struct Packets {
+    demuxer: Demuxer,
+    container: String,
+    video: usize,
+    clocks: Vec<Clock>,
+    /// The latest offset of any clock, which the others take on when they reach the same jump.
+    offset: i64,
+    splitter: Splitter,
+    /// Whether each packet is known to make exactly one frame.
+    countable: bool,
+    /// Packets to give out again before any new one.
+    held: VecDeque<(Packet, Role)>,
+    /// The failure that follows them.
+    held_failure: Option<Error>,
+    others: Option<Sender<Packet>>,
+    count: u64,
+    /// The latest time that any stream has reached.
+    reached: i64,
+    tolerant: bool,
+}
+
+impl Packets {
+    pub fn new(
+        demuxer: Demuxer,
+        streams: &[Stream],
+        video: usize,
+        others: Option<Sender<Packet>>,
+        tolerant: bool,
+    ) -> Self {
+        use AVCodecID::*;
+        // A broadcast clock starts anywhere; every other container's start is meant.
+        let offset = if demuxer.has_flag(sys::AVFMT_TS_DISCONT) {
+            -demuxer.start()
+        } else {
+            0
+        };
+        let clock = |stream: &Stream| Clock {
+            tick: stream.tick,
+            continuous: stream.is_video() || stream.kind() == AVMediaType::AVMEDIA_TYPE_AUDIO,
+            offset,
+            expected: None,
+        };
+        let (container, parameters) = (demuxer.name(), &streams[video].parameters);
+        let progressive = parameters.field_order == AVFieldOrder::AV_FIELD_PROGRESSIVE;
+        Self {
+            countable: matches!(container.as_str(), "mov" | "matroska")
+                && match parameters.codec_id {
+                    AV_CODEC_ID_H264 => progressive,
+                    id => matches!(id, AV_CODEC_ID_HEVC | AV_CODEC_ID_AV1),
+                },
+            splitter: Splitter::new(parameters),
+            clocks: streams.iter().map(clock).collect(),
+            held: VecDeque::new(),
+            held_failure: None,
+            count: 0,
+            reached: 0,
+            demuxer,
+            container,
+            video,
+            offset,
+            others,
+            tolerant,
+        }
+    }
+
+    /// The next video packet.
+    pub fn next(&mut self) -> Result<Option<(Packet, Role)>> {
+        match self.held.pop_front() {
+            Some(held) => Ok(Some(held)),
+            None => self.held_failure.take().map_or_else(|| self.read(), Err),
+        }
+    }
+
+    /// Looks `distance` packets ahead. A failure on the way waits for its turn in [`next`](Self::next).
+    pub fn peek(&mut self, distance: usize) -> Option<&(Packet, Role)> {
+        while self.held.len() <= distance && self.held_failure.is_none() {
+            match self.read().transpose()? {
+                Ok(packet) => self.held.push_back(packet),
+                Err(error) => self.held_failure = Some(error),
+            }
+        }
+        self.held.get(distance)
+    }
+
+    /// The failure that stopped a [`peek`](Self::peek).
+    pub fn take_failure(&mut self) -> Option<Error> {
+        self.held_failure.take()
+    }
+
+    /// Drops the packets before the first key frame, which nothing can decode, and counts them.
+    pub fn drop_lead_in(&mut self) -> usize {
+        let is_key = |(packet, _): &(Packet, Role)| packet.has_flag(sys::AV_PKT_FLAG_KEY);
+        let mut keys = (0..LONGEST_LEAD_IN).map_while(|distance| self.peek(distance).map(is_key));
+        let count = keys.position(|key| key).unwrap_or(0);
+        self.held.drain(..count);
+        count
+    }
+
+    /// Drops the groups of pictures that end before frame `wanted`, where they can be counted
+    /// without decoding them. Returns the number of the first frame that is left.
+    pub fn skip_towards(&mut self, wanted: u64) -> u64 {
+        if !self.countable || self.peek(0).is_none_or(|(_, role)| *role != Role::Fresh) {
+            return 0;
+        }
+        let (mut first, mut counted, mut distance) = (0, 0, 0);
+        // A possible start, and the number of the first frame that it would give.
+        let mut start = None;
+        while let Some((packet, role)) = self.peek(distance) {
+            let (role, shown) = (*role, u64::from(!packet.has_flag(sys::AV_PKT_FLAG_DISCARD)));
+            if let Role::Leading { skipped } = role {
+                start = start.map(|(at, number)| (at, number + shown * u64::from(skipped)));
+            } else {
+                if let Some((at, number)) = start.take().filter(|(_, number)| *number <= wanted) {
+                    self.held.drain(..at);
+                    (first, distance) = (number, distance - at);
+                }
+                if counted > wanted {
+                    break;
+                }
+                start = (role != Role::Inside).then_some((distance, counted));
+            }
+            (counted, distance) = (counted + shown, distance + 1);
+        }
+        first
+    }
+
+    /// Reads on a little after the last frame that anyone wants, since sound may lie later in the file.
+    pub fn finish_others(&mut self) {
+        let until = self.reached.saturating_add(3 * SECOND);
+        while self.others.is_some() && self.reached < until && matches!(self.read(), Ok(Some(_))) {}
+    }
+
+    fn read(&mut self) -> Result<Option<(Packet, Role)>> {
+        loop {
+            let position = self.demuxer.position();
+            let packet = self.demuxer.read();
+            // Matroska's demuxer skips what it cannot read, and says so only in its log.
+            if let Some(complaint) = take_complaint().filter(|_| self.container == "matroska") {
+                self.suffer(complaint)?;
+            }
+            let mut packet = match packet {
+                Ok(Some(packet)) => packet,
+                Ok(None) => return self.check_end(position).map(|()| None),
+                Err(error) if error.kind() == crate::ErrorKind::Cancelled => return Err(error),
+                Err(error) => return self.suffer(error.to_string()).map(|()| None),
+            };
+            let index = packet.stream_index as usize;
+            if index >= self.clocks.len() {
+                continue;
+            }
+            self.steady(index, &mut packet);
+            if index != self.video {
+                self.others.take_if(|others| others.send(packet).is_err());
+                continue;
+            }
+            self.count += 1;
+            // Transport streams also raise the flag where two good files were joined.
+            if packet.has_flag(sys::AV_PKT_FLAG_CORRUPT) && self.container != "mpegts" {
+                self.suffer("part of a frame is missing".into())?;
+            }
+            // To a decoder, an empty packet would mean the end.
+            if packet.size > 0 {
+                let role = self.splitter.role(&packet);
+                return Ok(Some((packet, role)));
+            }
+        }
+    }
+
+    fn suffer(&self, damage: String) -> Result<()> {
+        if !self.tolerant {
+            return Err(Error::damaged(damage));
+        }
+        log::warn!(
+            "the input is damaged near {:.3} s: {damage}",
+            self.reached as f64 / 1e6
+        );
+        Ok(())
+    }
+
+    /// Closes the jumps in a broadcast clock, as where two recordings were joined.
+    fn steady(&mut self, index: usize, packet: &mut Packet) {
+        let clock = &mut self.clocks[index];
+        let micro = |ticks| clock.tick.rescale(ticks, Ratio::MICROSECOND);
+        let Some(time) = packet.time().map(micro) else {
+            return;
+        };
+        if let Some(expected) = clock
+            .expected
+            .filter(|_| self.demuxer.has_flag(sys::AVFMT_TS_DISCONT))
+        {
+            let fits =
+                |offset: i64| (-SECOND / 5..10 * SECOND).contains(&(time + offset - expected));
+            if clock.continuous && !fits(clock.offset) && !fits(self.offset) {
+                self.offset = self.reached - time;
+            }
+            if !clock.continuous || !fits(clock.offset) {
+                clock.offset = self.offset;
+            }
+        }
+        packet.delay(Ratio::MICROSECOND.rescale(clock.offset, clock.tick));
+        let end = time
+            .saturating_add(clock.offset)
+            .saturating_add(micro(packet.duration));
+        clock.expected = Some(end);
+        self.reached = self.reached.max(end);
+    }
+
+    /// Compares the end of the input, met in a read from `position`, with what its header promised.
+    fn check_end(&self, position: i64) -> Result<()> {
+        let stream = self.demuxer.raw_stream(self.video);
+        let clock = &self.clocks[self.video];
+        let stated = match self.container.as_str() {
+            "mov" => {
+                let listed = self.demuxer.indexed_packets(self.video);
+                return match self.count < listed {
+                    true => self.suffer(format!(
+                        "it ends after {} of its {listed} frames",
+                        self.count
+                    )),
+                    false => Ok(()),
+                };
+            }
+            "yuv4mpegpipe" if self.demuxer.position() > position => {
+                return self.suffer("it ends amid a frame".into());
+            }
+            // A file written to a pipe states an absurd length.
+            "avi" => known(stream.nb_frames)
+                .filter(|ticks| *ticks < 1 << 30)
+                .map(|ticks| clock.tick.rescale(ticks, Ratio::MICROSECOND)),
+            "matroska" | "flv" | "asf" | "mxf" => self.demuxer.stated_duration(),
+            _ => None,
+        };
+        // The last frame's own length may be unknown, so allow for a few.
+        let slack = SECOND + 4 * self.reached / self.count.max(1) as i64;
+        match stated.filter(|stated| *stated > self.reached + slack) {
+            Some(stated) => self.suffer(format!(
+                "it ends early, and should last {:.3} s",
+                stated as f64 / 1e6
+            )),
+            None => Ok(()),
+        }
+    }
+}

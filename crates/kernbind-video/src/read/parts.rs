@@ -1,0 +1,265 @@
+//! Decodes the parts of a video side by side, and hands their frames over in order.
+//!
+//! One thread cuts the packets into parts. Each part has a bounded queue of packets, which the next
+//! free decoder takes, and a bounded queue of frames, which the reader empties when the part's
+//! turn comes. So few parts are open at once, and memory is bounded however long they are.
+
+use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
+
+use kernbind_types::FrameLayout;
+
+use super::packets::Packets;
+use super::session::{Decoded, Session, Setup};
+use super::split::Role;
+use crate::ffmpeg::{Packet, sys};
+use crate::{Cancel, Result, threads};
+
+/// A decoder is idle while it finishes one part and starts the next, so parts are not too short.
+const SHORTEST_PART: usize = 24;
+
+/// Frames that a lone decoder may be ahead.
+const FEWEST_WAITING: usize = 4;
+
+/// Far more than an encoder puts between key frames.
+const MOST_WAITING: usize = 1024;
+
+/// A queue's messages end with `Ok(None)` or an error, so that a lost thread is never taken for the end.
+type Message<T> = Result<Option<T>>;
+
+struct Job {
+    packets: Receiver<Message<Packet>>,
+    frames: SyncSender<Message<Decoded>>,
+}
+
+/// The reader's end.
+pub struct Parts {
+    order: Option<Receiver<Message<Receiver<Message<Decoded>>>>>,
+    current: Option<Receiver<Message<Decoded>>>,
+    decoders: Arc<Mutex<Vec<JoinHandle<()>>>>,
+    /// Tells decoders to stop waiting for packets that a silent pipe holds back.
+    stop: Cancel,
+    started: usize,
+}
+
+/// The cutting thread's end.
+struct Cutter {
+    setup: Arc<Setup>,
+    layout: FrameLayout,
+    sessions: usize,
+    /// The length of each part's queue of frames.
+    waiting: usize,
+    /// A decoder that is open already.
+    first: Option<Session>,
+    order: SyncSender<Message<Receiver<Message<Decoded>>>>,
+    jobs: Sender<Job>,
+    unclaimed: Arc<Mutex<Receiver<Job>>>,
+    decoders: Arc<Mutex<Vec<JoinHandle<()>>>>,
+    stop: Cancel,
+}
+
+impl Parts {
+    /// Starts up to `sessions` decoders, whose waiting frames take at most `budget` bytes.
+    pub fn start(
+        mut packets: Packets,
+        first: Session,
+        setup: Arc<Setup>,
+        layout: FrameLayout,
+        sessions: usize,
+        budget: usize,
+    ) -> Result<Self> {
+        let frame_bytes: usize = layout.planes().iter().map(|plane| plane.bytes()).sum();
+        let frames = budget / frame_bytes.max(1);
+        // One part is being read, and one more may be ready than there are decoders.
+        let sessions = sessions
+            .min((frames / FEWEST_WAITING).saturating_sub(2))
+            .max(1);
+        let waiting = if sessions == 1 {
+            FEWEST_WAITING
+        } else {
+            (frames / (sessions + 2)).min(MOST_WAITING)
+        };
+        let (order, ordered) = sync_channel(sessions + 1);
+        let (jobs, unclaimed) = channel();
+        let parts = Self {
+            order: Some(ordered),
+            current: None,
+            decoders: Arc::default(),
+            stop: Cancel::default(),
+            started: 0,
+        };
+        let mut cutter = Cutter {
+            first: Some(first),
+            unclaimed: Arc::new(Mutex::new(unclaimed)),
+            decoders: parts.decoders.clone(),
+            stop: parts.stop.clone(),
+            setup,
+            layout,
+            sessions,
+            waiting,
+            order,
+            jobs,
+        };
+        // Nobody joins this thread, which may wait on a pipe for ever. It holds no decoder by then.
+        threads::spawn("demux", move || {
+            let complete = cutter.cut(&mut packets).is_some();
+            drop(cutter);
+            if !complete {
+                packets.finish_others();
+            }
+        })?;
+        Ok(parts)
+    }
+
+    /// The next frame in the order of showing.
+    pub fn next(&mut self, cancel: &Cancel) -> Message<Decoded> {
+        fn receive<T>(queue: &Receiver<Message<T>>, cancel: &Cancel) -> Message<T> {
+            cancel.receive(queue)?.ok_or_else(threads::vanished)?
+        }
+        while let Some(order) = &self.order {
+            if let Some(frames) = &self.current
+                && let Some(frame) = receive(frames, cancel)?
+            {
+                return Ok(Some(frame));
+            }
+            self.current = None;
+            self.current = receive(order, cancel)?;
+            match self.current {
+                Some(_) => self.started += 1,
+                None => self.close(),
+            }
+        }
+        Ok(None)
+    }
+
+    /// The number of parts that frames have been read from.
+    pub fn count(&self) -> usize {
+        self.started
+    }
+
+    /// Stops the decoders, and waits for them: a driver may crash if it is in use when the process ends.
+    pub fn close(&mut self) {
+        self.stop.raise();
+        (self.order, self.current) = (None, None);
+        let decoders =
+            std::mem::take(&mut *self.decoders.lock().unwrap_or_else(PoisonError::into_inner));
+        // A decoder's panic has been reported as a missing frame.
+        decoders
+            .into_iter()
+            .for_each(|decoder| drop(decoder.join()));
+    }
+}
+
+impl Drop for Parts {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl Cutter {
+    /// Deals out all packets. `None` means that the reader wants no more.
+    fn cut(&mut self, packets: &mut Packets) -> Option<()> {
+        let mut part = self.start_part()?;
+        let mut length = 0;
+        // The part before an open cut, which also decodes the pictures that lead up to the cut.
+        let mut previous: Option<SyncSender<Message<Packet>>> = None;
+        let end = loop {
+            let (packet, role) = match packets.next() {
+                Ok(Some(next)) => next,
+                Ok(None) => break Ok(None),
+                Err(error) => break Err(error),
+            };
+            if let (Role::Leading { .. }, Some(previous)) = (role, &previous) {
+                previous.send(Ok(Some(packet))).ok()?;
+                continue;
+            }
+            if let Some(previous) = previous.take() {
+                previous.send(Ok(None)).ok()?;
+            }
+            if self.sessions > 1
+                && length >= SHORTEST_PART
+                && matches!(role, Role::Fresh | Role::Open)
+            {
+                let last = (role == Role::Open).then(|| unshown(&packet)).transpose();
+                part.send(last).ok()?;
+                previous = Some(std::mem::replace(&mut part, self.start_part()?))
+                    .filter(|_| role == Role::Open);
+                length = 0;
+            }
+            part.send(Ok(Some(packet))).ok()?;
+            length += 1;
+        };
+        if let Some(previous) = previous {
+            previous.send(Ok(None)).ok()?;
+        }
+        part.send(end).ok()?;
+        self.order.send(Ok(None)).ok()
+    }
+
+    fn start_part(&mut self) -> Option<SyncSender<Message<Packet>>> {
+        // A decoder takes some packets before it gives a frame.
+        let (part, packets) = sync_channel(self.waiting + 16);
+        let (frames, decoded) = sync_channel(self.waiting);
+        self.order.send(Ok(Some(decoded))).ok()?;
+        let mut decoders = self.decoders.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.stop.is_raised() {
+            return None;
+        }
+        if decoders.len() < self.sessions {
+            let (session, setup, layout) = (self.first.take(), self.setup.clone(), self.layout);
+            let (jobs, stop) = (self.unclaimed.clone(), self.stop.clone());
+            match threads::spawn("decode", move || {
+                serve(session, &setup, &layout, &jobs, &stop)
+            }) {
+                Ok(decoder) => decoders.push(decoder),
+                Err(error) => return frames.send(Err(error)).ok().and(None),
+            }
+        }
+        self.jobs.send(Job { packets, frames }).ok()?;
+        Some(part)
+    }
+}
+
+/// The packet again, to be predicted from and not shown.
+fn unshown(packet: &Packet) -> Result<Packet> {
+    let mut copy = packet.share()?;
+    copy.flags |= sys::AV_PKT_FLAG_DISCARD;
+    Ok(copy)
+}
+
+/// A decoder's thread.
+fn serve(
+    mut session: Option<Session>,
+    setup: &Arc<Setup>,
+    layout: &FrameLayout,
+    jobs: &Mutex<Receiver<Job>>,
+    stop: &Cancel,
+) {
+    let claim = || stop.receive(&jobs.lock().unwrap_or_else(PoisonError::into_inner));
+    while let Ok(Some(job)) = claim() {
+        let opened = session.take().map_or_else(|| Session::open(setup), Ok);
+        let outcome = opened.and_then(|opened| decode(session.insert(opened), &job, layout, stop));
+        let failed = outcome.is_err();
+        if job.frames.send(outcome.map(|()| None)).is_err() || failed {
+            return;
+        }
+    }
+}
+
+fn decode(session: &mut Session, job: &Job, layout: &FrameLayout, stop: &Cancel) -> Result<()> {
+    loop {
+        let message = stop.receive(&job.packets)?.ok_or_else(threads::vanished)?;
+        // The frames before a cut in the file still come out, so that the error names the right time.
+        session.send(message.as_ref().ok().and_then(Option::as_ref))?;
+        while let Some(frame) = session.receive(layout)? {
+            job.frames
+                .send(Ok(Some(frame)))
+                .map_err(|_| crate::Error::cancelled())?;
+        }
+        if message?.is_none() {
+            session.coder().reset();
+            return Ok(());
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! Learns what a video's frames are, and whether hardware can decode them, by decoding the first.
+
+use std::sync::Arc;
+
+use kernbind_types::{FrameFormat, FrameLayout};
+use sys::{AVFieldOrder, AVFrameSideDataType as OfFrame, AVPacketSideDataType as OfStream};
+
+use super::packets::Packets;
+use super::session::{Session, Setup};
+use crate::ffmpeg::{Picture, PixelFormat, Scaler, Stream, codec_name, sys};
+use crate::tags::Tags;
+use crate::{Error, HostFrame, Ratio, Result, display_matrix, pixel_format};
+
+/// More packets than any decoder needs for a first frame, even in an edit list's run-up.
+const MOST_PACKETS: usize = 5000;
+
+/// What the first frame tells of a video.
+pub struct Traits {
+    pub layout: FrameLayout,
+    pub pixels: PixelFormat,
+    pub tags: Tags,
+    pub field_order: AVFieldOrder,
+    /// Whether the file says what shape its pixels have.
+    pub states_aspect: bool,
+    /// What an output's stream should say too, whether the container or the first frame said it.
+    pub side_data: Vec<(OfStream, Vec<u8>)>,
+}
+
+/// Decodes the first frame, and leaves the packets and the session as they were.
+pub fn probe(setup: &Arc<Setup>, packets: &mut Packets) -> Result<(Session, Traits)> {
+    let mut session = Session::open(setup)?;
+    let first = first_picture(&mut session, packets, setup.tolerant);
+    let stream = &setup.stream;
+    // Known even if the frame was refused, since the decoder has read the headers by then.
+    let coded = PixelFormat::new(session.coder().sw_pix_fmt);
+    let refused = |hardware: &crate::hardware::Hardware| {
+        let (parameters, pixels) = (
+            &stream.parameters,
+            coded.map_or(String::new(), |pixels| format!(" {pixels}")),
+        );
+        let (codec, width, height) = (
+            codec_name(parameters.codec_id),
+            parameters.width,
+            parameters.height,
+        );
+        Error::failed(format!(
+            "{} cannot decode this {width}×{height}{pixels} {codec} stream",
+            hardware.name()
+        ))
+    };
+    let mut picture = first.map_err(|error| setup.hardware.as_ref().map_or(error, refused))?;
+    let pixels = coded
+        .filter(|_| picture.pixel_format().is_hardware())
+        .unwrap_or(picture.pixel_format());
+    let tags = Tags::of(&picture, &stream.parameters);
+    let side_data = side_data(stream, &picture);
+    let aspect = stream
+        .pixel_aspect
+        .or(Ratio::from_raw(picture.sample_aspect_ratio));
+    let format = describe(pixels, picture.size(), tags, &side_data, aspect)?;
+    let field_order = picture.field_order();
+
+    let mut layout = None;
+    if let Some(hardware) = &setup.hardware {
+        // Some decoders give 4:2:0 for anything, and none is told of a crop at the top or left.
+        let whole = pixel_format::tight_layout(&picture, format).is_some()
+            && picture.crop_left + picture.crop_top == 0;
+        if !picture.pixel_format().is_hardware() || !whole {
+            return Err(refused(hardware));
+        }
+        layout = hardware.layout(&picture, format);
+        if layout.is_none() {
+            picture = picture.download()?;
+        }
+    }
+    let layout = match layout.or_else(|| pixel_format::layout_in_place(&picture, format)) {
+        Some(layout) => layout,
+        None => HostFrame::converting(&picture, format, &mut Scaler::default())?.layout,
+    };
+    drop(picture);
+    session.coder().reset();
+    let states_aspect = aspect.is_some();
+    Ok((
+        session,
+        Traits {
+            layout,
+            pixels,
+            tags,
+            field_order,
+            states_aspect,
+            side_data,
+        },
+    ))
+}
+
+fn first_picture(session: &mut Session, packets: &mut Packets, tolerant: bool) -> Result<Picture> {
+    let coder = session.coder();
+    for distance in 0..MOST_PACKETS {
+        let packet = packets.peek(distance).map(|(packet, _)| packet);
+        let ended = packet.is_none();
+        match coder
+            .send_packet(packet)
+            .and_then(|()| coder.receive_picture())
+        {
+            Ok(Some(picture)) => return Ok(picture),
+            Err(error) if !tolerant => {
+                return Err(Error::damaged(format!(
+                    "its first frame cannot be decoded: {error}"
+                )));
+            }
+            _ if ended => break,
+            _ => {}
+        }
+    }
+    let nothing = || Error::damaged("it has no frame that can be decoded");
+    Err(packets.take_failure().map_or_else(nothing, |error| {
+        error.during("it is cut off or damaged before its first frame")
+    }))
+}
+
+/// The side data that stays true when the pixels are encoded anew. Both lists use the same structures.
+pub fn side_data(stream: &Stream, picture: &Picture) -> Vec<(OfStream, Vec<u8>)> {
+    let kinds = [
+        (
+            OfStream::AV_PKT_DATA_DISPLAYMATRIX,
+            OfFrame::AV_FRAME_DATA_DISPLAYMATRIX,
+        ),
+        (
+            OfStream::AV_PKT_DATA_MASTERING_DISPLAY_METADATA,
+            OfFrame::AV_FRAME_DATA_MASTERING_DISPLAY_METADATA,
+        ),
+        (
+            OfStream::AV_PKT_DATA_CONTENT_LIGHT_LEVEL,
+            OfFrame::AV_FRAME_DATA_CONTENT_LIGHT_LEVEL,
+        ),
+        (
+            OfStream::AV_PKT_DATA_SPHERICAL,
+            OfFrame::AV_FRAME_DATA_SPHERICAL,
+        ),
+        (
+            OfStream::AV_PKT_DATA_STEREO3D,
+            OfFrame::AV_FRAME_DATA_STEREO3D,
+        ),
+        (
+            OfStream::AV_PKT_DATA_ICC_PROFILE,
+            OfFrame::AV_FRAME_DATA_ICC_PROFILE,
+        ),
+    ];
+    let find = |(of_stream, of_frame)| {
+        let bytes = stream
+            .find_side_data(of_stream)
+            .or_else(|| picture.side_data(of_frame))?;
+        Some((of_stream, bytes.to_vec()))
+    };
+    kinds.into_iter().filter_map(find).collect()
+}
+
+/// What kernels see of pictures decoded as `pixels`.
+pub fn describe(
+    pixels: PixelFormat,
+    size: [usize; 2],
+    tags: Tags,
+    side_data: &[(OfStream, Vec<u8>)],
+    aspect: Option<Ratio>,
+) -> Result<FrameFormat> {
+    let planar = pixel_format::planar_twin(pixels)?;
+    let matrix = side_data
+        .iter()
+        .find(|(kind, _)| *kind == OfStream::AV_PKT_DATA_DISPLAYMATRIX);
+    Ok(FrameFormat {
+        size,
+        depth: planar.depth(),
+        subsampling: planar.subsampling(),
+        alpha: planar.has_alpha(),
+        color: tags.meaning(size),
+        orientation: matrix
+            .map(|(_, matrix)| display_matrix::read(matrix))
+            .unwrap_or_default(),
+        pixel_aspect: aspect.map_or([1, 1], |aspect| {
+            [aspect.raw().num as u32, aspect.raw().den as u32]
+        }),
+    })
+}

@@ -1,0 +1,116 @@
+//! Exact fractions for frame rates and clocks, and a frame's place in time.
+
+use std::fmt;
+
+use crate::ffmpeg::sys;
+
+/// A positive fraction: frames in a second, or seconds in a tick.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ratio {
+    numerator: i32,
+    denominator: i32,
+}
+
+impl Ratio {
+    /// FFmpeg's own clock.
+    pub(crate) const MICROSECOND: Self = Self {
+        numerator: 1,
+        denominator: 1_000_000,
+    };
+
+    /// The fraction, if it is positive.
+    pub const fn new(numerator: i32, denominator: i32) -> Option<Self> {
+        if numerator > 0 && denominator > 0 {
+            Some(Self {
+                numerator,
+                denominator,
+            })
+        } else {
+            None
+        }
+    }
+
+    /// The frame rate that people mean by `rate`: 29.97 is 30000/1001.
+    pub fn frame_rate(rate: f64) -> Option<Self> {
+        let whole = (rate * 1.001).round();
+        if whole >= 10.0 && whole <= 240.0 && (whole / 1.001 - rate).abs() < 0.005 {
+            return Self::new(whole as i32 * 1000, 1001);
+        }
+        // SAFETY: a pure function of numbers.
+        Self::from_raw(unsafe { sys::av_d2q(rate, 1_001_000) })
+    }
+
+    /// One over this.
+    pub fn inverse(self) -> Self {
+        Self {
+            numerator: self.denominator,
+            denominator: self.numerator,
+        }
+    }
+
+    /// The nearest float.
+    pub fn value(self) -> f64 {
+        f64::from(self.numerator) / f64::from(self.denominator)
+    }
+
+    /// Converts `ticks` of this length into ticks of length `other`.
+    pub(crate) fn rescale(self, ticks: i64, other: Self) -> i64 {
+        // SAFETY: a pure function of numbers.
+        unsafe { sys::av_rescale_q(ticks, self.raw(), other.raw()) }
+    }
+
+    pub(crate) fn from_raw(raw: sys::AVRational) -> Option<Self> {
+        Self::new(raw.num, raw.den)
+    }
+
+    pub(crate) fn raw(self) -> sys::AVRational {
+        sys::AVRational {
+            num: self.numerator,
+            den: self.denominator,
+        }
+    }
+}
+
+impl fmt::Display for Ratio {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.denominator {
+            1 => write!(formatter, "{}", self.numerator),
+            denominator => write!(formatter, "{}/{denominator}", self.numerator),
+        }
+    }
+}
+
+/// When a frame is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Timing {
+    /// The frame's number in its video, from 0.
+    pub index: u64,
+    /// The tick at which it appears.
+    pub start: i64,
+    /// The ticks for which it stays.
+    pub duration: i64,
+    /// The seconds in a tick.
+    pub tick: Ratio,
+}
+
+impl Timing {
+    /// The timing of frame `index` at a constant `rate`.
+    pub fn regular(index: u64, rate: Ratio) -> Self {
+        Self {
+            index,
+            start: index as i64,
+            duration: 1,
+            tick: rate.inverse(),
+        }
+    }
+
+    /// The presentation time in seconds.
+    pub fn seconds(&self) -> f64 {
+        self.start as f64 * self.tick.value()
+    }
+
+    /// The time in seconds at which the frame's turn is over.
+    pub fn end_seconds(&self) -> f64 {
+        self.start.saturating_add(self.duration) as f64 * self.tick.value()
+    }
+}

@@ -1,0 +1,391 @@
+//! Chooses and opens the encoder: the first that keeps the frames' depth and sampling, and that
+//! both opens and fits the container when it is tried.
+
+use std::ffi::c_int;
+
+use kernbind_runtime::{DriverKind, Queue};
+use kernbind_types::{FrameFormat, FrameLayout, Matrix, Orientation, Transfer};
+use sys::AVCodecID::*;
+use sys::{AVFieldOrder, AVPacketSideDataType};
+
+use super::containers::Habits;
+use super::{WriteOptions, quality};
+use crate::ffmpeg::{Codec, Coder, Container, Dictionary, PixelFormat, Stream, sys};
+use crate::hardware::EncoderSurfaces;
+use crate::tags::Tags;
+use crate::{Error, ErrorKind, Origin, Ratio, Result, display_matrix, pixel_format};
+
+/// What is to be encoded.
+pub struct Request<'a> {
+    pub container: Container,
+    pub layout: FrameLayout,
+    pub rate: Ratio,
+    pub origin: Option<&'a Origin>,
+    pub options: &'a WriteOptions,
+    pub queue: &'a Queue,
+}
+
+/// An open encoder.
+pub struct Encoder {
+    pub coder: Coder,
+    pub name: String,
+    pub stream: Stream,
+    pub intake: Intake,
+}
+
+/// The pictures that an encoder takes.
+pub struct Intake {
+    /// The frames' format, upright if the container cannot say how they are turned.
+    pub format: FrameFormat,
+    pub pixels: PixelFormat,
+    pub tags: Tags,
+    pub field_order: AVFieldOrder,
+    pub surfaces: Option<EncoderSurfaces>,
+}
+
+/// The encoder that `name` asks for.
+pub fn named(name: &str) -> Result<Codec> {
+    Codec::encoder_named(name)
+        .filter(|codec| codec.encodes_video())
+        .ok_or_else(|| {
+            let names: Vec<_> = Codec::all()
+                .filter(|codec| codec.encodes_video())
+                .map(Codec::name)
+                .collect();
+            let usual = [
+                "libx264",
+                "libx265",
+                "libvpx-vp9",
+                "libsvtav1",
+                "prores_ks",
+                "ffv1",
+            ];
+            let present: Vec<_> = usual
+                .into_iter()
+                .filter(|name| names.iter().any(|known| known == name))
+                .collect();
+            Error::usage(format!(
+                "this FFmpeg has no video encoder called `{name}`; it has {} and others",
+                present.join(", ")
+            ))
+        })
+}
+
+fn is_nvenc(codec: Codec) -> bool {
+    codec.name().ends_with("_nvenc")
+}
+
+impl Request<'_> {
+    pub fn open(&self) -> Result<Encoder> {
+        let format = self.stored_format();
+        let codecs = self.codecs()?;
+        // First all that lose nothing, then the nearest that each can do.
+        let exact = codecs
+            .iter()
+            .filter_map(|codec| Some((*codec, self.pixels_for(*codec, format, true)?)));
+        let full_chroma = FrameFormat {
+            subsampling: [1, 1],
+            ..format
+        };
+        let nearest = codecs.iter().flat_map(|codec| {
+            [format, full_chroma]
+                .map(|format| Some((*codec, self.pixels_for(*codec, format, false)?)))
+        });
+        let (mut refusal, mut hardware_refusal, mut tried) = (None, None, Vec::new());
+        for (codec, pixels) in exact.chain(nearest.flatten()) {
+            if tried.contains(&(codec.name(), pixels)) {
+                continue;
+            }
+            tried.push((codec.name(), pixels));
+            let error = match self.attempt(codec, pixels, self.options) {
+                Ok(encoder) => {
+                    self.report(&encoder, hardware_refusal, refusal);
+                    return Ok(encoder);
+                }
+                Err(error) => error.during(codec.name()),
+            };
+            if is_nvenc(codec) && self.options.codec.is_none() {
+                hardware_refusal.get_or_insert(error);
+            } else if error.kind() == ErrorKind::Usage
+                || self
+                    .attempt(codec, pixels, &WriteOptions::default())
+                    .is_ok()
+            {
+                return Err(Error::usage(error.to_string()));
+            } else {
+                refusal.get_or_insert(error);
+            }
+        }
+        Err(refusal.unwrap_or_else(|| {
+            Error::failed(format!(
+                "this FFmpeg has no encoder for {}",
+                self.container.name()
+            ))
+        }))
+    }
+
+    fn report(&self, encoder: &Encoder, hardware_refusal: Option<Error>, refusal: Option<Error>) {
+        let (name, format, pixels) = (&encoder.name, self.layout.format, encoder.intake.pixels);
+        if let Some(reason) = refusal {
+            log::info!("encoding {pixels} with {name}, since the first choice failed ({reason})");
+        } else if let Some(reason) = hardware_refusal.filter(|_| !name.ends_with("_nvenc")) {
+            log::info!(
+                "encoding in software with {name}: the card's encoder did not open ({reason})"
+            );
+        }
+        let rgb = format.color.matrix == Matrix::Rgb;
+        let coarser = (0..2).any(|axis| pixels.subsampling()[axis] > format.subsampling[axis]);
+        if !rgb && (coarser || pixels.depth() < format.depth) {
+            log::warn!(
+                "{name} cannot keep the video's depth or chroma sampling, and writes {pixels}"
+            );
+        }
+        if format.alpha && !pixels.has_alpha() {
+            log::warn!("the video's alpha is dropped; .webm, .mov and .mkv keep it");
+        }
+    }
+
+    /// The frames' format as the file will have it.
+    fn stored_format(&self) -> FrameFormat {
+        let format = self.layout.format;
+        if Habits::of(self.container).quicktime {
+            return format;
+        }
+        let turn = format.orientation;
+        FrameFormat {
+            size: turn.swap(format.size),
+            subsampling: turn.swap(format.subsampling),
+            pixel_aspect: turn.swap(format.pixel_aspect),
+            orientation: Orientation::default(),
+            ..format
+        }
+    }
+
+    fn codecs(&self) -> Result<Vec<Codec>> {
+        let format = self.layout.format;
+        let mut codecs = match &self.options.codec {
+            Some(name) => vec![named(name)?],
+            None => {
+                let on_cuda = self.queue.device().info().driver == DriverKind::Cuda;
+                let preferred = Habits::of(self.container)
+                    .encoders
+                    .iter()
+                    .filter_map(|name| Codec::encoder_named(name));
+                let usual = Codec::encoder(self.container.usual_video_codec());
+                preferred
+                    .filter(|codec| on_cuda || !is_nvenc(*codec))
+                    .chain(usual)
+                    .collect()
+            }
+        };
+        // Players expect HDR in HEVC.
+        if format.color.transfer != Transfer::Standard {
+            codecs.sort_by_key(|codec| codec.id() != AV_CODEC_ID_HEVC);
+        }
+        if format.color.matrix == Matrix::Rgb && self.options.is_lossless() {
+            codecs.retain(|codec| !is_nvenc(*codec) || self.options.codec.is_some());
+            for codec in codecs
+                .iter_mut()
+                .filter(|codec| codec.name() == "libx264" && format.depth == 8)
+            {
+                *codec = Codec::encoder_named("libx264rgb").unwrap_or(*codec);
+            }
+        }
+        Ok(codecs)
+    }
+
+    /// The pixel format in which `codec` should get frames of `format`.
+    fn pixels_for(
+        &self,
+        codec: Codec,
+        mut format: FrameFormat,
+        exact: bool,
+    ) -> Option<PixelFormat> {
+        let mut offered = codec.pixel_formats();
+        offered.retain(|pixels| !pixels.is_hardware());
+        format.alpha &= Habits::of(self.container).holds_alpha;
+        let for_players = matches!(
+            codec.id(),
+            AV_CODEC_ID_H264 | AV_CODEC_ID_HEVC | AV_CODEC_ID_VP9 | AV_CODEC_ID_AV1
+        ) && !self.options.is_lossless()
+            && offered.iter().any(|pixels| !pixels.is_rgb());
+        if format.color.matrix == Matrix::Rgb
+            && (for_players || codec.id() == AV_CODEC_ID_WRAPPED_AVFRAME)
+        {
+            (format.color.matrix, format.depth) = (
+                Matrix::Bt709,
+                if format.depth > 8 && !format.alpha {
+                    10
+                } else {
+                    8
+                },
+            );
+            format.subsampling = if exact || format.size.iter().all(|length| length % 2 == 0) {
+                [2, 2]
+            } else {
+                [1, 1]
+            };
+        }
+        let planar = pixel_format::planar(&format).ok()?;
+        // A layout that the encoder takes as it is saves a pass over the pixels.
+        let native = pixel_format::of_layout(&self.layout).filter(|_| format == self.layout.format);
+        if let Some(native) = native.filter(|native| offered.contains(native)) {
+            return Some(native);
+        }
+        if offered.is_empty() || offered.contains(&planar) {
+            return Some(planar);
+        }
+        offered.retain(|pixels| pixels.can_be_made());
+        let nearest = planar.nearest(&offered)?;
+        let keeps_all = nearest.subsampling() == planar.subsampling()
+            && nearest.depth() >= planar.depth()
+            && (nearest.depth() == planar.depth() || format.alpha)
+            && nearest.has_alpha() == planar.has_alpha();
+        (keeps_all || !exact).then_some(nearest)
+    }
+
+    fn tags_for(&self, format: FrameFormat, pixels: PixelFormat) -> Tags {
+        let mut color = format.color;
+        let was_rgb = color.matrix == Matrix::Rgb;
+        if pixels.is_rgb() {
+            (color.matrix, color.full_range) = (Matrix::Rgb, color.full_range || !was_rgb);
+        } else if was_rgb {
+            let wide = color.primaries == kernbind_types::Primaries::Bt2020;
+            (color.matrix, color.full_range) =
+                (if wide { Matrix::Bt2020 } else { Matrix::Bt709 }, false);
+        }
+        color.full_range |= pixel_format::without_range(pixels) != pixels;
+        match self.origin {
+            Some(origin) if !was_rgb || pixels.is_rgb() => {
+                origin.traits.tags.corrected(color, format.size)
+            }
+            _ => Tags::saying(color),
+        }
+    }
+
+    fn side_data(&self, format: FrameFormat) -> Vec<(AVPacketSideDataType, Vec<u8>)> {
+        let matrix = AVPacketSideDataType::AV_PKT_DATA_DISPLAYMATRIX;
+        let mut entries = self
+            .origin
+            .map_or(Vec::new(), |origin| origin.traits.side_data.clone());
+        entries.retain(|(kind, bytes)| {
+            *kind != matrix || display_matrix::read(bytes) == format.orientation
+        });
+        if format.orientation != Orientation::default()
+            && entries.iter().all(|(kind, _)| *kind != matrix)
+        {
+            entries.push((matrix, display_matrix::write(format.orientation)));
+        }
+        entries
+    }
+
+    fn attempt(
+        &self,
+        codec: Codec,
+        pixels: PixelFormat,
+        options: &WriteOptions,
+    ) -> Result<Encoder> {
+        let (format, habits) = (self.stored_format(), Habits::of(self.container));
+        let tags = self.tags_for(format, pixels);
+        // Fields are rows, so they do not survive a change of height or a turn.
+        let same_rows = |origin: &&Origin| {
+            let source = origin.traits.layout.format;
+            source.size[1] == format.size[1] && source.orientation == format.orientation
+        };
+        let field_order = self
+            .origin
+            .filter(same_rows)
+            .map_or(AVFieldOrder::AV_FIELD_PROGRESSIVE, |origin| {
+                origin.traits.field_order
+            });
+        let counts_frames = matches!(codec.id(), AV_CODEC_ID_MPEG1VIDEO | AV_CODEC_ID_MPEG2VIDEO);
+        let tick = match self.origin.map(|origin| origin.tick) {
+            Some(tick) if codec.id() == AV_CODEC_ID_MPEG4 && tick.raw().den > 65535 => {
+                self.rate.inverse()
+            }
+            Some(tick) if !habits.constant_rate && !counts_frames => tick,
+            _ => self.rate.inverse(),
+        };
+
+        let mut coder = Coder::new(codec)?;
+        [coder.width, coder.height] = format
+            .size
+            .map(|length| length.try_into().unwrap_or(c_int::MAX));
+        (coder.pix_fmt, coder.time_base, coder.framerate) =
+            (pixels.raw(), tick.raw(), self.rate.raw());
+        (
+            coder.color_range,
+            coder.colorspace,
+            coder.chroma_sample_location,
+        ) = (tags.range, tags.matrix, tags.siting);
+        (coder.color_primaries, coder.color_trc) = (tags.primaries, tags.transfer);
+        (coder.field_order, coder.thread_count) = (field_order, 0);
+        if format.pixel_aspect != [1, 1]
+            || self.origin.is_none_or(|origin| origin.traits.states_aspect)
+        {
+            [coder.sample_aspect_ratio.num, coder.sample_aspect_ratio.den] =
+                format.pixel_aspect.map(|side| side as c_int);
+        }
+        if field_order != AVFieldOrder::AV_FIELD_PROGRESSIVE {
+            coder.flags |=
+                (sys::AV_CODEC_FLAG_INTERLACED_DCT | sys::AV_CODEC_FLAG_INTERLACED_ME) as c_int;
+        }
+        if self.container.has_flag(sys::AVFMT_GLOBALHEADER) {
+            coder.flags |= sys::AV_CODEC_FLAG_GLOBAL_HEADER as c_int;
+        }
+        let stays_on_card = is_nvenc(codec)
+            && self.queue.device().info().driver == DriverKind::Cuda
+            && format == self.layout.format
+            && format.size.iter().all(|length| length % 2 == 0)
+            && Some(pixels) == pixel_format::of_layout(&self.layout);
+        let surfaces = stays_on_card
+            .then(|| EncoderSurfaces::new(self.queue, pixels, format.size))
+            .transpose()?;
+        if let Some(surfaces) = &surfaces {
+            (coder.pix_fmt, coder.hw_frames_ctx) = (PixelFormat::CUDA.raw(), surfaces.pool.give()?);
+        }
+
+        let side_data = self.side_data(format);
+        let settings = quality::settings(codec, options, &side_data)?;
+        let unknown = coder.open(Dictionary::of(
+            settings
+                .iter()
+                .map(|(key, value)| (key.as_str(), value.as_str())),
+        )?)?;
+        if let Some((key, _)) = options
+            .encoder_options
+            .iter()
+            .find(|(key, _)| unknown.contains(key))
+        {
+            let name = codec.name();
+            return Err(Error::usage(format!(
+                "it has no option `{key}`; `ffmpeg -h encoder={name}` lists its own"
+            )));
+        }
+
+        let mut stream = Stream::new(coder.parameters()?, tick)?;
+        (stream.frame_rate, stream.side_data) = (Some(self.rate), side_data);
+        if let Some(origin) = self.origin {
+            (stream.tags, stream.disposition) =
+                (origin.video.tags.duplicate()?, origin.video.disposition);
+        }
+        // Apple's players know HEVC only under this name.
+        if habits.quicktime && codec.id() == AV_CODEC_ID_HEVC {
+            stream.parameters.codec_tag = u32::from_le_bytes(*b"hvc1");
+        }
+        self.container.try_streams(&[&stream])?;
+        let intake = Intake {
+            format,
+            pixels,
+            tags,
+            field_order,
+            surfaces,
+        };
+        Ok(Encoder {
+            coder,
+            name: codec.name(),
+            stream,
+            intake,
+        })
+    }
+}

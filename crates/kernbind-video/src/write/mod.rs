@@ -1,0 +1,260 @@
+//! Writing frames from a device to a video.
+//!
+//! One thread waits for each frame's kernels and fetches it, and another encodes and muxes.
+
+mod carry;
+mod containers;
+mod encoder;
+mod fetch;
+mod output;
+mod quality;
+
+use std::fmt;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread::JoinHandle;
+
+use kernbind_data::PendingFile;
+use kernbind_runtime::Device;
+use kernbind_types::FrameLayout;
+
+use self::encoder::{Encoder, Request};
+use self::fetch::Fetcher;
+use self::output::{File, Output};
+use crate::ffmpeg::{Container, Scaler};
+use crate::{Error, Frame, Origin, Ratio, Result, threads};
+
+/// Frames that may wait in front of each thread.
+const WAITING: usize = 3;
+
+/// Where a video goes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Destination {
+    /// A file, whose extension picks the container.
+    File(PathBuf),
+    /// Standard output, as Y4M.
+    StandardOutput,
+}
+
+impl Destination {
+    /// Standard output for `-`, and otherwise the file.
+    pub fn from_argument(path: &Path) -> Self {
+        if path == Path::new("-") {
+            Self::StandardOutput
+        } else {
+            Self::File(path.into())
+        }
+    }
+
+    fn container(&self) -> Result<Container> {
+        let extension = match self {
+            Self::File(path) => path.extension().unwrap_or_default().to_string_lossy(),
+            Self::StandardOutput => "y4m".into(),
+        };
+        let unknown = || {
+            Error::usage(format!(
+                "{self} does not name a video; end it in .mp4, .mov, .mkv, .webm or .y4m"
+            ))
+        };
+        Container::for_extension(&extension).ok_or_else(unknown)
+    }
+}
+
+impl fmt::Display for Destination {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) => path.display().fmt(formatter),
+            Self::StandardOutput => formatter.write_str("standard output"),
+        }
+    }
+}
+
+/// How to encode. Start from the default and set fields.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct WriteOptions {
+    /// An FFmpeg encoder such as `libx265`, or a format such as `hevc`.
+    pub codec: Option<String>,
+    /// The quality, on the encoder's own scale: lower is better, and 0 loses nothing.
+    pub crf: Option<f32>,
+    /// Options for the encoder, by FFmpeg's names.
+    pub encoder_options: Vec<(String, String)>,
+}
+
+impl WriteOptions {
+    fn is_lossless(&self) -> bool {
+        self.crf == Some(0.0)
+    }
+}
+
+/// A video being written. Dropping it before [`finish`](Self::finish) leaves no file.
+pub struct Writer {
+    destination: Destination,
+    layout: FrameLayout,
+    encoder: String,
+    running: Option<Running>,
+}
+
+/// `None` tells a thread that the video is complete; a closed queue, that it is abandoned.
+struct Running {
+    frames: SyncSender<Option<Frame>>,
+    fetching: JoinHandle<Result<()>>,
+    encoding: JoinHandle<Result<Option<PendingFile>>>,
+}
+
+impl Writer {
+    /// Checks all that can be known of an output before there are frames.
+    pub fn check(destination: &Destination, options: &WriteOptions) -> Result<()> {
+        destination.container()?;
+        options.codec.as_deref().map(encoder::named).transpose()?;
+        if let Some(crf) = options.crf.filter(|crf| !(0.0..=63.0).contains(crf)) {
+            return Err(Error::usage(format!(
+                "--crf {crf} is out of range; 0 loses nothing, and 18 to 28 is usual"
+            )));
+        }
+        match destination {
+            Destination::File(path) => Ok(PendingFile::check(path)?),
+            Destination::StandardOutput if std::io::stdout().is_terminal() => Err(Error::usage(
+                "video cannot be written to a terminal; pipe it to a player, as in `| ffplay -`",
+            )),
+            Destination::StandardOutput => Ok(()),
+        }
+    }
+
+    /// Starts a video of frames in `layout` on `device`, at about `rate` a second, that inherits
+    /// all else from `origin`.
+    pub fn create(
+        destination: &Destination,
+        device: &Device,
+        layout: FrameLayout,
+        rate: Ratio,
+        mut origin: Option<Origin>,
+        options: &WriteOptions,
+    ) -> Result<Self> {
+        Self::check(destination, options)?;
+        let (container, queue) = (destination.container()?, device.queue()?);
+        let request = Request {
+            container,
+            layout,
+            rate,
+            origin: origin.as_ref(),
+            options,
+            queue: &queue,
+        };
+        let failed = |error: Error| error.during(format_args!("cannot write {destination}"));
+        let Encoder {
+            coder,
+            name,
+            stream,
+            intake,
+        } = request.open().map_err(failed)?;
+        let file = match destination {
+            Destination::File(path) => File::Pending(PendingFile::create(path)?),
+            Destination::StandardOutput => {
+                // Nobody expects sound in Y4M, so it goes without a warning.
+                origin.iter_mut().for_each(|origin| origin.others.clear());
+                File::StandardOutput
+            }
+        };
+        let mut output = Output::start(file, container, coder, &stream, origin).map_err(failed)?;
+
+        let (frames, to_fetch) = sync_channel::<Option<Frame>>(WAITING);
+        let (pictures, to_encode) = sync_channel(WAITING);
+        let mut fetcher = Fetcher {
+            intake,
+            queue: queue.clone(),
+            scaler: Scaler::default(),
+        };
+        let fetching = threads::spawn("fetch", move || {
+            for frame in to_fetch {
+                let fetch = |frame: Frame| Ok::<_, Error>((frame.timing, fetcher.fetch(frame)?));
+                if pictures.send(frame.map(fetch).transpose()?).is_err() {
+                    break;
+                }
+            }
+            Ok(())
+        })?;
+        let encoding = threads::spawn("encode", move || {
+            // A hardware encoder works on the queue's stream, so the queue must outlive it.
+            let _queue = queue;
+            while let Some((timing, picture)) = to_encode.recv().map_err(|_| Error::cancelled())? {
+                output.write(picture, timing)?;
+            }
+            output.finish()
+        })?;
+        Ok(Self {
+            destination: destination.clone(),
+            layout,
+            encoder: name,
+            running: Some(Running {
+                frames,
+                fetching,
+                encoding,
+            }),
+        })
+    }
+
+    /// The name of the encoder at work.
+    pub fn encoder(&self) -> &str {
+        &self.encoder
+    }
+
+    /// Queues the next frame, whose kernels may still be running. It must not be changed afterwards.
+    pub fn write(&mut self, frame: Frame) -> Result<()> {
+        let planes = self.layout.planes();
+        let whole = frame.planes.len() == planes.len()
+            && frame
+                .planes
+                .iter()
+                .zip(planes)
+                .all(|(buffer, plane)| buffer.len() >= plane.bytes());
+        if frame.layout != self.layout || !whole {
+            return Err(Error::usage(
+                "a frame does not have the layout that its video was started with",
+            ));
+        }
+        match &self.running {
+            Some(running) if running.frames.send(Some(frame)).is_ok() => Ok(()),
+            _ => self.stop().and(Err(threads::vanished())),
+        }
+    }
+
+    /// Completes the video, and gives the file its name.
+    pub fn finish(self) -> Result<()> {
+        Ok(PendingFile::commit_all(self.complete()?)?)
+    }
+
+    /// Completes the video, and returns its file to be committed, alone or with others.
+    pub fn complete(mut self) -> Result<Option<PendingFile>> {
+        // A thread that has failed says why when it is joined.
+        let _ = self
+            .running
+            .as_ref()
+            .map(|running| running.frames.send(None));
+        self.stop()
+    }
+
+    fn stop(&mut self) -> Result<Option<PendingFile>> {
+        let Running {
+            frames,
+            fetching,
+            encoding,
+        } = self
+            .running
+            .take()
+            .ok_or_else(|| Error::failed("the video has failed already"))?;
+        drop(frames);
+        let (fetched, encoded) = (threads::join(fetching), threads::join(encoding));
+        fetched
+            .and(encoded)
+            .map_err(|error| error.during(format_args!("cannot write {}", self.destination)))
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        // Whoever drops an unfinished writer has an error of their own to report.
+        let _ = self.stop();
+    }
+}

@@ -1,0 +1,168 @@
+//! Encodes pictures, and writes them to the file together with the other streams.
+
+use std::collections::HashMap;
+use std::io::{self, Seek, SeekFrom, Write};
+
+use kernbind_data::PendingFile;
+
+use super::carry::Carrier;
+use super::containers::Habits;
+use crate::ffmpeg::{Coder, Container, Muxer, Picture, Sink, Stream};
+use crate::{Error, Origin, Ratio, Result, Timing};
+
+/// Where the bytes go.
+pub enum File {
+    Pending(PendingFile),
+    StandardOutput,
+}
+
+impl Write for File {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self {
+            Self::Pending(file) => file.write(bytes),
+            Self::StandardOutput => io::stdout().write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        match self {
+            Self::Pending(file) => file.flush(),
+            Self::StandardOutput => io::stdout().flush(),
+        }
+    }
+}
+
+impl Seek for File {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        match self {
+            Self::Pending(file) => file.seek(position),
+            Self::StandardOutput => Err(io::ErrorKind::NotSeekable.into()),
+        }
+    }
+}
+
+pub struct Output {
+    coder: Coder,
+    muxer: Muxer<File>,
+    carrier: Option<Carrier>,
+    tick: Ratio,
+    /// The frame that is shown at time 0, in an excerpt.
+    start: Option<Timing>,
+    /// The last frame, and the time that the encoder was given for it.
+    latest: Option<(Timing, i64)>,
+    /// The lengths of the frames inside the encoder, by their times: encoders do not pass them on.
+    durations: HashMap<i64, i64>,
+}
+
+impl Output {
+    /// Writes the header of a file with `video` from `coder`.
+    pub fn start(
+        file: File,
+        container: Container,
+        coder: Coder,
+        video: &Stream,
+        origin: Option<Origin>,
+    ) -> Result<Self> {
+        let path = match &file {
+            File::Pending(file) => file.working_path(),
+            File::StandardOutput => None,
+        };
+        let mut muxer = Muxer::new(container, Sink::new(file, path.is_some())?)?;
+        muxer.add_stream(video)?;
+        let mut flags = String::from(if path.is_some() {
+            "+faststart"
+        } else {
+            "+frag_keyframe+delay_moov"
+        });
+        if let Some(path) = path {
+            muxer.allow_reading_back(&path)?;
+        }
+        // Phones write tags such as com.apple.quicktime.location, for which the plain form has no room.
+        if origin
+            .iter()
+            .flat_map(|origin| origin.tags.keys())
+            .any(|key| key.contains('.'))
+        {
+            flags.push_str("+use_metadata_tags");
+        }
+        let start = origin.as_ref().and_then(|origin| origin.start);
+        let carrier = origin
+            .map(|origin| Carrier::new(origin, container, video, &mut muxer))
+            .transpose()?;
+        // Edit lists count in the movie's own ticks, by default too coarse to keep a late start exact.
+        let quicktime = [("movflags", flags.as_str()), ("movie_timescale", "90000")];
+        muxer.write_header(if Habits::of(container).quicktime {
+            &quicktime
+        } else {
+            &[("plays", "0")]
+        })?;
+        Ok(Self {
+            coder,
+            muxer,
+            carrier,
+            start,
+            tick: video.tick,
+            latest: None,
+            durations: HashMap::new(),
+        })
+    }
+
+    pub fn write(&mut self, mut picture: Picture, timing: Timing) -> Result<()> {
+        let zero = self
+            .start
+            .map_or(0, |first| first.tick.rescale(first.start, timing.tick));
+        let time = timing
+            .tick
+            .rescale(timing.start.saturating_sub(zero), self.tick);
+        // In a coarser clock two frames may fall on one tick, and neither may be lost.
+        picture.pts = self
+            .latest
+            .map_or(time, |(_, latest)| time.max(latest.saturating_add(1)));
+        (picture.quality, picture.sample_aspect_ratio) =
+            (self.coder.global_quality, self.coder.sample_aspect_ratio);
+        self.durations.insert(
+            picture.pts,
+            timing.tick.rescale(timing.duration, self.tick).max(1),
+        );
+        self.latest = Some((timing, picture.pts));
+        self.encode(Some(&picture))
+    }
+
+    fn encode(&mut self, picture: Option<&Picture>) -> Result<()> {
+        self.coder.send_picture(picture)?;
+        while let Some(mut packet) = self.coder.receive_packet()? {
+            packet.duration = self
+                .durations
+                .remove(&packet.pts)
+                .unwrap_or(packet.duration);
+            let time = packet
+                .time()
+                .map(|time| self.tick.rescale(time, Ratio::MICROSECOND));
+            self.muxer.write(0, packet, self.tick)?;
+            if let (Some(carrier), Some(time)) = (&mut self.carrier, time) {
+                let zero = self.start.map_or(0, |first| {
+                    first.tick.rescale(first.start, Ratio::MICROSECOND)
+                });
+                carrier.catch_up(time.saturating_add(zero), &mut self.muxer)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Option<PendingFile>> {
+        let (last, _) = self
+            .latest
+            .ok_or_else(|| Error::failed("a video needs at least one frame"))?;
+        self.encode(None)?;
+        if let Some(carrier) = self.carrier {
+            let end = last
+                .tick
+                .rescale(last.start.saturating_add(last.duration), Ratio::MICROSECOND);
+            carrier.finish(end, &mut self.muxer)?;
+        }
+        Ok(match self.muxer.finish()? {
+            File::Pending(file) => Some(file),
+            File::StandardOutput => None,
+        })
+    }
+}
