@@ -44,7 +44,10 @@ impl OpenCl {
         // An empty string is not a program to every vendor.
         let (source, all_options) = (
             text(format!("{source}\n"))?,
-            text(format!("-cl-kernel-arg-info {options}"))?,
+            text(format!(
+                "-cl-kernel-arg-info {}{options}",
+                self.quiet_options()
+            ))?,
         );
         // SAFETY: the context is alive, and there is one string, which ends in a zero.
         let program = unsafe {
@@ -80,6 +83,20 @@ impl OpenCl {
             ),
             Err(error) if log.is_empty() => Err(error),
             Err(_) => fail!(Build, "{log}"),
+        }
+    }
+
+    /// PoCL's Clang prints "1 error generated." to standard error, unless it is told to draw no carets.
+    /// PoCL takes no such option by itself, but hands on all that follows a `-D` up to the next space.
+    fn quiet_options(&self) -> &'static str {
+        let device = self.device;
+        let version = query!(device, clGetDeviceInfo(CL_DEVICE_VERSION))
+            .text()
+            .unwrap_or_default();
+        if version.to_lowercase().contains("pocl") {
+            "-DKERNBIND_QUIET\t-fno-caret-diagnostics "
+        } else {
+            ""
         }
     }
 
