@@ -50,6 +50,12 @@ macro_rules! supported {
     };
 }
 
+impl From<&'static sys::AVCodec> for Codec {
+    fn from(table: &'static sys::AVCodec) -> Self {
+        Self(table)
+    }
+}
+
 impl Codec {
     pub fn decoder(id: sys::AVCodecID) -> Result<Self> {
         // SAFETY: FFmpeg answers with null or a static table.
@@ -171,6 +177,7 @@ impl Coder {
         // SAFETY: both are valid.
         check(unsafe { sys::avcodec_parameters_to_context(coder.raw(), stream.parameters.raw()) })?;
         coder.pkt_timebase = stream.tick.raw();
+        coder.opaque = log::new_token();
         Ok(coder)
     }
 
@@ -217,6 +224,12 @@ impl Coder {
         // SAFETY: both are valid.
         let code = unsafe { sys::avcodec_receive_packet(self.raw(), packet.raw()) };
         Ok(delivered(code)?.then_some(packet))
+    }
+
+    /// Whether a decoder has had to guess at part of a picture since the last call. Before FFmpeg
+    /// 6.1, the flag on the picture itself gets lost between the decoder's threads.
+    pub fn has_concealed(&self) -> bool {
+        log::take_concealment(self.opaque)
     }
 
     /// Makes a decoder forget its frames, ready to start at another key frame.

@@ -170,7 +170,7 @@ mod tests {
     use super::*;
     use crate::{Frame, HostFrame, Ratio, Timing, pixel_format};
 
-    fn upload(mapping: &Mapping, picture: &Picture) -> Picture {
+    fn upload(mapping: &Mapping, picture: &Picture) -> Result<Picture> {
         let images = Picture::empty().unwrap();
         // SAFETY: FFmpeg's usual way to fill a hardware frame.
         unsafe {
@@ -180,7 +180,7 @@ mod tests {
                 (PixelFormat::OPENCL.raw(), picture.pixel_format().raw());
             (frames.width, frames.height) = (picture.width, picture.height);
             check(sys::av_hwframe_ctx_init(pool.raw())).unwrap();
-            check(sys::av_hwframe_get_buffer(pool.raw(), images.raw(), 0)).unwrap();
+            check(sys::av_hwframe_get_buffer(pool.raw(), images.raw(), 0))?;
             check(sys::av_hwframe_transfer_data(
                 images.raw(),
                 picture.raw(),
@@ -188,7 +188,7 @@ mod tests {
             ))
             .unwrap();
         }
-        images
+        Ok(images)
     }
 
     #[test]
@@ -205,6 +205,7 @@ mod tests {
         let queue = mapping.device().queue().unwrap();
         for (packing, depth) in [
             (Packing::Planar, 8),
+            (Packing::Planar, 16),
             (Packing::SemiPlanar, 8),
             (Packing::SemiPlanar, 10),
         ] {
@@ -218,7 +219,16 @@ mod tests {
             for plane in &mut host.planes {
                 plane.make_mut().unwrap().fill_with(|| fastrand::u8(..));
             }
-            let mut images = upload(&mapping, &host.clone().into_picture().unwrap());
+            let mut images = match upload(&mapping, &host.clone().into_picture().unwrap()) {
+                Err(_) if packing == Packing::SemiPlanar => {
+                    println!(
+                        "skipped {depth}-bit pairs: {} has no two-channel images",
+                        mapping.device()
+                    );
+                    continue;
+                }
+                uploaded => uploaded.unwrap(),
+            };
             (images.width, images.height) = (38, 26);
             let layout = pixel_format::tight_layout(
                 &images,

@@ -4,7 +4,6 @@ mod mapping;
 mod nvdec;
 mod nvenc;
 
-use std::ffi::c_void;
 use std::ptr;
 
 use kernbind_runtime::{Buffer, Device, DeviceKind, DriverKind, Queue};
@@ -62,16 +61,22 @@ fn open_default(kind: AVHWDeviceType) -> Result<Reference> {
     }
 }
 
-/// Picks the surface format kept in `opaque`, or else software. FFmpeg asks again without that
+/// Picks the surfaces of the decoder's device, or else software. FFmpeg asks again without that
 /// format when the hardware refuses the stream.
 unsafe extern "C" fn choose_format(
     context: *mut sys::AVCodecContext,
     offered: *const sys::AVPixelFormat,
 ) -> sys::AVPixelFormat {
-    // SAFETY: FFmpeg passes a valid context, and a list that ends with "none".
-    let (context, offered) = unsafe {
+    // SAFETY: FFmpeg passes a context with our codec and device, and a list that ends with "none".
+    let (context, surface, offered) = unsafe {
+        let context = &*context;
+        let device = &*(*context.hw_device_ctx)
+            .data
+            .cast::<sys::AVHWDeviceContext>();
+        let surface = Codec::from(&*context.codec).surface_format(device.type_);
         (
-            &*context,
+            context,
+            surface,
             (0..).map_while(|index| PixelFormat::new(*offered.add(index))),
         )
     };
@@ -79,7 +84,7 @@ unsafe extern "C" fn choose_format(
     let even = (context.coded_width | context.coded_height) & 1 == 0;
     let wanted = offered
         .clone()
-        .find(|format| even && format.raw() as usize == context.opaque.addr());
+        .find(|format| even && Some(*format) == surface);
     let chosen = wanted.or_else(|| offered.clone().find(|format| !format.is_hardware()));
     chosen.map_or(sys::AVPixelFormat::AV_PIX_FMT_NONE, PixelFormat::raw)
 }
@@ -151,8 +156,9 @@ impl Hardware {
     pub fn decoder(&self, stream: &Stream, queue: &Queue) -> Result<Coder> {
         // Hardware hangs on FFmpeg's own decoder, which bears the format's name.
         let name = codec_name(stream.parameters.codec_id);
-        let able = |codec: Codec| Some((codec, codec.surface_format(self.kind)?));
-        let (codec, surface) = Codec::decoder_named(&name).and_then(able).ok_or_else(|| {
+        let able =
+            Codec::decoder_named(&name).filter(|codec| codec.surface_format(self.kind).is_some());
+        let codec = able.ok_or_else(|| {
             Error::failed(format!("this FFmpeg cannot give {name} to {}", self.name()))
         })?;
         let mut coder = Coder::decoding(codec, stream)?;
@@ -160,7 +166,6 @@ impl Hardware {
             Route::InPlace(_) => nvdec::context(queue)?.give()?,
             Route::Mapped(decoder, _) | Route::Downloaded(decoder) => decoder.give()?,
         };
-        coder.opaque = ptr::without_provenance_mut::<c_void>(surface.raw() as usize);
         coder.get_format = Some(choose_format);
         coder.extra_hw_frames = nvdec::MOST_LOANS as i32;
         coder.thread_count = 1;

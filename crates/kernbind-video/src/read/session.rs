@@ -46,6 +46,7 @@ pub struct Session {
     setup: Arc<Setup>,
     scaler: Scaler,
     loans: Loans,
+    received: u64,
 }
 
 /// Whether the stream keeps alpha in a second picture, as WebM does. Only libvpx decodes that.
@@ -104,6 +105,7 @@ impl Session {
             setup: setup.clone(),
             scaler: Scaler::default(),
             loans: Loans::default(),
+            received: 0,
         })
     }
 
@@ -123,9 +125,12 @@ impl Session {
         let Some(picture) = self.judge(received)? else {
             return Ok(None);
         };
+        // A video that starts with an open group has pictures that are concealed and never shown.
+        let concealed = self.coder.has_concealed() && self.received >= 4;
+        self.received += 1;
         Ok(Some(Decoded {
             stamp: Stamp::of(&picture),
-            damaged: picture.is_damaged(),
+            damaged: picture.is_damaged() || concealed,
             captions: picture
                 .side_data(sys::AVFrameSideDataType::AV_FRAME_DATA_A53_CC)
                 .map(Arc::from),

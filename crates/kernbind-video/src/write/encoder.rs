@@ -330,6 +330,10 @@ impl Request<'_> {
             coder.flags |=
                 (sys::AV_CODEC_FLAG_INTERLACED_DCT | sys::AV_CODEC_FLAG_INTERLACED_ME) as c_int;
         }
+        // Without loss, x264's predicted fields do not come back as they went in.
+        if field_order != AVFieldOrder::AV_FIELD_PROGRESSIVE && options.is_lossless() {
+            coder.gop_size = 1;
+        }
         if self.container.has_flag(sys::AVFMT_GLOBALHEADER) {
             coder.flags |= sys::AV_CODEC_FLAG_GLOBAL_HEADER as c_int;
         }

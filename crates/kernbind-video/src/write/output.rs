@@ -50,6 +50,7 @@ pub struct Output {
     start: Option<Timing>,
     /// The last frame, and the time that the encoder was given for it.
     latest: Option<(Timing, i64)>,
+    written: u64,
     /// The lengths of the frames inside the encoder, by their times: encoders do not pass them on.
     durations: HashMap<i64, i64>,
 }
@@ -103,6 +104,7 @@ impl Output {
             start,
             tick: video.tick,
             latest: None,
+            written: 0,
             durations: HashMap::new(),
         })
     }
@@ -125,12 +127,17 @@ impl Output {
             timing.tick.rescale(timing.duration, self.tick).max(1),
         );
         self.latest = Some((timing, picture.pts));
+        self.written += 1;
         self.encode(Some(&picture))
     }
 
     fn encode(&mut self, picture: Option<&Picture>) -> Result<()> {
         self.coder.send_picture(picture)?;
         while let Some(mut packet) = self.coder.receive_packet()? {
+            // x265 leaves rubbish here when a video is too short for frames to be reordered.
+            if self.written <= 2 && picture.is_none() {
+                packet.dts = packet.pts;
+            }
             packet.duration = self
                 .durations
                 .remove(&packet.pts)

@@ -80,15 +80,20 @@ fn a_damaged_frame_is_an_error_unless_damage_is_ignored() {
 #[test]
 fn a_recording_may_start_between_key_frames() {
     let folder = Folder::new();
-    let clip = folder.ffmpeg(&format!("{PATTERN} -frames 50 -g 25 -f mpegts -"));
-    std::fs::write(folder.path("late.ts"), &clip[clip.len() / 188 / 4 * 188..]).unwrap();
-    assert_eq!(
-        folder
+    for encoding in [
+        "libx264",
+        "libx264 -x264-params open-gop=1:b-adapt=0",
+        "mpeg2video -bf 2",
+    ] {
+        let clip = folder.ffmpeg(&format!(
+            "{PATTERN} -frames 60 -g 30 -c:v {encoding} -f mpegts -"
+        ));
+        std::fs::write(folder.path("late.ts"), &clip[clip.len() / 188 / 4 * 188..]).unwrap();
+        let frames = folder
             .read("late.ts", &cpu(), &ReadOptions::default())
-            .unwrap()
-            .len(),
-        25
-    );
+            .unwrap();
+        assert_eq!(frames.len(), 30, "{encoding}");
+    }
 }
 
 #[test]

@@ -11,7 +11,7 @@ const X265: &str =
 fn clips() -> Vec<(&'static str, String, bool)> {
     vec![
         ("closed.mp4", "-g 30".into(), true),
-        ("closed.ts", "-g 30".into(), true),
+        ("closed.ts", "-c:v libx264 -g 30".into(), true),
         (
             "open.mp4",
             "-x264-params keyint=30:open-gop=1:b-adapt=0".into(),

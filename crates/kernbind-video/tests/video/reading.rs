@@ -109,9 +109,12 @@ fn times_are_the_files_own_or_else_counted() {
         "two recordings joined",
     );
 
-    folder.ffmpeg(&format!(
-        "{PATTERN} -frames 5 -c:v libvpx-vp9 -bsf:v setts=ts=0 stuck.ivf"
-    ));
+    folder.ffmpeg(&format!("{PATTERN} -frames 5 -c:v libvpx-vp9 stuck.ivf"));
+    let mut bytes = std::fs::read(folder.path("stuck.ivf")).unwrap();
+    for position in folder.probe("stuck.ivf", "-show_entries packet=pos") {
+        bytes[position.parse::<usize>().unwrap() + 4..][..8].fill(0);
+    }
+    std::fs::write(folder.path("stuck.ivf"), bytes).unwrap();
     let mut options = ReadOptions::default();
     options.frame_rate = Ratio::frame_rate(29.97);
     let frames = folder.read("stuck.ivf", &cpu(), &options).unwrap();

@@ -172,7 +172,7 @@ fn other_streams_are_copied_or_converted() {
     std::fs::write(folder.path("tags.txt"), chapters).unwrap();
     folder.ffmpeg(&format!("{PATTERN} {TONE} -i text.srt -i tags.txt -map_metadata 3 -t 1 -c:a pcm_u8 -metadata:s:a language=fra in.mkv"));
     for (name, streams) in [
-        ("out.mkv", ["h264", "pcm_u8,fra", "subrip"]),
+        ("out.mkv", ["h264", "pcm_u8,fra", "ass"]),
         ("out.mp4", ["h264,und", "aac,fra", "mov_text,und"]),
         ("out.webm", ["vp9", "opus,fra", "webvtt"]),
     ] {
