@@ -33,7 +33,7 @@ impl Ratio {
     /// The frame rate that people mean by `rate`: 29.97 is 30000/1001.
     pub fn frame_rate(rate: f64) -> Option<Self> {
         let whole = (rate * 1.001).round();
-        if whole >= 10.0 && whole <= 240.0 && (whole / 1.001 - rate).abs() < 0.005 {
+        if (10.0..=240.0).contains(&whole) && (whole / 1.001 - rate).abs() < 0.005 {
             return Self::new(whole as i32 * 1000, 1001);
         }
         // SAFETY: a pure function of numbers.

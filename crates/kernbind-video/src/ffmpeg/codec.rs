@@ -95,8 +95,8 @@ impl Codec {
     /// Every decoder and encoder of this FFmpeg.
     pub fn all() -> impl Iterator<Item = Self> {
         let mut position = ptr::null_mut();
-        // SAFETY: `position` is FFmpeg's own cursor; it answers with null or a static table.
         std::iter::from_fn(move || {
+            // SAFETY: `position` is FFmpeg's own cursor; it answers with null or a static table.
             unsafe { sys::av_codec_iterate(&mut position).as_ref() }.map(Self)
         })
     }

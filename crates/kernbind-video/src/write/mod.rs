@@ -228,10 +228,9 @@ impl Writer {
     /// Completes the video, and returns its file to be committed, alone or with others.
     pub fn complete(mut self) -> Result<Option<PendingFile>> {
         // A thread that has failed says why when it is joined.
-        let _ = self
-            .running
-            .as_ref()
-            .map(|running| running.frames.send(None));
+        if let Some(running) = &self.running {
+            let _ = running.frames.send(None);
+        }
         self.stop()
     }
 
