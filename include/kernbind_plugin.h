@@ -53,6 +53,7 @@ typedef struct kernbind_limits {
     uint32_t max_group_size;   /* 256 work-items */
     uint32_t buffer_alignment; /* 128: a power of two up to 4096; buffer arguments are multiples of it */
     uint32_t fp64;             /* 0 */
+    uint32_t compiles;         /* 0. Set 1 if `load` takes OpenCL C. */
     uint32_t concurrent;       /* 0: one call at a time. 1: any calls at once, except that a
                                   compute unit is never given two launches at once. */
 } kernbind_limits;

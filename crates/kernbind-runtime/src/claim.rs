@@ -14,6 +14,8 @@ use crate::driver::Span;
 pub(crate) struct Claim {
     pub root: Arc<Root>,
     pub writes: bool,
+    /// Whether the command replaces every byte, so that the old ones need not follow it to a new home.
+    pub overwrites: bool,
     /// What the address of borrowed host memory must be a multiple of.
     pub alignment: usize,
     /// The kernel parameters that it is bound to.
@@ -35,6 +37,7 @@ impl Claims {
             let claim = Claim {
                 root: root.clone(),
                 writes,
+                overwrites: false,
                 alignment: 1,
                 parameters: Vec::new(),
             };

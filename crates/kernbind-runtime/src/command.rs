@@ -121,22 +121,23 @@ impl Command {
     /// Calls `act` with the buffers that the command uses.
     pub(crate) fn with_claims<T>(&self, act: impl FnOnce(&Claims) -> T) -> T {
         let mut claims = Claims::default();
-        let mut claim = |buffer: &Buffer, writes| {
+        let mut claim = |buffer: &Buffer, written: usize| {
             if !buffer.is_empty() {
-                claims.add(buffer, writes);
+                claims.add(buffer, written > 0).overwrites = written == buffer.root.length;
             }
         };
         match self {
             Self::Launch(launch) => return act(launch.claims()),
             Self::Replay(recording) => return act(recording.claims()),
             Self::Marker => {}
-            Self::Write { to, .. } | Self::Fill { to, .. } => claim(to, true),
-            Self::Read { from, .. } => claim(from, false),
-            Self::Copy { from, to, .. } => {
-                claim(from, false);
-                claim(to, true);
+            Self::Write { to, region, .. } => claim(to, region.bytes()),
+            Self::Fill { to, .. } => claim(to, to.len()),
+            Self::Read { from, .. } => claim(from, 0),
+            Self::Copy { from, to, region } => {
+                claim(from, 0);
+                claim(to, region.bytes());
             }
-            Self::Migrate(buffers) => buffers.iter().for_each(|buffer| claim(buffer, false)),
+            Self::Migrate(buffers) => buffers.iter().for_each(|buffer| claim(buffer, 0)),
         }
         act(&claims)
     }

@@ -35,6 +35,11 @@ pub(crate) trait Driver: Any + Send + Sync {
     /// Makes an in-order stream of work.
     fn stream(&self, timestamps: bool) -> Result<Box<dyn Stream>>;
 
+    /// Whether it can load [`Code::Source`].
+    fn compiles_opencl_c(&self) -> bool {
+        true
+    }
+
     /// Whether a launch may leave its work-group size to the vendor's library.
     fn picks_group_size(&self) -> bool {
         false

@@ -227,10 +227,15 @@ impl<'a> Execution<'a> {
     ) -> Result<()> {
         for (position, arrival) in arrivals.drain(..) {
             if let Some((claim, state)) = held.iter_mut().nth(position) {
-                let home = self.relocate(state, arrival, claim.root.length)?.commit();
-                if state
-                    .allocation()
-                    .is_some_and(|old| old.device != home.device || old.bank != home.bank)
+                let home = match arrival {
+                    Arrival::Reserved(home) if claim.overwrites => home,
+                    _ => self.relocate(state, arrival, claim.root.length)?,
+                }
+                .commit();
+                if !claim.overwrites
+                    && state
+                        .allocation()
+                        .is_some_and(|old| old.device != home.device || old.bank != home.bank)
                 {
                     self.counters.moves += 1;
                     self.counters.moved_bytes += home.length as u64;

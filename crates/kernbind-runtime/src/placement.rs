@@ -144,6 +144,7 @@ impl User<'_> {
 
     fn can_share(self, claim: &Claim, state: &State) -> bool {
         self.device.info().shares_host_memory
+            && !claim.overwrites
             && match &state.home {
                 Home::Host(bytes) => {
                     let alignment = claim.alignment.max(LEAST_SHARED_ALIGNMENT);

@@ -25,6 +25,11 @@ struct Loaded {
 }
 
 impl Device {
+    /// Whether [`build`](Self::build) can work here. A plug-in may have no compiler.
+    pub fn compiles_opencl_c(&self) -> bool {
+        self.driver().compiles_opencl_c()
+    }
+
     /// Compiles OpenCL C. `options` are those of `clBuildProgram`, such as `-D N=3`.
     pub fn build(&self, source: &str, options: &str) -> Result<Program> {
         if let Some(position) = source.find('\0') {

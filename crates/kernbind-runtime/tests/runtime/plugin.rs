@@ -88,6 +88,7 @@ fn fixed_function_kernels_get_addresses_in_the_banks_that_they_reach() {
         let mut expected = summed(&a, &b);
         expected[1..].iter_mut().for_each(|word| *word = !*word);
         assert_eq!((words(queue, &sum), queue.counters().moves), (expected, 1));
+        assert!(!queue.device().compiles_opencl_c());
         refused(
             queue.device().build("kernel void k() {}", ""),
             ErrorKind::Build,

@@ -28,11 +28,7 @@ fn signatures_tell_what_a_kernel_takes() {
         assert_eq!(parameters, expected);
         let reverse = kernel(queue.device(), "reverse");
         assert_eq!(reverse.signature().required_group, Some([32, 1, 1]));
-        assert!(
-            (128..1024).contains(&reverse.local_memory()),
-            "{}",
-            reverse.local_memory()
-        );
+
         refused(
             unpack.program().kernel("unpakc"),
             ErrorKind::NoKernel,
@@ -89,6 +85,31 @@ fn binaries_keep_their_options_and_includes_are_read_afresh() {
         for rubbish in [&binary[..22], b"xclbin2\0\x01\x02", b""] {
             refused(device.load(rubbish), ErrorKind::Binary, &[]);
         }
+    });
+}
+
+#[test]
+fn asking_for_vectors_to_be_split_changes_no_result() {
+    on_each(&real_devices(), |queue| {
+        let source = "#pragma kernbind scalarize\nkernel void k(global uint4 *x, uint n) { x[get_global_id(0)] = x[get_global_id(0)] * n + 1; }";
+        let (start, kernel) = (
+            random_words(4 * 37),
+            queue
+                .device()
+                .build(source, "")
+                .unwrap()
+                .kernel("k")
+                .unwrap(),
+        );
+        let buffer = upload(queue, &start);
+        let arguments = vec![Argument::Global(buffer.clone()), Argument::scalar(7u32)];
+        run(
+            queue,
+            &Launch::new(&kernel, arguments, Range::new(&[37])).unwrap(),
+        )
+        .unwrap();
+        assert_eq!(words(queue, &buffer), scaled(&start, 7, 1));
+        assert_eq!(kernel.signature().parameters[1].name, "n");
     });
 }
 

@@ -282,6 +282,23 @@ fn bytes_that_someone_else_holds_never_change() {
     });
 }
 
+#[test]
+fn bytes_that_are_about_to_be_replaced_are_not_brought_along() {
+    on_every_memory(|queue| {
+        let (kept, new) = (HostBytes::copy_of(&[1; 64]).unwrap(), random_bytes(64));
+        let buffer = Buffer::from_bytes(kept.clone()).in_bank(0);
+        queue.write(&buffer, 0, &new).unwrap();
+        assert_eq!(queue.counters().uploaded_bytes, 64);
+        let first = queue.download(&buffer).unwrap();
+        queue.fill(&buffer, &[2]).unwrap();
+        assert_eq!(*queue.download(&buffer).unwrap(), [2; 64]);
+        assert_eq!(
+            (&*kept, &*first, queue.counters().copied_bytes),
+            (&[1; 64][..], &new[..], 0)
+        );
+    });
+}
+
 /// Lends its bytes from an offset, and lets the test see when it has been dropped.
 struct Lender(
     HostBytes,

@@ -38,6 +38,7 @@ pub(super) struct Limits {
     pub max_group_size: u32,
     pub buffer_alignment: u32,
     pub fp64: u32,
+    pub compiles: u32,
     pub concurrent: u32,
 }
 

@@ -142,6 +142,7 @@ impl Card {
             max_group_size: 256,
             buffer_alignment: 128,
             fp64: 0,
+            compiles: 0,
             concurrent: 0,
         };
         let mut card = Self {

@@ -188,7 +188,11 @@ fn emulated(name: &str) -> Result<(DeviceInfo, Arc<dyn Driver>)> {
     if split_name(name).is_some() {
         fail!(Board, "a board cannot run on another board");
     }
-    let beneath = Device::select(name)?;
+    let mut beneath = Device::select(name)?;
+    // A board has nowhere else to send what the cuda driver cannot run, so that must be asked for by name.
+    if !name.to_lowercase().contains("cuda") {
+        beneath = beneath.opencl_twin()?;
+    }
     let info = DeviceInfo {
         vendor: "kernbind".to_owned(),
         driver: DriverKind::Board,

@@ -53,6 +53,10 @@ impl Driver for Plugin {
         })
     }
 
+    fn compiles_opencl_c(&self) -> bool {
+        self.0.limits.compiles != 0
+    }
+
     fn stream(&self, _timestamps: bool) -> Result<Box<dyn Stream>> {
         Ok(Box::new(Thread {
             card: self.0.clone(),

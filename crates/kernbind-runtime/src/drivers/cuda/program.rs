@@ -98,11 +98,7 @@ impl Cuda {
         let ptx = String::from_utf8_lossy(&built.binary()?)
             .trim_end_matches('\0')
             .to_owned();
-        let mut signatures: Vec<_> = built
-            .entries()?
-            .into_iter()
-            .map(|entry| entry.signature)
-            .collect();
+        let mut signatures = built.signatures()?;
         for Signature {
             name, parameters, ..
         } in &mut signatures

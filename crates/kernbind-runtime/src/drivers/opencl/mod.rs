@@ -2,6 +2,8 @@
 
 pub(crate) mod api;
 pub(crate) mod build;
+mod scalarize;
+mod signatures;
 mod stream;
 pub(crate) mod vendors;
 
@@ -29,11 +31,21 @@ fn devices_of(vendor: usize) -> &'static [Device] {
         LazyLock::new(|| VENDORS.iter().map(|_| OnceLock::new()).collect());
     DEVICES[vendor].get_or_init(|| {
         let first: usize = (0..vendor).map(|earlier| devices_of(earlier).len()).sum();
-        let described = VENDORS[vendor].devices().iter().filter_map(|&handle| {
-            let info = describe(handle)
-                .inspect_err(|error| log::warn!("skipping an OpenCL device: {error}"));
-            Some((handle, info.ok()?))
-        });
+        // One library may be listed under two names.
+        let is_new = |handle: &&Handle| {
+            VENDORS[..vendor]
+                .iter()
+                .all(|earlier| !earlier.devices().contains(handle))
+        };
+        let described = VENDORS[vendor]
+            .devices()
+            .iter()
+            .filter(is_new)
+            .filter_map(|&handle| {
+                let info = describe(handle)
+                    .inspect_err(|error| log::warn!("skipping an OpenCL device: {error}"));
+                Some((handle, info.ok()?))
+            });
         let make = |(number, (handle, info))| {
             Device::new(
                 format!("opencl:{number}"),
@@ -135,6 +147,13 @@ impl OpenCl {
             device,
             context: OnceLock::new(),
         }
+    }
+
+    fn is_pocl(&self) -> bool {
+        let device = self.device;
+        query!(device, clGetDeviceInfo(CL_DEVICE_VERSION))
+            .text()
+            .is_ok_and(|version| version.to_lowercase().contains("pocl"))
     }
 
     fn context(&self) -> Result<Handle> {
