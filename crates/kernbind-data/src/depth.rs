@@ -293,6 +293,14 @@ fn is_fractions(field: &Field, valid: Option<&Array>) -> Result<bool> {
 
 /// The range that `--range auto` stands for.
 pub(crate) fn automatic_range(field: &Field, valid: Option<&Array>) -> Result<[f64; 2]> {
+    Ok(match value_range(field, valid)? {
+        Some([low, high]) if low == high => [low, low + low.abs().max(1.0)],
+        range => range.unwrap_or([0.0, 1.0]),
+    })
+}
+
+/// The least and greatest value as a kernel sees them, apart from alpha and cells without data.
+pub(crate) fn value_range(field: &Field, valid: Option<&Array>) -> Result<Option<[f64; 2]>> {
     let [mut low, mut high] = [f64::INFINITY, f64::NEG_INFINITY];
     for_each_value(field, valid.or_else(|| source_mask(field)), |value| {
         (low, high) = (low.min(value), high.max(value))
@@ -302,11 +310,7 @@ pub(crate) fn automatic_range(field: &Field, valid: Option<&Array>) -> Result<[f
     } else {
         1.0
     };
-    Ok(match high - low {
-        0.0 => [low / peak, low / peak + low.abs().max(1.0)],
-        span if span > 0.0 => [low / peak, high / peak],
-        _ => [0.0, 1.0],
-    })
+    Ok((low <= high).then_some([low / peak, high / peak]))
 }
 
 /// Visits the finite values, apart from alpha and cells without data.

@@ -22,6 +22,7 @@
 
 mod array;
 mod depth;
+mod describe;
 mod document;
 mod error;
 mod exif;
@@ -33,6 +34,7 @@ mod mesh;
 mod number;
 mod pending;
 mod picture;
+mod preview;
 mod read;
 mod sequence;
 mod strided;
@@ -42,12 +44,14 @@ mod write;
 
 pub use array::Array;
 pub use depth::{Depth, Range};
+pub use describe::describe;
 pub use document::Document;
 pub use error::{Error, ErrorKind, Result};
 pub use field::{Class, Field, Grid, Source, Transform, Values};
 pub use format::Format;
 pub use number::Number;
 pub use pending::PendingFile;
+pub use preview::{contact_sheet, preview, preview_sized};
 pub use read::{ReadOptions, read, read_bytes};
 pub use sequence::Sequence;
 pub use topology::Topology;

@@ -134,6 +134,8 @@ fn note_lost_tags(field: &Field, writing: &mut Writing) {
             writing.leave_out("the display window");
         }
         _ if matches!(format, Format::Nrrd | Format::Geo | Format::Bgeo) => {}
+        // A GeoTIFF's mask only borrows the transform of its raster.
+        None if field.name == "valid" => {}
         _ if field
             .transform
             .is_some_and(|transform| transform != Transform::IDENTITY) =>

@@ -1,6 +1,7 @@
 //! NumPy's `.npz`: a zip archive of `.npy` files.
 
 use std::io::{self, Read, Write};
+use std::mem::ManuallyDrop;
 
 use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
@@ -81,7 +82,8 @@ pub fn write(output: &mut dyn Output, document: &Document, writing: &mut Writing
             .compression_level(Some(1)),
         false => SimpleFileOptions::default().compression_method(CompressionMethod::Stored),
     };
-    let mut archive = ZipWriter::new(output);
+    // Dropped after a failure, the writer would try again and print to standard error.
+    let mut archive = ManuallyDrop::new(ZipWriter::new(output));
     let start = |archive: &mut ZipWriter<_>, name: &str| {
         // Unzipping the result must not write outside the folder.
         let name = name
@@ -99,7 +101,7 @@ pub fn write(output: &mut dyn Output, document: &Document, writing: &mut Writing
             Values::List { offsets, .. } => {
                 start(&mut archive, &format!("{name}_offsets.npy"))?;
                 npy::write_field(
-                    &mut archive,
+                    &mut *archive,
                     &Field::new("", Class::Detail, offsets.clone()),
                     writing,
                 )?;
@@ -107,13 +109,14 @@ pub fn write(output: &mut dyn Output, document: &Document, writing: &mut Writing
             Values::Array(_) => {}
         }
         start(&mut archive, &format!("{name}.npy"))?;
-        npy::write_field(&mut archive, field, writing)?;
+        npy::write_field(&mut *archive, field, writing)?;
     }
     for (name, bytes) in &remainder.others {
         start(&mut archive, name)?;
         archive.write_all(bytes)?;
     }
-    archive.finish()?;
+    archive.flush()?;
+    ManuallyDrop::into_inner(archive).finish()?;
     Ok(())
 }
 

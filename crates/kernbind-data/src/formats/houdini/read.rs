@@ -91,6 +91,11 @@ pub fn read(input: &mut dyn Input, format: Format) -> Result<Document> {
             })?;
         }
     }
+    if reader.document.count(Class::Point) > Some(0)
+        && reader.document.field(Class::Point, "P").is_none()
+    {
+        return Err(Error::damaged("its points have no attribute `P`"));
+    }
     if !order.iter().copied().eq(0..order.len()) {
         reader.reorder_vertices(&order)?;
     }
@@ -232,7 +237,7 @@ impl Reader {
         {
             match entry.items() {
                 [_, Node::Text(key), voxels] if kind == "Volume" => {
-                    drop(shared.insert(&**key, voxels))
+                    shared.extend([(&**key, voxels)])
                 }
                 _ => others.extend([kind.into(), entry.clone()]),
             }

@@ -69,6 +69,12 @@ pub fn read(input: &mut dyn Input) -> Result<Document> {
     for table in &mut file.tables {
         let Some(class) = table.class() else { continue };
         let mut columns = take_columns(table)?;
+        if columns.is_empty() && table.rows > 0 {
+            return Err(Error::damaged(format!(
+                "the element `{}` has no properties",
+                table.name
+            )));
+        }
         if class == Class::Prim && table.rows > 0 {
             topology = read_faces(&mut columns, points, &mut document.fields)?;
         }

@@ -44,6 +44,7 @@ fn open(input: &mut dyn Input, length: u64) -> Result<Reader<'_>> {
     let mut limits = Limits::default();
     limits.intermediate_buffer_size = length as usize;
     limits.ifd_value_size = length as usize;
+    limits.decoding_buffer_size = limits.decoding_buffer_size.max(length as usize);
     Ok(Decoder::new(input)?.with_limits(limits))
 }
 
@@ -255,39 +256,55 @@ impl Page {
         if layout.planes == 1 && self.bits >= 8 {
             return Ok(reader.read_image_bytes(bytes)?);
         }
+        if self.bits >= 8 {
+            return self.read_planes(reader, bytes);
+        }
+        if layout.planes > 1 {
+            return Err(Error::unsupported(
+                "separate planes of fewer than 8 bits are not supported; save them with 8",
+            ));
+        }
         let mut stored = Array::zeroed(Scalar::U8, &[layout.complete_len])?;
         reader.read_image_bytes(stored.bytes_mut()?)?;
-        let (size, row_samples) = (
-            self.scalar.size(),
-            self.width * self.channels / layout.planes,
-        );
-        for (index, plane) in stored
+        let row_samples = self.width * self.channels;
+        let samples = stored
             .bytes()
-            .chunks(layout.complete_len / layout.planes)
-            .enumerate()
-        {
-            if self.bits >= 8 {
+            .chunks((row_samples * self.bits).div_ceil(8))
+            .flat_map(|row| {
+                (0..row_samples)
+                    .map(|x| x * self.bits)
+                    .map(|bit| row[bit / 8] << (bit % 8) >> (8 - self.bits))
+            });
+        bytes
+            .iter_mut()
+            .zip(samples)
+            .for_each(|(to, from)| *to = from);
+        Ok(())
+    }
+
+    /// Goes chunk by chunk, since the crate overruns every tiled plane but the first.
+    fn read_planes(self, reader: &mut Reader, bytes: &mut [u8]) -> Result<()> {
+        let (size, (width, height)) = (self.scalar.size(), reader.chunk_dimensions());
+        let (width, height) = (width as usize, height as usize);
+        let across = self.width.div_ceil(width);
+        let each_plane = across * self.height.div_ceil(height);
+        for chunk in 0..each_plane * self.channels {
+            let (left, top) = (chunk % across * width, chunk % each_plane / across * height);
+            let mut stored = reader.read_chunk(chunk as u32)?;
+            let stored = stored.as_buffer(0);
+            let rows = stored
+                .as_bytes()
+                .chunks(width.min(self.width - left) * size);
+            for (y, row) in (top..self.height).zip(rows.take(height)) {
+                let first = (y * self.width + left) * self.channels + chunk / each_plane;
                 strided::copy(
                     size,
-                    plane,
+                    row,
                     size,
-                    &mut bytes[index * size..],
+                    &mut bytes[first * size..],
                     self.channels * size,
                 );
-                continue;
             }
-            let samples = plane
-                .chunks((row_samples * self.bits).div_ceil(8))
-                .flat_map(|row| {
-                    (0..row_samples)
-                        .map(|x| x * self.bits)
-                        .map(|bit| row[bit / 8] << (bit % 8) >> (8 - self.bits))
-                });
-            bytes[index..]
-                .iter_mut()
-                .step_by(layout.planes)
-                .zip(samples)
-                .for_each(|(to, from)| *to = from);
         }
         Ok(())
     }

@@ -1,0 +1,222 @@
+//! What a document holds, with the `#bind` lines that would reach it.
+
+use std::fmt::Write;
+
+use kernbind_types::Scalar;
+
+use crate::{Class, Document, Field, Format, Topology, Values, depth, picture};
+
+/// Describes `document` in a few lines for a terminal.
+pub fn describe(document: &Document) -> String {
+    let mut rows: Vec<[String; 5]> = document
+        .fields
+        .iter()
+        .map(|field| row(field, document))
+        .collect();
+    if document.topology.as_ref().is_some_and(Topology::has_faces) {
+        let bind = "#bind point near int[] name=topo:neighbours";
+        rows.push(["topo:neighbours", "point", "int32[]", "", bind].map(String::from));
+    }
+    let widths = [0, 1, 2, 3].map(|column| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    });
+    let mut text = headline(document) + "\n";
+    for row in &rows {
+        let cells: String = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("  {cell:width$}"))
+            .collect();
+        let _ = writeln!(text, "{}", format!("{cells}  {}", row[4]).trim_end());
+    }
+    text
+}
+
+fn headline(document: &Document) -> String {
+    let mut facts: Vec<String> = document
+        .format
+        .iter()
+        .map(|format| format.to_string())
+        .collect();
+    if let Some(topology) = &document.topology {
+        let counts = [
+            (topology.points(), "point", "points"),
+            (topology.vertices(), "vertex", "vertices"),
+            (topology.prims(), "primitive", "primitives"),
+        ];
+        facts.extend(
+            counts.map(|(count, one, many)| {
+                format!("{count} {}", if count == 1 { one } else { many })
+            }),
+        );
+    }
+    if let Some(field) = document
+        .fields
+        .iter()
+        .find(|field| field.class == Class::Grid)
+    {
+        if let Some(transform) = field.transform {
+            let axes = if field.grid.is_some_and(|grid| grid.size[2] == 1) {
+                2
+            } else {
+                3
+            };
+            let sizes: Vec<String> = transform.voxel_size()[..axes]
+                .iter()
+                .map(|&size| short(size))
+                .collect();
+            facts.push(format!("voxel size {}", sizes.join("×")));
+        }
+        if let Some(source) = &field.source {
+            facts.extend(
+                source
+                    .no_data
+                    .map(|marker| format!("no-data value {}", short(marker))),
+            );
+            facts.extend(
+                source
+                    .tags
+                    .profile
+                    .as_ref()
+                    .map(|_| "colour profile".to_owned()),
+            );
+        }
+    }
+    if document.fields.is_empty() {
+        facts.push("empty".to_owned());
+    }
+    facts.join(", ")
+}
+
+/// The name, extent, type, range and binding of a field.
+fn row(field: &Field, document: &Document) -> [String; 5] {
+    let name = if field.name.is_empty() {
+        "(unnamed)".to_owned()
+    } else {
+        field.name.escape_debug().to_string()
+    };
+    let joined = |sizes: &[usize], by| {
+        sizes
+            .iter()
+            .map(usize::to_string)
+            .collect::<Vec<_>>()
+            .join(by)
+    };
+    let extent = match (field.grid, field.array()) {
+        (Some(grid), _) => joined(&grid.size[..if grid.size[2] == 1 { 2 } else { 3 }], "×"),
+        (_, Some(array)) if field.class == Class::Grid => {
+            format!("array ({})", joined(array.shape(), ", "))
+        }
+        _ if field.class == Class::Detail && field.elements() != 1 => {
+            format!("detail, {} rows", field.elements())
+        }
+        _ => field.class.to_string(),
+    };
+    let Ok(numbers) = field.numbers() else {
+        return [
+            name,
+            extent,
+            "string".to_owned(),
+            String::new(),
+            String::new(),
+        ];
+    };
+    let mut kind = numbers.scalar().to_string();
+    if field.tuple_size() != 1 && (field.grid.is_some() || field.class != Class::Grid) {
+        kind += &format!("×{}", field.tuple_size());
+    }
+    kind += if field.array().is_none() { "[]" } else { "" };
+    let range = match depth::value_range(field, None) {
+        _ if field.group().is_some() && numbers.scalar() == Scalar::U8 => {
+            format!(
+                "{} selected",
+                numbers.bytes().iter().filter(|&&flag| flag != 0).count()
+            )
+        }
+        Ok(Some([low, high])) if low == high => short(low),
+        Ok(Some([low, high])) => format!("{} to {}", short(low), short(high)),
+        _ => String::new(),
+    };
+    [
+        name,
+        extent,
+        kind,
+        range,
+        binding(field, numbers.scalar(), document),
+    ]
+}
+
+fn binding(field: &Field, scalar: Scalar, document: &Document) -> String {
+    if field
+        .name
+        .contains(|letter: char| letter.is_whitespace() || letter.is_control())
+    {
+        return String::new();
+    }
+    let shape = field.array().map_or(&[][..], |array| array.shape());
+    let is_houdini = document.format.is_some_and(|format| format.is_geometry());
+    let (kind, width) = match picture::grid_of(field, true) {
+        _ if field.class != Class::Grid => (field.class.to_string(), field.tuple_size()),
+        _ if field.grid.is_none() && matches!(shape, [] | [_] | [_, ..=4]) => {
+            ("point".to_owned(), field.tuple_size())
+        }
+        Ok(grid)
+            if grid.size[2] == 1
+                && !is_houdini
+                && (grid.channels > 1
+                    || field.normalized
+                    || document.format == Some(Format::Exr)) =>
+        {
+            ("layer".to_owned(), grid.channels)
+        }
+        Ok(grid) => ("volume".to_owned(), grid.channels),
+        Err(_) => return String::new(),
+    };
+    let is_float =
+        scalar.is_float() || field.normalized || field.class == Class::Grid && kind != "point";
+    let mut type_name = if is_float {
+        "float"
+    } else if scalar.size() == 8 {
+        "long"
+    } else {
+        "int"
+    }
+    .to_owned();
+    if width != 1 {
+        type_name += &if field.gray_alpha { 4 } else { width }.to_string();
+    }
+    type_name += if matches!(field.values, Values::List { .. }) {
+        "[]"
+    } else {
+        ""
+    };
+
+    let name = match (field.name.as_str(), kind.as_str()) {
+        ("", "layer") => "src",
+        ("", "point") if width == 3 => "P",
+        ("", "volume") if shape.len() == 2 => "height",
+        ("", _) => "value",
+        (name, _) => field.group().unwrap_or(name),
+    };
+    let mut alias = name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+    if !alias.starts_with(|letter: char| letter.is_ascii_alphabetic()) {
+        alias.insert(0, 'a');
+    }
+    match alias == field.name || field.name.is_empty() {
+        true => format!("#bind {kind} {alias} {type_name}"),
+        false => format!("#bind {kind} {alias} {type_name} name={}", field.name),
+    }
+}
+
+/// A number to five significant digits.
+fn short(value: f64) -> String {
+    let rounded = format!("{value:.4e}").parse().unwrap_or(value);
+    match value.abs() {
+        size if size < 1e9 && value.fract() == 0.0 => value.to_string(),
+        1e-4..1e9 => rounded.to_string(),
+        _ => format!("{rounded:e}"),
+    }
+}

@@ -1,0 +1,148 @@
+//! NumPy, NRRD and table files as other programs write them.
+
+use kernbind_data::{Array, Class, Document, Field, Format, Grid};
+use kernbind_types::Scalar;
+
+use crate::fixtures::{attribute, floats, load, numbers, refusal, save};
+
+pub fn npy(header: &str, data: &[u8]) -> Vec<u8> {
+    [
+        b"\x93NUMPY\x01\x00",
+        &(header.len() as u16).to_le_bytes()[..],
+        header.as_bytes(),
+        data,
+    ]
+    .concat()
+}
+
+#[test]
+fn big_endian_fortran_order() {
+    let data: Vec<u8> = [1_i16, 4, 2, 5, 3, 600]
+        .iter()
+        .flat_map(|value| value.to_be_bytes())
+        .collect();
+    let document = load(
+        npy(
+            "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }",
+            &data,
+        ),
+        Format::Npy,
+    );
+    assert_eq!(
+        numbers(&document.fields[0]),
+        [1.0, 2.0, 3.0, 4.0, 5.0, 600.0]
+    );
+}
+
+#[test]
+fn pickles_are_refused_with_the_fix() {
+    assert!(
+        refusal(
+            npy(
+                "{'descr': '|O', 'fortran_order': False, 'shape': (1,), }",
+                &[]
+            ),
+            Format::Npy
+        )
+        .contains("astype")
+    );
+}
+
+#[test]
+fn conversion_rounds_and_clamps() {
+    let array = floats(&[6], &[-1.0, 0.499_999_97, 0.5, 254.6, 1e9, f32::NAN]);
+    assert_eq!(array.to_vec::<u8>().unwrap(), [0, 0, 1, 255, 255, 0]);
+    assert_eq!(
+        Array::from_slice(&[2], &[-5, i64::MAX - 1])
+            .unwrap()
+            .to_vec::<u64>()
+            .unwrap(),
+        [0, i64::MAX as u64 - 1]
+    );
+    assert!(array.as_slice::<i32>().is_err());
+    assert_eq!(
+        array.convert(Scalar::F32).unwrap().bytes().as_ptr(),
+        array.bytes().as_ptr()
+    );
+}
+
+#[test]
+fn an_nrrd_origin_is_the_first_voxels_centre() {
+    let text = "NRRD0004\r\n# scan\r\ntype: short\r\ndimension: 3\r\nspace: RAS\r\nsizes: 2 1 2\r\n\
+                space directions: (2, 0, 0) (0,3,0) (0,0,4)\r\nspace origin: (10,20,30)\r\npatient:=A\r\nencoding: ascii\r\n\r\n1 2\r\n3 4";
+    let mut document = load(text, Format::Nrrd);
+    assert_eq!(
+        document.fields[0].transform.unwrap().apply([1.5, 0.5, 0.5]),
+        [12.0, 20.0, 30.0]
+    );
+
+    let resized = document.fields[0].with_grid(
+        Grid {
+            size: [1; 3],
+            channels: 1,
+        },
+        floats(&[1], &[7.0]),
+    );
+    document.set(resized.unwrap());
+    let header = String::from_utf8(save(&document, Format::Nrrd).0).unwrap();
+    for line in [
+        "type: int16",
+        "space: RAS",
+        "patient:=A",
+        "space origin: (11.0,20.0,32.0)",
+    ] {
+        assert!(header.contains(line), "{header}");
+    }
+}
+
+#[test]
+fn details_are_plain_json() {
+    let document = Document::new([
+        Field::new("mean", Class::Detail, floats(&[1], &[0.1])),
+        Field::new("centre", Class::Detail, floats(&[1, 2], &[1.0, f32::NAN])),
+    ]);
+    let (bytes, warnings) = save(&document, Format::Json);
+    assert_eq!(
+        String::from_utf8(bytes).unwrap(),
+        "{\n  \"mean\": 0.1,\n  \"centre\": [1.0,null]\n}\n"
+    );
+    assert_eq!(warnings.len(), 1);
+}
+
+#[test]
+fn csv_as_spreadsheets_save_it() {
+    for text in [
+        "a,b\n1.5,2\n3,4",
+        "\u{feff}sep=;\r\na;b;\r\n1,5;2;\r\n;;\r\n3;4;\r\n",
+        "# note\n\"a\"\tb\n 1.5\t2\n\n3e0\t4\n",
+    ] {
+        assert_eq!(
+            attribute(&load(text, Format::Csv), Class::Detail, "a"),
+            [1.5, 3.0],
+            "{text}"
+        );
+    }
+    assert_eq!(
+        load("1,2,3\n4,5,6\n", Format::Csv).fields[0]
+            .array()
+            .unwrap()
+            .shape(),
+        [2, 3]
+    );
+    assert_eq!(
+        refusal("a\n1\noops\n", Format::Csv),
+        "line 3: `oops` is not a number"
+    );
+}
+
+#[test]
+fn names_never_become_formulas_or_paths() {
+    let document = Document::new(
+        ["=cmd()", "../../up"].map(|name| Field::new(name, Class::Detail, floats(&[1], &[1.0]))),
+    );
+    assert!(save(&document, Format::Csv).0.starts_with(b"'=cmd()"));
+    assert_eq!(
+        load(save(&document, Format::Npz).0, Format::Npz).fields[1].name,
+        "__/__/up"
+    );
+}

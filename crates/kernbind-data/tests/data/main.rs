@@ -1,0 +1,13 @@
+//! Tests of host data and file formats through the public API.
+
+mod arrays;
+mod damage;
+mod depth;
+mod fixtures;
+mod houdini;
+mod meshes;
+mod outputs;
+mod pictures;
+mod previews;
+mod round_trip;
+mod topology;

@@ -1,0 +1,107 @@
+//! Previews and descriptions show what is there.
+
+use fastrand::Rng;
+use kernbind_data::{Class, Document, Field, Format, Grid, describe, preview_sized};
+use kernbind_types::Scalar;
+
+use crate::fixtures::{floats, load, numbers, random_grid};
+use crate::meshes;
+
+/// The preview's colour at fractions of its width and height.
+fn sampler(document: &Document) -> impl Fn(f64, f64) -> [f64; 3] + use<> {
+    let picture = preview_sized(document, 64).unwrap();
+    let ([width, height, _], values) = (picture.grid.unwrap().size, numbers(&picture));
+    move |x, y| {
+        [0, 1, 2].map(|channel| {
+            values
+                [((y * height as f64) as usize * width + (x * width as f64) as usize) * 3 + channel]
+        })
+    }
+}
+
+#[test]
+fn a_mesh_shows_its_colour() {
+    let document = load(
+        "v 0 0 0 0 1 0\nv 1 0 1 0 1 0\nv 1 1 1 0 1 0\nv 0 1 0 0 1 0\nf 1 2 3 4",
+        Format::Obj,
+    );
+    let [red, green, blue] = sampler(&document)(0.5, 0.5);
+    assert!(
+        green > 150.0 && red.max(blue) < 100.0,
+        "{red} {green} {blue}"
+    );
+}
+
+#[test]
+fn a_hill_is_lit_from_the_top_left() {
+    let cone: Vec<f32> = (0..33 * 33)
+        .map(|cell| -((cell % 33 - 16) as f32).hypot((cell / 33 - 16) as f32))
+        .collect();
+    let at = sampler(&Document::new([Field::new(
+        "",
+        Class::Grid,
+        floats(&[33, 33], &cone),
+    )]));
+    assert!(at(0.3, 0.3)[1] > at(0.7, 0.7)[1] + 30.0);
+}
+
+#[test]
+fn slices_share_one_scale() {
+    let grid = Grid {
+        size: [1, 1, 2],
+        channels: 1,
+    };
+    let at = sampler(&Document::new([Field::new_grid(
+        "",
+        grid,
+        floats(&[2], &[0.0, 5.0]),
+    )
+    .unwrap()]));
+    assert!(at(0.25, 0.5)[0] < 20.0 && at(0.75, 0.5)[0] > 240.0);
+}
+
+#[test]
+fn odd_data_still_gives_a_picture() {
+    let rng = &mut Rng::with_seed(0);
+    let mut fields: Vec<Field> = [
+        ([1, 1, 1], 1),
+        ([900, 1, 1], 2),
+        ([1, 70, 3], 5),
+        ([2, 2, 1], 7),
+    ]
+    .map(|(size, channels)| random_grid(rng, Scalar::I32, Grid { size, channels }))
+    .into();
+    for value in [0.0, f32::NAN, f32::INFINITY] {
+        fields.extend(
+            [&[6][..], &[2, 3], &[3, 2]]
+                .map(|shape| Field::new("", Class::Grid, floats(shape, &[value; 6]))),
+        );
+    }
+    for field in fields {
+        assert_eq!(
+            preview_sized(&Document::new([field]), 16)
+                .unwrap()
+                .grid
+                .unwrap()
+                .channels,
+            3
+        );
+    }
+    assert!(preview_sized(&Document::default(), 16).is_err());
+}
+
+#[test]
+fn descriptions_give_the_bind_lines() {
+    let text = describe(&load(meshes::OBJ, Format::Obj));
+    assert!(
+        text.starts_with("OBJ, 4 points, 8 vertices, 3 primitives\n"),
+        "{text}"
+    );
+    for line in [
+        "#bind point P float3\n",
+        "#bind vertex uv float2\n",
+        "#bind prim left int name=group:left\n",
+    ] {
+        assert!(text.contains(line), "{text}");
+    }
+}
