@@ -3,14 +3,18 @@
 
 mod frame;
 mod host_bytes;
+mod resource;
 mod scalar;
 mod signature;
 pub mod text;
+mod texture;
 
 pub use frame::{
     ChromaSiting, Color, FrameFormat, FrameLayout, Matrix, Orientation, Packing, PlaneLayout,
     Primaries, Transfer,
 };
 pub use host_bytes::{HostBytes, OutOfMemory};
+pub use resource::{Constant, Element, Number, Resource, ResourceKind, Shader};
 pub use scalar::Scalar;
 pub use signature::{Parameter, ParameterKind, Signature};
+pub use texture::{Address, Filter, Sampler, TextureFormat, TextureLayout};

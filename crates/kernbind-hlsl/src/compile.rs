@@ -1,0 +1,109 @@
+//! The whole road from source to shader.
+
+use kernbind_types::{Shader, TextureFormat};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Problem};
+use crate::legacy::{self, Translation};
+use crate::messages::{self, Message};
+use crate::slang::{Request, Slang};
+use crate::source::Source;
+use crate::spirv::Module;
+
+/// A shader, and what else its compilation found.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Compiled {
+    /// The code and its resources.
+    pub shader: Shader,
+    /// Whether it reads a writable texture. It must then be compiled for the formats that are bound.
+    pub needs_formats: bool,
+    /// What is doubtful in the source, each with its line.
+    pub warnings: Vec<String>,
+}
+
+impl Source {
+    /// Compiles the shader. `formats` gives those of writable textures, by name, where they are known.
+    pub fn compile(&self, formats: &[(&str, TextureFormat)]) -> Result<Compiled, Error> {
+        let slang = Slang::get()?;
+        let explain = |problems: &[Problem]| {
+            let each: Vec<String> = problems
+                .iter()
+                .map(|problem| self.render(problem))
+                .collect();
+            Error::Source(each.join("\n\nerror: "))
+        };
+        let inactive =
+            legacy::inactive_spans(&self.text, |probe| Ok(slang.compile(probe, None)?.log()))?;
+        let translation = Translation::new(&self.text, &inactive, formats);
+        let entry = translation.entries.choose(self.entry.as_deref());
+
+        // With no entry point there may be a slip in the text, which is the more useful thing to report.
+        let (request, problems) = attempt(&slang, &translation, entry.as_deref().ok())?;
+        if !request.succeeded() {
+            return Err(explain(&problems));
+        }
+        let name = entry?;
+        let mut module = Module::parse(&request.code())?;
+        let reflection = request.reflect();
+        if let Some(parameter) = &reflection.uniform_parameter {
+            let problem = Problem::new(
+                translation.declarations.span_of(&name),
+                format!("parameter `{parameter}` is not a system value"),
+            );
+            return Err(explain(&[problem.help(
+                "give it a semantic such as `: SV_DispatchThreadID`, or make it a global",
+            )]));
+        }
+        let resources = module.bind(&reflection.globals).map_err(|(name, kind)| {
+            Problem::new(translation.declarations.span_of(name), format!("`{name}` is a {kind}, which is not supported"))
+                .help("there are raw, structured and typed buffers, Texture2D, Texture2DArray, SamplerState and cbuffer, and no arrays of them")
+        });
+        let resources = resources
+            .and_then(|resources| translation.declarations.complete(resources))
+            .map_err(|problem| explain(&[problem]))?;
+        module.follow_direct3d();
+        module.read_known_formats_only();
+        Ok(Compiled {
+            needs_formats: module.reads_storage_images(),
+            shader: Shader {
+                name,
+                group: reflection.group,
+                resources,
+                words: module.into_words(),
+            },
+            warnings: problems
+                .iter()
+                .map(|problem| self.render(problem))
+                .collect(),
+        })
+    }
+}
+
+/// Compiles the text as it is or, failing that, with FXC's implicit truncation of vectors. Offering
+/// that only to shaders that need it keeps it out of all others' choice of overloads.
+fn attempt<'a>(
+    slang: &'a Slang,
+    translation: &Translation,
+    entry: Option<&str>,
+) -> Result<(Request<'a>, Vec<Problem>), Error> {
+    let mut truncating = false;
+    loop {
+        let (text, origin) = translation.text(truncating);
+        let request = slang.compile(&text, entry)?;
+        let log = request.log();
+        let messages = messages::parse(&log, &text);
+        let is_about_sizes = |message: &Message| {
+            message.is_error
+                && (message.text.contains("vector<") || message.text.contains("matrix<"))
+        };
+        if !truncating && messages.iter().any(is_about_sizes) {
+            truncating = true;
+            continue;
+        }
+        let mut problems = messages::problems(&messages, origin);
+        if problems.is_empty() && !request.succeeded() {
+            problems.push(Problem::new(None, "Slang refused the shader").help(log.trim()));
+        }
+        return Ok((request, problems));
+    }
+}

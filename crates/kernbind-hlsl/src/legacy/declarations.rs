@@ -1,0 +1,319 @@
+//! Walks the top level of a file, and lifts out what FXC keeps in its reflection and Slang does not:
+//! registers, initial values, sampler states and techniques.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use kernbind_types::{Resource, ResourceKind, Sampler, TextureFormat};
+
+use super::{Translation, effects, loops};
+use crate::error::Problem;
+use crate::lexer::Tokens;
+
+/// Starts the name of the buffer that holds another's hidden counter.
+pub(super) const COUNTER_PREFIX: &str = "kb_counter_";
+
+const TECHNIQUES: [&str; 4] = ["technique", "technique10", "technique11", "fxgroup"];
+
+/// The types of the Effects framework's objects that mean nothing to a compute shader.
+const EFFECT_OBJECTS: [&str; 11] = [
+    "BlendState",
+    "DepthStencilState",
+    "RasterizerState",
+    "VertexShader",
+    "HullShader",
+    "DomainShader",
+    "GeometryShader",
+    "PixelShader",
+    "ComputeShader",
+    "string",
+    "texture",
+];
+
+/// What the source says of each global name.
+#[derive(Default)]
+pub(crate) struct Declarations<'a>(HashMap<&'a str, Declaration<'a>>);
+
+#[derive(Default)]
+struct Declaration<'a> {
+    span: Option<Range<usize>>,
+    register: Option<&'a str>,
+    default: Option<Vec<f64>>,
+    /// A state that cannot be had is an error only if the sampler is used.
+    sampler: Option<Result<Sampler, Problem>>,
+}
+
+/// The statement that the walk is in.
+#[derive(Default)]
+struct Statement<'a> {
+    start: usize,
+    /// The latest name, outside brackets and semantics.
+    name: &'a str,
+    has_threads: bool,
+}
+
+impl<'a> Translation<'a> {
+    pub(super) fn read_globals(&mut self, code: &Tokens<'a>, formats: &[(&str, TextureFormat)]) {
+        let (mut index, mut statement, mut in_cbuffer) = (0, Statement::default(), false);
+        while index < code.len() {
+            let (token, first) = (code[index], code.text(statement.start));
+            let (mut last, mut ends) = (code.closing(index), false);
+            let declares = code.at(index + 1).is_word();
+            match token.text {
+                ";" => ends = true,
+                "}" => (ends, in_cbuffer) = (true, false),
+                "[" => {
+                    statement.has_threads |= code.text(index + 1).eq_ignore_ascii_case("numthreads")
+                }
+                "(" if code.before(index, 1) == "register" => {
+                    self.declarations.of(statement.name).register = Some(code.before(last, 1));
+                }
+                "(" if std::mem::take(&mut statement.has_threads) => {
+                    self.entries.functions.push(statement.name)
+                }
+                "<" if code.text(index + 1) == ">" || code.text(index + 3) == "=" => {
+                    // An annotation: declarations that end in `;`, between angle brackets.
+                    let closes = |&other: &usize| {
+                        code.text(other) == ">" && ["<", ";"].contains(&code.before(other, 1))
+                    };
+                    if let Some(close) = (index..code.len()).find(closes) {
+                        last = close;
+                        self.blank(code, index..last + 1);
+                    }
+                }
+                "{" | "="
+                    if ["SamplerState", "SamplerComparisonState", "sampler"].contains(&first)
+                        && !is_function(code, index) =>
+                {
+                    let open = code.next_of(index, &["{", ";"]);
+                    if code.text(open) == "{" {
+                        last = code.closing(open);
+                        self.declarations.of(statement.name).sampler =
+                            Some(effects::sampler_state(code, open));
+                        self.blank(code, index..last + 1);
+                    }
+                }
+                "{" if ["cbuffer", "tbuffer", "namespace"].contains(&first) => {
+                    (last, ends, in_cbuffer) = (index, true, first != "namespace");
+                }
+                "{" => {
+                    loops::scope(code, index, &mut self.edits);
+                    ends = true;
+                }
+                "=" => {
+                    last = code.next_of(index, &[",", ";"]) - 1;
+                    self.lift_initializer(code, &statement, index..last + 1, in_cbuffer);
+                }
+                word if TECHNIQUES.contains(&word) && (declares || code.text(index + 1) == "{") => {
+                    last = code.closing(code.next_of(index, &["{"]));
+                    last += usize::from(code.text(last + 1) == ";");
+                    self.entries.read_technique(code, index..last);
+                    self.blank(code, index..last + 1);
+                    ends = true;
+                }
+                word if EFFECT_OBJECTS.contains(&word) && declares && index == statement.start => {
+                    last = code.next_of(index, &[";"]);
+                    self.entries.read_technique(code, index + 2..last);
+                    self.blank(code, index..last + 1);
+                    ends = true;
+                }
+                name if token.is_word() && code.before(index, 1) != ":" => {
+                    statement.name = name;
+                    self.declarations.of(name).span.get_or_insert(token.span());
+                    if let Some(&(_, format)) = formats.iter().find(|(texture, _)| *texture == name)
+                    {
+                        self.give_format(code, statement.start, index, format);
+                    }
+                }
+                _ => {}
+            }
+            index = last + 1;
+            if ends {
+                statement = Statement {
+                    start: index,
+                    ..Statement::default()
+                };
+            }
+        }
+    }
+
+    /// Removes tokens one by one, which leaves line ends and any `#` lines among them.
+    fn blank(&mut self, code: &Tokens, tokens: Range<usize>) {
+        for token in &code[tokens.start..tokens.end.min(code.len())] {
+            self.edits.replace(token.span(), "");
+        }
+    }
+
+    /// A global that is not `static` is a constant from outside, and its initialiser only a default.
+    fn lift_initializer(
+        &mut self,
+        code: &Tokens,
+        statement: &Statement<'a>,
+        tokens: Range<usize>,
+        in_cbuffer: bool,
+    ) {
+        let before = &code[statement.start..tokens.start];
+        let has = |word: &str| before.iter().any(|token| token.text == word);
+        if has("static") || has("groupshared") {
+            return;
+        }
+        let default = literals(code, tokens.start + 1..tokens.end);
+        let stands_alone = !has(",") && !has("uniform") && code.text(tokens.end) == ";";
+        if default.is_none() && stands_alone && !in_cbuffer {
+            // Only the compiler can work its value out, and so it cannot be set.
+            return self.edits.insert(code[statement.start].start, "static ");
+        }
+        self.declarations.of(statement.name).default = default;
+        self.blank(code, tokens);
+    }
+
+    /// Tells Slang the format of the texture that is declared at token `name`.
+    fn give_format(&mut self, code: &Tokens, start: usize, name: usize, format: TextureFormat) {
+        let kind = match format.scalar() {
+            scalar if scalar.is_float() => "f",
+            scalar if format.is_normalized() => ["_snorm", ""][usize::from(scalar.is_unsigned())],
+            scalar => ["i", "ui"][usize::from(scalar.is_unsigned())],
+        };
+        let (channels, bits) = (&"rgba"[..format.channels()], 8 * format.scalar().size());
+        let attribute = format!("[format(\"{channels}{bits}{kind}\")] ");
+        let type_end = (start..name).rfind(|&index| code.text(index) == ">");
+        match type_end.filter(|_| code.before(name, 1) == ",") {
+            // In `RWTexture2D<float> a, b;` each needs a declaration of its own.
+            Some(end) => {
+                let words: Vec<String> = code[start..=end]
+                    .iter()
+                    .map(|token| super::words::modern(token.text))
+                    .collect();
+                self.edits.replace(
+                    code[name - 1].span(),
+                    format!("; {attribute}{} ", words.join(" ")),
+                );
+            }
+            None => self.edits.insert(code[start].start, attribute),
+        }
+    }
+}
+
+/// Whether the `{` at `open` follows a list of parameters.
+fn is_function(code: &Tokens, open: usize) -> bool {
+    code.before(open, 1) == ")" && code.before(open, 4) != "register"
+}
+
+/// The numbers in an initialiser that is made of nothing else, such as `float2(1, -0.5f)`.
+pub(super) fn literals(code: &Tokens, tokens: Range<usize>) -> Option<Vec<f64>> {
+    let (mut numbers, mut sign) = (Vec::new(), 1.0);
+    for index in tokens {
+        let text = code.text(index).to_lowercase();
+        let is_constructor = code.text(index + 1) == "(" && super::words::is_numeric_type(&text);
+        match text.as_str() {
+            "-" if ["=", "(", "{", ","].contains(&code.before(index, 1))
+                && code.at(index + 1).is_number() =>
+            {
+                sign = -1.0
+            }
+            "(" | ")" | "{" | "}" | "," => {}
+            "true" | "false" => numbers.push(f64::from(text == "true")),
+            _ if is_constructor => {}
+            _ if code.at(index).is_number() => {
+                let integer = text.trim_end_matches(['u', 'l']);
+                let is_octal =
+                    integer.starts_with('0') && integer.bytes().all(|digit| digit.is_ascii_digit());
+                let size = match integer.strip_prefix("0x") {
+                    Some(digits) => f64::from(u32::from_str_radix(digits, 16).ok()?),
+                    None if is_octal => f64::from(u32::from_str_radix(integer, 8).ok()?),
+                    None => integer.trim_end_matches(['f', 'h']).parse().ok()?,
+                };
+                numbers.push(std::mem::replace(&mut sign, 1.0) * size);
+            }
+            _ => return None,
+        }
+    }
+    Some(numbers)
+}
+
+impl<'a> Declarations<'a> {
+    fn of(&mut self, name: &'a str) -> &mut Declaration<'a> {
+        self.0.entry(name).or_default()
+    }
+
+    /// Where the global `name` first appears.
+    pub fn span_of(&self, name: &str) -> Option<Range<usize>> {
+        self.0.get(name)?.span.clone()
+    }
+
+    /// Adds what was lifted out to the resources that Slang found.
+    pub fn complete(&self, mut resources: Vec<Resource>) -> Result<Vec<Resource>, Problem> {
+        for resource in &mut resources {
+            let declaration = self.0.get(resource.name.as_str());
+            resource.register = declaration
+                .and_then(|declared| declared.register)
+                .map(str::to_lowercase);
+            match (
+                &mut resource.kind,
+                declaration.and_then(|declared| declared.sampler.clone()),
+            ) {
+                (ResourceKind::Sampler(sampler), Some(state)) if resource.used => *sampler = state?,
+                (ResourceKind::Constants { members, .. }, _) => {
+                    for member in members {
+                        let default = self
+                            .0
+                            .get(member.name.as_str())
+                            .and_then(|declared| declared.default.as_deref());
+                        member.default = match default {
+                            Some(&[only]) => Some(vec![only; member.numbers.len()]),
+                            Some(all) if all.len() == member.numbers.len() => Some(all.to_vec()),
+                            _ => None,
+                        };
+                    }
+                }
+                _ => {}
+            }
+            if let Some(owner) = resource.name.strip_prefix(COUNTER_PREFIX) {
+                resource.name = format!("{owner}.counter");
+            }
+        }
+        assign_registers(&mut resources);
+        Ok(resources)
+    }
+}
+
+/// Does as FXC does: each resource that is used, and has no register, takes the lowest that is free.
+fn assign_registers(resources: &mut [Resource]) {
+    let is_plain = |register: &String| {
+        register
+            .get(1..)
+            .is_some_and(|number| number.parse::<u32>().is_ok())
+    };
+    if !resources
+        .iter()
+        .flat_map(|resource| &resource.register)
+        .all(is_plain)
+    {
+        // A macro names a register, so there is no knowing which are free.
+        return resources
+            .iter_mut()
+            .for_each(|resource| drop(resource.register.take_if(|name| !is_plain(name))));
+    }
+    let mut order: Vec<usize> = (0..resources.len()).collect();
+    order.sort_by_key(|&index| !resources[index].name.starts_with('$'));
+    for index in order {
+        let resource = &resources[index];
+        let letter = match resource.kind {
+            _ if !resource.used || resource.register.is_some() || resource.name.contains('.') => {
+                continue;
+            }
+            ResourceKind::Sampler(_) => 's',
+            ResourceKind::Constants { .. } => 'b',
+            _ if resource.writable => 'u',
+            _ => 't',
+        };
+        let is_free = |name: &String| {
+            resources
+                .iter()
+                .all(|other| other.register.as_ref() != Some(name))
+        };
+        resources[index].register = (0..)
+            .map(|number| format!("{letter}{number}"))
+            .find(is_free);
+    }
+}

@@ -1,0 +1,160 @@
+//! SPIR-V as a list of instructions, for the few changes that Slang has no option for.
+
+mod bindings;
+mod rules;
+
+use crate::error::Error;
+
+const MAGIC: u32 = 0x0723_0203;
+/// The position in the header of the number above all ids.
+const BOUND: usize = 3;
+
+/// The opcodes that we look at.
+mod op {
+    pub const SOURCE: u16 = 3;
+    pub const IMPORT: u16 = 11;
+    pub const EXTENDED: u16 = 12;
+    pub const MEMORY_MODEL: u16 = 14;
+    pub const CAPABILITY: u16 = 17;
+    pub const TYPE_VOID: u16 = 19;
+    pub const TYPE_INT: u16 = 21;
+    pub const TYPE_VECTOR: u16 = 23;
+    pub const TYPE_MATRIX: u16 = 24;
+    pub const TYPE_ARRAY: u16 = 28;
+    pub const TYPE_STRUCT: u16 = 30;
+    pub const TYPE_POINTER: u16 = 32;
+    pub const CONSTANT: u16 = 43;
+    pub const CONSTANT_COMPOSITE: u16 = 44;
+    pub const FUNCTION: u16 = 54;
+    pub const CALL: u16 = 57;
+    pub const VARIABLE: u16 = 59;
+    pub const TEXEL_POINTER: u16 = 60;
+    pub const LOAD: u16 = 61;
+    pub const COPY_MEMORY: u16 = 63;
+    pub const ACCESS_CHAIN: u16 = 65;
+    pub const BOUNDED_ACCESS_CHAIN: u16 = 66;
+    pub const DECORATE: u16 = 71;
+    pub const MEMBER_DECORATE: u16 = 72;
+    pub const COPY_OBJECT: u16 = 83;
+    pub const IMAGE_READ: u16 = 98;
+    pub const ADD: u16 = 128;
+    pub const MULTIPLY: u16 = 132;
+    pub const SHIFTS: [u16; 3] = [194, 195, 196];
+    pub const AND: u16 = 199;
+}
+
+#[derive(Clone, Debug)]
+struct Instruction {
+    code: u16,
+    operands: Vec<u32>,
+}
+
+impl Instruction {
+    fn new(code: u16, operands: &[u32]) -> Self {
+        Self {
+            code,
+            operands: operands.to_vec(),
+        }
+    }
+
+    fn parts(&self) -> (u16, &[u32]) {
+        (self.code, &self.operands)
+    }
+}
+
+pub(crate) struct Module {
+    header: [u32; 5],
+    /// Everything before the first function.
+    globals: Vec<Instruction>,
+    code: Vec<Instruction>,
+}
+
+impl Module {
+    pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
+        let malformed = || {
+            Error::Source(
+                "Slang gave no usable SPIR-V; please report this shader as a bug".to_owned(),
+            )
+        };
+        let words: Vec<u32> = bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&word| u32::from_ne_bytes(word))
+            .collect();
+        let (&header, mut rest) = words
+            .split_first_chunk()
+            .filter(|(header, _)| header[0] == MAGIC)
+            .ok_or_else(malformed)?;
+        let mut globals = Vec::new();
+        while let Some(first) = rest.first() {
+            let length = (first >> 16) as usize;
+            globals.push(Instruction::new(
+                *first as u16,
+                rest.get(1..length).ok_or_else(malformed)?,
+            ));
+            rest = &rest[length..];
+        }
+        let start = globals
+            .iter()
+            .position(|instruction| instruction.code == op::FUNCTION);
+        let code = globals.split_off(start.ok_or_else(malformed)?);
+        // Older tools reject a source language that they have not heard of.
+        globals.retain(|instruction| instruction.code != op::SOURCE);
+        Ok(Self {
+            header,
+            globals,
+            code,
+        })
+    }
+
+    /// Whether it reads a writable texture, which not every device can do without knowing the format.
+    pub fn reads_storage_images(&self) -> bool {
+        self.code
+            .iter()
+            .any(|instruction| [op::IMAGE_READ, op::TEXEL_POINTER].contains(&instruction.code))
+    }
+
+    /// Withdraws the claim to read images of unknown format, which Slang makes for every writable texture.
+    pub fn read_known_formats_only(&mut self) {
+        const READ_WITHOUT_FORMAT: u32 = 55;
+        self.globals
+            .retain(|instruction| instruction.parts() != (op::CAPABILITY, &[READ_WITHOUT_FORMAT]));
+    }
+
+    pub fn into_words(self) -> Vec<u32> {
+        let mut words = self.header.to_vec();
+        for Instruction { code, operands } in self.globals.into_iter().chain(self.code) {
+            words.push((operands.len() as u32 + 1) << 16 | u32::from(code));
+            words.extend(operands);
+        }
+        words
+    }
+
+    fn new_id(&mut self) -> u32 {
+        self.header[BOUND] += 1;
+        self.header[BOUND] - 1
+    }
+
+    /// The value of an integer constant.
+    fn constant(&self, id: u32) -> Option<u32> {
+        self.globals
+            .iter()
+            .find_map(|instruction| match instruction.parts() {
+                (op::CONSTANT, &[_, own, value, ..]) if own == id => Some(value),
+                _ => None,
+            })
+    }
+
+    /// The opcode of a type, and its operands after its id.
+    fn type_parts(&self, id: u32) -> Option<(u16, &[u32])> {
+        self.globals
+            .iter()
+            .find_map(|instruction| match instruction.parts() {
+                (code @ op::TYPE_VOID..=op::TYPE_POINTER, [own, rest @ ..]) if *own == id => {
+                    Some((code, rest))
+                }
+                _ => None,
+            })
+    }
+}
