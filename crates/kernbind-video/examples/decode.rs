@@ -8,7 +8,26 @@ use std::time::Instant;
 use kernbind_runtime::Device;
 use kernbind_video::{ReadOptions, Reader, Source};
 
+/// Prints the reader's notes, and FFmpeg's own if `VERBOSE` is set.
+struct Notes;
+
+impl log::Log for Notes {
+    fn enabled(&self, _: &log::Metadata) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record) {
+        eprintln!("{}", record.args());
+    }
+
+    fn flush(&self) {}
+}
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
+    log::set_logger(&Notes)?;
+    log::set_max_level(
+        std::env::var_os("VERBOSE").map_or(log::LevelFilter::Info, |_| log::LevelFilter::Debug),
+    );
     let mut arguments: Vec<String> = std::env::args().skip(1).collect();
     let mut checksum = arguments
         .pop_if(|last| last == "--checksum")
@@ -28,6 +47,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (opening, queue, mut count) = (started.elapsed(), reader.device().queue()?, 0);
     while let Some(frame) = reader.read()? {
         count += 1;
+        if count % 3000 == 0 {
+            log::debug!("{count} frames after {:.3?}", started.elapsed());
+        }
         if let Some(checksum) = &mut checksum {
             let host = frame.download(&queue)?;
             (0..3).for_each(|component| host.samples(component).hash(checksum));

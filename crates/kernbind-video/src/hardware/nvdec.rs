@@ -14,6 +14,8 @@ use crate::ffmpeg::{Picture, Reference, check, sys};
 /// A decoder has few surfaces and fails without them, so frames beyond these are copied out.
 pub const MOST_LOANS: usize = 4;
 
+const LARGEST_SLAB: usize = 256 << 20;
+
 /// FFmpeg's handle to the context and stream of `queue`, which must outlive it.
 pub fn context(queue: &Queue) -> Result<Reference> {
     let (context, stream) = (queue.device().cuda_context()?, queue.cuda_stream()?);
@@ -147,16 +149,28 @@ impl Nvdec {
     }
 
     fn spare(&self, device: &Device, length: usize) -> Result<Buffer> {
-        let lock = || self.pool.lock().unwrap_or_else(PoisonError::into_inner);
-        let found = {
-            let mut pool = lock();
-            let free = pool
-                .iter()
-                .position(|buffer| buffer.is_unique() && buffer.len() == length);
-            free.and_then(|position| pool.remove(position))
-        };
-        let buffer = found.map_or_else(|| device.allocate(length), Ok)?;
-        lock().push_back(buffer.clone());
-        Ok(buffer)
+        let mut pool = self.pool.lock().unwrap_or_else(PoisonError::into_inner);
+        let free = pool
+            .iter()
+            .position(|buffer| buffer.is_unique() && buffer.len() == length);
+        if let Some(buffer) = free.and_then(|position| pool.remove(position)) {
+            pool.push_back(buffer.clone());
+            return Ok(buffer);
+        }
+        // Allocating and freeing each cost about as much as decoding a frame, so the pool grows by slabs.
+        let (stride, count) = (
+            length.next_multiple_of(4096),
+            (pool.len() / 2).clamp(4, (LARGEST_SLAB / length).max(4)),
+        );
+        let slab = device.allocate(stride * count)?;
+        let start = slab.cuda_pointer().expect("the device is a CUDA device");
+        for index in 0..count {
+            // SAFETY: the slots do not overlap, and each keeps the slab, which nothing else uses.
+            let slot = unsafe {
+                device.adopt_cuda(start + (index * stride) as u64, length, true, slab.clone())
+            }?;
+            pool.push_front(slot);
+        }
+        Ok(pool[0].clone())
     }
 }
