@@ -125,10 +125,9 @@ fn note_lost_tags(field: &Field, writing: &mut Writing) {
     let format = writing.format;
     let tags = field.source.as_ref().map(|source| &*source.tags);
     match tags.map(|tags| &tags.own) {
+        Some(FormatTags::Tiff(tiff)) if tiff.is_georeferenced() && format == Format::Tiff => {}
         Some(FormatTags::Tiff(tiff)) if tiff.is_georeferenced() => {
-            if format != Format::Tiff {
-                writing.leave_out("georeferencing");
-            }
+            writing.leave_out("georeferencing")
         }
         Some(FormatTags::Exr(exr)) if format != Format::Exr && exr.has_own_display_window() => {
             writing.leave_out("the display window");

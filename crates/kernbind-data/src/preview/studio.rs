@@ -1,7 +1,7 @@
 //! A lit view of a scene on a floor, with soft shadows from many shadow maps.
 
 use super::canvas::{BACKGROUND, Canvas};
-use super::scene::{Hits, Scene, View};
+use super::scene::{Scene, View};
 use super::vector::{Vector, ease};
 use crate::Result;
 use crate::mesh::Mesh;
@@ -14,7 +14,8 @@ const GOLDEN_ANGLE: f32 = 2.399_963;
 
 struct Lamp {
     view: View,
-    hits: Hits,
+    /// The depth of what is nearest to the lamp in each cell of its view.
+    depths: Vec<f32>,
     color: Vector,
     /// The normal at which it makes a highlight, if it does.
     halfway: Option<Vector>,
@@ -25,7 +26,7 @@ impl Lamp {
         let Vector(x, y, depth) = self.view.project(point);
         let side = self.view.size[0];
         let inside = x >= 0.0 && y >= 0.0 && x.max(y) < side as f32;
-        !inside || self.hits[y as usize * side + x as usize].0 <= depth + 1.0 / self.view.scale
+        !inside || self.depths[y as usize * side + x as usize] <= depth + 1.0 / self.view.scale
     }
 }
 
@@ -101,12 +102,16 @@ fn frame(scene: &Scene, size: [usize; 2]) -> View {
 /// For each sample, its share of a warm, wide key light and of a cool sky.
 fn light(scene: &Scene, towards_camera: Vector, side: usize) -> [Vec<Lamp>; SAMPLES] {
     let each = (SHAPE_BUDGET / (2 * SAMPLES * scene.shapes())).clamp(1, 8);
-    let key = View::from(Vector(-0.5, 1.0, 0.72).unit(), [1; 2]).axes;
+    let key = View::from(Vector(-0.6, 0.8, 0.62).unit(), [1; 2]).axes;
     let lamp = |direction: Vector, color: Vector, shines: bool| {
         let view = View::from(direction, [side; 2]);
         let halfway = shines.then(|| (direction + towards_camera).unit());
         Lamp {
-            hits: scene.rasterise(&view),
+            depths: scene
+                .rasterise(&view)
+                .iter()
+                .map(|(depth, _)| *depth)
+                .collect(),
             view,
             color: color * (1.0 / each as f32),
             halfway,

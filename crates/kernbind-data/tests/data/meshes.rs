@@ -125,14 +125,14 @@ fn ply_colours_are_0_to_1_and_return_to_bytes() {
 #[test]
 fn big_endian_ply() {
     let header = "ply\r\nformat binary_big_endian 1.0\r\nelement vertex 1\r\nproperty int16 a\r\n\
-                  element face 1\r\nproperty list ushort int vertex_indices\r\nproperty ushort b\r\nend_header\r\n";
+                  element face 1\r\nproperty list ushort int vertex_indices\r\nproperty ushort scan angle\r\nend_header\r\n";
     let first = load(
         [header.as_bytes(), b"\x0a\x01\x00\x01\0\0\0\0\x01\x00"].concat(),
         Format::Ply,
     );
     for document in [through(&first, Format::Ply), first] {
         assert_eq!(attribute(&document, Class::Point, "a"), [2561.0]);
-        assert_eq!(attribute(&document, Class::Prim, "b"), [256.0]);
+        assert_eq!(attribute(&document, Class::Prim, "scan_angle"), [256.0]);
     }
 }
 
@@ -154,6 +154,7 @@ fn mistakes_name_their_line() {
     );
     assert!(refusal("v 0 0 0\nf 0 1 1\n", Format::Obj).ends_with("OBJ counts from 1"));
     assert!(refusal("v 0 0 0\nf 1 1 9\n", Format::Obj).contains("only 1 points"));
+    assert!(refusal("v 0 0 0\nv\u{a0}1 1 1\n", Format::Obj).contains("plain spaces"));
     assert!(refusal("<html>", Format::Obj).starts_with("this is not a Wavefront OBJ"));
     assert!(
         refusal(PLY.replace("vertex 3", "vertex 4"), Format::Ply)

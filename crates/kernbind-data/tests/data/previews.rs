@@ -1,7 +1,7 @@
 //! Previews and descriptions show what is there.
 
 use fastrand::Rng;
-use kernbind_data::{Class, Document, Field, Format, Grid, describe, preview_sized};
+use kernbind_data::{Class, Document, Field, Format, Grid, contact_sheet, describe, preview_sized};
 use kernbind_types::Scalar;
 
 use crate::fixtures::{floats, load, numbers, random_grid};
@@ -58,6 +58,16 @@ fn slices_share_one_scale() {
     )
     .unwrap()]));
     assert!(at(0.25, 0.5)[0] < 20.0 && at(0.75, 0.5)[0] > 240.0);
+}
+
+#[test]
+fn a_contact_sheet_keeps_the_order_and_colours_of_its_frames() {
+    let frame =
+        |level: f32| Field::new_grid("", Grid::flat(1, 8, 1), floats(&[8], &[level; 8])).unwrap();
+    let sheet = contact_sheet(&[frame(0.2), frame(0.8)]).unwrap();
+    let [width, height, _] = sheet.grid.unwrap().size;
+    let at = |x: usize| sheet.numbers().unwrap().get((height / 2 * width + x) * 3);
+    assert_eq!([at(width / 4), at(width * 3 / 4)], [51.0, 204.0]);
 }
 
 #[test]

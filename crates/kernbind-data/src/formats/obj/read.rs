@@ -46,12 +46,7 @@ pub fn read(input: &mut dyn Input) -> Result<Document> {
     let mut lines = Lines::new(&bytes);
     while let Some(line) = lines.next() {
         let mut line = Cow::Borrowed(line);
-        while line.ends_with(b" \\")
-            || line.ends_with(b"\\") && matches!(line[0], b'v' | b'f' | b'l')
-        {
-            if line[0] == b'#' {
-                break;
-            }
+        while is_continued(&line) {
             let joined = line.to_mut();
             joined.pop();
             joined.push(b' ');
@@ -63,6 +58,15 @@ pub fn read(input: &mut dyn Input) -> Result<Document> {
     }
     drop(bytes);
     parser.finish()
+}
+
+/// Whether a line goes on in the next. A comment or name may end in a backslash of its own, as
+/// part of a Windows path or of a character in a legacy encoding.
+fn is_continued(line: &[u8]) -> bool {
+    matches!(
+        line,
+        [b'v' | b'f' | b'l', .., b'\\'] | [b'a'..=b'z', .., b' ', b'\\']
+    ) && !line.contains(&b'#')
 }
 
 impl Parser {
@@ -82,6 +86,12 @@ impl Parser {
             b"f" | b"F" | b"fo" => self.read_prim(words, false)?,
             b"l" | b"L" => self.read_prim(words, true)?,
             _ if line.is_empty() => {}
+            keyword if hides_geometry(keyword) => {
+                return Err(Error::damaged(format!(
+                    "{} is not an OBJ statement; put plain spaces between its words",
+                    text::quote(keyword)
+                )));
+            }
             keyword => {
                 if !keyword.is_empty()
                     && !KNOWN
@@ -167,6 +177,7 @@ impl Parser {
             Some(unknown) => document
                 .warnings
                 .push(format!("{unknown}; such lines are kept but not understood")),
+            None if points == 0 => document.warnings.push("the file has no points".to_owned()),
             None => {}
         }
         let [vertex_points, uv_indices, normal_indices] = self.indices;
@@ -240,6 +251,19 @@ impl Parser {
         document.remainder = formats::Remainder::Obj(remainder).into();
         Ok(document)
     }
+}
+
+/// Whether an unknown word is a point or face with something stuck to it, such as a no-break
+/// space. Passing over it would shift every later index.
+fn hides_geometry(word: &[u8]) -> bool {
+    let letters = word
+        .iter()
+        .skip_while(|byte| !byte.is_ascii())
+        .take_while(|byte| byte.is_ascii_alphabetic());
+    matches!(
+        &letters.copied().collect::<Vec<_>>()[..],
+        b"v" | b"vt" | b"vn" | b"f" | b"l"
+    )
 }
 
 /// The rest of a line, which must be one of the `allowed` counts of numbers.

@@ -101,10 +101,19 @@ fn read_line(line: &[u8], header: &mut Remainder) -> Result<()> {
         }
         (b"property", rest) => {
             let column = match rest {
-                [list, count, item, name] if list.eq_ignore_ascii_case(b"list") => {
-                    Column::empty(text::name(name), scalar(item)?, Some(scalar(count)?))?
+                [list, count, item, name @ ..]
+                    if list.eq_ignore_ascii_case(b"list") && !name.is_empty() =>
+                {
+                    Column::empty(
+                        text::name(&name.join(&b'_')),
+                        scalar(item)?,
+                        Some(scalar(count)?),
+                    )?
                 }
-                [kind, name] => Column::empty(text::name(name), scalar(kind)?, None)?,
+                // Some scanners put spaces in names.
+                [kind, name @ ..] if !name.is_empty() => {
+                    Column::empty(text::name(&name.join(&b'_')), scalar(kind)?, None)?
+                }
                 _ => return Err(malformed()),
             };
             let table = header.tables.last_mut().ok_or_else(malformed)?;

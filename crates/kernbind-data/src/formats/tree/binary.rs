@@ -235,9 +235,9 @@ fn write_node(output: &mut dyn Write, node: &Node) -> Result<()> {
 
 fn write_length(output: &mut dyn Write, length: usize) -> io::Result<()> {
     let size = match length as u64 {
-        ..0xf1 => return output.write_all(&[length as u8]),
-        ..=0xffff => 2,
-        ..=0xffff_ffff => 4,
+        0..=0xf0 => return output.write_all(&[length as u8]),
+        0xf1..=0xffff => 2,
+        0x1_0000..=0xffff_ffff => 4,
         _ => 8,
     };
     output.write_all(&[0xf0 + size])?;
