@@ -11,10 +11,10 @@ use crate::error::fail;
 use crate::{Device, DriverKind, Result};
 
 /// A driver's devices. It should open libraries only as far as the iterator is taken.
-type Devices = Box<dyn Iterator<Item = Device>>;
+type Listing = fn() -> Box<dyn Iterator<Item = Device>>;
 
 /// The drivers that find their own devices, in the order in which those are listed.
-pub(crate) const ALL: &[(DriverKind, fn() -> Devices)] = &[
+pub(crate) const ALL: &[(DriverKind, Listing)] = &[
     (DriverKind::Cuda, || Box::new(cuda::devices())),
     (DriverKind::OpenCl, || Box::new(opencl::devices())),
 ];

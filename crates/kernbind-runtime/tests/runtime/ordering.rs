@@ -3,7 +3,9 @@
 use std::sync::mpsc;
 use std::time::Instant;
 
-use kernbind_runtime::{Command, Error, ErrorKind, Event, Queue, QueueOptions, Status, UserEvent};
+use kernbind_runtime::{
+    Command, DeviceKind, Error, ErrorKind, Event, Queue, QueueOptions, Status, UserEvent,
+};
 
 use crate::fixture::*;
 
@@ -36,6 +38,27 @@ fn queues_are_ordered_by_the_buffers_that_they_share() {
         apply(queue, "scale_add", &[&shared], &[0, 1]).unwrap();
         assert_eq!(words(queue, &copy), [once.wrapping_mul(2)]);
         assert_eq!(words(&other, &shared), [1]);
+    });
+}
+
+#[test]
+fn one_kernel_runs_over_different_ranges_on_two_queues() {
+    on_every_device(|queue| {
+        let other = queue.device().queue().unwrap();
+        let expected = churned(5);
+        for count in [2, 40, 70_000] {
+            let (slow, quick) = (upload(queue, &[5]), upload(&other, &vec![9; count]));
+            let first = apply(queue, "churn", &[&slow], &[ROUNDS]).unwrap();
+            apply(&other, "churn", &[&quick], &[0])
+                .unwrap()
+                .wait()
+                .unwrap();
+            assert!(first.is_done() || queue.device().info().executes_on != DeviceKind::Cpu);
+            assert_eq!(
+                (words(queue, &slow), words(&other, &quick)),
+                (vec![expected], vec![9; count])
+            );
+        }
     });
 }
 

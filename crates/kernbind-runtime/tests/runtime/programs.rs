@@ -1,6 +1,6 @@
 //! Building, signatures, logs and binaries.
 
-use kernbind_runtime::{Argument, ErrorKind, Launch, Range};
+use kernbind_runtime::{Argument, Device, ErrorKind, Launch, Range};
 use kernbind_types::ParameterKind;
 
 use crate::fixture::*;
@@ -38,10 +38,20 @@ fn signatures_tell_what_a_kernel_takes() {
 }
 
 #[test]
-fn a_failed_build_gives_the_callers_positions_and_prints_nothing() {
+fn building_for_the_cpu_prints_nothing() {
     if let Some(output) = in_own_process(&[]) {
         return assert_eq!(String::from_utf8_lossy(&output.stderr), "");
     }
+    let source = "#warning look\nkernel void k(global int *x) { x[0] = missing; }";
+    refused(
+        Device::select("cpu").unwrap().build(source, ""),
+        ErrorKind::Build,
+        &["missing"],
+    );
+}
+
+#[test]
+fn a_failed_build_gives_the_callers_positions() {
     on_each(&real_devices(), |queue| {
         let source = "#warning look\nkernel void k(global int *x) {\n    x[0] = missing;\n}";
         let error = queue.device().build(source, "").unwrap_err();
@@ -110,6 +120,25 @@ fn asking_for_vectors_to_be_split_changes_no_result() {
         .unwrap();
         assert_eq!(words(queue, &buffer), scaled(&start, 7, 1));
         assert_eq!(kernel.signature().parameters[1].name, "n");
+    });
+}
+
+#[test]
+fn ids_are_right_in_a_function_that_is_not_inlined() {
+    on_each(&real_devices(), |queue| {
+        let source = "__attribute__((noinline)) uint id(void) { return get_global_id(0) + get_global_size(0); }\nkernel void k(global uint *x) { x[get_global_id(0)] = id(); }";
+        for options in ["", "-cl-opt-disable", "-cl-std=CL3.0"] {
+            let (buffer, program) = (
+                queue.zeroed(20).unwrap(),
+                queue.device().build(source, options).unwrap(),
+            );
+            run(
+                queue,
+                &over_words(&program.kernel("k").unwrap(), &[&buffer], &[]),
+            )
+            .unwrap();
+            assert_eq!(words(queue, &buffer), [5, 6, 7, 8, 9], "with `{options}`");
+        }
     });
 }
 

@@ -18,6 +18,8 @@ use crate::{BankInfo, Error, ErrorKind, Result};
 /// The most bytes that a copy or fill takes through the host at once.
 const BOUNCE: usize = 1 << 20;
 
+type UnitLock = Arc<Mutex<()>>;
+
 pub(super) struct Card {
     table: &'static Table,
     device: Opaque,
@@ -25,7 +27,7 @@ pub(super) struct Card {
     /// Held during each call, unless the plug-in takes several at once.
     turn: Mutex<()>,
     /// A lock for each compute unit, by its kernel's name and its position.
-    units: Mutex<HashMap<(String, usize), Arc<Mutex<()>>>>,
+    units: Mutex<HashMap<(String, usize), UnitLock>>,
 }
 
 // SAFETY: the header lets us call from any thread, and `turn` keeps calls apart where that is asked.
@@ -133,8 +135,8 @@ impl Card {
             index: index as u32,
         };
         let mut device = ptr::null_mut();
-        // SAFETY: everything that the configuration points to outlives the call.
         outcome(ErrorKind::Board, "open the device", |message| {
+            // SAFETY: everything that the configuration points to outlives the call.
             Some(unsafe { table.open?(&config, &mut device, message) })
         })?;
         let limits = Limits {
@@ -187,8 +189,8 @@ impl Card {
     /// # Safety
     /// `bytes` must be valid for `length`.
     pub unsafe fn write(&self, to: Place, bytes: *const u8, length: usize) -> Result<()> {
-        // SAFETY: as the caller promised; the device is open.
         self.call(ErrorKind::Fault, "write", |message| {
+            // SAFETY: as the caller promised; the device is open.
             Some(unsafe { self.table.write?(self.device, to, bytes, length as u64, message) })
         })
     }
@@ -196,16 +198,16 @@ impl Card {
     /// # Safety
     /// `bytes` must be valid for `length`.
     pub unsafe fn read(&self, from: Place, bytes: *mut u8, length: usize) -> Result<()> {
-        // SAFETY: as the caller promised; the device is open.
         self.call(ErrorKind::Fault, "read", |message| {
+            // SAFETY: as the caller promised; the device is open.
             Some(unsafe { self.table.read?(self.device, from, bytes, length as u64, message) })
         })
     }
 
     pub fn copy(&self, to: Place, from: Place, length: usize) -> Result<()> {
         if let Some(copy) = self.table.copy {
-            // SAFETY: the device is open.
             return self.call(ErrorKind::Fault, "copy", |message| {
+                // SAFETY: the device is open.
                 Some(unsafe { copy(self.device, to, from, length as u64, message) })
             });
         }
@@ -222,8 +224,8 @@ impl Card {
 
     pub fn fill(&self, to: Place, length: usize, pattern: &[u8]) -> Result<()> {
         if let Some(fill) = self.table.fill {
-            // SAFETY: the device is open, and the pattern has the size stated.
             return self.call(ErrorKind::Fault, "fill", |message| {
+                // SAFETY: the device is open, and the pattern has the size stated.
                 Some(unsafe {
                     fill(
                         self.device,
@@ -262,8 +264,8 @@ impl Card {
             kind,
         };
         let mut handle = ptr::null_mut();
-        // SAFETY: the device is open, and the code outlives the call.
         self.call(failure, "load the program", |message| {
+            // SAFETY: the device is open, and the code outlives the call.
             Some(unsafe { self.table.load?(self.device, &code, &mut handle, message) })
         })?;
         Ok(Program {

@@ -116,10 +116,10 @@ unsafe fn job(work: Work<'_>) -> Result<Job> {
         Work::Marker | Work::Publish(_) => Box::new(|_| Ok(())),
         Work::Write { from, to, region } => {
             let (host, device) = (HostPointer(from.cast_mut()), place(to));
-            // SAFETY: as the caller promised.
             Box::new(move |card| {
                 region
                     .stretches()
+                    // SAFETY: as the caller promised.
                     .try_for_each(|(from, to, length)| unsafe {
                         card.write(device.plus(to), host.at(from), length)
                     })
@@ -127,10 +127,10 @@ unsafe fn job(work: Work<'_>) -> Result<Job> {
         }
         Work::Read { from, to, region } => {
             let (device, host) = (place(from), HostPointer(to));
-            // SAFETY: as the caller promised.
             Box::new(move |card| {
                 region
                     .stretches()
+                    // SAFETY: as the caller promised.
                     .try_for_each(|(from, to, length)| unsafe {
                         card.read(device.plus(from), host.at(to), length)
                     })

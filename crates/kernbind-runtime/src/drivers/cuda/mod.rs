@@ -112,8 +112,8 @@ fn describe(api: &Api, device: c_int) -> Result<DeviceInfo> {
             get!(api, [0; 16], cuDeviceGetUuid(device))?,
         )
     };
-    // SAFETY: the device exists.
     let ask = |attribute| {
+        // SAFETY: the device exists.
         unsafe { get!(api, 0, cuDeviceGetAttribute(attribute, device)) }.map(|value| value as usize)
     };
     let ask_each = |[x, y, z]: [c_int; 3]| Result::Ok([ask(x)?, ask(y)?, ask(z)?]);

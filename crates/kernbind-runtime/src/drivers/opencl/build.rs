@@ -2,6 +2,7 @@
 
 use std::ffi::CString;
 use std::ptr;
+use std::sync::Arc;
 
 use opencl_sys::*;
 use parking_lot::Mutex;
@@ -9,6 +10,7 @@ use parking_lot::Mutex;
 use super::OpenCl;
 use super::api::{Handle, Owned, call, create, query};
 use super::signatures::parameter_count;
+use super::turns::Turns;
 use crate::driver::{Entry, Module};
 use crate::error::{error, fail};
 use crate::{ErrorKind, Result};
@@ -16,8 +18,12 @@ use crate::{ErrorKind, Result};
 /// Makes the compiler keep the names and types of parameters.
 pub(super) const DESCRIBE: &str = "-cl-kernel-arg-info";
 
-/// A kernel object. Its arguments are state, so a launch holds the lock from setting them to enqueueing.
-pub(super) type Kernel = Mutex<Owned>;
+pub(super) struct Kernel {
+    /// Its arguments are state, so a launch holds the lock from setting them to enqueueing.
+    pub object: Mutex<Owned>,
+    /// Present on PoCL.
+    pub turns: Option<Arc<Mutex<Turns>>>,
+}
 
 /// A program object that has been built.
 pub(crate) struct Built {
@@ -40,11 +46,15 @@ impl OpenCl {
             let kernel = built.kernel(&signature.name)?;
             let (handle, device) = (kernel.handle, self.device);
             let ask = |name| query!(handle, clGetKernelWorkGroupInfo(device.0, name));
+            let turns = self.is_pocl().then(|| self.turns.of(&signature.name));
             Ok(Entry {
                 signature,
                 max_group_size: ask(CL_KERNEL_WORK_GROUP_SIZE).value()?,
                 local_memory: ask(CL_KERNEL_LOCAL_MEM_SIZE).value::<u64>()? as usize,
-                function: Box::new(Kernel::new(kernel)),
+                function: Box::new(Kernel {
+                    object: Mutex::new(kernel),
+                    turns,
+                }),
             })
         });
         Ok(Module {

@@ -5,6 +5,7 @@ pub(crate) mod build;
 mod scalarize;
 mod signatures;
 mod stream;
+mod turns;
 pub(crate) mod vendors;
 
 use std::collections::HashMap;
@@ -70,8 +71,8 @@ pub(crate) unsafe fn adopt(context: *mut c_void, device: *mut c_void) -> Result<
         Owned::new(context.0, (*context.table()).clReleaseContext)
     };
     let driver = OpenCl {
-        device,
         context: OnceLock::from(Ok(owned)),
+        ..OpenCl::new(device)
     };
     Ok(Device::new(
         "opencl:adopted".to_owned(),
@@ -139,6 +140,7 @@ fn describe(device: Handle) -> Result<DeviceInfo> {
 pub(crate) struct OpenCl {
     device: Handle,
     context: OnceLock<Result<Owned>>,
+    turns: turns::TurnsByName,
 }
 
 impl OpenCl {
@@ -146,6 +148,7 @@ impl OpenCl {
         Self {
             device,
             context: OnceLock::new(),
+            turns: Default::default(),
         }
     }
 

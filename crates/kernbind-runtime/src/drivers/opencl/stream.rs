@@ -45,6 +45,29 @@ impl CommandQueue {
 
 impl Stream for CommandQueue {
     unsafe fn submit(&self, work: Work<'_>, after: &[Arc<dyn Fence>]) -> Result<Arc<dyn Fence>> {
+        if let Work::Launch(Dispatch {
+            function, range, ..
+        }) = work
+            && let Some(turns) = &own::<Kernel>(function).turns
+        {
+            let (queue, mut turns) = (self.queue.handle, turns.lock());
+            let after: Vec<_> = turns
+                .rivals(queue, range)
+                .chain(after.iter().cloned())
+                .collect();
+            // SAFETY: passed on to the caller.
+            return unsafe { self.enqueue(work, &after) }
+                .inspect(|fence| turns.note(queue, range, fence.clone()));
+        }
+        // SAFETY: passed on to the caller.
+        unsafe { self.enqueue(work, after) }
+    }
+}
+
+impl CommandQueue {
+    /// # Safety
+    /// As for [`Stream::submit`].
+    unsafe fn enqueue(&self, work: Work<'_>, after: &[Arc<dyn Fence>]) -> Result<Arc<dyn Fence>> {
         let queue = self.queue.handle;
         let queued = self.timestamps.then(Instant::now);
         let after = after
@@ -269,7 +292,7 @@ impl Batch {
     }
 
     unsafe fn launch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
-        let locked = own::<Kernel>(dispatch.function).lock();
+        let locked = own::<Kernel>(dispatch.function).object.lock();
         let kernel = locked.handle;
         for (index, value) in (0..).zip(&dispatch.values) {
             let buffer;
