@@ -137,6 +137,8 @@ impl Block {
         let layout = Layout::array::<u8>(padded).map_err(|_| refused)?;
         // SAFETY: the layout's size is not zero.
         let allocation = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or(refused)?;
+        #[cfg(target_os = "linux")]
+        ask_for_huge_pages(allocation, padded);
         let padding = allocation.as_ptr().addr().wrapping_neg() % HostBytes::ALIGNMENT;
         Ok(Self {
             allocation,
@@ -158,6 +160,19 @@ impl Block {
         unsafe {
             std::slice::from_raw_parts_mut(self.allocation.as_ptr().add(self.padding), self.length)
         }
+    }
+}
+
+/// Touching a large array for the first time costs more in page faults than most kernels do in work.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(allocation: NonNull<u8>, length: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let skipped = allocation.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
+    let covered = length.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if covered > 0 {
+        let start = allocation.as_ptr().wrapping_add(skipped);
+        // SAFETY: the pages are the allocation's own, and this advice changes no contents.
+        unsafe { libc::madvise(start.cast(), covered, libc::MADV_HUGEPAGE) };
     }
 }
 
