@@ -22,6 +22,6 @@ pub use generate::{
 };
 pub use kernel::{
     Binding, Block, Border, Class, Kernel, Kind, MAX_TUPLE, Notation, Options, RunOver, Tuple,
-    Usage, ValueType, parse_numbers,
+    Usage, ValueType, parse_numbers, parse_size,
 };
 pub use source::Span;

@@ -46,7 +46,10 @@ impl Generator<'_> {
             ]),
             Kind::Layer => templates.extend([
                 include_str!("templates/layer.cl"),
-                own(include_str!("templates/layer_unaligned.cl")),
+                own(match self.data_usage(number).writes_own {
+                    Some(_) => include_str!("templates/layer_coarse.cl"),
+                    None => include_str!("templates/layer_unaligned.cl"),
+                }),
             ]),
         }
         if matches!(self.place(number).storage, Storage::Rgb(_)) {
@@ -240,6 +243,14 @@ impl Generator<'_> {
             Border::Wrap => "kb_wrap_index",
         };
         values
+            .set(
+                "ACROSS",
+                self.placement.domain.size()[0].div_ceil(width.max(1)),
+            )
+            .set(
+                "DOWN",
+                self.placement.domain.size()[1].div_ceil(height.max(1)),
+            )
             .set("XRES", width)
             .set("YRES", height)
             .set("ZRES", depth)

@@ -127,6 +127,7 @@ impl Generator<'_> {
             .set("CPU", u8::from(target.cpu))
             .set("PRECISION", if self.kernel.wide { 64 } else { 32 })
             .flag("CPU", target.cpu)
+            .flag("SCALARIZE", self.vectorizes() && !self.has_long_vectors())
             .flag("DOUBLE", target.fp64);
         let guards = self
             .guards()
@@ -170,10 +171,7 @@ impl Generator<'_> {
                 .map_err(ours)
         };
         let (types, generated) = (parse(&typedefs.concat())?, parse(&generated)?);
-        let headers = library::headers(
-            target.pocl && target.cpu && target.optimize,
-            self.kernel.wide,
-        );
+        let headers = library::headers(self.vectorizes(), self.kernel.wide);
         let mut candidates: Vec<Candidate> = Vec::new();
         candidates.extend(types.0.iter().map(|item| Candidate {
             tokens: &types.1,
@@ -218,6 +216,23 @@ impl Generator<'_> {
 
     fn optimizes(&self) -> bool {
         self.placement.target.optimize && !self.placement.target.check
+    }
+
+    /// Whether the code is for PoCL to vectorise along rows.
+    fn vectorizes(&self) -> bool {
+        self.placement.target.pocl && self.placement.target.cpu && self.optimizes()
+    }
+
+    /// Whether the kernel fills the CPU's vectors by itself, so that taking them apart would only harm.
+    fn has_long_vectors(&self) -> bool {
+        let is_long = |word: &str| {
+            let base = word.strip_suffix("16").or(word.strip_suffix('8'));
+            base.is_some_and(|base| Scalar::from_opencl_name(base).is_some())
+        };
+        let body = self.body()..self.kernel.code.items[self.block.item].tokens.end;
+        self.kernel.code.tokens[body]
+            .iter()
+            .any(|token| is_long(&token.text))
     }
 
     fn has_worksets(&self) -> bool {

@@ -1,4 +1,4 @@
-//! Reads `#bind`, `#runover`, `#iterations` and `#origin` lines.
+//! Reads `#bind`, `#runover`, `#iterations`, `#origin` and `#size` lines.
 
 use kernbind_types::Scalar;
 
@@ -81,6 +81,7 @@ pub(super) struct Directives {
     pub run_over: Option<RunOver>,
     pub iterations: Option<u32>,
     pub origin_top: bool,
+    pub size: Option<Vec<usize>>,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -102,6 +103,10 @@ impl Directives {
                 "iterations" => {
                     directives.iterations =
                         Some(value.parse().map_err(|_| expected("a whole number"))?);
+                }
+                "size" => {
+                    directives.size =
+                        Some(parse_size(&value).ok_or_else(|| expected("`WxH` or `WxHxD`"))?)
                 }
                 "origin" if value == "top" || value == "bottom" => {
                     directives.origin_top = value == "top"
@@ -389,4 +394,19 @@ pub fn parse_numbers(text: &str) -> Option<Vec<f64>> {
         .map(number)
         .collect::<Option<Vec<f64>>>()
         .filter(|numbers| !numbers.is_empty())
+}
+
+/// Reads one to three extents, as in `1920x1080`.
+pub fn parse_size(text: &str) -> Option<Vec<usize>> {
+    let extent = |word: &str| {
+        word.trim()
+            .parse()
+            .ok()
+            .filter(|&extent: &usize| extent > 0)
+    };
+    let extents: Vec<usize> = text
+        .split(['x', 'X', '×'])
+        .map(extent)
+        .collect::<Option<_>>()?;
+    (extents.len() <= 3).then_some(extents)
 }

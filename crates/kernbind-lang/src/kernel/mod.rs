@@ -15,7 +15,7 @@ pub use binding::{Binding, Border, Class, Kind, MAX_TUPLE, Tuple, ValueType};
 pub(crate) use block::WORK_ITEM_FUNCTIONS;
 pub use block::{Block, Usage};
 use directive::Directives;
-pub use directive::{RunOver, parse_numbers};
+pub use directive::{RunOver, parse_numbers, parse_size};
 pub(crate) use methods::{Access, Form};
 pub(crate) use pointer_use::vector_access;
 pub(crate) use reference::{Reference, Subject};
@@ -68,6 +68,8 @@ pub struct Kernel {
     pub run_over: Option<RunOver>,
     /// What `#iterations` says.
     pub iterations: Option<u32>,
+    /// What `#size` says.
+    pub size: Option<Vec<usize>>,
     /// Whether its layers have y pointing down.
     pub origin_top: bool,
     /// The files that it imports.
@@ -150,6 +152,7 @@ impl Kernel {
             blocks,
             run_over,
             iterations: directives.iterations,
+            size: directives.size,
             origin_top: directives.origin_top || notation == Notation::Images,
             imports: read.imports,
             warnings: directives

@@ -372,6 +372,12 @@ impl<'a> Reader<'a> {
         }
         let number = self.bind(name, kind, value_type, argument);
         self.bindings[number].constant |= constant;
+        if kind == Kind::Volume {
+            // A kernel that is told neither a volume's size nor its place can only index it like the first.
+            self.bindings[number]
+                .aligned
+                .get_or_insert(!has("xres") && !has("xformtovoxel"));
+        }
         roles[position] = Some(Role::Data(number));
         for (earlier, method) in group {
             roles[earlier] = Some(match method {

@@ -16,7 +16,7 @@ const MAX_INCLUDE_DEPTH: usize = 64;
 const MAX_FILES: usize = 4096;
 const MAX_TOKENS: usize = 2_000_000;
 
-const OUR_DIRECTIVES: [&str; 4] = ["bind", "runover", "iterations", "origin"];
+const OUR_DIRECTIVES: [&str; 5] = ["bind", "runover", "iterations", "origin", "size"];
 
 pub(crate) struct Preprocessed {
     pub tokens: Tokens,

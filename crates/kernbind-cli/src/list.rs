@@ -1,0 +1,51 @@
+//! `kernbind kernels` and `kernbind devices`.
+
+use kernbind::{Builtin, Device};
+
+use crate::console::{Failure, Outcome, print};
+
+pub fn kernels(name: Option<&str>) -> Outcome {
+    if let Some(name) = name {
+        return print(Builtin::find(name)?.source());
+    }
+    let lines = Builtin::all()
+        .iter()
+        .map(|builtin| format!("{:14}{}\n", builtin.name(), builtin.summary()));
+    print(&lines.collect::<String>())
+}
+
+pub fn devices(json: bool) -> Outcome {
+    let devices = Device::all();
+    if json {
+        let describe = |device: &Device| {
+            let mut value = serde_json::to_value(device.info())?;
+            value["id"] = device.id().into();
+            Ok(value)
+        };
+        let values = devices
+            .iter()
+            .map(describe)
+            .collect::<serde_json::Result<Vec<_>>>();
+        return print(
+            &values
+                .and_then(|values| serde_json::to_string_pretty(&values))
+                .map_err(Failure::new)?,
+        );
+    }
+    // With no device at all, this says what to install.
+    let automatic = Device::select("auto").map_err(Failure::new)?;
+    let line = |device: &Device| {
+        let info = device.info();
+        let gibibytes =
+            info.banks.iter().map(|bank| bank.size).sum::<u64>() as f64 / f64::from(1 << 30);
+        let mark = if *device == automatic { "  (auto)" } else { "" };
+        format!(
+            "{:10}{:5}{}, {} compute units, {gibibytes:.1} GiB{mark}\n",
+            device.id(),
+            info.kind.to_string(),
+            info.name,
+            info.compute_units
+        )
+    };
+    print(&devices.iter().map(line).collect::<String>())
+}

@@ -1,0 +1,64 @@
+//! The `kernbind` command: arguments in, one call to the library, results out.
+
+mod board;
+mod console;
+mod crash;
+mod list;
+mod run;
+mod watch;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::console::Outcome;
+
+/// Runs a compute kernel on video, images, meshes, volumes and arrays, with no host code.
+#[derive(Parser)]
+#[command(name = "kernbind", version)]
+enum Command {
+    /// Run kernels on files
+    #[command(after_help = run::EXAMPLES)]
+    Run(run::Arguments),
+    /// Print the plan and the generated code of a run, and run nothing
+    Show(run::Arguments),
+    /// Say what is in a file, with the #bind lines that would reach it
+    Info {
+        /// The file
+        file: PathBuf,
+    },
+    /// List the built-in kernels, or print the source of one
+    Kernels {
+        /// The kernel to print
+        name: Option<String>,
+    },
+    /// List the devices
+    Devices {
+        /// Print all that is known of each, as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Use a board of accelerators as an OpenCL platform
+    #[command(subcommand)]
+    Board(board::Action),
+}
+
+impl Command {
+    fn execute(self) -> Outcome {
+        match self {
+            Self::Run(arguments) => arguments.run(),
+            Self::Show(arguments) => console::print(&arguments.job().show()?),
+            Self::Info { file } => console::print(&kernbind::Data::read(file)?.describe()?),
+            Self::Kernels { name } => list::kernels(name.as_deref()),
+            Self::Devices { json } => list::devices(json),
+            Self::Board(action) => action.execute(),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    console::start();
+    crash::explain_crashes();
+    console::conclude(Command::parse().execute())
+}

@@ -1,0 +1,217 @@
+//! Arrays, pictures, volumes and meshes, on the host or on a device.
+
+use std::fmt;
+use std::path::Path;
+
+use kernbind_data::{Array, Class, Document, Field, Number, ReadOptions, Values, WriteOptions};
+use kernbind_runtime::{Buffer, Queue};
+use kernbind_types::Scalar;
+
+use crate::error::{Error, Result, suggestion};
+
+/// One array, or all that a file holds. Clones share the numbers.
+#[derive(Clone, Default)]
+pub struct Data {
+    pub(crate) name: Option<String>,
+    /// What messages call it.
+    pub(crate) label: Option<String>,
+    /// A field whose numbers are on a device is [`hollow`] here.
+    pub(crate) document: Document,
+    /// For each field, where its numbers are if not on the host.
+    pub(crate) residents: Vec<Option<Resident>>,
+}
+
+/// The numbers of a field, in C order on a device.
+#[derive(Clone)]
+pub(crate) struct Resident {
+    pub buffer: Buffer,
+    pub queue: Queue,
+    pub scalar: Scalar,
+    pub shape: Vec<usize>,
+}
+
+/// `field` with other numbers. A list keeps its offsets.
+pub(crate) fn filled(field: &Field, numbers: Array) -> Field {
+    let mut field = field.clone();
+    match &mut field.values {
+        Values::Array(array) | Values::List { items: array, .. } => *array = numbers,
+        Values::Text { .. } => {}
+    }
+    field
+}
+
+/// `field` without its numbers, so that it no longer keeps them alive.
+pub(crate) fn hollow(field: &Field) -> Result<Field> {
+    Ok(filled(field, Array::zeroed(Scalar::U8, &[0])?))
+}
+
+impl Data {
+    /// An array in C order. A binding sees `[H, W]` or `[H, W, C]` as a layer, `[Z, Y, X]` as a
+    /// volume, and `[N, K]` as points with K components.
+    pub fn from_slice<T: Number>(shape: &[usize], numbers: &[T]) -> Result<Self> {
+        Ok(Self::from_field(Field::new(
+            "",
+            Class::Grid,
+            Array::from_slice(shape, numbers)?,
+        )))
+    }
+
+    /// Reads a file in the format that its extension names.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        Self::read_with(path.as_ref(), &ReadOptions::default())
+    }
+
+    pub(crate) fn read_with(path: &Path, options: &ReadOptions) -> Result<Self> {
+        let mut document = kernbind_data::read(path, options)?;
+        for warning in document.warnings.drain(..) {
+            log::warn!("{warning}");
+        }
+        Ok(Self {
+            label: Some(path.display().to_string()),
+            ..Self::from_document(document)
+        })
+    }
+
+    pub(crate) fn from_document(document: Document) -> Self {
+        Self {
+            name: None,
+            label: None,
+            residents: vec![None; document.fields.len()],
+            document,
+        }
+    }
+
+    pub(crate) fn from_field(field: Field) -> Self {
+        Self::from_document(Document::new([field]))
+    }
+
+    /// Writes a file in the format that its extension names. It appears whole or not at all.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+        for warning in
+            kernbind_data::write(path.as_ref(), &self.download()?, &WriteOptions::default())?
+        {
+            log::warn!("{warning}");
+        }
+        Ok(())
+    }
+
+    /// The same data, for the bindings called `name`.
+    #[must_use]
+    pub fn named(self, name: &str) -> Self {
+        Self {
+            name: Some(name.to_owned()),
+            ..self
+        }
+    }
+
+    /// The names of the attributes, volumes or arrays within.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.document
+            .fields
+            .iter()
+            .map(|field| field.name.as_str())
+            .filter(|name| !name.is_empty())
+    }
+
+    /// One attribute, volume or array, which then has no name.
+    pub fn get(&self, name: &str) -> Result<Self> {
+        let Some(number) = self
+            .document
+            .fields
+            .iter()
+            .position(|field| field.name == name)
+        else {
+            return Err(Error::usage(format!(
+                "the data holds nothing called `{name}`; {}",
+                suggestion(name, self.names())
+            )));
+        };
+        let field = self.document.fields[number].clone().renamed("");
+        Ok(Self {
+            residents: vec![self.residents[number].clone()],
+            ..Self::from_field(field)
+        })
+    }
+
+    /// The field that stands for the whole: the unnamed one, or the only one.
+    pub(crate) fn sole(&self) -> Result<usize> {
+        let fields = &self.document.fields;
+        let unnamed = fields.iter().position(|field| field.name.is_empty());
+        unnamed.or((fields.len() == 1).then_some(0)).ok_or_else(|| {
+            Error::usage(format!(
+                "the data holds {}; pick one with `get`",
+                kernbind_lang::listing(self.names())
+            ))
+        })
+    }
+
+    /// The type and shape of field number `number`.
+    pub(crate) fn layout(&self, number: usize) -> Result<(Scalar, &[usize])> {
+        match &self.residents[number] {
+            Some(resident) => Ok((resident.scalar, &resident.shape)),
+            None => {
+                let numbers = self.document.fields[number].numbers()?;
+                Ok((numbers.scalar(), numbers.shape()))
+            }
+        }
+    }
+
+    /// The shape of the array.
+    pub fn shape(&self) -> Result<&[usize]> {
+        Ok(self.layout(self.sole()?)?.1)
+    }
+
+    /// The type of the array's numbers.
+    pub fn scalar(&self) -> Result<Scalar> {
+        Ok(self.layout(self.sole()?)?.0)
+    }
+
+    /// The array's numbers as `T`. An 8- or 16-bit picture gives 0..1 as floats.
+    pub fn to_vec<T: Number>(&self) -> Result<Vec<T>> {
+        Ok(self
+            .download_field(self.sole()?)?
+            .numbers_as(T::SCALAR)?
+            .to_vec()?)
+    }
+
+    /// What is in it, with the `#bind` lines that would reach it.
+    pub fn describe(&self) -> Result<String> {
+        Ok(kernbind_data::describe(&self.download()?))
+    }
+
+    fn download_field(&self, number: usize) -> Result<Field> {
+        let field = &self.document.fields[number];
+        let Some(Resident {
+            buffer,
+            queue,
+            scalar,
+            shape,
+        }) = &self.residents[number]
+        else {
+            return Ok(field.clone());
+        };
+        Ok(filled(
+            field,
+            Array::new(*scalar, shape, queue.download(buffer)?)?,
+        ))
+    }
+
+    /// Everything, on the host.
+    pub(crate) fn download(&self) -> Result<Document> {
+        let mut document = self.document.clone();
+        document.fields = (0..document.fields.len())
+            .map(|number| self.download_field(number))
+            .collect::<Result<_>>()?;
+        Ok(document)
+    }
+}
+
+impl fmt::Debug for Data {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fields = self.document.fields.iter().enumerate();
+        formatter
+            .debug_map()
+            .entries(fields.map(|(number, field)| (&field.name, self.layout(number).ok())))
+            .finish()
+    }
+}

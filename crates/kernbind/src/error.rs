@@ -1,0 +1,124 @@
+//! What can go wrong: a kind for programs to act on, and a message for people.
+
+use std::fmt;
+use std::path::Path;
+
+/// The result of anything in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure, with a message that names the cause and the fix.
+#[derive(Clone)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// The broad cause of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The call is wrong: an unknown step or parameter, or settings that do not go together.
+    Usage,
+    /// A kernel does not parse or compile.
+    Kernel,
+    /// The data does not fit the kernel's bindings.
+    Binding,
+    /// A file cannot be read or written.
+    File,
+    /// The device is missing, is full, or failed.
+    Device,
+    /// A checked run found a stray access, or a value that is not finite.
+    Check,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl ToString) -> Self {
+        Self {
+            kind,
+            message: message.to_string(),
+        }
+    }
+
+    pub(crate) fn usage(message: impl ToString) -> Self {
+        Self::new(ErrorKind::Usage, message)
+    }
+
+    pub(crate) fn binding(message: impl ToString) -> Self {
+        Self::new(ErrorKind::Binding, message)
+    }
+
+    pub(crate) fn file(path: &Path, message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::File, format!("{}: {message}", path.display()))
+    }
+
+    /// The broad cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+/// Shows the message as it is, since `main` and `unwrap` print errors this way.
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:?}: {self}", self.kind)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<kernbind_lang::Error> for Error {
+    fn from(error: kernbind_lang::Error) -> Self {
+        Self::new(ErrorKind::Kernel, error)
+    }
+}
+
+impl From<kernbind_data::Error> for Error {
+    fn from(error: kernbind_data::Error) -> Self {
+        Self::new(
+            if error.path().is_some() {
+                ErrorKind::File
+            } else {
+                ErrorKind::Binding
+            },
+            error,
+        )
+    }
+}
+
+impl From<kernbind_runtime::Error> for Error {
+    fn from(error: kernbind_runtime::Error) -> Self {
+        match error.kind() {
+            kernbind_runtime::ErrorKind::Fault => Self::new(
+                ErrorKind::Device,
+                format!(
+                    "a kernel crashed the device: {error}\nIt probably went past the end of its data. Run again with `--check` to find where."
+                ),
+            ),
+            _ => Self::new(ErrorKind::Device, error),
+        }
+    }
+}
+
+impl From<kernbind_types::OutOfMemory> for Error {
+    fn from(error: kernbind_types::OutOfMemory) -> Self {
+        Self::new(ErrorKind::Device, error)
+    }
+}
+
+/// The end of a message about an unknown `word`: the nearest of `known`, or else all of them.
+pub(crate) fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let mut known: Vec<&str> = known.into_iter().collect();
+    known.sort_unstable();
+    known.dedup();
+    match kernbind_types::text::nearest(word, known.iter().copied()) {
+        Some(nearest) => format!("did you mean `{nearest}`?"),
+        None if known.is_empty() => "there are none".to_owned(),
+        None => format!("choose from {}", kernbind_lang::listing(known)),
+    }
+}

@@ -1,0 +1,319 @@
+//! Carries out a plan on a device.
+
+mod check;
+mod programs;
+mod replay;
+
+use kernbind_runtime::{Buffer, Device, Launch, Queue, Range, Region};
+use kernbind_types::FrameLayout;
+
+use self::check::Findings;
+use crate::Settings;
+use crate::data::{Data, Resident};
+use crate::error::{Error, ErrorKind, Result};
+use crate::plan::{Argument, BufferId, Contents, LaunchPlan, Operation, Output, Plan, encode};
+use crate::stats::{Seconds, Stats, timed};
+
+/// When a run of the plan takes place.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Moment {
+    pub frame: i32,
+    pub time: f64,
+    pub time_step: f64,
+}
+
+impl Moment {
+    pub fn first(settings: &Settings) -> Self {
+        Self {
+            frame: 0,
+            time: settings.time.unwrap_or(0.0),
+            time_step: settings.time_step(),
+        }
+    }
+}
+
+/// A plan with its programs built and its buffers on the device.
+pub(crate) struct Executor {
+    plan: Plan,
+    state: State,
+    pub seconds: Seconds,
+}
+
+struct State {
+    queue: Queue,
+    kernels: Vec<kernbind_runtime::Kernel>,
+    /// The buffer that each name in the plan now stands for. One is made when it is first needed.
+    buffers: Vec<Option<Buffer>>,
+    counters: Vec<Counter>,
+    moment: Moment,
+    frames: u64,
+    findings: Findings,
+    /// Takes the launches in place of the queue, while some are being recorded.
+    recorded: Option<Vec<Launch>>,
+}
+
+/// A step's `@Iteration`. A kernel adds its argument to the number in `base`.
+#[derive(Clone, Default)]
+struct Counter {
+    value: i32,
+    /// A buffer of one number, and the number in it.
+    base: Option<(Buffer, i32)>,
+}
+
+impl Executor {
+    /// Builds the programs and uploads the fixed inputs that the plan uses. `seconds` is the time spent so far.
+    pub fn new(mut plan: Plan, device: &Device, mut seconds: Seconds) -> Result<Self> {
+        for note in &plan.notes {
+            log::info!("{note}");
+        }
+        let (device, kernels) = timed(&mut seconds.compile, || {
+            programs::build(&plan.programs, device)
+        })?;
+        let queue = timed(&mut seconds.start, || device.queue())?;
+        let used = plan.used_buffers();
+        let mut buffers = Vec::new();
+        timed(&mut seconds.upload, || {
+            for (buffer, used) in plan.buffers.iter_mut().zip(used) {
+                buffers.push(match std::mem::take(&mut buffer.contents) {
+                    Contents::Host(bytes) if used => Some(queue.upload(bytes)?),
+                    Contents::Device(buffer) => Some(buffer),
+                    Contents::Host(_) | Contents::Nothing | Contents::Supplied => None,
+                });
+            }
+            queue.finish()
+        })?;
+        let state = State {
+            queue,
+            kernels,
+            buffers,
+            counters: vec![Counter::default(); plan.counters],
+            moment: Moment::first(&Settings::default()),
+            frames: 0,
+            findings: Findings::default(),
+            recorded: None,
+        };
+        Ok(Self {
+            plan,
+            state,
+            seconds,
+        })
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    pub fn queue(&self) -> &Queue {
+        &self.state.queue
+    }
+
+    /// Supplies this frame's fields or planes of input number `input`.
+    pub fn supply(&mut self, input: usize, buffers: impl IntoIterator<Item = Buffer>) {
+        for (&id, buffer) in self.plan.inputs[input].iter().zip(buffers) {
+            self.state.buffers[id] = Some(buffer);
+        }
+    }
+
+    /// Queues the work of one frame.
+    pub fn run(&mut self, moment: Moment) -> Result<()> {
+        self.state.moment = moment;
+        self.state
+            .counters
+            .iter_mut()
+            .for_each(|counter| counter.value = 0);
+        timed(&mut self.seconds.compute, || {
+            self.state.execute(&self.plan, &self.plan.operations)
+        })?;
+        self.state.frames += 1;
+        self.state.findings.verdict()
+    }
+
+    /// Waits for all that is queued.
+    pub fn finish(&mut self) -> Result<()> {
+        Ok(timed(&mut self.seconds.compute, || {
+            self.state.queue.finish()
+        })?)
+    }
+
+    /// Output number `number`, still on the device. The next frame overwrites it.
+    pub fn output(&mut self, number: usize) -> Result<Data> {
+        let Output::Data(output) = &self.plan.outputs[number] else {
+            return Ok(Data::default());
+        };
+        let mut data = Data::from_document(output.document.clone());
+        for (slot, resident) in data.residents.iter_mut().zip(&output.residents) {
+            if let Some(resident) = resident {
+                let buffer = self.state.buffer(&self.plan, resident.buffer)?;
+                *slot = Some(Resident {
+                    buffer,
+                    queue: self.state.queue.clone(),
+                    scalar: resident.scalar,
+                    shape: resident.shape.clone(),
+                });
+            }
+        }
+        Ok(data)
+    }
+
+    /// Takes away output number `number` if it is a video frame. The next frame gets other buffers.
+    pub fn take_frame(&mut self, number: usize) -> Result<Option<(FrameLayout, Vec<Buffer>)>> {
+        let Output::Frame { layout, planes } = &self.plan.outputs[number] else {
+            return Ok(None);
+        };
+        let buffers = planes
+            .iter()
+            .map(|&plane| self.state.buffer(&self.plan, plane))
+            .collect::<Result<_>>()?;
+        let is_last_taker = |plane: &&BufferId| {
+            !self.plan.outputs[number + 1..].iter().any(
+                |later| matches!(later, Output::Frame { planes, .. } if planes.contains(plane)),
+            )
+        };
+        for &plane in planes.iter().filter(is_last_taker) {
+            self.state.buffers[plane] = None;
+        }
+        Ok(Some((*layout, buffers)))
+    }
+
+    pub fn stats(&self) -> Stats {
+        let (device, counters) = (self.queue().device(), self.queue().counters());
+        Stats {
+            device: device.id().to_owned(),
+            device_name: device.info().name.clone(),
+            launches: counters.launches,
+            uploaded_bytes: counters.uploaded_bytes,
+            downloaded_bytes: counters.downloaded_bytes,
+            shared_bytes: counters.shared_bytes,
+            copied_bytes: counters.copied_bytes,
+            moved_bytes: counters.moved_bytes,
+            frames: self.state.frames,
+            seconds: self.seconds,
+        }
+    }
+}
+
+impl State {
+    fn execute(&mut self, plan: &Plan, operations: &[Operation]) -> Result<()> {
+        for operation in operations {
+            match *operation {
+                Operation::Launch(ref launch) => self.launch(plan, launch)?,
+                Operation::Copy { from, to } => {
+                    let region = Region::linear(0, 0, plan.buffers[to].bytes);
+                    let (from, to) = (self.buffer(plan, from)?, self.buffer(plan, to)?);
+                    self.queue.copy_region(&from, &to, region)?;
+                }
+                Operation::Fill {
+                    buffer,
+                    ref pattern,
+                } => {
+                    let buffer = self.buffer(plan, buffer)?;
+                    self.queue.fill(&buffer, pattern)?;
+                }
+                Operation::Swap(first, second) => self.buffers.swap(first, second),
+                Operation::Advance(counter) => {
+                    self.counters[counter].value = self.counters[counter].value.wrapping_add(1)
+                }
+                Operation::Repeat { count, ref body } => self.repeat(plan, count, body)?,
+                Operation::Once(ref body) if self.frames == 0 => self.execute(plan, body)?,
+                Operation::Once(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn buffer(&mut self, plan: &Plan, id: BufferId) -> Result<Buffer> {
+        if let Some(buffer) = &self.buffers[id] {
+            return Ok(buffer.clone());
+        }
+        let wanted = &plan.buffers[id];
+        let buffer = self
+            .queue
+            .device()
+            .allocate(wanted.bytes)
+            .map_err(|error| {
+                Error::new(
+                    ErrorKind::Device,
+                    format!("no room for `{}`: {error}", wanted.label),
+                )
+            })?;
+        Ok(self.buffers[id].insert(buffer).clone())
+    }
+
+    fn launch(&mut self, plan: &Plan, planned: &LaunchPlan) -> Result<()> {
+        use kernbind_runtime::Argument::{Global, ReadOnly, Scalar};
+
+        let program = &plan.programs[planned.program];
+        let mut report = None;
+        let mut arguments = Vec::with_capacity(planned.arguments.len());
+        for argument in &planned.arguments {
+            arguments.push(match *argument {
+                Argument::Read(id) => ReadOnly(self.buffer(plan, id)?),
+                Argument::Write(id) => Global(self.buffer(plan, id)?),
+                Argument::Value(ref bytes) => Scalar(bytes.clone()),
+                Argument::Time(scalar) => Scalar(encode(&[self.moment.time], scalar)),
+                Argument::TimeStep(scalar) => Scalar(encode(&[self.moment.time_step], scalar)),
+                Argument::Frame => kernbind_runtime::Argument::scalar(self.moment.frame),
+                Argument::IterationBase(counter) => ReadOnly(self.base(counter)?.0),
+                Argument::Iteration(counter) => kernbind_runtime::Argument::scalar(
+                    self.counters[counter]
+                        .value
+                        .wrapping_sub(self.base(counter)?.1),
+                ),
+                Argument::Report => Global(
+                    report
+                        .insert(self.queue.zeroed(4 * program.kernel.report_length())?)
+                        .clone(),
+                ),
+            });
+        }
+        let kernel = &self.kernels[planned.program];
+        let range = match (
+            program.code.geometry.group,
+            kernel.signature().required_group,
+        ) {
+            // A kernel with many registers may not fit the group that the generator hoped for.
+            (Some(group), _) if group > kernel.max_group_size() => {
+                return Err(Error::new(
+                    ErrorKind::Device,
+                    format!(
+                        "{} needs too many registers for groups of {group}; split it into steps",
+                        planned.label
+                    ),
+                ));
+            }
+            (Some(group), _) => Range::new(&planned.range).group(&[group]),
+            (None, Some(group)) => Range::new(&planned.range).group(&group[..planned.range.len()]),
+            (None, None) => Range::new(&planned.range),
+        };
+        let launch = Launch::new(kernel, arguments, range).map_err(|error| {
+            Error::new(
+                ErrorKind::Device,
+                format!("{} cannot be launched: {error}", planned.label),
+            )
+        })?;
+        match (&mut self.recorded, planned.check.as_ref().zip(report)) {
+            (Some(recorded), _) => recorded.push(launch),
+            (None, Some((check, report))) => {
+                self.launch_checked(plan, planned, check, &launch, &report)?
+            }
+            (None, None) => self.submit(&launch)?,
+        }
+        Ok(())
+    }
+
+    fn submit(&self, launch: &Launch) -> Result<()> {
+        // SAFETY: generated accessors stay within the sizes that the buffers were planned with. What a
+        // kernel does with its own pointers is its author's to answer for, as the crate's docs say.
+        unsafe { self.queue.launch(launch) }?;
+        Ok(())
+    }
+
+    fn base(&mut self, counter: usize) -> Result<(Buffer, i32)> {
+        if let Some(base) = &self.counters[counter].base {
+            return Ok(base.clone());
+        }
+        let buffer = self.queue.device().allocate(size_of::<i32>())?;
+        self.queue.fill(&buffer, &[0])?;
+        Ok(self.counters[counter].base.insert((buffer, 0)).clone())
+    }
+}

@@ -1,0 +1,240 @@
+//! The `.toml` pipeline format.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use serde::Deserialize;
+
+use super::{Job, NamedPath};
+use crate::KernelOptions;
+use crate::error::{Error, Result};
+
+/// The newest version of the format. A file without a `version` has the first.
+const VERSION: u32 = 1;
+
+/// A pipeline file. Its keys are the long flags of `kernbind run`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct PipelineFile {
+    #[serde(rename = "version")]
+    _version: Option<u32>,
+    #[serde(default)]
+    inputs: Vec<String>,
+    #[serde(default)]
+    outputs: Vec<String>,
+    preview: Option<PathBuf>,
+    device: Option<String>,
+    size: Option<Value>,
+    grid: Option<Value>,
+    channels: Option<usize>,
+    depth: Option<Value>,
+    range: Option<Value>,
+    time: Option<f64>,
+    fps: Option<f64>,
+    worksets: Option<[String; 2]>,
+    #[serde(default)]
+    check: bool,
+    #[serde(default)]
+    no_optimize: bool,
+    iterations: Option<u32>,
+    #[serde(default)]
+    parameters: BTreeMap<String, Value>,
+    #[serde(default)]
+    defines: Vec<String>,
+    #[serde(default)]
+    include: Vec<PathBuf>,
+    precision: Option<Precision>,
+    #[serde(default)]
+    step: Vec<StepEntry>,
+}
+
+/// One `[[step]]`: a kernel, or a group of further steps.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct StepEntry {
+    pub name: Option<String>,
+    pub kernel: Option<PathBuf>,
+    pub source: Option<String>,
+    pub step: Vec<StepEntry>,
+    pub iterations: Option<u32>,
+    pub parameters: BTreeMap<String, Value>,
+    /// For a binding's name, the name of the data that it is to have.
+    pub rename: BTreeMap<String, String>,
+    pub runover: Option<String>,
+    defines: Vec<String>,
+    include: Vec<PathBuf>,
+    bind: Vec<String>,
+    entry: Option<String>,
+    writeback: Option<String>,
+    precision: Option<Precision>,
+}
+
+/// Whether `fpreal` has 64 bits.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "u32")]
+struct Precision(bool);
+
+impl TryFrom<u32> for Precision {
+    type Error = &'static str;
+
+    fn try_from(bits: u32) -> Result<Self, Self::Error> {
+        matches!(bits, 32 | 64)
+            .then_some(Self(bits == 64))
+            .ok_or("the precision is 32 or 64")
+    }
+}
+
+/// A value as a flag would take it, or as TOML's own numbers.
+#[derive(Clone, Deserialize)]
+#[serde(
+    untagged,
+    expecting = "expected a number, a list of numbers, or text; put a name with a dot in quotes"
+)]
+pub(super) enum Value {
+    Switch(bool),
+    Number(f64),
+    Numbers(Vec<f64>),
+    Text(String),
+}
+
+impl Value {
+    fn joined(&self, separator: &str) -> String {
+        match self {
+            Self::Switch(on) => on.to_string(),
+            Self::Number(number) => number.to_string(),
+            Self::Numbers(numbers) => numbers
+                .iter()
+                .map(f64::to_string)
+                .collect::<Vec<_>>()
+                .join(separator),
+            Self::Text(text) => text.clone(),
+        }
+    }
+
+    /// As a parameter's value. The picture for a ramp is looked for in `folder`.
+    pub fn text(&self, folder: &Path) -> String {
+        match self {
+            Self::Text(text) if kernbind_data::Format::from_path(Path::new(text)).is_ok() => {
+                folder.join(text).display().to_string()
+            }
+            _ => self.joined(","),
+        }
+    }
+}
+
+/// Parses `value` into `setting`, unless that is set already.
+fn fill<T: FromStr<Err: Display>>(
+    setting: &mut Option<T>,
+    value: Option<&Value>,
+    separator: &str,
+    path: &Path,
+) -> Result<()> {
+    let parsed = value
+        .map(|value| value.joined(separator).parse())
+        .transpose();
+    let parsed = parsed.map_err(|error| Error::file(path, error))?;
+    *setting = setting.take().or(parsed);
+    Ok(())
+}
+
+impl PipelineFile {
+    pub fn parse(path: &Path, text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: Option<u32>,
+        }
+        let refuse = |error: toml::de::Error| Error::file(path, error.to_string().trim_end());
+        match toml::from_str::<Header>(text).map_err(refuse)?.version {
+            None | Some(1..=VERSION) => toml::from_str(text).map_err(refuse),
+            Some(version) => Err(Error::file(
+                path,
+                format!(
+                    "this kernbind reads pipeline files up to version {VERSION}, not {version}; update it"
+                ),
+            )),
+        }
+    }
+
+    /// The file's steps, as one group.
+    pub fn as_group(&self) -> StepEntry {
+        StepEntry {
+            step: self.step.clone(),
+            iterations: self.iterations,
+            parameters: self.parameters.clone(),
+            defines: self.defines.clone(),
+            include: self.include.clone(),
+            precision: self.precision,
+            ..StepEntry::default()
+        }
+    }
+
+    /// Sets what `job` leaves open. Paths are relative to the file, which is at `path`.
+    pub fn fill(&self, job: &mut Job, path: &Path) -> Result<()> {
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let beside = |text: &String| {
+            let NamedPath { name, path } = NamedPath::parse(text);
+            NamedPath {
+                name,
+                path: if text == "null" || text == "-" {
+                    path
+                } else {
+                    folder.join(path)
+                },
+            }
+        };
+        let given = job.inputs.clone();
+        job.inputs.extend(
+            self.inputs
+                .iter()
+                .map(beside)
+                .filter(|input| given.iter().all(|other| other.name != input.name)),
+        );
+        if job.outputs.is_empty() {
+            job.outputs = self.outputs.iter().map(beside).collect();
+        }
+        job.preview = job
+            .preview
+            .take()
+            .or(self.preview.as_ref().map(|preview| folder.join(preview)));
+        let board = |device: &String| {
+            if device.contains(".toml") {
+                folder.join(device).display().to_string()
+            } else {
+                device.clone()
+            }
+        };
+        job.device = job.device.take().or(self.device.as_ref().map(board));
+        fill(&mut job.depth, self.depth.as_ref(), ",", path)?;
+        fill(&mut job.range, self.range.as_ref(), ",", path)?;
+
+        let settings = &mut job.settings;
+        fill(&mut settings.size, self.size.as_ref(), "x", path)?;
+        fill(&mut settings.grid, self.grid.as_ref(), "x", path)?;
+        settings.channels = settings.channels.or(self.channels);
+        settings.time = settings.time.or(self.time);
+        settings.fps = settings.fps.or(self.fps);
+        settings.worksets = settings.worksets.take().or(self.worksets.clone());
+        settings.check |= self.check;
+        settings.no_optimize |= self.no_optimize;
+        Ok(())
+    }
+}
+
+impl StepEntry {
+    pub fn kernel_options(&self, folder: &Path) -> KernelOptions {
+        KernelOptions {
+            defines: self.defines.clone(),
+            include_folders: self
+                .include
+                .iter()
+                .map(|include| folder.join(include))
+                .collect(),
+            bindings: self.bind.clone(),
+            entry: self.entry.clone(),
+            writeback: self.writeback.clone(),
+            double_precision: self.precision.is_some_and(|precision| precision.0),
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! A job's outputs: checked before any work, and written together after it.
+
+use std::path::{Path, PathBuf};
+
+use kernbind_data::{Array, Document, Field, Format, Grid, Prepared, WriteOptions};
+
+use super::Job;
+use crate::error::{Error, Result};
+use crate::execute::Executor;
+use crate::plan::{Output, Want};
+use crate::stats::timed;
+
+/// Where one output of a plan goes.
+pub(crate) struct Destination {
+    pub path: PathBuf,
+    pub want: Want,
+}
+
+pub(crate) struct Destinations {
+    pub list: Vec<Destination>,
+    options: WriteOptions,
+    channels: Option<usize>,
+}
+
+impl Destinations {
+    pub fn new(job: &Job) -> Result<Self> {
+        let mut list = Vec::new();
+        for output in &job.outputs {
+            let want = match output.path == Path::new("null") {
+                true => Want::Nothing,
+                false => Want::File {
+                    name: output.name.clone(),
+                    format: Format::from_path(&output.path).map_err(Error::usage)?,
+                },
+            };
+            list.push(Destination {
+                path: output.path.clone(),
+                want,
+            });
+        }
+        if let Some(path) = &job.preview {
+            if !Format::from_path(path).is_ok_and(Format::is_picture) {
+                return Err(Error::usage(format!(
+                    "a preview is a picture, so name it like preview.png, not {}",
+                    path.display()
+                )));
+            }
+            list.push(Destination {
+                path: path.clone(),
+                want: Want::Preview,
+            });
+        }
+        let mut options = WriteOptions::default();
+        (options.depth, options.range) = (job.depth, job.range);
+        Ok(Self {
+            list,
+            options,
+            channels: job.settings.channels,
+        })
+    }
+
+    pub fn wants(&self) -> Vec<Want> {
+        self.list
+            .iter()
+            .map(|destination| destination.want.clone())
+            .collect()
+    }
+
+    /// Checks that each file can be written, and is named once.
+    pub fn check(&self) -> Result<()> {
+        let mut seen = Vec::new();
+        for Destination { path, .. } in self
+            .list
+            .iter()
+            .filter(|destination| !matches!(destination.want, Want::Nothing))
+        {
+            kernbind_data::check_output(path)?;
+            let whole = std::path::absolute(path).map_err(|error| Error::file(path, error))?;
+            if seen.contains(&whole) {
+                return Err(Error::usage(format!(
+                    "two outputs are both called {}; give each its own file",
+                    path.display()
+                )));
+            }
+            seen.push(whole);
+        }
+        Ok(())
+    }
+
+    /// Brings each output to the host, with the channels that it is to be saved with.
+    pub fn download(&self, executor: &mut Executor) -> Result<Vec<Document>> {
+        let mut download = |number: usize| {
+            let data = executor.output(number)?;
+            let mut document = timed(&mut executor.seconds.download, || data.download())?;
+            if let Output::Data(output) = &executor.plan().outputs[number] {
+                let is_single = document.fields.len() == 1;
+                for (field, resident) in document.fields.iter_mut().zip(&output.residents) {
+                    let source = resident
+                        .as_ref()
+                        .and_then(|resident| resident.source_channels);
+                    fit_channels(field, self.channels.filter(|_| is_single), source)?;
+                }
+            }
+            Ok(document)
+        };
+        (0..self.list.len()).map(&mut download).collect()
+    }
+
+    /// Writes `document` for `destination` in full, under no name yet.
+    pub fn prepare(&self, destination: &Destination, document: &Document) -> Result<Prepared> {
+        Ok(match destination.want {
+            Want::File { .. } => {
+                kernbind_data::prepare(&destination.path, document, &self.options)?
+            }
+            Want::Preview => {
+                let picture = Document::new([kernbind_data::preview(document)?]);
+                kernbind_data::prepare(&destination.path, &picture, &WriteOptions::default())?
+            }
+            _ => Prepared::default(),
+        })
+    }
+
+    /// Writes every file, and only then gives them their names.
+    pub fn write(&self, documents: Vec<Document>) -> Result<()> {
+        let mut prepared = Prepared::default();
+        for (destination, document) in self.list.iter().zip(documents) {
+            prepared.append(self.prepare(destination, &document)?);
+        }
+        for warning in prepared.commit()? {
+            log::warn!("{warning}");
+        }
+        Ok(())
+    }
+}
+
+/// Gives a picture the channels that were `asked` for, or else those of its `source`.
+///
+/// Grey comes back as grey only if the kernel left it so, since colour is never dropped unasked.
+fn fit_channels(field: &mut Field, asked: Option<usize>, source: Option<usize>) -> Result<()> {
+    let Some(grid) = field.grid.filter(|grid| grid.channels <= 4) else {
+        return Ok(());
+    };
+    let Some(mut channels) = asked
+        .or(source.filter(|&source| source < grid.channels))
+        .filter(|&channels| channels != grid.channels)
+    else {
+        return Ok(());
+    };
+    let numbers = field.numbers_as(kernbind_types::Scalar::F32)?;
+    let pixels = || {
+        numbers
+            .as_slice::<f32>()
+            .map(|numbers| numbers.chunks_exact(grid.channels))
+    };
+    if asked.is_none() {
+        let is_gray = |pixel: &[f32]| {
+            (pixel[0] - pixel[1]).abs().max((pixel[0] - pixel[2]).abs())
+                <= 1e-6 * pixel[0].abs().max(1.0)
+                || pixel[0].is_nan()
+        };
+        if channels < 3 && !pixels()?.all(is_gray) {
+            channels = (channels + 2).min(grid.channels);
+        }
+        let mut alphas = pixels()?.filter_map(|pixel| pixel.get(3));
+        let first = alphas.next();
+        if channels % 2 == 1
+            && first.is_some_and(|first| alphas.any(|alpha| (alpha - first).abs() > 1e-3))
+        {
+            log::info!(
+                "the result's alpha varies, but its source had none, so it is not saved; `--channels 4` keeps it"
+            );
+        }
+    }
+    let is_gray_source = grid.channels == 1 || field.gray_alpha;
+    let mut fitted = Array::zeroed(numbers.scalar(), &[grid.cells(), channels])?;
+    for (to, from) in fitted
+        .as_mut_slice::<f32>()?
+        .chunks_exact_mut(channels)
+        .zip(pixels()?)
+    {
+        for (channel, number) in to.iter_mut().enumerate() {
+            let is_alpha = channels % 2 == 0 && channel == channels - 1;
+            *number = match (is_alpha, is_gray_source) {
+                (true, true) => from.get(1).copied().unwrap_or(1.0),
+                (true, false) => from.get(3).copied().unwrap_or(1.0),
+                (false, true) => from[0],
+                (false, false) => from.get(channel).copied().unwrap_or(0.0),
+            };
+        }
+    }
+    *field = field.with_grid(Grid { channels, ..grid }, fitted)?;
+    field.gray_alpha = channels == 2;
+    Ok(())
+}

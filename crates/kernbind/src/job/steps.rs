@@ -1,0 +1,189 @@
+//! Turns a job's steps, and the pipeline files among them, into a [`Pipeline`].
+
+use std::path::{Path, PathBuf};
+
+use super::file::{PipelineFile, StepEntry};
+use super::{Job, StepSource};
+use crate::error::{Error, Result};
+use crate::kernel::read_text;
+use crate::pipeline::{Action, Call, Step};
+use crate::{Builtin, Kernel, KernelOptions, Pipeline};
+
+/// How deep pipeline files may name one another.
+const MAX_NESTING: usize = 16;
+const MAX_STEPS: usize = 4096;
+
+struct Resolver<'a> {
+    /// The job, with what pipeline files have added to it.
+    job: Job,
+    /// Every file that was asked for.
+    files: &'a mut Vec<PathBuf>,
+    depth: usize,
+    steps: usize,
+    /// Whether any kernel took each `--bind` line.
+    bound: Vec<bool>,
+}
+
+impl Job {
+    /// The job with its pipeline files' settings filled in, and its steps. Adds the files read to `files`.
+    pub(crate) fn resolve(&self, files: &mut Vec<PathBuf>) -> Result<(Self, Pipeline)> {
+        let mut resolver = Resolver {
+            job: self.clone(),
+            files,
+            depth: 0,
+            steps: 0,
+            bound: vec![false; self.kernel.bindings.len()],
+        };
+        let mut pipeline = Pipeline::new();
+        for source in &self.steps {
+            let options = KernelOptions::default();
+            pipeline.push_step(match source {
+                StepSource::Named(name) => resolver.named(name, Path::new(""), &options)?,
+                StepSource::Text(text) => resolver.kernel(Path::new("kernel"), text, &options)?,
+            });
+        }
+        if let Some(unused) = resolver.bound.iter().position(|bound| !bound) {
+            return Err(Error::usage(format!(
+                "no step mentions the name in `--bind '{}'`",
+                self.kernel.bindings[unused]
+            )));
+        }
+        for (name, value) in &self.parameters {
+            pipeline.set(name, value)?;
+        }
+        // A count for one step outranks a count for all, whichever comes first.
+        for (_, count) in self.iterations.iter().filter(|(step, _)| step.is_none()) {
+            pipeline.set_iterations(*count);
+        }
+        for (step, count) in self
+            .iterations
+            .iter()
+            .filter_map(|(step, count)| Some((step.as_ref()?, count)))
+        {
+            pipeline.set_iterations_of(step, *count)?;
+        }
+        pipeline.settings = resolver.job.settings.clone();
+        Ok((resolver.job, pipeline))
+    }
+}
+
+impl Resolver<'_> {
+    /// A built-in, or a file in `folder`. A name with no extension and no folder is a built-in.
+    fn named(&mut self, name: &Path, folder: &Path, options: &KernelOptions) -> Result<Step> {
+        let path = folder.join(name);
+        let is_word = name.extension().is_none() && name.components().count() == 1;
+        let (path, text) = match Builtin::find(&name.to_string_lossy()) {
+            Ok(builtin) => (PathBuf::from(builtin.file()), builtin.source().to_owned()),
+            Err(error) if is_word && !path.is_file() => return Err(error),
+            Err(_) if kernbind_data::Format::from_path(&path).is_ok() => {
+                return Err(Error::usage(format!(
+                    "{0} is data, not a step; write `-i {0}`",
+                    path.display()
+                )));
+            }
+            Err(_) => {
+                self.files.push(path.clone());
+                (path.clone(), read_text(&path)?)
+            }
+        };
+        match path
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+        {
+            true => self.pipeline(&path, &text, options),
+            false => self.kernel(&path, &text, options),
+        }
+    }
+
+    fn kernel(&mut self, path: &Path, text: &str, own: &KernelOptions) -> Result<Step> {
+        self.steps += 1;
+        if self.steps > MAX_STEPS {
+            return Err(Error::usage(format!(
+                "a run has at most {MAX_STEPS} steps; repeat a group with `iterations`"
+            )));
+        }
+        let mut outer = self.job.kernel.clone();
+        let words = |text: &str| {
+            text.split(|c: char| !c.is_alphanumeric() && c != '_')
+                .filter(|word| !word.is_empty())
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+        };
+        let mentioned = words(text);
+        let mut taken = self.bound.iter_mut();
+        outer.bindings.retain(|line| {
+            let applies = words(line).get(1).is_none_or(|name| {
+                self.job.steps.len() == 1 && self.depth == 0
+                    || mentioned.iter().any(|word| word.contains(name))
+            });
+            taken.next().into_iter().for_each(|taken| *taken |= applies);
+            applies
+        });
+        let kernel = Kernel::with_options(path, text, &own.overridden_by(&outer))?;
+        self.files.extend(kernel.parsed.imports.iter().cloned());
+        let name = kernel.name().to_owned();
+        Ok(Step::new(&name, Action::Kernel(Call::new(kernel))))
+    }
+
+    fn pipeline(&mut self, path: &Path, text: &str, outer: &KernelOptions) -> Result<Step> {
+        if self.depth == MAX_NESTING {
+            return Err(Error::file(
+                path,
+                "pipeline files name one another without end; break the loop",
+            ));
+        }
+        let file = PipelineFile::parse(path, text)?;
+        file.fill(&mut self.job, path)?;
+        self.depth += 1;
+        let mut step = self.entry(&file.as_group(), path, outer)?;
+        self.depth -= 1;
+        step.rename(&path.file_stem().unwrap_or_default().to_string_lossy());
+        Ok(step)
+    }
+
+    /// One `[[step]]` of the pipeline file at `path`.
+    fn entry(&mut self, entry: &StepEntry, path: &Path, outer: &KernelOptions) -> Result<Step> {
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let options = entry.kernel_options(folder).overridden_by(outer);
+        let mut step = match (&entry.kernel, &entry.source, entry.step.as_slice()) {
+            (Some(name), None, []) => self.named(name, folder, &options)?,
+            (None, Some(text), []) => self.kernel(
+                &folder.join(entry.name.as_deref().unwrap_or("kernel")),
+                text,
+                &options,
+            )?,
+            (None, None, inner @ [_, ..]) => {
+                let steps = inner.iter().map(|inner| self.entry(inner, path, &options));
+                Step::new("group", Action::Group(steps.collect::<Result<_>>()?))
+            }
+            _ => {
+                return Err(Error::file(
+                    path,
+                    "each `[[step]]` has one of `kernel`, `source`, or steps of its own; a file has at least one step",
+                ));
+            }
+        };
+        if let Some(name) = &entry.name {
+            step.rename(name);
+        }
+        step.iterations = entry.iterations.or(step.iterations);
+
+        let mut alone = Pipeline::new();
+        alone.push_step(step);
+        let mut configure = || {
+            for (name, value) in &entry.parameters {
+                alone.set(name, value.text(folder))?;
+            }
+            for (binding, data) in &entry.rename {
+                alone.steps[0].rename_binding(binding, data)?;
+            }
+            Ok(())
+        };
+        configure().map_err(|error: Error| Error::usage(format!("{}: {error}", path.display())))?;
+        let mut step = alone.steps.swap_remove(0);
+        if let Some(binding) = &entry.runover {
+            step.run_over(binding);
+        }
+        Ok(step)
+    }
+}

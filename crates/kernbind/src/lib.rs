@@ -1,0 +1,54 @@
+//! Runs compute kernels on video, images, meshes, volumes and arrays, with no host code.
+//!
+//! ```
+//! use kernbind::{Data, Device, Kernel, Pipeline};
+//!
+//! # fn main() -> kernbind::Result<()> {
+//! let scale = Kernel::new(
+//!     "#bind layer &height float
+//!      #bind parm gain float val=1
+//!      @KERNEL { @height *= @gain; }",
+//! )?;
+//! let mut pipeline = Pipeline::from(scale);
+//! pipeline.set("gain", 2)?.set_iterations(3);
+//!
+//! let heights = Data::from_slice(&[2, 2], &[1.0f32, 2.0, 3.0, 4.0])?;
+//! let results = pipeline.run(&Device::select("auto")?, [heights.named("height")])?;
+//! assert_eq!(results.get("height")?.to_vec::<f32>()?, [8.0, 16.0, 24.0, 32.0]);
+//! # Ok(()) }
+//! ```
+//!
+//! A [`Pipeline`] works on [`Data`] in memory, and leaves its results on the device. A [`Job`] works
+//! on files, and is all that the `kernbind run` command does.
+//!
+//! Warnings and notes go to the [`log`] crate.
+//!
+//! # Memory safety
+//! A kernel is a program, and runs with your rights. Every `@` method checks its index, but
+//! pointers (`.data`, `.tuple`, explicit signatures) and a kernel's own arrays are C's. On a CPU
+//! device a stray access through one corrupts this process. [`Settings::check`] finds most.
+
+mod builtins;
+mod data;
+mod error;
+mod execute;
+mod job;
+mod kernel;
+mod pipeline;
+mod plan;
+mod results;
+mod settings;
+mod stats;
+
+pub use builtins::Builtin;
+pub use data::Data;
+pub use error::{Error, ErrorKind, Result};
+pub use job::{Job, NamedPath, StepSource};
+pub use kernbind_data::{Depth, Number, Range};
+pub use kernbind_runtime::{Board, Device, DeviceInfo, DeviceKind, DriverKind};
+pub use kernbind_types::Scalar;
+pub use kernel::{Kernel, KernelOptions};
+pub use pipeline::Pipeline;
+pub use results::Results;
+pub use settings::{Settings, Size};
+pub use stats::{Seconds, Stats};

@@ -1,0 +1,278 @@
+//! Makes the data that a step writes and its input lacks.
+
+use kernbind_data::{Array, Class, Field};
+use kernbind_lang::{Binding, Kind, Notation, Storage, Tuple};
+use kernbind_types::Scalar;
+
+use super::datum::{Datum, DatumId, data_class};
+use super::domain::MAX_ELEMENTS;
+use super::matching::Matched;
+use super::planner::Planner;
+use crate::error::Result;
+
+/// The tuple sizes of Houdini's standard attributes.
+const STANDARD: [(&str, usize); 8] = [
+    ("P", 3),
+    ("Cd", 3),
+    ("N", 3),
+    ("v", 3),
+    ("up", 3),
+    ("orient", 4),
+    ("pscale", 1),
+    ("Alpha", 1),
+];
+
+impl Planner<'_> {
+    /// Gives data to every required binding that has none, starting with `over`, whose data it returns.
+    pub(super) fn create_missing(&mut self, step: &mut Matched, over: usize) -> Result<DatumId> {
+        let bindings = &step.kernel.bindings;
+        let can_start_empty = |binding: &Binding| {
+            (binding.written && binding.value_type.tuple != Tuple::List)
+                || (binding.kind.is_detail() && binding.default.is_some())
+        };
+        let is_made = |binding: &Binding| {
+            bindings
+                .iter()
+                .any(|other| other.data == binding.data && can_start_empty(other))
+        };
+        let is_missing = |&number: &usize| {
+            let binding = &bindings[number];
+            step.data[number].is_none()
+                && binding.kind != Kind::Parm
+                && (!binding.optional || number == over)
+                && !is_made(binding)
+        };
+        if let Some(number) = (0..bindings.len()).find(is_missing) {
+            return Err(self.missing(step, number));
+        }
+        let leader = match step.data[over] {
+            Some(datum) => datum,
+            None => self.create(step, over, None)?,
+        };
+        for (number, binding) in bindings
+            .iter()
+            .enumerate()
+            .filter(|&(number, _)| number != over)
+        {
+            // An earlier step's working space may have had another shape.
+            let is_stale = |datum: &Datum| {
+                let same_shape = datum.size == self.data[leader].size
+                    && datum.channels() == binding.value_type.tuple_size_or(datum.channels());
+                binding.is_scratch()
+                    && binding.written
+                    && !binding.kind.is_detail()
+                    && datum.class == self.data[leader].class
+                    && !same_shape
+            };
+            let lacks_data =
+                step.data[number].map_or(!binding.optional, |datum| is_stale(&self.data[datum]));
+            if lacks_data && can_start_empty(binding) {
+                self.create(step, number, Some(leader))?;
+            }
+        }
+        Ok(leader)
+    }
+
+    fn create(
+        &mut self,
+        step: &mut Matched,
+        number: usize,
+        leader: Option<DatumId>,
+    ) -> Result<DatumId> {
+        let binding = &step.kernel.bindings[number];
+        let mut datum = match binding.kind {
+            Kind::Attribute(_) => self.new_attribute(step, number, leader)?,
+            _ => self.new_grid(step, number, leader)?,
+        };
+        if datum
+            .size
+            .iter()
+            .try_fold(1usize, |count, &extent| count.checked_mul(extent))
+            .is_none_or(|count| count > MAX_ELEMENTS)
+        {
+            return Err(step.refuse(
+                number,
+                format!(
+                    "`{}` would have more than {MAX_ELEMENTS} elements",
+                    binding.name
+                ),
+                "ask for a smaller size",
+            ));
+        }
+        datum.name = binding.data.clone();
+        datum.fill = binding.default_components(datum.channels());
+        datum.written = binding.written;
+        if binding.read
+            && binding.written
+            && !binding.is_scratch()
+            && !binding.persist
+            && !binding.kind.is_detail()
+            && !self.inputs.is_empty()
+        {
+            self.note(format!(
+                "{}: the input has no {} `{}`, so it is created",
+                step.name, binding.kind, binding.data
+            ));
+        }
+        let is_result = leader.is_none()
+            && datum.container.is_none()
+            && datum.class != Class::Detail
+            && !binding.is_scratch()
+            && !binding.persist;
+        let datum = self.add_datum(datum);
+        if binding.written && !is_result {
+            self.name_datum(datum);
+        }
+        step.data[number] = Some(datum);
+        self.share_between_names(step);
+        Ok(datum)
+    }
+
+    fn new_attribute(
+        &self,
+        step: &Matched,
+        number: usize,
+        leader: Option<DatumId>,
+    ) -> Result<Datum> {
+        let binding = &step.kernel.bindings[number];
+        let attributes = || {
+            leader
+                .into_iter()
+                .chain(step.present().map(|(_, _, datum)| datum))
+                .map(|datum| &self.data[datum])
+        };
+        let model = attributes().find(|datum| !matches!(datum.class, Class::Grid | Class::Detail));
+        let class = match binding.kind {
+            Kind::Attribute(Some(class)) => data_class(class),
+            _ => model.map_or(Class::Point, |model| model.class),
+        };
+        let container = self
+            .geometry(binding.input)
+            .filter(|_| !binding.is_scratch());
+        let of_mesh = self
+            .geometry(binding.input)
+            .and_then(|container| self.containers[container].document.count(class));
+        let of_others = attributes()
+            .find(|datum| datum.class == class)
+            .map(Datum::count);
+        let of_settings = self
+            .settings
+            .size
+            .as_ref()
+            .map(|size| size.extents())
+            .or(step.kernel.size.as_deref());
+        let count = match class {
+            Class::Detail => Some(binding.size.unwrap_or(1)),
+            _ => of_mesh.or(of_others).or(of_settings.map(|extents| {
+                extents
+                    .iter()
+                    .fold(1, |count: usize, &extent| count.saturating_mul(extent))
+            })),
+        };
+        let count = count.ok_or_else(|| self.missing(step, number))?;
+
+        let standard = STANDARD
+            .iter()
+            .find(|(name, _)| *name == binding.data)
+            .map(|&(_, size)| size);
+        let widest = step
+            .kernel
+            .usage(number)
+            .widths
+            .iter()
+            .map(|&(width, _)| width)
+            .max();
+        let alike = model
+            .filter(|model| model.list.is_none() && class != Class::Detail)
+            .map(Datum::channels);
+        let channels = binding
+            .value_type
+            .tuple_size_or(standard.or(widest).or(alike).unwrap_or(1));
+        let template = Field::new(&binding.data, class, Array::zeroed(Scalar::U8, &[0])?);
+        let mut datum = Datum::new(template, [count, 1, 1], Storage::Default(channels));
+        // Totals are not part of a mesh, since most mesh formats have no place for them.
+        datum.container = container.filter(|_| class != Class::Detail);
+        Ok(datum)
+    }
+
+    /// A grid like the one that work runs over. That one takes the size asked for, or its first input's.
+    fn new_grid(&self, step: &Matched, number: usize, leader: Option<DatumId>) -> Result<Datum> {
+        let binding = &step.kernel.bindings[number];
+        let is_grid =
+            |&datum: &DatumId| self.data[datum].class == Class::Grid && !self.data[datum].open;
+        let size_reference = step
+            .present()
+            .find(|(_, other, _)| !other.read && !other.written)
+            .map(|(_, _, datum)| datum);
+        let own_inputs = || {
+            leader
+                .into_iter()
+                .chain(step.present().map(|(_, _, datum)| datum))
+                .filter(is_grid)
+        };
+        let whole = |datum: DatumId| {
+            step.frames
+                .iter()
+                .find(|(_, planes)| planes.contains(&datum))
+                .map_or(datum, |(frame, _)| *frame)
+        };
+        let model = own_inputs().next().or(self.live().find(is_grid));
+        let own_size = leader.filter(is_grid).map(|leader| self.data[leader].size);
+        let model_size = size_reference.or(model).map(|datum| self.data[datum].size);
+
+        let default = step.kernel.size.as_deref().unwrap_or_default();
+        let asked = self
+            .settings
+            .size
+            .as_ref()
+            .map_or(default, |size| size.extents());
+        let asked = (!asked.is_empty()).then(|| {
+            [0, 1, 2].map(|axis| asked.get(axis).or(default.get(axis)).copied().unwrap_or(1))
+        });
+        let Some(mut size) = own_size.or(asked).or(model_size) else {
+            return Err(match binding.read && !self.inputs.is_empty() {
+                true => self.missing(step, number),
+                false => step.refuse(
+                    number,
+                    format!("nothing says how large `{}` is", binding.name),
+                    "give an input with `-i FILE`, or a size with `--size WxH`",
+                ),
+            });
+        };
+        if binding.kind == Kind::Layer {
+            size[2] = 1;
+        }
+
+        let source = model.map(|datum| &self.data[datum]);
+        let mut template = match source {
+            Some(source) => source.template.clone().renamed(&binding.data),
+            None => Field::new(&binding.data, Class::Grid, Array::zeroed(Scalar::U8, &[0])?),
+        };
+        if let Some(source) = source {
+            template.transform = template
+                .transform
+                .map(|transform| transform.resized(source.size, size));
+        }
+        let is_explicit = step.kernel.notation == Notation::Explicit;
+        let channels = binding
+            .value_type
+            .tuple_size_or(source.filter(|_| !is_explicit).map_or(1, Datum::channels));
+        template.class = Class::Grid;
+        template.gray_alpha &= binding.value_type.tuple == Tuple::Any;
+        let mut datum = Datum::new(template, size, Storage::Default(channels));
+        datum.video = model.and_then(|datum| self.data[whole(datum)].video);
+        datum.shape = source
+            .filter(|source| source.size == size && source.channels() == channels)
+            .and_then(|source| source.shape.clone());
+        // Colour that a kernel makes from one number is meant. Grey that it was handed as colour is not.
+        let reads_color = step.present().any(|(_, other, datum)| {
+            Some(datum) == model
+                && other.kind == Kind::Layer
+                && other.value_type.tuple_size_or(4) >= 3
+        });
+        datum.source_channels = source
+            .filter(|_| binding.kind == Kind::Layer && channels >= 3 && reads_color)
+            .map(|source| source.source_channels.unwrap_or(source.channels()));
+        Ok(datum)
+    }
+}

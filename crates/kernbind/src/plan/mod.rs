@@ -1,0 +1,261 @@
+//! Plans a pipeline into plain data (buffers, programs, operations) before anything runs.
+//!
+//! The planner follows each [`Datum`](datum::Datum) through the steps. For each step it matches
+//! bindings to data (`matching`), finds what the work covers (`domain`), makes what is missing
+//! (`create`), brings the data into a storage that the step can use (`storage`), and lays out the
+//! launches (`step`). A plan needs no device, and a video runs the same plan on every frame.
+
+mod create;
+mod datum;
+mod domain;
+mod frames;
+mod images;
+mod inputs;
+mod launch;
+mod matching;
+mod outputs;
+mod parameters;
+mod planner;
+mod repeat;
+mod show;
+mod step;
+mod storage;
+
+use std::sync::Arc;
+
+use kernbind_data::{Document, Format};
+use kernbind_lang::{DeviceCode, Linear, Target};
+use kernbind_runtime::{Buffer, Device, DeviceKind};
+use kernbind_types::{FrameFormat, FrameLayout, HostBytes, Scalar};
+
+pub(crate) use self::parameters::encode;
+use crate::{Data, Settings};
+
+/// An index into [`Plan::buffers`].
+pub(crate) type BufferId = usize;
+
+/// Everything that a run will do.
+pub(crate) struct Plan {
+    pub buffers: Vec<BufferPlan>,
+    pub programs: Vec<ProgramPlan>,
+    /// What happens once for each frame.
+    pub operations: Vec<Operation>,
+    /// For each input, the buffers of its fields or planes.
+    pub inputs: Vec<Vec<BufferId>>,
+    /// One for each [`Want`].
+    pub outputs: Vec<Output>,
+    /// How many steps count their iterations.
+    pub counters: usize,
+    /// What the user should know.
+    pub notes: Vec<String>,
+    /// What only `show` says.
+    pub remarks: Vec<String>,
+}
+
+pub(crate) struct BufferPlan {
+    pub label: String,
+    pub bytes: usize,
+    pub contents: Contents,
+    /// Whether the plan may overwrite it.
+    pub owned: bool,
+}
+
+/// What a buffer holds before anything runs.
+#[derive(Default)]
+pub(crate) enum Contents {
+    #[default]
+    Nothing,
+    Host(HostBytes),
+    Device(Buffer),
+    /// Whatever the caller supplies for each frame.
+    Supplied,
+}
+
+pub(crate) struct ProgramPlan {
+    pub label: String,
+    pub kernel: Arc<kernbind_lang::Kernel>,
+    pub code: DeviceCode,
+}
+
+pub(crate) enum Operation {
+    Launch(LaunchPlan),
+    Copy {
+        from: BufferId,
+        to: BufferId,
+    },
+    Fill {
+        buffer: BufferId,
+        pattern: Vec<u8>,
+    },
+    /// The two names change buffers. Nothing moves.
+    Swap(BufferId, BufferId),
+    /// Adds 1 to a step's `@Iteration`.
+    Advance(usize),
+    Repeat {
+        count: u32,
+        body: Vec<Operation>,
+    },
+    /// Happens for the first frame only.
+    Once(Vec<Operation>),
+}
+
+pub(crate) struct LaunchPlan {
+    pub label: String,
+    pub program: usize,
+    pub arguments: Vec<Argument>,
+    pub range: Vec<usize>,
+    /// What a checked run needs besides.
+    pub check: Option<CheckPlan>,
+}
+
+pub(crate) struct CheckPlan {
+    /// The step's iteration counter, which also tells steps apart.
+    pub counter: usize,
+    /// What each binding's data is, in words.
+    pub shapes: Vec<String>,
+    /// The floats that the launch writes through pointers.
+    pub scans: Vec<Scan>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Argument {
+    Read(BufferId),
+    Write(BufferId),
+    Value(Vec<u8>),
+    Time(Scalar),
+    TimeStep(Scalar),
+    Frame,
+    IterationBase(usize),
+    Iteration(usize),
+    Report,
+}
+
+/// Data to search for values that a launch made infinite or NaN.
+pub(crate) struct Scan {
+    pub binding: usize,
+    pub buffer: BufferId,
+    pub linear: Linear,
+    pub size: [usize; 3],
+}
+
+/// One input of a run.
+pub(crate) struct Input {
+    pub name: Option<String>,
+    /// What messages call it.
+    pub label: String,
+    pub source: Source,
+}
+
+pub(crate) enum Source {
+    Fixed(Data),
+    /// Data of this shape, with other numbers for each frame.
+    Varying(Data),
+    /// Video frames.
+    Frames(FrameLayout),
+}
+
+impl From<Data> for Input {
+    fn from(mut data: Data) -> Self {
+        let name = data.name.take();
+        let label = data
+            .label
+            .take()
+            .or(name.as_ref().map(|name| format!("`{name}`")));
+        Self {
+            name,
+            label: label.unwrap_or_else(|| "the input".to_owned()),
+            source: Source::Fixed(data),
+        }
+    }
+}
+
+/// What the caller will take from a run. Without a name it is the last step's result, or the first mesh.
+#[derive(Clone, Debug)]
+pub(crate) enum Want {
+    File {
+        name: Option<String>,
+        format: Format,
+    },
+    /// What best shows the run: like a file of the first mesh if the result is part of it.
+    Preview,
+    /// A video frame. Data that came from no video gets `format`, at its own size.
+    Frame {
+        name: Option<String>,
+        format: FrameFormat,
+    },
+    /// All that was written, the result first. The first mesh, if any, is a second output.
+    Everything,
+    /// Nothing is kept.
+    Nothing,
+}
+
+pub(crate) enum Output {
+    Data(DataOutput),
+    Frame {
+        layout: FrameLayout,
+        planes: Vec<BufferId>,
+    },
+    Nothing,
+}
+
+pub(crate) struct DataOutput {
+    /// Its fields are hollow where `residents` says where their numbers are.
+    pub document: Document,
+    pub residents: Vec<Option<ResidentPlan>>,
+}
+
+pub(crate) struct ResidentPlan {
+    pub buffer: BufferId,
+    pub scalar: Scalar,
+    pub shape: Vec<usize>,
+    /// For a picture that a step made, how many channels its source had.
+    pub source_channels: Option<usize>,
+}
+
+/// What the generator needs to know of `device`.
+pub(crate) fn target(device: &Device, settings: &Settings) -> Target {
+    let info = device.info();
+    Target {
+        cpu: info.executes_on == DeviceKind::Cpu,
+        pocl: info.version.to_lowercase().contains("pocl"),
+        fp64: info.fp64,
+        compute_units: info.compute_units.max(1),
+        max_group: info.max_group_size.min(info.max_group[0]).max(1),
+        optimize: !settings.no_optimize,
+        check: settings.check,
+    }
+}
+
+impl Operation {
+    /// Calls `visitor` on each of `operations`, and on each one within them.
+    pub fn walk<'a>(operations: &'a [Self], visitor: &mut impl FnMut(&'a Self)) {
+        for operation in operations {
+            visitor(operation);
+            if let Self::Repeat { body, .. } | Self::Once(body) = operation {
+                Self::walk(body, visitor);
+            }
+        }
+    }
+}
+
+impl Plan {
+    /// Whether each buffer is touched by any operation.
+    pub fn used_buffers(&self) -> Vec<bool> {
+        let mut used = vec![false; self.buffers.len()];
+        Operation::walk(&self.operations, &mut |operation| match *operation {
+            Operation::Copy { from, to } | Operation::Swap(from, to) => {
+                (used[from], used[to]) = (true, true)
+            }
+            Operation::Fill { buffer, .. } => used[buffer] = true,
+            Operation::Launch(ref launch) => {
+                for argument in &launch.arguments {
+                    if let Argument::Read(buffer) | Argument::Write(buffer) = *argument {
+                        used[buffer] = true;
+                    }
+                }
+            }
+            Operation::Advance(_) | Operation::Repeat { .. } | Operation::Once(_) => {}
+        });
+        used
+    }
+}

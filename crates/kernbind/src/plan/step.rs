@@ -1,0 +1,392 @@
+//! Plans the launches of one step, so that no read of a neighbour races with a write.
+//!
+//! Data that a block both writes at its own element and reads elsewhere gets a second buffer. The
+//! block reads one and writes the other, and then the two change names.
+
+use kernbind_data::Class;
+use kernbind_lang::{Binding, Domain, Kind, Notation, Storage, Tuple, Usage, Write};
+
+use super::datum::DatumId;
+use super::launch::{Bound, Request};
+use super::matching::Matched;
+use super::planner::{Piped, Planner};
+use super::{BufferId, Operation, Want};
+use crate::error::Result;
+use crate::pipeline::Call;
+
+/// One datum of a step, under all the names that the step has for it.
+struct Member {
+    datum: DatumId,
+    bindings: Vec<usize>,
+    /// Whether it has an element for each that the work covers.
+    aligned: bool,
+    /// Where the step's only launch writes it, if that launch converts it on the way.
+    destination: Option<(Storage, Vec<BufferId>)>,
+    /// The second buffers, once a block has needed them.
+    spare: Option<Vec<BufferId>>,
+}
+
+impl Member {
+    fn usage(&self, each: impl Fn(usize) -> Usage) -> Usage {
+        self.bindings
+            .iter()
+            .fold(Usage::default(), |all, &binding| all.merged(&each(binding)))
+    }
+
+    /// Whether `usage` could read an element that another work-item is writing.
+    fn could_race(&self, usage: &Usage) -> bool {
+        usage.writes_own.is_some()
+            && (usage.reads_indexed.is_some() || (!self.aligned && usage.reads_own.is_some()))
+    }
+}
+
+impl Planner<'_> {
+    /// Plans a kernel as the step `name`. `then_frames` says whether its result is next needed as a video frame.
+    pub(super) fn plan_call(
+        &mut self,
+        name: &str,
+        call: &Call,
+        iterations: Option<u32>,
+        then_frames: bool,
+        preset: &[(&str, DatumId)],
+    ) -> Result<()> {
+        let iterations = iterations.or(call.kernel.parsed.iterations).unwrap_or(1);
+        let mut step = self.match_bindings(name, call, preset)?;
+        if step.kernel.notation == Notation::Images {
+            return self.plan_images(&step, iterations);
+        }
+        let over = self.run_over(&step)?;
+        let leader = self.create_missing(&mut step, over)?;
+        let domain = self.domain(&step, over, leader);
+        self.drop_stale_validity(&mut step, domain);
+        self.check_alignment(&step, over, domain)?;
+        let worksets = match domain {
+            Domain::Worksets(count) => self.worksets(&step, count)?,
+            _ => Vec::new(),
+        };
+        let result = step
+            .present()
+            .filter(|(_, binding, _)| binding.written && !binding.is_scratch());
+        let result = result
+            .min_by_key(|&(_, _, datum)| self.data[datum].class == Class::Detail)
+            .map(|(number, _, datum)| (number, datum));
+
+        let mut members = self.members(&step, domain);
+        let is_single_launch = iterations == 1 && step.kernel.blocks.len() == 1;
+        for member in &mut members {
+            let to_frame = then_frames
+                && member.datum == leader
+                && result.is_some_and(|(_, datum)| datum == leader);
+            self.prepare(&step, member, domain, is_single_launch, to_frame)?;
+        }
+        let body = self.collect(|planner| {
+            (0..step.kernel.blocks.len()).try_for_each(|block| {
+                planner.plan_block(&step, block, &mut members, domain, &worksets)
+            })
+        })?;
+        self.iterate(&step, iterations, body);
+        for Member {
+            datum, destination, ..
+        } in members
+        {
+            if let Some((storage, buffers)) = destination {
+                (self.data[datum].storage, self.data[datum].buffers) = (storage, buffers);
+            }
+        }
+        let frame = self.rejoin_planes(&step, result.map(|(_, datum)| datum))?;
+        self.pass_on(
+            &step,
+            result.map(|(number, datum)| (number, frame.unwrap_or(datum))),
+        );
+        Ok(())
+    }
+
+    /// Adds `iterations` rounds of `body`.
+    pub(super) fn iterate(&mut self, step: &Matched, iterations: u32, mut body: Vec<Operation>) {
+        body.push(Operation::Advance(step.counter));
+        match iterations {
+            1 => self.plan.operations.extend(body),
+            count => self.push(Operation::Repeat { count, body }),
+        }
+    }
+
+    /// A no-data mask says nothing of data that has since been resized. That marks its holes with NaN.
+    fn drop_stale_validity(&self, step: &mut Matched, domain: Domain) {
+        let is_stale = |&(_, binding, datum): &(usize, &Binding, DatumId)| {
+            let first_input = step
+                .present()
+                .find(|(_, other, _)| other.kind.is_grid() && other.read);
+            let size = first_input.map_or(domain.size(), |(_, _, first)| self.data[first].size);
+            binding.data == "valid" && binding.optional && self.data[datum].size != size
+        };
+        let stale = step.present().find(is_stale).map(|(number, _, _)| number);
+        if let Some(number) = stale {
+            step.data[number] = None;
+        }
+    }
+
+    fn members(&self, step: &Matched, domain: Domain) -> Vec<Member> {
+        let mut members: Vec<Member> = Vec::new();
+        for (number, _, datum) in step.present() {
+            let aligned = step
+                .kernel
+                .is_aligned(number, self.data[datum].size, domain);
+            match members.iter_mut().find(|member| member.datum == datum) {
+                Some(member) => member.bindings.push(number),
+                None => members.push(Member {
+                    datum,
+                    bindings: vec![number],
+                    aligned,
+                    destination: None,
+                    spare: None,
+                }),
+            }
+        }
+        members
+    }
+
+    /// Brings a member's data into a storage that the step can use.
+    fn prepare(
+        &mut self,
+        step: &Matched,
+        member: &mut Member,
+        domain: Domain,
+        is_single_launch: bool,
+        to_frame: bool,
+    ) -> Result<()> {
+        let usage = member.usage(|binding| step.kernel.usage(binding));
+        let bindings = || {
+            member
+                .bindings
+                .iter()
+                .map(|&number| (number, &step.kernel.bindings[number]))
+        };
+        let rank = |&(number, binding): &(usize, &Binding)| {
+            (step.kernel.usage(number).raw.is_none(), !binding.written)
+        };
+        let Some((number, binding)) = bindings().min_by_key(rank) else {
+            return Ok(());
+        };
+        let id = member.datum;
+        let datum = &self.data[id];
+        let wanted = match usage.raw {
+            Some(_) if binding.kind != Kind::Ramp => {
+                self.pointer_storage(step.kernel, binding, datum)
+            }
+            _ => self.working_storage(binding, datum),
+        };
+        let is_new = matches!(datum.storage, Storage::Default(_));
+        let (channels, seen) = (
+            datum.channels(),
+            binding.value_type.tuple_size_or(datum.channels()),
+        );
+        if usage.writes()
+            && usage.raw.is_none()
+            && binding.kind.is_grid()
+            && seen == 1
+            && channels >= 3
+        {
+            self.note(format!(
+                "{}: `{}` is bound as one number, so only the red channel of its picture changes",
+                step.name, binding.name
+            ));
+        }
+
+        if bindings().any(|(_, binding)| binding.persist) && self.data[id].home.is_none() {
+            let start = self.collect(|planner| planner.replace_with_copy(id, wanted))?;
+            self.push(Operation::Once(start));
+            self.data[id].home = Some((wanted, self.data[id].buffers.clone()));
+        }
+        if !usage.writes() && !is_new {
+            if usage.raw.is_some() && self.data[id].storage != wanted {
+                // A view for this step alone, since it may have less precision than the data.
+                let view = self.copy_as(id, wanted)?;
+                member.datum = self.add_datum(view);
+            }
+            return Ok(());
+        }
+        let is_elementwise = member.aligned
+            && usage.raw.is_none()
+            && !usage.writes_anywhere()
+            && !matches!(domain, Domain::Worksets(_));
+        let fits_frame = seen >= 3
+            && binding.kind == Kind::Layer
+            && !step.kernel.blocks[0].grouped
+            && !self.data[id].is_plane;
+        let frame = (to_frame && fits_frame && self.data[id].home.is_none())
+            .then(|| self.frame_layout(id))
+            .flatten()
+            .map(Storage::Rgb);
+        let frame = frame
+            .filter(|frame| binding.value_type.tuple != Tuple::Any || frame.channels() == channels);
+        let storage = frame.unwrap_or(wanted);
+        let needs_other_buffers =
+            storage != self.data[id].storage || !self.is_owned(id) || member.could_race(&usage);
+        // The first name's `val` fills what the kernel skips, and a `?` must mean one size throughout.
+        let is_simple = number == member.bindings[0]
+            && (binding.value_type.tuple != Tuple::Any || storage.channels() == channels);
+        if is_single_launch
+            && is_elementwise
+            && is_simple
+            && needs_other_buffers
+            && self.data[id].home.is_none()
+        {
+            member.destination = Some((
+                storage,
+                self.allocate(&binding.data, storage, self.data[id].size),
+            ));
+        } else {
+            self.make_writable(id, wanted)?;
+        }
+        if binding.written {
+            self.data[id].mark_written();
+        }
+        Ok(())
+    }
+
+    fn plan_block(
+        &mut self,
+        step: &Matched,
+        block: usize,
+        members: &mut [Member],
+        domain: Domain,
+        worksets: &[[usize; 2]],
+    ) -> Result<()> {
+        let mut bound = vec![None; step.data.len()];
+        let (mut swaps, mut bordered) = (Vec::new(), Vec::new());
+        for member in members {
+            let usage = member.usage(|binding| step.kernel.blocks[block].usage[binding].clone());
+            let datum = self.data[member.datum].clone();
+            let mut own = Bound::in_place(member.datum, &datum);
+            let exposed = usage.writes_anywhere()
+                || (usage.writes()
+                    && (usage.raw.is_some() || matches!(domain, Domain::Worksets(_))));
+            if let Some((storage, buffers)) = &member.destination {
+                (own.write, own.written) = (Write::Fresh(*storage), buffers.clone());
+            } else if exposed {
+                let remark = format!(
+                    "{}: `{}` is written by index, by pointer or in worksets, so its reads are not protected from races",
+                    step.name, step.kernel.bindings[member.bindings[0]].name
+                );
+                if !self.plan.remarks.contains(&remark) {
+                    self.plan.remarks.push(remark);
+                }
+                bordered.push(datum);
+            } else if member.could_race(&usage) && datum.class != Class::Detail {
+                let spare = member
+                    .spare
+                    .take()
+                    .unwrap_or_else(|| self.allocate(&datum.name, datum.storage, datum.size));
+                own.write = if member.aligned {
+                    Write::Fresh(datum.storage)
+                } else {
+                    Write::Copied
+                };
+                if !member.aligned {
+                    self.copy_buffers(&datum.buffers, &spare);
+                }
+                swaps.extend(
+                    datum
+                        .buffers
+                        .iter()
+                        .zip(&spare)
+                        .map(|(&current, &spare)| Operation::Swap(current, spare)),
+                );
+                own.written = member.spare.insert(spare).clone();
+            }
+            member
+                .bindings
+                .iter()
+                .for_each(|&binding| bound[binding] = Some(own.clone()));
+        }
+        self.launch(&Request {
+            worksets,
+            ..Request::of_step(step, block, bound, domain)
+        })?;
+        self.plan.operations.extend(swaps);
+        bordered
+            .iter()
+            .try_for_each(|datum| self.refresh_border(datum))
+    }
+
+    /// Hands a step's result to the next step, and keeps whatever outputs ask for by its bindings' names.
+    pub(super) fn pass_on(&mut self, step: &Matched, result: Option<(usize, DatumId)>) {
+        let unnamed = step
+            .present()
+            .map(|(number, _, datum)| (number, datum))
+            .filter(|&(_, datum)| !self.data[datum].is_plane);
+        for (number, datum) in unnamed.chain(result).collect::<Vec<_>>() {
+            let binding = &step.kernel.bindings[number];
+            if self.named.contains(&datum)
+                || binding.kind == Kind::Ramp
+                || !(binding.written || self.data[datum].name.is_empty())
+            {
+                continue;
+            }
+            self.data[datum].name = binding.data.clone();
+            let is_asked = |want: &Want| match want {
+                Want::File { name, .. } | Want::Frame { name, .. } => {
+                    name.as_ref() == Some(&binding.data)
+                }
+                _ => false,
+            };
+            if self.wants.iter().any(is_asked) {
+                self.kept
+                    .retain(|&other| self.data[other].name != binding.data);
+                self.kept.push(datum);
+            }
+            if binding.written
+                && result.is_some_and(|(_, result)| result != datum)
+                && !self.pipe.iter().any(|piped| piped.datum == datum)
+            {
+                self.name_datum(datum);
+            }
+        }
+        let Some((_, result)) = result else {
+            return;
+        };
+        self.result = Some(result);
+        let flows = !self.named.contains(&result)
+            || (self.data[result].home.is_some()
+                && self.data[result].input.is_none()
+                && self.data[result].class == Class::Grid);
+        if flows {
+            let position = self.pipe.iter().position(|piped| piped.datum == result);
+            self.pipe.drain(
+                position
+                    .filter(|&position| position > 0)
+                    .map_or(0..0, |position| position..position + 1),
+            );
+            self.pipe.splice(
+                ..self.pipe.len().min(1),
+                [Piped {
+                    datum: result,
+                    taken_by: None,
+                }],
+            );
+        }
+    }
+
+    /// Leaves data that lasts from frame to frame where the next frame will look for it.
+    pub(super) fn return_persistent_data(&mut self) -> Result<()> {
+        for id in 0..self.data.len() {
+            let Some((storage, home)) = self.data[id]
+                .home
+                .clone()
+                .filter(|_| self.live().any(|live| live == id))
+            else {
+                continue;
+            };
+            self.convert_in_place(id, storage)?;
+            let current = std::mem::replace(&mut self.data[id].buffers, home.clone());
+            let moved = current
+                .into_iter()
+                .zip(home)
+                .filter(|(current, home)| current != home);
+            self.plan
+                .operations
+                .extend(moved.map(|(current, home)| Operation::Swap(current, home)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,92 @@
+//! What holds for a whole run.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::error::{Error, Result};
+
+/// What holds for all the steps of a pipeline.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The size of the output.
+    pub size: Option<Size>,
+    /// The channels of a picture output, from 1 to 4. By default it has those of its source.
+    pub channels: Option<usize>,
+    /// `@Time` in seconds, or the time of the first frame.
+    pub time: Option<f64>,
+    /// Frames in a second. `@TimeInc` is its inverse. By default 24, or a video's own.
+    pub fps: Option<f64>,
+    /// The launch size of kernels on `image2d_t`, in place of each plane's own.
+    pub grid: Option<Size>,
+    /// The binding that work runs over, in every step that has it.
+    pub run_over: Option<String>,
+    /// The names of the detail lists that hold each workset's start and length.
+    pub worksets: Option<[String; 2]>,
+    /// Whether to look for stray accesses and values that are not finite, and fail on any.
+    pub check: bool,
+    /// Whether to generate the plainest code that has the same meaning.
+    pub no_optimize: bool,
+}
+
+impl Settings {
+    pub(crate) fn time_step(&self) -> f64 {
+        1.0 / self.fps.unwrap_or(24.0)
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        match (self.channels, self.fps) {
+            (Some(channels @ (0 | 5..)), _) => Err(Error::usage(format!(
+                "a picture has 1 to 4 channels, not {channels}"
+            ))),
+            (_, Some(fps)) if !(fps > 0.0 && fps.is_finite()) => Err(Error::usage(format!(
+                "the frame rate must be above 0, not {fps}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// A count, a width and height, or those and a depth. It is written `N`, `WxH` or `WxHxD`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Size(Vec<usize>);
+
+impl Size {
+    /// The one to three numbers.
+    pub fn extents(&self) -> &[usize] {
+        &self.0
+    }
+}
+
+impl<const N: usize> From<[usize; N]> for Size {
+    fn from(extents: [usize; N]) -> Self {
+        const { assert!(N >= 1 && N <= 3, "a size has one to three extents") };
+        Self(extents.to_vec())
+    }
+}
+
+impl FromStr for Size {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let size = kernbind_lang::parse_size(text).map(Self);
+        size.ok_or_else(|| {
+            Error::usage(format!(
+                "`{text}` is not a size; write it like 1920x1080 or 64x64x64"
+            ))
+        })
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(
+            &self
+                .0
+                .iter()
+                .map(usize::to_string)
+                .collect::<Vec<_>>()
+                .join("x"),
+        )
+    }
+}

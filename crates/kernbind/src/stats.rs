@@ -1,0 +1,147 @@
+//! Where the time and the bytes of a run went.
+
+use std::fmt;
+use std::io::Write;
+use std::path::Path;
+use std::time::Instant;
+
+use kernbind_data::PendingFile;
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+
+/// What a run did. It shows as the table that `--stats` prints.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Stats {
+    /// The device's id, such as `cuda:0`.
+    pub device: String,
+    /// The name that its maker gives it.
+    pub device_name: String,
+    /// Kernels launched.
+    pub launches: u64,
+    /// Bytes copied from the host to the device.
+    pub uploaded_bytes: u64,
+    /// Bytes copied from the device to the host.
+    pub downloaded_bytes: u64,
+    /// Bytes that went either way with no copy, because the device shares the host's memory.
+    pub shared_bytes: u64,
+    /// Bytes copied within the device.
+    pub copied_bytes: u64,
+    /// Bytes moved between a board's banks.
+    pub moved_bytes: u64,
+    /// Frames worked on. A run on still data has one.
+    pub frames: u64,
+    /// The time for each part.
+    pub seconds: Seconds,
+}
+
+/// The time that each part of a run took. Some parts overlap, so they need not add up to the total.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Seconds {
+    /// Starting the device.
+    pub start: f64,
+    /// Reading or decoding the inputs.
+    pub read: f64,
+    /// Planning, and compiling or loading the programs.
+    pub compile: f64,
+    /// Copying inputs to the device.
+    pub upload: f64,
+    /// Running the kernels.
+    pub compute: f64,
+    /// Copying outputs to the host.
+    pub download: f64,
+    /// Encoding and writing the outputs.
+    pub write: f64,
+    /// The whole run.
+    pub total: f64,
+}
+
+impl Stats {
+    /// Checks, before a long run, that [`write_json`](Self::write_json) will be able to write `path`.
+    pub fn check_destination(path: &Path) -> Result<()> {
+        Ok(PendingFile::check(path)?)
+    }
+
+    /// Writes the figures as a JSON object with the names of the fields.
+    pub fn write_json(&self, path: &Path) -> Result<()> {
+        let mut file = PendingFile::create(path)?;
+        let text = serde_json::to_string_pretty(self).map_err(|error| Error::file(path, error))?;
+        writeln!(file, "{text}").map_err(|error| Error::file(path, error))?;
+        Ok(file.commit()?)
+    }
+}
+
+/// Runs `work`, and adds the time that it took to `seconds`.
+pub(crate) fn timed<T>(seconds: &mut f64, work: impl FnOnce() -> T) -> T {
+    let start = Instant::now();
+    let result = work();
+    *seconds += start.elapsed().as_secs_f64();
+    result
+}
+
+/// A count of bytes in the largest unit that it fills.
+pub(crate) fn bytes(count: u64) -> String {
+    match count.checked_ilog2().unwrap_or(0) / 10 {
+        0 => format!("{count} B"),
+        power => {
+            let unit = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power as usize - 1];
+            format!("{:.1} {unit}", count as f64 / (1u64 << (10 * power)) as f64)
+        }
+    }
+}
+
+impl fmt::Display for Stats {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(
+            formatter,
+            "device      {} ({})",
+            self.device, self.device_name
+        )?;
+        writeln!(formatter, "launches    {}", self.launches)?;
+        if self.frames > 1 {
+            writeln!(
+                formatter,
+                "frames      {} ({:.0} a second)",
+                self.frames,
+                self.frames as f64 / self.seconds.total
+            )?;
+        }
+        writeln!(formatter, "uploaded    {}", bytes(self.uploaded_bytes))?;
+        writeln!(formatter, "downloaded  {}", bytes(self.downloaded_bytes))?;
+        for (label, count, meaning) in [
+            (
+                "shared",
+                self.shared_bytes,
+                "used where it lay, with no copy",
+            ),
+            ("copied", self.copied_bytes, "within the device"),
+            ("moved", self.moved_bytes, "between banks"),
+        ] {
+            if count > 0 {
+                writeln!(formatter, "{label:12}{} ({meaning})", bytes(count))?;
+            }
+        }
+        let Seconds {
+            start,
+            read,
+            compile,
+            upload,
+            compute,
+            download,
+            write,
+            total,
+        } = self.seconds;
+        let labels = [
+            "start", "read", "compile", "upload", "compute", "download", "write", "total",
+        ];
+        let times = labels.iter().zip([
+            start, read, compile, upload, compute, download, write, total,
+        ]);
+        let lines: Vec<String> = times
+            .map(|(label, seconds)| format!("{label:10}{:9.1} ms", seconds * 1e3))
+            .collect();
+        formatter.write_str(&lines.join("\n"))
+    }
+}
