@@ -68,6 +68,7 @@ impl Source {
             shader: Shader {
                 name,
                 group: reflection.group,
+                shared_bytes: module.shared_bytes(),
                 resources,
                 words: module.into_words(),
             },

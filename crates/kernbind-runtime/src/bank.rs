@@ -132,6 +132,9 @@ pub(crate) enum Backing {
     Driver,
     /// Host memory, used in place. It may be written only while no one else holds the bytes.
     Host(HostBytes),
+    /// Vulkan's memory on the same card.
+    #[cfg(unix)]
+    Imported(crate::sharing::Loan),
     /// Another library's device memory.
     Foreign {
         address: u64,
@@ -198,6 +201,8 @@ impl Block {
     pub fn is_writable(&self) -> bool {
         match &self.backing {
             Backing::Driver => true,
+            #[cfg(unix)]
+            Backing::Imported(_) => true,
             Backing::Host(bytes) => bytes.is_exclusive(),
             Backing::Foreign { writable, .. } => *writable,
         }

@@ -29,6 +29,19 @@ pub(crate) trait Driver: Any + Send + Sync {
         ))
     }
 
+    /// Takes in memory that Vulkan exported.
+    ///
+    /// # Safety
+    /// `file` must be an opaque descriptor of `size` bytes on this card.
+    #[cfg(unix)]
+    unsafe fn import(
+        &self,
+        _file: std::os::fd::OwnedFd,
+        _size: u64,
+    ) -> Result<Arc<dyn crate::sharing::Import>> {
+        crate::error::fail!(Unsupported, "its driver cannot import memory")
+    }
+
     /// Turns code into kernels.
     fn load(&self, code: &Code) -> Result<Module>;
 
@@ -77,6 +90,8 @@ pub(crate) enum Code {
     Source { text: String, options: String },
     /// Bytes in the device's own format, such as a bitstream.
     Native(Vec<u8>),
+    /// SPIR-V, and what it binds.
+    Shader(Arc<kernbind_types::Shader>),
     /// The kernels that the device has without being given any.
     BuiltIn,
 }

@@ -147,6 +147,7 @@ impl<'a> Execution<'a> {
     }
 
     fn migrate(&mut self, held: &mut Held<'_>) -> Result<Ticket> {
+        self.take_shared(held)?;
         let mut plan = placement::plan_migration(self.device(), held)?;
         self.carry_out(&mut plan.arrivals, held)?;
         for (_, state) in held.iter() {
@@ -215,9 +216,19 @@ impl<'a> Execution<'a> {
 
     /// Gives every claimed buffer a home that suits the command. Returns the compute unit to use.
     pub fn settle(&mut self, kernel: Option<&Kernel>, held: &mut Held<'_>) -> Result<usize> {
+        self.take_shared(held)?;
         let mut plan = placement::plan(self.device(), kernel, held)?;
         self.carry_out(&mut plan.arrivals, held)?;
         Ok(plan.unit)
+    }
+
+    /// Takes over the buffers that another driver has on this same card.
+    fn take_shared(&mut self, held: &mut Held<'_>) -> Result<()> {
+        #[cfg(unix)]
+        for (_, state) in held.iter_mut() {
+            crate::sharing::bring(state, self.device(), &mut self.counters)?;
+        }
+        Ok(())
     }
 
     fn carry_out(

@@ -52,6 +52,8 @@ mod range;
 mod recording;
 mod region;
 mod select;
+#[cfg(unix)]
+mod sharing;
 mod transfer;
 mod worker;
 

@@ -276,6 +276,8 @@ fn suits(home: &Allocation, claim: &Claim) -> bool {
         Backing::Host(bytes) => bytes.as_ptr().addr().is_multiple_of(claim.alignment),
         Backing::Foreign { address, .. } => address.is_multiple_of(claim.alignment as u64),
         Backing::Driver => true,
+        #[cfg(unix)]
+        Backing::Imported(_) => true,
     };
     aligned && (!claim.writes || home.is_writable())
 }

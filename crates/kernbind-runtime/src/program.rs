@@ -68,7 +68,7 @@ impl Device {
         self.load_code(Code::BuiltIn)
     }
 
-    fn load_code(&self, code: Code) -> Result<Program> {
+    pub(crate) fn load_code(&self, code: Code) -> Result<Program> {
         let module = self.driver().load(&code)?;
         Ok(Program(Arc::new(Loaded {
             module,
@@ -103,6 +103,7 @@ impl Program {
                 [BINARY_MAGIC, options.as_bytes(), b"\0", text.as_bytes()].concat()
             }
             Code::Native(bytes) => bytes.clone(),
+            Code::Shader(shader) => bytemuck::cast_slice(&shader.words).to_vec(),
             Code::BuiltIn => BINARY_MAGIC.to_vec(),
         }
     }

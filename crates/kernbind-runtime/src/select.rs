@@ -8,10 +8,12 @@ const WHAT_TO_INSTALL: &str = "For the CPU, install PoCL (`apt install pocl-open
     and Ubuntu, `dnf install pocl` on Fedora). For a GPU, install its maker's driver.";
 
 impl Device {
-    /// Every device of every driver. A library that is missing or broken just adds none.
+    /// Every device that runs OpenCL C; [`all_vulkan`](Self::all_vulkan) gives the rest.
+    /// A library that is missing or broken just adds none.
     pub fn all() -> Vec<Self> {
         drivers::ALL
             .iter()
+            .filter(|(kind, _)| *kind != DriverKind::Vulkan)
             .flat_map(|(_, devices)| devices())
             .collect()
     }
@@ -76,7 +78,7 @@ fn missing(name: &str) -> Error {
     let mut message = format!(
         "there is no device `{name}`. Choose auto, cpu, gpu, a board's .toml file, or one of:"
     );
-    for device in devices {
+    for device in devices.into_iter().chain(Device::all_vulkan()) {
         message += &format!(
             "\n  {:9} {} ({})",
             device.id(),

@@ -14,6 +14,8 @@ pub struct Shader {
     pub name: String,
     /// The threads in each group.
     pub group: [usize; 3],
+    /// The bytes of `groupshared` memory that each group needs.
+    pub shared_bytes: usize,
     /// In the order declared. Each one's position is its binding in descriptor set 0.
     pub resources: Vec<Resource>,
     /// The SPIR-V.

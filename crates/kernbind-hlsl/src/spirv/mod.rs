@@ -18,6 +18,7 @@ mod op {
     pub const CAPABILITY: u16 = 17;
     pub const TYPE_VOID: u16 = 19;
     pub const TYPE_INT: u16 = 21;
+    pub const TYPE_FLOAT: u16 = 22;
     pub const TYPE_VECTOR: u16 = 23;
     pub const TYPE_MATRIX: u16 = 24;
     pub const TYPE_ARRAY: u16 = 28;
@@ -120,6 +121,37 @@ impl Module {
         const READ_WITHOUT_FORMAT: u32 = 55;
         self.globals
             .retain(|instruction| instruction.parts() != (op::CAPABILITY, &[READ_WITHOUT_FORMAT]));
+    }
+
+    /// The bytes in its `groupshared` variables.
+    pub fn shared_bytes(&self) -> usize {
+        const WORKGROUP: u32 = 4;
+        let sizes = self
+            .globals
+            .iter()
+            .filter_map(|instruction| match instruction.parts() {
+                (op::VARIABLE, &[pointer, _, WORKGROUP, ..]) => Some(self.size_of(pointer)),
+                _ => None,
+            });
+        sizes.fold(0, usize::saturating_add)
+    }
+
+    /// The size of a type without padding, or for a pointer that of what it points to.
+    fn size_of(&self, kind: u32) -> usize {
+        let times = |element, count: u32| self.size_of(element).saturating_mul(count as usize);
+        match self.type_parts(kind) {
+            Some((op::TYPE_INT | op::TYPE_FLOAT, &[bits, ..])) => bits as usize / 8,
+            Some((op::TYPE_VECTOR | op::TYPE_MATRIX, &[element, count])) => times(element, count),
+            Some((op::TYPE_ARRAY, &[element, count])) => {
+                times(element, self.constant(count).unwrap_or(1))
+            }
+            Some((op::TYPE_STRUCT, members)) => members
+                .iter()
+                .map(|&member| self.size_of(member))
+                .fold(0, usize::saturating_add),
+            Some((op::TYPE_POINTER, &[_, pointee])) => self.size_of(pointee),
+            _ => 4,
+        }
     }
 
     pub fn into_words(self) -> Vec<u32> {

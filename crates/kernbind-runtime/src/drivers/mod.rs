@@ -3,6 +3,7 @@
 pub(crate) mod board;
 pub(crate) mod cuda;
 pub(crate) mod opencl;
+pub(crate) mod vulkan;
 
 use kernbind_types::text;
 
@@ -17,6 +18,7 @@ type Listing = fn() -> Box<dyn Iterator<Item = Device>>;
 pub(crate) const ALL: &[(DriverKind, Listing)] = &[
     (DriverKind::Cuda, || Box::new(cuda::devices())),
     (DriverKind::OpenCl, || Box::new(opencl::devices())),
+    (DriverKind::Vulkan, || Box::new(vulkan::devices())),
 ];
 
 pub(crate) fn devices(driver: DriverKind) -> impl Iterator<Item = Device> {
@@ -41,6 +43,7 @@ fn load_opencl_c(code: &Code, build: impl FnOnce(&str, &str) -> Result<Module>) 
             }
             build(source, "")
         }
+        Code::Shader(_) => fail!(Unsupported, "only a vulkan device runs shaders"),
         Code::BuiltIn => Ok(Module {
             entries: Vec::new(),
             log: String::new(),

@@ -254,6 +254,7 @@ impl Card {
                 options.as_str(),
             ),
             Code::Native(bytes) => (abi::CODE_BINARY, ErrorKind::Binary, &bytes[..], ""),
+            Code::Shader(_) => fail!(Unsupported, "only a vulkan device runs shaders"),
             Code::BuiltIn => (abi::CODE_BUILT_IN, ErrorKind::NoKernel, &[][..], ""),
         };
         let options = terminated(options)?;

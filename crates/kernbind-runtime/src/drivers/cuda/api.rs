@@ -117,6 +117,9 @@ functions! {
     cuCtxSynchronize();
     cuMemAlloc_v2(*mut Address, usize);
     cuMemFree_v2(Address);
+    cuImportExternalMemory(*mut Handle, *const c_void);
+    cuExternalMemoryGetMappedBuffer(*mut Address, Handle, *const c_void);
+    cuDestroyExternalMemory(Handle);
     cuMemHostAlloc(*mut *mut u8, usize, c_uint);
     cuMemFreeHost(*mut u8);
     cuMemcpyHtoDAsync_v2(Address, *const u8, usize, Handle);

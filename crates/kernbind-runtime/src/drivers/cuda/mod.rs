@@ -3,6 +3,8 @@
 
 mod api;
 mod context;
+#[cfg(unix)]
+mod import;
 mod launch;
 mod program;
 mod ptx;
@@ -152,6 +154,16 @@ impl Driver for Cuda {
             address,
             owner: Some(context.clone()),
         }))
+    }
+
+    #[cfg(unix)]
+    unsafe fn import(
+        &self,
+        file: std::os::fd::OwnedFd,
+        size: u64,
+    ) -> Result<Arc<dyn crate::sharing::Import>> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.import_file(file, size) }
     }
 
     fn load(&self, code: &Code) -> Result<Module> {

@@ -2,6 +2,8 @@
 
 pub(crate) mod api;
 pub(crate) mod build;
+#[cfg(unix)]
+mod import;
 mod scalarize;
 mod signatures;
 mod stream;
@@ -140,6 +142,8 @@ fn describe(device: Handle) -> Result<DeviceInfo> {
 pub(crate) struct OpenCl {
     device: Handle,
     context: OnceLock<Result<Owned>>,
+    #[cfg(unix)]
+    gate: OnceLock<Result<Arc<import::Gate>>>,
     turns: turns::TurnsByName,
 }
 
@@ -148,6 +152,8 @@ impl OpenCl {
         Self {
             device,
             context: OnceLock::new(),
+            #[cfg(unix)]
+            gate: OnceLock::new(),
             turns: Default::default(),
         }
     }
@@ -207,6 +213,16 @@ impl Driver for OpenCl {
     unsafe fn share(&self, bytes: *mut u8, length: usize) -> Result<Box<Memory>> {
         // SAFETY: passed on to the caller.
         unsafe { self.buffer(CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, length, bytes) }
+    }
+
+    #[cfg(unix)]
+    unsafe fn import(
+        &self,
+        file: std::os::fd::OwnedFd,
+        size: u64,
+    ) -> Result<Arc<dyn crate::sharing::Import>> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.import_file(file, size) }
     }
 
     fn load(&self, code: &Code) -> Result<Module> {

@@ -1,0 +1,209 @@
+//! The physical devices, and what each can do.
+
+use std::ffi::CStr;
+use std::sync::LazyLock;
+
+use ash::{ext, khr, vk};
+
+use crate::{BankInfo, DeviceInfo, DeviceKind, DriverKind};
+
+/// A physical device with Vulkan 1.2 and scalar block layout, which Direct3D's packing needs.
+#[derive(Clone)]
+pub(super) struct Adapter {
+    pub instance: &'static ash::Instance,
+    pub handle: vk::PhysicalDevice,
+    pub name: String,
+    pub limits: vk::PhysicalDeviceLimits,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+    pub features: vk::PhysicalDeviceFeatures,
+    pub float16: bool,
+    pub robustness: Robustness,
+    /// Whether other drivers can import its buffers' memory.
+    pub exports_memory: bool,
+    pub queue_family: u32,
+    pub has_timestamps: bool,
+    kind: vk::PhysicalDeviceType,
+}
+
+/// The features of `VK_EXT_robustness2`.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Robustness {
+    pub buffers: bool,
+    pub images: bool,
+    pub null_descriptors: bool,
+}
+
+fn instance() -> Option<&'static ash::Instance> {
+    static INSTANCE: LazyLock<Option<(ash::Entry, ash::Instance)>> = LazyLock::new(|| {
+        let application = vk::ApplicationInfo::default()
+            .engine_name(c"kernbind")
+            .api_version(vk::API_VERSION_1_2);
+        let info = vk::InstanceCreateInfo::default().application_info(&application);
+        // SAFETY: the library is the system's Vulkan loader, and the entry that holds it is never dropped.
+        unsafe {
+            let entry = ash::Entry::load()
+                .inspect_err(|error| log::debug!("no Vulkan loader: {error}"))
+                .ok()?;
+            let instance = entry
+                .create_instance(&info, None)
+                .inspect_err(|error| log::debug!("no Vulkan driver: {error}"))
+                .ok()?;
+            Some((entry, instance))
+        }
+    });
+    INSTANCE.as_ref().map(|(_, instance)| instance)
+}
+
+fn text(name: Result<&CStr, impl Sized>) -> String {
+    name.ok().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Adapter {
+    /// Those that can be used, fastest kind first.
+    pub fn all() -> Vec<Self> {
+        let Some(instance) = instance() else {
+            return Vec::new();
+        };
+        // SAFETY: the instance lives for ever, and the handles are its own.
+        let mut adapters: Vec<Self> = unsafe {
+            let handles = instance.enumerate_physical_devices().unwrap_or_default();
+            handles
+                .into_iter()
+                .filter_map(|handle| Self::new(instance, handle))
+                .collect()
+        };
+        adapters.sort_by_key(|adapter| {
+            (
+                adapter.kind != vk::PhysicalDeviceType::DISCRETE_GPU,
+                adapter.kind == vk::PhysicalDeviceType::CPU,
+            )
+        });
+        adapters
+    }
+
+    /// # Safety
+    /// `handle` must be one of the instance's.
+    unsafe fn new(instance: &'static ash::Instance, handle: vk::PhysicalDevice) -> Option<Self> {
+        // SAFETY: as the caller promised, and each struct in a chain is one that the device knows.
+        unsafe {
+            let properties = instance.get_physical_device_properties(handle);
+            let name = text(properties.device_name_as_c_str());
+            let extensions = instance
+                .enumerate_device_extension_properties(handle)
+                .ok()?;
+            let has = |wanted| {
+                extensions
+                    .iter()
+                    .any(|extension| extension.extension_name_as_c_str() == Ok(wanted))
+            };
+
+            let mut newer = vk::PhysicalDeviceVulkan12Features::default();
+            let mut robust = vk::PhysicalDeviceRobustness2FeaturesEXT::default();
+            let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut newer);
+            if has(ext::robustness2::NAME) {
+                features = features.push_next(&mut robust);
+            }
+            if properties.api_version >= vk::API_VERSION_1_2 {
+                instance.get_physical_device_features2(handle, &mut features);
+            }
+            let features = features.features;
+            if newer.scalar_block_layout == vk::FALSE {
+                log::warn!("skipping {name}: shaders need Vulkan 1.2 with scalar block layout");
+                return None;
+            }
+
+            let families = instance.get_physical_device_queue_family_properties(handle);
+            let family = families
+                .iter()
+                .position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE))?;
+            let mut external = vk::ExternalBufferProperties::default();
+            if cfg!(unix)
+                && has(khr::external_memory_fd::NAME)
+                && properties.device_type != vk::PhysicalDeviceType::CPU
+            {
+                let buffer = vk::PhysicalDeviceExternalBufferInfo::default()
+                    .usage(super::memory::USAGE)
+                    .handle_type(super::memory::HANDLE_TYPE);
+                instance.get_physical_device_external_buffer_properties(
+                    handle,
+                    &buffer,
+                    &mut external,
+                );
+            }
+            let sharing = external.external_memory_properties.external_memory_features;
+            Some(Self {
+                instance,
+                handle,
+                name,
+                limits: properties.limits,
+                memory: instance.get_physical_device_memory_properties(handle),
+                features,
+                float16: newer.shader_float16 == vk::TRUE,
+                robustness: Robustness {
+                    buffers: robust.robust_buffer_access2 == vk::TRUE,
+                    images: robust.robust_image_access2 == vk::TRUE,
+                    null_descriptors: robust.null_descriptor == vk::TRUE,
+                },
+                exports_memory: sharing.contains(vk::ExternalMemoryFeatureFlags::EXPORTABLE)
+                    && !sharing.contains(vk::ExternalMemoryFeatureFlags::DEDICATED_ONLY),
+                queue_family: family as u32,
+                has_timestamps: families[family].timestamp_valid_bits > 0,
+                kind: properties.device_type,
+            })
+        }
+    }
+
+    pub fn describe(&self) -> DeviceInfo {
+        let mut identity = vk::PhysicalDeviceVulkan11Properties::default();
+        let mut driver = vk::PhysicalDeviceVulkan12Properties::default();
+        let mut properties = vk::PhysicalDeviceProperties2::default()
+            .push_next(&mut identity)
+            .push_next(&mut driver);
+        // SAFETY: the device has Vulkan 1.2, and so knows these structs.
+        unsafe {
+            self.instance
+                .get_physical_device_properties2(self.handle, &mut properties)
+        };
+        let version = properties.properties.api_version;
+
+        let heaps = self.memory.memory_heaps_as_slice().iter();
+        let local = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+        let memory = local.map(|heap| heap.size).max().unwrap_or(0);
+        let kind = if self.kind == vk::PhysicalDeviceType::CPU {
+            DeviceKind::Cpu
+        } else {
+            DeviceKind::Gpu
+        };
+        let limits = &self.limits;
+        DeviceInfo {
+            name: self.name.clone(),
+            vendor: text(driver.driver_name_as_c_str()),
+            driver: DriverKind::Vulkan,
+            version: format!(
+                "Vulkan {}.{}, {}",
+                vk::api_version_major(version),
+                vk::api_version_minor(version),
+                text(driver.driver_info_as_c_str())
+            ),
+            kind,
+            executes_on: kind,
+            // Vulkan does not tell.
+            compute_units: 0,
+            fp64: self.features.shader_float64 == vk::TRUE,
+            extensions: Vec::new(),
+            max_group_size: limits.max_compute_work_group_invocations as usize,
+            max_group: limits.max_compute_work_group_size.map(|side| side as usize),
+            max_grid: limits
+                .max_compute_work_group_count
+                .map(|side| side as usize),
+            local_memory: limits.max_compute_shared_memory_size as usize,
+            max_allocation: usize::try_from(memory.min(identity.max_memory_allocation_size))
+                .unwrap_or(usize::MAX),
+            // A texture's copy must start on a whole pixel.
+            buffer_alignment: (limits.min_storage_buffer_offset_alignment as usize).max(16),
+            banks: BankInfo::whole(memory),
+            shares_host_memory: false,
+            uuid: Some(identity.device_uuid),
+        }
+    }
+}
