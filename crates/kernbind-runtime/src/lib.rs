@@ -45,6 +45,7 @@ mod execute;
 mod info;
 mod interop;
 mod launch;
+mod on_host;
 mod placement;
 mod program;
 mod queue;

@@ -14,11 +14,11 @@ use crate::claim::Claims;
 use crate::driver::Stream;
 use crate::error::{error, fail};
 use crate::event::{Lane, Ticket};
-use crate::execute::{self, Execution};
+use crate::execute::Execution;
 use crate::worker::Worker;
 use crate::{
     Argument, Buffer, Command, Counters, Device, Error, ErrorKind, Event, Kernel, Launch,
-    Recording, Result, UserEvent, placement,
+    Recording, Result, UserEvent, on_host, placement,
 };
 
 /// How a queue behaves.
@@ -153,7 +153,7 @@ impl Queue {
             && events
                 .iter()
                 .all(|event| event.is_known_to(device.serial()))
-            && !(self.0.options.never_block && execute::may_block(&command, device));
+            && !(self.0.options.never_block && on_host::may_block(&command, device));
         if can_start && let Ok(mut execution) = self.execution_after(events) {
             // SAFETY: passed on to the caller.
             return Ok(Event::submitted(
@@ -166,6 +166,7 @@ impl Queue {
             placement::check_reach(launch.kernel(), &launch.claims().lock())?;
         }
         backlog.held_back += 1;
+        drop(backlog);
         let (queue, events, promise) =
             (self.clone(), events.to_vec(), UserEvent::queued_at(queued));
         let event = promise.event();

@@ -159,9 +159,15 @@ impl OpenCl {
 
     /// PoCL's Clang prints "1 error generated." to standard error, unless it is told to draw no carets.
     /// PoCL takes no such option by itself, but hands on all that follows a `-D` up to the next space.
+    /// NVIDIA's does the same, and all that it can be told is to give no warnings.
     pub(super) fn quietened(&self, options: &str) -> CString {
+        const NVIDIA: cl_uint = 0x10de;
+        let device = self.device;
+        let vendor = query!(device, clGetDeviceInfo(CL_DEVICE_VENDOR_ID)).value::<cl_uint>();
         let quiet = if self.is_pocl() {
             "-DKERNBIND_QUIET\t-fno-caret-diagnostics "
+        } else if vendor.is_ok_and(|vendor| vendor == NVIDIA) && !options.contains("-Werror") {
+            "-w "
         } else {
             ""
         };

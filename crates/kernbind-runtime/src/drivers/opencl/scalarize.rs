@@ -38,10 +38,7 @@ impl OpenCl {
         if !self.is_pocl() {
             return None;
         }
-        let llvm = vendor_library(device).filter(|library| {
-            // SAFETY: the symbol is only looked up.
-            unsafe { library.get::<Object>(b"LLVMRunPasses") }.is_ok()
-        })?;
+        let llvm = llvm_of(device)?;
         let options = format!("{DESCRIBE} {options}");
         let (program, all_options) = (self.program_of(source).ok()?, self.quietened(&options));
         // Compiled, not built: PoCL crashes on bitcode that has already been linked with its library.
@@ -83,6 +80,12 @@ impl OpenCl {
         built.log = compiled.log;
         built.signatures().is_ok().then_some(built)
     }
+}
+
+fn llvm_of(device: Handle) -> Option<Library> {
+    // SAFETY: the symbol is only looked up.
+    vendor_library(device)
+        .filter(|library| unsafe { library.get::<Object>(b"LLVMRunPasses") }.is_ok())
 }
 
 /// The library that serves `device`. Looking a symbol up in it also searches what it links with.
@@ -171,6 +174,25 @@ fn scalarize(llvm: &Library, bitcode: &[u8]) -> Option<Vec<u8>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn pocl_takes_the_bitcode_back() {
+        let mut drivers = super::super::VENDORS
+            .iter()
+            .flat_map(|vendor| vendor.devices())
+            .map(|&device| OpenCl::new(device));
+        let Some(pocl) =
+            drivers.find(|driver| driver.is_pocl() && llvm_of(driver.device).is_some())
+        else {
+            return println!("skipped: there is no PoCL on a shared LLVM");
+        };
+        let source = "kernel void k(global float4 *x) { x[0] *= x[1]; }";
+        assert!(pocl.build_scalarized(source, "").is_none());
+        assert!(
+            pocl.build_scalarized(&format!("{REQUEST}\n{source}"), "")
+                .is_some()
+        );
+    }
 
     #[test]
     fn only_whole_bitcode_is_taken_from_a_binary() {

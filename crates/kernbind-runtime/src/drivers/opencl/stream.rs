@@ -12,7 +12,7 @@ use super::api::{self, Handle, Owned, call, query, raw};
 use super::build::Kernel;
 use crate::driver::{Dispatch, Fence, Span, Stream, Value, Work, own};
 use crate::error::fail;
-use crate::{Region, Result};
+use crate::{Pitched, Region, Result};
 
 pub(super) struct CommandQueue {
     queue: Owned,
@@ -130,13 +130,11 @@ impl Batch {
         unsafe {
             match work {
                 Work::Marker => enqueue!(self, clEnqueueMarkerWithWaitList()),
-                Work::Write { from, to, region } => region
-                    .planes()
+                Work::Write { from, to, region } => rectangles(region)
                     .try_for_each(|plane| self.write(from, Buffer::handle(to), plane)),
-                Work::Read { from, to, region } => region
-                    .planes()
+                Work::Read { from, to, region } => rectangles(region)
                     .try_for_each(|plane| self.read(Buffer::handle(from), to, plane)),
-                Work::Copy { from, to, region } => region.planes().try_for_each(|plane| {
+                Work::Copy { from, to, region } => rectangles(region).try_for_each(|plane| {
                     self.copy(Buffer::handle(from), Buffer::handle(to), plane)
                 }),
                 Work::Fill { to, pattern } => enqueue!(
@@ -327,6 +325,24 @@ impl Batch {
             )
         }
     }
+}
+
+/// Each plane's last row goes by itself, since a buffer may end before that row's pitch does,
+/// and NVIDIA's library refuses such a rectangle.
+fn rectangles(region: Region) -> impl Iterator<Item = Region> {
+    region.planes().flat_map(
+        |Region {
+             size: [width, rows, _],
+             from,
+             to,
+         }| {
+            let last = |side: Pitched| side.offset + (rows - 1) * side.row_pitch;
+            let others = (rows > 1).then(|| Region::rows(width, rows - 1, from, to));
+            others
+                .into_iter()
+                .chain([Region::linear(last(from), last(to), width)])
+        },
+    )
 }
 
 /// The first and last events of one piece of work.
