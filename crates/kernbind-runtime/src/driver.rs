@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use kernbind_types::Signature;
 
-use crate::{Error, Range, Region, Result};
+use crate::{Error, Object, Qualifiers, Range, Region, Result};
 
 /// One device, as its driver sees it. It should start the hardware on first use, not when listed.
 pub(crate) trait Driver: Any + Send + Sync {
@@ -47,6 +47,16 @@ pub(crate) trait Driver: Any + Send + Sync {
 
     /// Makes an in-order stream of work.
     fn stream(&self, timestamps: bool) -> Result<Box<dyn Stream>>;
+
+    /// Checks that one part of a program compiles, and gives the compiler's warnings.
+    fn compile(&self, _object: &Object) -> Result<String> {
+        crate::object::no_linker()
+    }
+
+    /// What the compiler tells of a parameter beyond its signature.
+    fn qualifiers(&self, _function: &Function, _index: usize) -> Qualifiers {
+        Qualifiers::default()
+    }
 
     /// Whether it can load [`Code::Source`].
     fn compiles_opencl_c(&self) -> bool {
@@ -88,6 +98,8 @@ pub(crate) fn own<T: Any>(handle: &dyn Any) -> &T {
 pub(crate) enum Code {
     /// OpenCL C, and its compiler's options.
     Source { text: String, options: String },
+    /// Parts that are compiled apart, and the linker's options.
+    Linked(Vec<Object>, String),
     /// Bytes in the device's own format, such as a bitstream.
     Native(Vec<u8>),
     /// SPIR-V, and what it binds.

@@ -9,10 +9,13 @@ use kernbind_types::{Signature, text};
 use crate::connectivity::Unit;
 use crate::driver::{Code, Entry, Module};
 use crate::error::{error, fail};
+use crate::object::{self, Object};
 use crate::{Device, Result};
 
 /// Starts a binary of our own. The options follow, then a zero byte, then the source.
 const BINARY_MAGIC: &[u8] = b"\x7fkernbind program 1\0";
+/// Starts the binary of a linked program. Its objects and the linker's options follow, as JSON.
+const LINKED_MAGIC: &[u8] = b"\x7fkernbind linked 1\0";
 
 /// Kernels that are ready to run on one device.
 #[derive(Clone)]
@@ -39,9 +42,7 @@ impl Device {
                 "<kernel>:{line}:1: error: the source holds a zero byte"
             );
         }
-        if options.contains('\0') {
-            fail!(BuildOptions, "the compiler's options hold a zero byte");
-        }
+        object::check_options(options)?;
         self.load_code(Code::Source {
             text: source.to_owned(),
             options: options.to_owned(),
@@ -50,16 +51,24 @@ impl Device {
 
     /// Loads what [`Program::binary`] gave, OpenCL C text, or bytes in a plug-in's own format.
     pub fn load(&self, binary: &[u8]) -> Result<Program> {
+        let damaged = || {
+            error!(
+                Binary,
+                "the program binary is damaged; build it again from its source"
+            )
+        };
+        if let Some(json) = binary.strip_prefix(LINKED_MAGIC) {
+            let (objects, options): (Vec<Object>, String) =
+                serde_json::from_slice(json).map_err(|_| damaged())?;
+            return self.link(&objects, &options);
+        }
         let Some(rest) = binary.strip_prefix(BINARY_MAGIC) else {
             return self.load_code(Code::Native(binary.to_vec()));
         };
         match std::str::from_utf8(rest).map(|rest| rest.split_once('\0')) {
             Ok(Some((options, source))) => self.build(source, options),
             _ if rest.is_empty() => self.built_in(),
-            _ => fail!(
-                Binary,
-                "the program binary is damaged; build it again from its source"
-            ),
+            _ => Err(damaged()),
         }
     }
 
@@ -101,6 +110,10 @@ impl Program {
         match &self.0.code {
             Code::Source { text, options } => {
                 [BINARY_MAGIC, options.as_bytes(), b"\0", text.as_bytes()].concat()
+            }
+            Code::Linked(objects, options) => {
+                let json = serde_json::to_vec(&(objects, options)).expect("objects hold only text");
+                [LINKED_MAGIC, &json].concat()
             }
             Code::Native(bytes) => bytes.clone(),
             Code::Shader(shader) => bytemuck::cast_slice(&shader.words).to_vec(),
@@ -176,6 +189,16 @@ impl fmt::Debug for Program {
     }
 }
 
+/// The qualifiers of a pointer parameter that make no difference to its caller.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Qualifiers {
+    /// Whether it is `restrict`.
+    pub is_restrict: bool,
+    /// Whether it points to `volatile` data.
+    pub is_volatile: bool,
+}
+
 /// One kernel of a program. It holds no arguments: a [`Launch`](crate::Launch) does.
 #[derive(Clone)]
 pub struct Kernel(Arc<Chosen>);
@@ -210,6 +233,13 @@ impl Kernel {
     /// What it takes.
     pub fn signature(&self) -> &Signature {
         &self.entry().signature
+    }
+
+    /// The qualifiers of the parameter at `index`, where the driver can tell them.
+    pub fn qualifiers(&self, index: usize) -> Qualifiers {
+        self.device()
+            .driver()
+            .qualifiers(&*self.entry().function, index)
     }
 
     /// The most work-items in one of its groups.

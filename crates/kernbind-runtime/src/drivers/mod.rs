@@ -31,6 +31,7 @@ pub(crate) fn devices(driver: DriverKind) -> impl Iterator<Item = Device> {
 fn load_opencl_c(code: &Code, build: impl FnOnce(&str, &str) -> Result<Module>) -> Result<Module> {
     match code {
         Code::Source { text, options } => build(text, options),
+        Code::Linked(..) => crate::object::no_linker(),
         Code::Native(bytes) => {
             let source = text::decode(bytes);
             // Hosts often count a C string's terminator in its length.

@@ -253,6 +253,7 @@ impl Card {
                 text.as_bytes(),
                 options.as_str(),
             ),
+            Code::Linked(..) => return crate::object::no_linker(),
             Code::Native(bytes) => (abi::CODE_BINARY, ErrorKind::Binary, &bytes[..], ""),
             Code::Shader(_) => fail!(Unsupported, "only a vulkan device runs shaders"),
             Code::BuiltIn => (abi::CODE_BUILT_IN, ErrorKind::NoKernel, &[][..], ""),

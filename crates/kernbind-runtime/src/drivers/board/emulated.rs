@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::hints;
-use crate::Result;
 use crate::bank::PAGE;
-use crate::driver::{Code, Dispatch, Driver, Graph, Memory, Module, Stream};
+use crate::driver::{Code, Dispatch, Driver, Function, Graph, Memory, Module, Stream};
 use crate::drivers::load_opencl_c;
+use crate::{Object, Qualifiers, Result};
 
 /// Holds the driver of the device beneath.
 pub(super) struct Emulated(pub Arc<dyn Driver>);
@@ -19,12 +19,26 @@ impl Driver for Emulated {
     }
 
     fn load(&self, code: &Code) -> Result<Module> {
+        if let Code::Linked(objects, options) = code {
+            let objects = objects.iter().map(|object| object.rewritten(hints::blank));
+            return self
+                .0
+                .load(&Code::Linked(objects.collect(), options.clone()));
+        }
         load_opencl_c(code, |source, options| {
             self.0.load(&Code::Source {
                 text: hints::blank(source),
                 options: options.to_owned(),
             })
         })
+    }
+
+    fn compile(&self, object: &Object) -> Result<String> {
+        self.0.compile(&object.rewritten(hints::blank))
+    }
+
+    fn qualifiers(&self, function: &Function, index: usize) -> Qualifiers {
+        self.0.qualifiers(function, index)
     }
 
     fn stream(&self, timestamps: bool) -> Result<Box<dyn Stream>> {

@@ -157,8 +157,12 @@ pub(crate) fn failure(function: &str, status: cl_int) -> Error {
         | CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
         | CL_INVALID_COMMAND_QUEUE
         | NVIDIA_FAULT => fault(&cause),
-        CL_BUILD_PROGRAM_FAILURE => error!(Build, "{cause}"),
-        CL_INVALID_BUILD_OPTIONS => error!(BuildOptions, "{cause}"),
+        CL_BUILD_PROGRAM_FAILURE | CL_COMPILE_PROGRAM_FAILURE | CL_LINK_PROGRAM_FAILURE => {
+            error!(Build, "{cause}")
+        }
+        CL_INVALID_BUILD_OPTIONS | CL_INVALID_COMPILER_OPTIONS | CL_INVALID_LINKER_OPTIONS => {
+            error!(BuildOptions, "{cause}")
+        }
         CL_INVALID_ARG_SIZE => error!(
             ArgumentSize,
             "an argument has the wrong size for its parameter ({cause})"

@@ -4,12 +4,13 @@ use std::ffi::CString;
 use std::ptr;
 use std::sync::Arc;
 
+use kernbind_types::Signature;
 use opencl_sys::*;
 use parking_lot::Mutex;
 
 use super::OpenCl;
 use super::api::{Handle, Owned, call, create, query};
-use super::signatures::parameter_count;
+use super::signatures::{measure_scalars, parameter_count};
 use super::turns::Turns;
 use crate::driver::{Entry, Module};
 use crate::error::{error, fail};
@@ -27,7 +28,7 @@ pub(super) struct Kernel {
 
 /// A program object that has been built.
 pub(crate) struct Built {
-    program: Owned,
+    pub(super) program: Owned,
     pub(super) device: Handle,
     pub log: String,
     /// Describes the parameters, where this program cannot.
@@ -41,7 +42,13 @@ impl OpenCl {
             None => self.build(source, options)?,
         };
         let mut signatures = built.signatures()?;
-        self.measure_scalars(source, options, &mut signatures);
+        measure_scalars(signatures.iter_mut(), |probe| {
+            self.build(&format!("{source}{probe}"), options)
+        });
+        self.module_of(built, signatures)
+    }
+
+    pub(super) fn module_of(&self, built: Built, signatures: Vec<Signature>) -> Result<Module> {
         let entries = signatures.into_iter().map(|signature| {
             let kernel = built.kernel(&signature.name)?;
             let (handle, device) = (kernel.handle, self.device);

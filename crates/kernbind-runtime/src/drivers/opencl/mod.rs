@@ -4,6 +4,7 @@ pub(crate) mod api;
 pub(crate) mod build;
 #[cfg(unix)]
 mod import;
+mod link;
 mod scalarize;
 mod signatures;
 mod stream;
@@ -21,8 +22,8 @@ use parking_lot::Mutex;
 use self::api::{Handle, Owned, call, create, query};
 use self::vendors::VENDORS;
 use crate::connectivity::Connectivity;
-use crate::driver::{Code, Driver, Memory, Module, Span, Stream, own};
-use crate::{BankInfo, Device, DeviceInfo, DeviceKind, DriverKind, Result};
+use crate::driver::{Code, Driver, Function, Memory, Module, Span, Stream, own};
+use crate::{BankInfo, Device, DeviceInfo, DeviceKind, DriverKind, Object, Qualifiers, Result};
 
 /// The devices of each vendor in turn. A vendor is opened only when the iterator reaches it.
 pub(crate) fn devices() -> impl Iterator<Item = Device> {
@@ -226,7 +227,21 @@ impl Driver for OpenCl {
     }
 
     fn load(&self, code: &Code) -> Result<Module> {
-        super::load_opencl_c(code, |source, options| self.module(source, options))
+        match code {
+            Code::Linked(objects, options) => self.linked_module(objects, options),
+            _ => super::load_opencl_c(code, |source, options| self.module(source, options)),
+        }
+    }
+
+    fn compile(&self, object: &Object) -> Result<String> {
+        Ok(self.compile_object(object)?.log)
+    }
+
+    fn qualifiers(&self, function: &Function, index: usize) -> Qualifiers {
+        signatures::qualifiers(
+            own::<build::Kernel>(function).object.lock().handle,
+            index as cl_uint,
+        )
     }
 
     fn stream(&self, timestamps: bool) -> Result<Box<dyn Stream>> {

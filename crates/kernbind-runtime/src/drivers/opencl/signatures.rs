@@ -5,11 +5,10 @@ use std::fmt::Write;
 use kernbind_types::{Parameter, ParameterKind, Signature};
 use opencl_sys::*;
 
-use super::OpenCl;
 use super::api::{Handle, query};
 use super::build::Built;
-use crate::Result;
 use crate::launch::built_in_size;
+use crate::{Qualifiers, Result};
 
 impl Built {
     /// Each kernel's signature. Sizes are known only for OpenCL C's own types.
@@ -39,49 +38,57 @@ impl Built {
     }
 }
 
-impl OpenCl {
-    /// Finds the sizes of structs and typedefs that are passed by value. OpenCL has no query for
-    /// them, but it does report a required group size, and that can be a `sizeof`.
-    pub(super) fn measure_scalars(
-        &self,
-        source: &str,
-        options: &str,
-        signatures: &mut [Signature],
-    ) {
-        let parameters = signatures
-            .iter_mut()
-            .flat_map(|signature| &mut signature.parameters);
-        let mut unknown: Vec<_> = parameters
-            .filter(|parameter| parameter.kind == ParameterKind::Scalar { size: None })
-            .collect();
-        if unknown.is_empty() {
-            return;
-        }
-        let mut probe = format!("{source}\n");
-        for (index, parameter) in unknown.iter().enumerate() {
-            let _ = writeln!(
-                probe,
-                "__kernel __attribute__((reqd_work_group_size(sizeof({}), 1, 1)))",
-                parameter.type_name
-            );
-            let _ = writeln!(
-                probe,
-                "void kernbind_size_{index}(int kernbind_unused) {{}}"
-            );
-        }
-        // If the probe fails, the sizes stay unknown and the vendor's library has the last word.
-        let Ok(probe) = self.build(&probe, options) else {
-            return;
+/// Finds the sizes of structs and typedefs that are passed by value. OpenCL has no query for
+/// them, but it does report a required group size, and that can be a `sizeof`.
+/// `build_with` builds the program again, with some text added to its end.
+pub(super) fn measure_scalars<'a>(
+    signatures: impl Iterator<Item = &'a mut Signature>,
+    build_with: impl FnOnce(&str) -> Result<Built>,
+) {
+    let parameters = signatures.flat_map(|signature| &mut signature.parameters);
+    let mut unknown: Vec<_> = parameters
+        .filter(|parameter| parameter.kind == ParameterKind::Scalar { size: None })
+        .collect();
+    if unknown.is_empty() {
+        return;
+    }
+    let mut probe = String::from("\n");
+    for (index, parameter) in unknown.iter().enumerate() {
+        let _ = writeln!(
+            probe,
+            "__kernel __attribute__((reqd_work_group_size(sizeof({}), 1, 1)))",
+            parameter.type_name
+        );
+        let _ = writeln!(
+            probe,
+            "void kernbind_size_{index}(int kernbind_unused) {{}}"
+        );
+    }
+    // If the probe fails, the sizes stay unknown and the vendor's library has the last word.
+    let Ok(probe) = build_with(&probe) else {
+        return;
+    };
+    for (index, parameter) in unknown.iter_mut().enumerate() {
+        let group = probe
+            .signature(&format!("kernbind_size_{index}"))
+            .ok()
+            .and_then(|signature| signature.required_group);
+        parameter.kind = ParameterKind::Scalar {
+            size: group.map(|group| group[0]),
         };
-        for (index, parameter) in unknown.iter_mut().enumerate() {
-            let group = probe
-                .signature(&format!("kernbind_size_{index}"))
-                .ok()
-                .and_then(|signature| signature.required_group);
-            parameter.kind = ParameterKind::Scalar {
-                size: group.map(|group| group[0]),
-            };
-        }
+    }
+}
+
+/// A vendor that will not tell is taken to mean none.
+pub(super) fn qualifiers(kernel: Handle, index: cl_uint) -> Qualifiers {
+    let bits = query!(
+        kernel,
+        clGetKernelArgInfo(index, CL_KERNEL_ARG_TYPE_QUALIFIER)
+    );
+    let bits = bits.value::<cl_bitfield>().unwrap_or(0);
+    Qualifiers {
+        is_restrict: bits & cl_bitfield::from(CL_KERNEL_ARG_TYPE_RESTRICT) != 0,
+        is_volatile: bits & cl_bitfield::from(CL_KERNEL_ARG_TYPE_VOLATILE) != 0,
     }
 }
 

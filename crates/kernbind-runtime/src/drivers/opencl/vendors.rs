@@ -89,7 +89,11 @@ fn is_nvidia(library: &OsStr) -> bool {
 }
 
 fn libraries() -> Vec<OsString> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+    // `kernbind board run` takes the loader's variables for itself, and keeps the user's under a prefix.
+    let variable = |name: &str| {
+        let value = env::var_os(format!("KERNBIND_{name}")).or_else(|| env::var_os(name));
+        value.filter(|value| !value.is_empty())
+    };
     let mut listed: Vec<OsString> = variable("OCL_ICD_FILENAMES")
         .iter()
         .flat_map(env::split_paths)
