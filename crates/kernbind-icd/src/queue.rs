@@ -1,0 +1,279 @@
+//! Command queues, and the path that every `clEnqueue…` call takes.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use kernbind_runtime::{self as runtime, Command, Status};
+use opencl_sys::*;
+use parking_lot::Mutex;
+
+use crate::answer::Answer;
+use crate::boundary;
+use crate::context::Context;
+use crate::device::{self, Device};
+use crate::error::{Error, Result, ensure, error, fail};
+use crate::event::Event;
+use crate::handle::{Kind, Shared};
+use crate::lanes::{Dependencies, Gates, Lanes};
+use crate::memory::Memory;
+use crate::receive::{self, Receive};
+
+pub(crate) struct Queue {
+    pub context: Shared<Context>,
+    pub device: Shared<Device>,
+    properties: cl_command_queue_properties,
+    lanes: Mutex<Lanes>,
+    /// The failure that a blocking call returned, which `clFinish` need not return again.
+    told: Mutex<Option<String>>,
+}
+
+impl Kind for Queue {
+    const NOUN: &str = "queue";
+
+    fn invalid(message: String) -> Error {
+        error!(CL_INVALID_COMMAND_QUEUE, "{message}")
+    }
+
+    fn context(&self) -> Option<&Context> {
+        Some(&self.context)
+    }
+}
+
+/// The last three arguments of an enqueue call, and whether it waits for its command.
+pub(crate) struct Order {
+    after: Vec<Shared<Event>>,
+    /// Null, or the place for the command's event.
+    event: *mut cl_event,
+    is_blocking: bool,
+}
+
+impl Order {
+    fn after(after: Vec<Shared<Event>>) -> Self {
+        Self {
+            after,
+            event: ptr::null_mut(),
+            is_blocking: false,
+        }
+    }
+
+    pub fn blocking(self, is_blocking: bool) -> Self {
+        Self {
+            is_blocking,
+            ..self
+        }
+    }
+}
+
+impl Receive<(cl_uint, *const cl_event, *mut cl_event)> for Order {
+    unsafe fn receive(
+        (count, list, event): (cl_uint, *const cl_event, *mut cl_event),
+    ) -> Result<Self> {
+        // SAFETY: passed on to the caller.
+        let after = unsafe { Receive::receive((count, list)) }
+            .map_err(|cause| error!(CL_INVALID_EVENT_WAIT_LIST, "{}", cause.message))?;
+        Ok(Self {
+            event,
+            ..Self::after(after)
+        })
+    }
+}
+
+/// The runtime's commands that make up one of OpenCL's.
+pub(crate) struct Steps<'a> {
+    lane: &'a runtime::Queue,
+    after: &'a [runtime::Event],
+    pub gates: &'a Gates,
+    events: Vec<runtime::Event>,
+}
+
+impl Steps<'_> {
+    /// Submits a `command` that uses `buffers`. Each step has the whole wait list, so that a failed
+    /// event cancels them all.
+    ///
+    /// # Safety
+    /// As for [`runtime::Queue::submit`].
+    pub unsafe fn submit(
+        &mut self,
+        command: Command,
+        buffers: &[&Memory],
+    ) -> Result<runtime::Event> {
+        // SAFETY: passed on to the caller.
+        let event = unsafe { self.lane.submit(command, self.after) }?;
+        buffers.iter().for_each(|buffer| buffer.note_use(&event));
+        self.events.push(event.clone());
+        Ok(event)
+    }
+}
+
+impl Shared<Queue> {
+    /// Enqueues a command of this `kind`, which is whatever `describe` submits.
+    pub fn enqueue(
+        &self,
+        kind: cl_command_type,
+        order: Order,
+        describe: impl FnOnce(&mut Steps<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut needs = Dependencies::default();
+        for event in &order.after {
+            self.context.check_owns(event)?;
+            needs.add(event.end(), &event.gates);
+        }
+        let mut lanes = self.lanes.lock();
+        if matches!(kind, CL_COMMAND_MARKER | CL_COMMAND_BARRIER) && order.after.is_empty() {
+            lanes.follow_all(&mut needs)?;
+        }
+        let mut steps = Steps {
+            lane: lanes.choose(&mut needs)?,
+            after: &needs.events,
+            gates: &needs.gates,
+            events: Vec::new(),
+        };
+        describe(&mut steps)?;
+        if steps.events.is_empty() {
+            steps.events.push(steps.lane.wait_for(steps.after)?);
+        }
+        let events = steps.events;
+        if kind == CL_COMMAND_BARRIER {
+            lanes.raise_barrier(&events[0], &needs.gates);
+        }
+        drop(lanes);
+
+        for event in &events {
+            if order.is_blocking {
+                let tell = |cause: &runtime::Error| *self.told.lock() = Some(cause.to_string());
+                event.wait().inspect_err(tell)?;
+            } else {
+                self.watch(event);
+            }
+        }
+        // SAFETY: it is null or a place for the event, as `receive` was promised.
+        if let Some(place) = unsafe { order.event.as_mut() } {
+            *place = Event::of_command(self, kind, events, needs.gates).hand_out();
+        }
+        Ok(())
+    }
+
+    /// Makes sure that the host program hears if a command that was held back fails to start.
+    fn watch(&self, event: &runtime::Event) {
+        if matches!(event.status(), Status::Submitted | Status::Done) {
+            return;
+        }
+        let context = self.context.downgrade();
+        event.on_done(move |outcome| {
+            if let Err(cause) = outcome {
+                boundary::report(
+                    context.upgrade().as_deref(),
+                    "a queued command",
+                    &cause.into(),
+                );
+            }
+        });
+    }
+}
+
+pub(crate) fn create(
+    context: Shared<Context>,
+    device: Shared<Device>,
+    properties: cl_command_queue_properties,
+) -> Result<Shared<Queue>> {
+    device::position(&device, &context.devices, "context")?;
+    ensure!(
+        properties & !device::QUEUE_PROPERTIES == 0,
+        CL_INVALID_VALUE,
+        "{properties:#x} is not a set of queue properties"
+    );
+    let lanes = Lanes::new(
+        &device.runtime,
+        properties & CL_QUEUE_PROFILING_ENABLE != 0,
+        properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0,
+    )?;
+    Ok(Shared::new(Queue {
+        context,
+        device,
+        properties,
+        lanes: Mutex::new(lanes),
+        told: Mutex::default(),
+    }))
+}
+
+pub(crate) unsafe fn create_with_list(
+    context: Shared<Context>,
+    device: Shared<Device>,
+    list: *const cl_queue_properties,
+) -> Result<Shared<Queue>> {
+    let mut properties = 0;
+    // SAFETY: passed on to the caller.
+    for [key, value] in unsafe { receive::properties(list) } {
+        match cl_uint::try_from(key) {
+            Ok(CL_QUEUE_PROPERTIES) if value & CL_QUEUE_ON_DEVICE != 0 => {
+                fail!(
+                    CL_INVALID_QUEUE_PROPERTIES,
+                    "a board has no queues on the device"
+                )
+            }
+            Ok(CL_QUEUE_PROPERTIES) => properties = value,
+            _ => fail!(CL_INVALID_VALUE, "a queue has no property {key:#x}"),
+        }
+    }
+    create(context, device, properties)
+}
+
+pub(crate) fn info(queue: Shared<Queue>, question: cl_uint, answer: Answer) -> Result<()> {
+    match question {
+        CL_QUEUE_CONTEXT => answer.handle(&queue.context),
+        CL_QUEUE_DEVICE => answer.handle(&queue.device),
+        CL_QUEUE_REFERENCE_COUNT => answer.value::<cl_uint>(queue.reference_count()),
+        CL_QUEUE_PROPERTIES => answer.value::<cl_bitfield>(queue.properties),
+        _ => answer.unknown(question),
+    }
+}
+
+/// Commands go to the device as soon as they can, without being asked.
+pub(crate) fn flush(_: Shared<Queue>) -> Result<()> {
+    Ok(())
+}
+
+/// Also returns, once, the error of a command that failed after its own call had returned.
+pub(crate) fn finish(queue: Shared<Queue>) -> Result<()> {
+    let lanes: Vec<_> = queue.lanes.lock().queues().cloned().collect();
+    let outcome = lanes
+        .iter()
+        .map(runtime::Queue::finish)
+        .fold(Ok(()), runtime::Result::and);
+    let told = queue.told.lock().take();
+    match outcome {
+        Err(cause) if told != Some(cause.to_string()) => Err(cause.into()),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn marker(queue: Shared<Queue>, order: Order) -> Result<()> {
+    queue.enqueue(CL_COMMAND_MARKER, order, |_| Ok(()))
+}
+
+pub(crate) fn barrier(queue: Shared<Queue>, order: Order) -> Result<()> {
+    queue.enqueue(CL_COMMAND_BARRIER, order, |_| Ok(()))
+}
+
+pub(crate) unsafe fn old_marker(queue: Shared<Queue>, event: *mut *mut c_void) -> Result<()> {
+    ensure!(
+        !event.is_null(),
+        CL_INVALID_VALUE,
+        "there is no place for the event"
+    );
+    let order = Order::after(Vec::new());
+    marker(queue, Order { event, ..order })
+}
+
+pub(crate) fn old_barrier(queue: Shared<Queue>) -> Result<()> {
+    barrier(queue, Order::after(Vec::new()))
+}
+
+pub(crate) fn old_wait(queue: Shared<Queue>, events: Vec<Shared<Event>>) -> Result<()> {
+    ensure!(
+        !events.is_empty(),
+        CL_INVALID_VALUE,
+        "there is no event to wait for"
+    );
+    barrier(queue, Order::after(events))
+}
