@@ -29,11 +29,21 @@ pub enum Action {
 
 impl Action {
     pub fn execute(self) -> Outcome {
-        let Self::Run { board, stats, command } = self;
+        let Self::Run {
+            board,
+            stats,
+            command,
+        } = self;
         let library = find_library()?;
+        // Before the check, in which a vendor's library may change what signals do.
+        let stops = signals::Stops::inherited();
         check(&board)?;
-        let vendors = vendors_folder(&library)
-            .map_err(|cause| Failure::new(format!("cannot make a folder in {}: {cause}", env::temp_dir().display())))?;
+        let vendors = vendors_folder(&library).map_err(|cause| {
+            Failure::new(format!(
+                "cannot make a folder in {}: {cause}",
+                env::temp_dir().display()
+            ))
+        })?;
 
         let mut program = Command::new(&command[0]);
         // The loader must not see the user's other platforms, but an emulated board runs on one.
@@ -47,11 +57,16 @@ impl Action {
             .args(&command[1..])
             .env("OCL_ICD_VENDORS", vendors.path())
             // The program may change its folder before it starts OpenCL.
-            .env("KERNBIND_BOARD", path::absolute(&board).map_err(Failure::new)?);
+            .env(
+                "KERNBIND_BOARD",
+                path::absolute(&board).map_err(Failure::new)?,
+            );
         if stats {
             program.env("KERNBIND_BOARD_STATS", "1");
         }
-        let status = supervise(&mut program).map_err(|cause| Failure::new(format!("cannot run `{}`: {cause}", command[0].display())))?;
+        let status = supervise(&mut program, &stops).map_err(|cause| {
+            Failure::new(format!("cannot run `{}`: {cause}", command[0].display()))
+        })?;
         pass_on(status)
     }
 }
@@ -74,7 +89,10 @@ fn find_library() -> Result<PathBuf, Failure> {
             let executable = env::current_exe().map_err(Failure::new)?;
             let beside = executable.with_file_name(&name);
             let prefix = executable.ancestors().nth(2);
-            [beside].into_iter().chain(prefix.map(|prefix| prefix.join("lib").join(&name))).collect()
+            [beside]
+                .into_iter()
+                .chain(prefix.map(|prefix| prefix.join("lib").join(&name)))
+                .collect()
         }
     };
     places.iter().find(|place| place.is_file()).cloned().ok_or_else(|| {
@@ -90,7 +108,9 @@ fn find_library() -> Result<PathBuf, Failure> {
 
 /// A folder that lists only our library for the loader. It is removed when dropped.
 fn vendors_folder(library: &Path) -> io::Result<tempfile::TempDir> {
-    let folder = tempfile::Builder::new().prefix("kernbind-vendors-").tempdir()?;
+    let folder = tempfile::Builder::new()
+        .prefix("kernbind-vendors-")
+        .tempdir()?;
     let line = [library.as_os_str().as_encoded_bytes(), b"\n"].concat();
     fs::write(folder.path().join("kernbind.icd"), line)?;
     Ok(folder)
@@ -100,15 +120,19 @@ fn pass_on(status: ExitStatus) -> Outcome {
     let (code, message) = match status.code() {
         Some(0) => return Ok(()),
         Some(code) => (code, String::new()),
-        None => (128 + signals::that_ended(status), format!("the program was ended by {status}")),
+        None => (
+            128 + signals::that_ended(status),
+            format!("the program was ended by {status}"),
+        ),
     };
     let code = u8::try_from(code).unwrap_or(1);
     Err(Failure { message, code })
 }
 
-fn supervise(program: &mut Command) -> io::Result<ExitStatus> {
+fn supervise(program: &mut Command, stops: &signals::Stops) -> io::Result<ExitStatus> {
+    stops.catch();
     let mut child = program.spawn()?;
-    signals::leave_to(&child);
+    signals::pass_to(&child);
     child.wait()
 }
 
@@ -119,27 +143,56 @@ mod signals {
     use std::sync::atomic::{AtomicI32, Ordering};
 
     static CHILD: AtomicI32 = AtomicI32::new(0);
+    /// A signal that the child has yet to get.
+    static PENDING: AtomicI32 = AtomicI32::new(0);
 
-    extern "C" fn forward(signal: libc::c_int, details: *mut libc::siginfo_t, _: *mut libc::c_void) {
-        // SAFETY: the system passes valid details, and `kill` is allowed in a signal handler.
-        unsafe {
-            // What a terminal sends has no sender, and has reached the child too.
-            if (*details).si_pid() != 0 {
-                libc::kill(CHILD.load(Ordering::Relaxed), signal);
-            }
+    extern "C" fn note(signal: libc::c_int, details: *mut libc::siginfo_t, _: *mut libc::c_void) {
+        // SAFETY: the system passes valid details.
+        let from_terminal = unsafe { (*details).si_pid() } == 0;
+        // A terminal signals the child too, if there is one yet.
+        if !from_terminal || CHILD.load(Ordering::SeqCst) == 0 {
+            PENDING.store(signal, Ordering::SeqCst);
+            deliver();
         }
     }
 
-    /// Lets the child decide what a request to stop means, so that we outlive it and can tidy up.
-    pub fn leave_to(child: &Child) {
-        CHILD.store(child.id().cast_signed(), Ordering::Relaxed);
-        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {
-            // SAFETY: a zeroed `sigaction` is valid, and the handler has the type that these flags ask for.
-            unsafe {
-                let mut action: libc::sigaction = std::mem::zeroed();
-                action.sa_sigaction = forward as *const () as usize;
-                action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
-                libc::sigaction(signal, &action, std::ptr::null_mut());
+    fn deliver() {
+        let child = CHILD.load(Ordering::SeqCst);
+        if child != 0 {
+            // SAFETY: `kill` is allowed in a signal handler, and signal 0 does nothing.
+            unsafe { libc::kill(child, PENDING.swap(0, Ordering::SeqCst)) };
+        }
+    }
+
+    pub fn pass_to(child: &Child) {
+        CHILD.store(child.id().cast_signed(), Ordering::SeqCst);
+        deliver();
+    }
+
+    /// The signals that ask a process to stop, with what each did when we started.
+    pub struct Stops([(libc::c_int, libc::sigaction); 4]);
+
+    impl Stops {
+        pub fn inherited() -> Self {
+            let signals = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+            // SAFETY: a zeroed `sigaction` is valid, and the call only fills it in.
+            Self(signals.map(|signal| unsafe {
+                let mut action = std::mem::zeroed();
+                libc::sigaction(signal, std::ptr::null(), &mut action);
+                (signal, action)
+            }))
+        }
+
+        /// Lets the child decide what they mean, so that we outlive it and can tidy up.
+        pub fn catch(&self) {
+            for (signal, mut action) in self.0 {
+                // What `nohup` made us ignore, the child must inherit as ignored.
+                if action.sa_sigaction != libc::SIG_IGN {
+                    action.sa_sigaction = note as *const () as usize;
+                    action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
+                }
+                // SAFETY: the handler has the type that its flags ask for.
+                unsafe { libc::sigaction(signal, &action, std::ptr::null_mut()) };
             }
         }
     }
@@ -151,7 +204,17 @@ mod signals {
 
 #[cfg(not(unix))]
 mod signals {
-    pub fn leave_to(_: &std::process::Child) {}
+    pub struct Stops;
+
+    impl Stops {
+        pub fn inherited() -> Self {
+            Self
+        }
+
+        pub fn catch(&self) {}
+    }
+
+    pub fn pass_to(_: &std::process::Child) {}
 
     pub fn that_ended(_: std::process::ExitStatus) -> i32 {
         0

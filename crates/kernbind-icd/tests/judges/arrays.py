@@ -25,7 +25,8 @@ def main() -> None:
 
     device_counts = cl_array.to_device(second, counts)
     np.testing.assert_equal(cl_array.sum(device_counts).get(), counts.sum())
-    InclusiveScanKernel(context, np.int32, "a+b", neutral="0")(device_counts, queue=first)
+    scan = InclusiveScanKernel(context, np.int32, "a+b", neutral="0")
+    scan(device_counts, queue=first)
     np.testing.assert_array_equal(device_counts.get(first), counts.cumsum())
     np.testing.assert_array_equal(device_counts.map_to_host(first), counts.cumsum())
 
