@@ -1,0 +1,64 @@
+//! Kernels on every device present, against plain loops in `f64`.
+
+mod builtins;
+mod checked;
+mod language;
+mod messages;
+mod notations;
+mod random_kernels;
+mod reference;
+mod steps;
+
+use kernbind::{Data, Device, Kernel, Pipeline, Results};
+
+/// Runs `test` on each device, and says which.
+fn on_each_device(mut test: impl FnMut(&Device)) {
+    let devices = Device::all();
+    assert!(!devices.is_empty(), "there is no device; install PoCL");
+    for device in devices {
+        println!("on {}", device.id());
+        test(&device);
+    }
+}
+
+fn pipeline(source: &str) -> Pipeline {
+    Kernel::new(source).unwrap().into()
+}
+
+fn builtin(name: &str) -> Pipeline {
+    Kernel::builtin(name).unwrap().into()
+}
+
+/// Numbers in 0..1 that `f32` holds exactly.
+fn random(seed: u64, count: usize) -> Vec<f64> {
+    let mut generator = fastrand::Rng::with_seed(seed);
+    (0..count).map(|_| generator.f32().into()).collect()
+}
+
+fn floats(shape: &[usize], numbers: &[f64]) -> Data {
+    Data::from_slice(shape, &numbers.iter().map(|&number| number as f32).collect::<Vec<_>>()).unwrap()
+}
+
+/// Reads `contents` as a file called `name`.
+fn file(name: &str, contents: impl AsRef<[u8]>) -> Data {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(name), contents).unwrap();
+    Data::read(folder.path().join(name)).unwrap()
+}
+
+fn numbers(results: &Results, name: &str) -> Vec<f64> {
+    results.get(name).unwrap().to_vec().unwrap()
+}
+
+fn result(results: kernbind::Result<Results>) -> Vec<f64> {
+    results.unwrap().result().unwrap().to_vec().unwrap()
+}
+
+#[track_caller]
+fn assert_close(actual: &[f64], expected: &[f64]) {
+    assert_eq!(actual.len(), expected.len());
+    for (index, (actual, expected)) in actual.iter().zip(expected).enumerate() {
+        let is_close = (actual - expected).abs() <= 2e-5 * expected.abs().max(1.0);
+        assert!(is_close, "number {index} is {actual}, not {expected}");
+    }
+}
