@@ -1,27 +1,24 @@
-// A mountainous heightfield from noise, with heights in 0..1.
+// A range of mountains from noise, with heights in 0..1. Follow it with `erode`.
 #size 1024x1024
 #bind layer &!height float
 #bind parm seed int val=1
-#bind parm scale float val=1.3 // About how many ranges lie between the middle and the edge.
-#bind parm roughness float val=0.5
+#bind parm scale float val=1 // Larger values show more land.
+#bind parm roughness float val=0.5 // The height of each octave of detail, relative to the last.
+
+// Noise folded at 0, in about 0..1. Its rounded creases make the valleys.
+float folded(float2 p) { return 1.25f * (1 - exp(-1.7f * hypot(gradient_noise(p), 0.035f))); }
 
 @KERNEL {
-    float2 p = @P * @scale + 100 * (float2)(random_uniform((uint)@seed), random_uniform((uint)@seed, 1u));
-    p += 0.18f * (float2)(gradient_noise(p * 1.3f + 11), gradient_noise(p * 1.3f + 47));
-    const float upland = smoothstep(-0.45f, 0.45f, gradient_noise(p * 0.55f + 23));
+    // x runs along the range, and y across it.
+    const float2 land = mat2vecmul(mat2fromangle(0.45f), @P * @scale);
+    const float2 at = land + 100 * (float2)(random_uniform((uint)@seed), random_uniform((uint)@seed, 1u));
+    const float2 p = at + 0.2f * (float2)(fractal_noise(at * 1.7f + 11, 4), fractal_noise(at * 1.7f + 47, 4));
 
-    // Each octave is fainter where the ones before it are steep, which leaves smooth slopes
-    // between craggy crests and valleys.
-    float crags = 0, weight = 0.5f;
-    float2 steepness = 0;
-    for (int octave = 0; octave < 9; octave++) {
-        float2 slope;
-        const float noise = gradient_noise(p, &slope);
-        const float ridge = 1 - 1.6f * sqrt(noise * noise + 0.002f);
-        steepness -= slope * sign(noise) * 0.45f;
-        crags += weight * ridge / (1 + (octave > 0) * dot(steepness, steepness));
-        weight *= @roughness;
-        p = (float2)(1.6f * p.x - 1.2f * p.y, 1.2f * p.x + 1.6f * p.y);
-    }
-    @height.set(clamp(0.04f + crags * crags * mix(0.25f, 1.15f, upland) + 0.12f * upland, 0.0f, 1.0f));
+    const float across = 0.9f * land.y + 0.4f * fractal_noise(p * 0.9f, 3);
+    const float range = 1 - fabs(across - 2 * round(across / 2));
+    // Spurs are drawn out across the range, so that the valleys between them lead downhill.
+    const float spurs = folded(p * (float2)(2.4f, 0.7f) + 5);
+    const float crags = ridged_noise(at * 4 + 31, 7, 2.0f, @roughness);
+    const float relief = range * (0.2f + 0.3f * range + 0.32f * spurs + crags * (0.06f + 0.16f * spurs));
+    @height = clamp(0.02f + 0.88f * relief + 0.05f * spurs + 0.03f * crags, 0.0f, 1.0f);
 }

@@ -61,7 +61,7 @@ pub fn render(field: &Field, grid: Grid, side: usize) -> Result<Canvas> {
         let ground = land.at(level).mix(rock, 0.7 * ease(0.55, 1.2, steep));
         let ground = ground.mix(
             snow,
-            ease(0.72, 0.84, level - 0.1 * steep + 0.25 * (0.7 - open)),
+            ease(0.6, 0.74, level - 0.1 * steep + 0.25 * (0.7 - open)),
         );
         let direct = Vector(1.42, 1.22, 0.96) * (normal.dot(sun).max(0.0) * sunlight[index]);
         let sky = Vector(0.30, 0.39, 0.58)
