@@ -66,7 +66,11 @@ pub fn start() {
 
 /// Writes a line to standard error. If that is closed, there is no one left to tell.
 pub fn say(message: &str) {
-    writeln!(io::stderr(), "{message}").ok();
+    let write = || writeln!(io::stderr(), "{message}").unwrap_or_default();
+    cfg_select! {
+        feature = "video" => crate::progress::aside(write),
+        _ => write(),
+    }
 }
 
 /// Writes a result to standard output. A reader that has had enough, like `head`, is no failure.

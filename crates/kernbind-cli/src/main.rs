@@ -3,9 +3,16 @@
 mod board;
 mod console;
 mod crash;
+mod dispatch;
 mod list;
+#[cfg(feature = "video")]
+mod progress;
 mod run;
+#[cfg(feature = "video")]
+mod video;
 mod watch;
+#[cfg(feature = "video")]
+mod watermark;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -21,6 +28,13 @@ enum Command {
     /// Run kernels on files
     #[command(after_help = run::EXAMPLES)]
     Run(run::Arguments),
+    /// Put a logo on videos
+    #[cfg(feature = "video")]
+    #[command(after_help = watermark::EXAMPLES)]
+    Watermark(watermark::Arguments),
+    /// Run an HLSL compute shader, or a plain OpenCL C kernel, on files
+    #[command(after_help = dispatch::EXAMPLES)]
+    Dispatch(dispatch::Arguments),
     /// Print the plan and the generated code of a run, and run nothing
     Show(run::Arguments),
     /// Say what is in a file, with the #bind lines that would reach it
@@ -48,7 +62,14 @@ impl Command {
     fn execute(self) -> Outcome {
         match self {
             Self::Run(arguments) => arguments.run(),
+            Self::Dispatch(arguments) => arguments.run(),
             Self::Show(arguments) => console::print(&arguments.job().show()?),
+            #[cfg(feature = "video")]
+            Self::Watermark(arguments) => arguments.run(),
+            #[cfg(feature = "video")]
+            Self::Info { file } if kernbind::video::is_video(&file) => {
+                console::print(&kernbind::video::describe(&file)?)
+            }
             Self::Info { file } => console::print(&kernbind::Data::read(file)?.describe()?),
             Self::Kernels { name } => list::kernels(name.as_deref()),
             Self::Devices { json } => list::devices(json),

@@ -37,6 +37,9 @@ pub struct Arguments {
     /// auto, cpu, gpu, opencl:N, cuda:N, or a board's .toml file [default: $KERNBIND_DEVICE, or auto]
     #[arg(long)]
     device: Option<String>,
+    /// Work on each unnamed input alone, and write its result under its own name into `-o FOLDER/`
+    #[arg(long)]
+    each: bool,
     /// Run again whenever a kernel or an input is saved
     #[arg(long)]
     watch: bool,
@@ -44,6 +47,9 @@ pub struct Arguments {
     output: OutputFlags,
     #[command(flatten)]
     kernel: KernelFlags,
+    #[cfg(feature = "video")]
+    #[command(flatten)]
+    video: crate::video::VideoFlags,
     #[command(flatten)]
     report: ReportFlags,
 }
@@ -158,6 +164,9 @@ impl Arguments {
         job.parameters = self.parameters.clone();
         job.iterations = self.iterations.clone();
         job.device = self.device.clone();
+        job.each = self.each;
+        #[cfg(feature = "video")]
+        self.video.apply(&mut job);
         (job.depth, job.range, job.preview) = (output.depth, output.range, output.preview.clone());
 
         job.kernel.defines = kernel.defines.clone();

@@ -17,16 +17,23 @@ macro_rules! builtins {
 
 const ALL: &[Builtin] = builtins![
     "blur.cl",
+    "box.cl",
+    "erode.toml",
     "grayscale.cl",
     "histogram.cl",
     "invert.cl",
     "normalize.cl",
     "offset.cl",
     "resize.cl",
+    "rotate180.cl",
+    "smoke.toml",
     "smooth.cl",
     "stats.cl",
+    "tensor.cl",
     "terrain.cl",
+    "trails.cl",
     "volume-color.cl",
+    "watermark.cl",
     "wave.cl",
 ];
 

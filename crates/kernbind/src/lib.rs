@@ -21,6 +21,9 @@
 //! A [`Pipeline`] works on [`Data`] in memory, and leaves its results on the device. A [`Job`] works
 //! on files, and is all that the `kernbind run` command does.
 //!
+//! A [`Program`] is an HLSL compute shader or a plain OpenCL C kernel, dispatched by hand over a
+//! [`RawBuffer`], [`StructuredBuffer`] or [`TextureBuffer`]. A [`DispatchJob`] does that on files.
+//!
 //! Warnings and notes go to the [`log`] crate.
 //!
 //! # Memory safety
@@ -28,27 +31,42 @@
 //! pointers (`.data`, `.tuple`, explicit signatures) and a kernel's own arrays are C's. On a CPU
 //! device a stray access through one corrupts this process. [`Settings::check`] finds most.
 
+mod assemble;
 mod builtins;
+mod cancel;
+mod compute;
 mod data;
 mod error;
 mod execute;
+pub mod interop;
 mod job;
 mod kernel;
 mod pipeline;
 mod plan;
+mod portable;
 mod results;
+mod runner;
 mod settings;
 mod stats;
+#[cfg(feature = "video")]
+pub mod video;
+mod watermark;
 
 pub use builtins::Builtin;
+pub use cancel::Cancel;
+pub use compute::{
+    Argument, DispatchJob, Language, Program, ProgramOptions, RawBuffer, Shared, Slot,
+    StructuredBuffer, TextureBuffer, Value,
+};
 pub use data::Data;
 pub use error::{Error, ErrorKind, Result};
 pub use job::{Job, NamedPath, StepSource};
-pub use kernbind_data::{Depth, Number, Range};
+pub use kernbind_data::{Class, Depth, Number, Range};
 pub use kernbind_runtime::{Board, Device, DeviceInfo, DeviceKind, DriverKind};
-pub use kernbind_types::Scalar;
+pub use kernbind_types::{Address, Filter, Sampler, Scalar, TextureFormat};
 pub use kernel::{Kernel, KernelOptions};
 pub use pipeline::Pipeline;
 pub use results::Results;
+pub use runner::Runner;
 pub use settings::{Settings, Size};
 pub use stats::{Seconds, Stats};

@@ -4,21 +4,25 @@ use std::collections::BTreeMap;
 
 use kernbind_lang::{Binding, Kind};
 use kernbind_runtime::Device;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, suggestion};
 use crate::execute::{Executor, Moment};
 use crate::plan::{Input, Plan, Want, target};
+use crate::watermark::Watermark;
 use crate::{Data, Kernel, Results, Settings};
 
 /// Kernels that run one after another, sharing their data on the device.
-#[derive(Clone, Debug, Default)]
+///
+/// Serialised, it holds every kernel's text and imports, for the same version of this crate to read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pipeline {
     pub(crate) steps: Vec<Step>,
     /// What holds for all the steps.
     pub settings: Settings,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Step {
     /// The name without the `.2` that tells it from an earlier step.
     stem: String,
@@ -27,15 +31,16 @@ pub(crate) struct Step {
     pub action: Action,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Action {
     Kernel(Call),
     /// Steps that repeat together.
     Group(Vec<Step>),
+    Watermark(Watermark),
 }
 
 /// A kernel with the values of its parameters.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Call {
     pub kernel: Kernel,
     pub parameters: BTreeMap<String, String>,
@@ -79,7 +84,7 @@ impl Step {
     pub fn flattened(&self) -> Vec<&Self> {
         let inner = match &self.action {
             Action::Group(steps) => steps.as_slice(),
-            Action::Kernel(_) => &[],
+            Action::Kernel(_) | Action::Watermark(_) => &[],
         };
         std::iter::once(self)
             .chain(inner.iter().flat_map(Self::flattened))
@@ -96,7 +101,30 @@ impl Step {
     pub fn call(&self) -> Option<&Call> {
         match &self.action {
             Action::Kernel(call) => Some(call),
-            Action::Group(_) => None,
+            Action::Group(_) | Action::Watermark(_) => None,
+        }
+    }
+
+    /// Gives `input` to each watermark in this step that wants it as its logo or mask, and says whether any does.
+    pub fn offer_input(&mut self, input: &crate::NamedPath) -> bool {
+        let mut taken = false;
+        self.visit(&mut |step| {
+            if let Action::Watermark(watermark) = &mut step.action {
+                taken |= watermark.offer_input(input);
+            }
+        });
+        taken
+    }
+
+    /// The names of the parameters of this step itself.
+    fn parameters(&self) -> Vec<&str> {
+        match &self.action {
+            Action::Kernel(call) => call
+                .settable()
+                .map(|binding| binding.name.as_str())
+                .collect(),
+            Action::Watermark(_) => Watermark::PARAMETERS.to_vec(),
+            Action::Group(_) => Vec::new(),
         }
     }
 
@@ -104,6 +132,9 @@ impl Step {
     fn offer(&mut self, name: &str, value: &str) -> bool {
         let mut taken = false;
         self.visit(&mut |step| {
+            if let Action::Watermark(watermark) = &mut step.action {
+                taken |= watermark.offer(name, value);
+            }
             if let Action::Kernel(call) = &mut step.action {
                 let fits = |binding: &&Binding| binding.name == name || binding.data == name;
                 let found = call
@@ -170,6 +201,19 @@ impl Pipeline {
         self.push_step(Step::new(name, Action::Group(group.steps)))
     }
 
+    /// Adds the steps of `other`. Its settings are not taken.
+    pub fn append(&mut self, other: Self) -> &mut Self {
+        for step in other.steps {
+            self.push_step(step);
+        }
+        self
+    }
+
+    /// The names of the steps, and of those within groups.
+    pub fn step_names(&self) -> impl Iterator<Item = &str> {
+        self.all_steps().map(|step| step.name.as_str())
+    }
+
     pub(crate) fn push_step(&mut self, mut step: Step) -> &mut Self {
         let mut stems: Vec<String> = self
             .all_steps()
@@ -206,9 +250,12 @@ impl Pipeline {
         let in_scope = self
             .all_steps()
             .filter(|step| scope.is_none_or(|scope| step.name == scope));
-        let calls = in_scope.flat_map(Step::flattened).filter_map(Step::call);
-        let known = calls.flat_map(Call::settable);
-        let hint = suggestion(name, known.map(|binding| binding.name.as_str()));
+        let hint = suggestion(
+            name,
+            in_scope
+                .flat_map(Step::flattened)
+                .flat_map(Step::parameters),
+        );
         let subject = scope.map_or("no step has a".to_owned(), |step| {
             format!("`{step}` has no")
         });

@@ -18,6 +18,10 @@ pub struct Stats {
     pub device: String,
     /// The name that its maker gives it.
     pub device_name: String,
+    /// Why it was chosen, if the choice was left to us.
+    pub device_reason: Option<String>,
+    /// The most host memory that the process has held, where the system tells.
+    pub peak_host_bytes: Option<u64>,
     /// Kernels launched.
     pub launches: u64,
     /// Bytes copied from the host to the device.
@@ -59,6 +63,28 @@ pub struct Seconds {
 }
 
 impl Stats {
+    /// Takes the counts of launches and bytes from `counters`.
+    pub(crate) fn count(&mut self, counters: kernbind_runtime::Counters) {
+        (self.launches, self.shared_bytes) = (counters.launches, counters.shared_bytes);
+        (self.uploaded_bytes, self.downloaded_bytes) =
+            (counters.uploaded_bytes, counters.downloaded_bytes);
+        (self.copied_bytes, self.moved_bytes) = (counters.copied_bytes, counters.moved_bytes);
+    }
+
+    /// Adds the frames and times of another run.
+    pub(crate) fn followed_by(mut self, other: Self) -> Self {
+        let (ours, theirs) = (&mut self.seconds, other.seconds);
+        ours.start += theirs.start;
+        ours.read += theirs.read;
+        ours.compile += theirs.compile;
+        ours.upload += theirs.upload;
+        ours.compute += theirs.compute;
+        ours.download += theirs.download;
+        ours.write += theirs.write;
+        self.frames += other.frames;
+        self
+    }
+
     /// Checks, before a long run, that [`write_json`](Self::write_json) will be able to write `path`.
     pub fn check_destination(path: &Path) -> Result<()> {
         Ok(PendingFile::check(path)?)
@@ -81,6 +107,13 @@ pub(crate) fn timed<T>(seconds: &mut f64, work: impl FnOnce() -> T) -> T {
     result
 }
 
+/// The most memory that this process has held.
+pub(crate) fn peak_host_bytes() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(kibibytes.trim_end_matches("kB").trim().parse::<u64>().ok()? << 10)
+}
+
 /// A count of bytes in the largest unit that it fills.
 pub(crate) fn bytes(count: u64) -> String {
     match count.checked_ilog2().unwrap_or(0) / 10 {
@@ -99,6 +132,12 @@ impl fmt::Display for Stats {
             "device      {} ({})",
             self.device, self.device_name
         )?;
+        if let Some(reason) = &self.device_reason {
+            writeln!(formatter, "chosen      automatically: {reason}")?;
+        }
+        if let Some(peak) = self.peak_host_bytes {
+            writeln!(formatter, "host memory {} at most", bytes(peak))?;
+        }
         writeln!(formatter, "launches    {}", self.launches)?;
         if self.frames > 1 {
             writeln!(

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use kernbind_types::{FrameFormat, FrameLayout, Matrix, Orientation, Packing};
 
-pub use self::overlay::{Overlay, Patch, Rectangle};
+pub use self::overlay::{Overlay, Patch, Rectangle, Schedule};
 pub use self::placement::{Placement, Position};
 use self::resample::Raster;
 use crate::ffmpeg::{Picture, Scaler, Stream, known};

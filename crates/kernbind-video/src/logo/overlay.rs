@@ -18,8 +18,6 @@ pub struct Rectangle {
 /// One picture of a logo, row by row. A sample becomes `sample * (1 - coverage) + ink`.
 #[derive(Clone, Debug)]
 pub struct Patch {
-    /// The second at which it appears in each round.
-    pub start: f64,
     /// Y's ink, then the coverage.
     pub luma: Vec<[f32; 2]>,
     /// U's and V's ink, then the coverage.
@@ -35,16 +33,24 @@ pub struct Overlay {
     pub chroma: Rectangle,
     /// Its pictures; a still logo has one.
     pub patches: Vec<Patch>,
+    /// When each is shown.
+    pub schedule: Schedule,
+}
+
+/// The times of a looping logo's pictures.
+#[derive(Clone, Debug)]
+pub struct Schedule {
+    starts: Vec<f64>,
     period: f64,
 }
 
-impl Overlay {
-    /// The index of the patch that is shown at `seconds`.
-    pub fn patch_at(&self, seconds: f64) -> usize {
+impl Schedule {
+    /// The index of the picture that is shown at `seconds`.
+    pub fn index_at(&self, seconds: f64) -> usize {
         // Two clocks that agree on paper differ in their last bits.
         let time = (seconds + 1e-6).rem_euclid(self.period);
-        self.patches
-            .partition_point(|patch| patch.start <= time)
+        self.starts
+            .partition_point(|start| *start <= time)
             .saturating_sub(1)
     }
 }
@@ -145,7 +151,6 @@ impl Logo {
                 })
             };
             Patch {
-                start: self.pictures[index].0,
                 luma: inks.iter().map(|ink| [ink[0], ink[3]]).collect(),
                 chroma: down
                     .taps
@@ -166,7 +171,10 @@ impl Logo {
                 size: [across.taps.len(), down.taps.len()],
             },
             patches: (0..self.pictures.len()).map(patch).collect(),
-            period: self.period,
+            schedule: Schedule {
+                starts: self.pictures.iter().map(|(start, _)| *start).collect(),
+                period: self.period,
+            },
         })
     }
 }

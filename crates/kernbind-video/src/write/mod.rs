@@ -19,14 +19,29 @@ use kernbind_data::PendingFile;
 use kernbind_runtime::Device;
 use kernbind_types::FrameLayout;
 
+use self::containers::Habits;
 use self::encoder::{Encoder, Request};
 use self::fetch::Fetcher;
 use self::output::{File, Output};
-use crate::ffmpeg::{Container, Scaler};
+use crate::ffmpeg::{Codec, Container, Scaler};
 use crate::{Error, Frame, Origin, Ratio, Result, threads};
 
 /// Frames that may wait in front of each thread.
 const WAITING: usize = 3;
+
+/// Whether `path` ends like the name of a video file.
+pub fn has_video_extension(path: &Path) -> bool {
+    let extension = path
+        .extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    // FFmpeg reads these under names that it does not write.
+    let only_read = [
+        "avc", "bik", "divx", "m2p", "mod", "mpv", "qt", "rmvb", "tod", "trp",
+    ];
+    only_read.contains(&extension.as_str()) || Container::for_extension(&extension).is_some()
+}
 
 /// Where a video goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -120,6 +135,26 @@ impl Writer {
             )),
             Destination::StandardOutput => Ok(()),
         }
+    }
+
+    /// Whether RGB frames would be stored as they are, and so should not be made YUV beforehand.
+    pub fn keeps_rgb(destination: &Destination, options: &WriteOptions) -> bool {
+        let Ok(container) = destination.container() else {
+            return false;
+        };
+        let preferred = Habits::of(container)
+            .encoders
+            .iter()
+            .find_map(|name| Codec::encoder_named(name));
+        let codec = match &options.codec {
+            Some(name) => Codec::encoder_named(name),
+            None => preferred.or(Codec::encoder(container.usual_video_codec())),
+        };
+        let has_rgb = |codec: Codec| codec.pixel_formats().iter().any(|pixels| pixels.is_rgb());
+        codec.is_some_and(|codec| match quality::is_lossless(codec) {
+            true => has_rgb(codec),
+            false => options.is_lossless() || codec.name() == "libx264rgb",
+        })
     }
 
     /// Starts a video of frames in `layout` on `device`, at about `rate` a second, that inherits

@@ -90,13 +90,17 @@ impl Output {
         let carrier = origin
             .map(|origin| Carrier::new(origin, container, video, &mut muxer))
             .transpose()?;
-        // Edit lists count in the movie's own ticks, by default too coarse to keep a late start exact.
-        let quicktime = [("movflags", flags.as_str()), ("movie_timescale", "90000")];
-        muxer.write_header(if Habits::of(container).quicktime {
-            &quicktime
-        } else {
-            &[("plays", "0")]
-        })?;
+        let options = match container.name().as_str() {
+            // Edit lists count in the movie's own ticks, by default too coarse to keep a late start exact.
+            _ if Habits::of(container).quicktime => {
+                vec![("movflags", flags.as_str()), ("movie_timescale", "90000")]
+            }
+            // Broadcast decoders need their data some time before it is due.
+            "mpegts" | "mpeg" => vec![("max_delay", "700000")],
+            "apng" => vec![("plays", "0")],
+            _ => Vec::new(),
+        };
+        muxer.write_header(&options)?;
         Ok(Self {
             coder,
             muxer,

@@ -7,7 +7,7 @@ use crate::ffmpeg::{Codec, sys};
 use crate::{Error, Result};
 
 /// Whether the encoder never loses anything.
-fn is_lossless(codec: Codec) -> bool {
+pub fn is_lossless(codec: Codec) -> bool {
     // SAFETY: FFmpeg answers with null or a static table.
     let properties =
         unsafe { sys::avcodec_descriptor_get(codec.id()).as_ref() }.map_or(0, |found| found.props);

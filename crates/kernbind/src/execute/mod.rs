@@ -3,16 +3,17 @@
 mod check;
 mod programs;
 mod replay;
+mod reuse;
 
-use kernbind_runtime::{Buffer, Device, Launch, Queue, Range, Region};
+use kernbind_runtime::{Buffer, Counters, Device, Launch, Queue, Range, Region};
 use kernbind_types::FrameLayout;
 
 use self::check::Findings;
-use crate::Settings;
 use crate::data::{Data, Resident};
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::{Argument, BufferId, Contents, LaunchPlan, Operation, Output, Plan, encode};
 use crate::stats::{Seconds, Stats, timed};
+use crate::{Cancel, Settings};
 
 /// When a run of the plan takes place.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +42,8 @@ pub(crate) struct Executor {
 
 struct State {
     queue: Queue,
-    kernels: Vec<kernbind_runtime::Kernel>,
+    /// One that only a failed shortcut needs is built then.
+    kernels: Vec<Option<kernbind_runtime::Kernel>>,
     /// The buffer that each name in the plan now stands for. One is made when it is first needed.
     buffers: Vec<Option<Buffer>>,
     counters: Vec<Counter>,
@@ -50,6 +52,10 @@ struct State {
     findings: Findings,
     /// Takes the launches in place of the queue, while some are being recorded.
     recorded: Option<Vec<Launch>>,
+    cancel: Cancel,
+    /// What the queue had counted before this work, and what an earlier queue did for it.
+    counted_before: Counters,
+    counted_elsewhere: Counters,
 }
 
 /// A step's `@Iteration`. A kernel adds its argument to the number in `base`.
@@ -67,7 +73,7 @@ impl Executor {
             log::info!("{note}");
         }
         let (device, kernels) = timed(&mut seconds.compile, || {
-            programs::build(&plan.programs, device)
+            programs::build(&plan, device)
         })?;
         let queue = timed(&mut seconds.start, || device.queue())?;
         let used = plan.used_buffers();
@@ -91,6 +97,9 @@ impl Executor {
             frames: 0,
             findings: Findings::default(),
             recorded: None,
+            cancel: Cancel::default(),
+            counted_before: Counters::default(),
+            counted_elsewhere: Counters::default(),
         };
         Ok(Self {
             plan,
@@ -105,6 +114,11 @@ impl Executor {
 
     pub fn queue(&self) -> &Queue {
         &self.state.queue
+    }
+
+    /// Lets `cancel` end loops, and the wait for them.
+    pub fn obey(&mut self, cancel: &Cancel) {
+        self.state.cancel = cancel.clone();
     }
 
     /// Supplies this frame's fields or planes of input number `input`.
@@ -130,9 +144,14 @@ impl Executor {
 
     /// Waits for all that is queued.
     pub fn finish(&mut self) -> Result<()> {
-        Ok(timed(&mut self.seconds.compute, || {
-            self.state.queue.finish()
-        })?)
+        let State { queue, cancel, .. } = &self.state;
+        let is_loop = |operation: &Operation| matches!(operation, Operation::Repeat { .. });
+        timed(&mut self.seconds.compute, || {
+            if self.plan.operations.iter().any(is_loop) {
+                cancel.wait(&queue.marker()?)?;
+            }
+            Ok(queue.finish()?)
+        })
     }
 
     /// Output number `number`, still on the device. The next frame overwrites it.
@@ -176,10 +195,14 @@ impl Executor {
     }
 
     pub fn stats(&self) -> Stats {
-        let (device, counters) = (self.queue().device(), self.queue().counters());
+        let device = self.queue().device();
+        let counters =
+            self.queue().counters() - self.state.counted_before + self.state.counted_elsewhere;
         Stats {
             device: device.id().to_owned(),
             device_name: device.info().name.clone(),
+            device_reason: None,
+            peak_host_bytes: None,
             launches: counters.launches,
             uploaded_bytes: counters.uploaded_bytes,
             downloaded_bytes: counters.downloaded_bytes,
@@ -196,7 +219,14 @@ impl State {
     fn execute(&mut self, plan: &Plan, operations: &[Operation]) -> Result<()> {
         for operation in operations {
             match *operation {
-                Operation::Launch(ref launch) => self.launch(plan, launch)?,
+                Operation::Launch(ref launch) => drop(self.launch(plan, launch)?),
+                Operation::Shortcut { ref launch, ref then, ref otherwise } => {
+                    let worked = self.kernels[launch.program].is_some() && self.launch(plan, launch)?;
+                    if !worked {
+                        self.kernels[launch.program] = None;
+                    }
+                    self.execute(plan, if worked { then } else { otherwise })?;
+                }
                 Operation::Copy { from, to } => {
                     let region = Region::linear(0, 0, plan.buffers[to].bytes);
                     let (from, to) = (self.buffer(plan, from)?, self.buffer(plan, to)?);
@@ -216,6 +246,13 @@ impl State {
                 Operation::Repeat { count, ref body } => self.repeat(plan, count, body)?,
                 Operation::Once(ref body) if self.frames == 0 => self.execute(plan, body)?,
                 Operation::Once(_) => {}
+                Operation::Choose {
+                    buffer,
+                    ref choices,
+                    ref by_time,
+                } => {
+                    self.buffers[buffer] = self.buffers[choices[by_time(self.moment.time)]].clone()
+                }
             }
         }
         Ok(())
@@ -239,17 +276,19 @@ impl State {
         Ok(self.buffers[id].insert(buffer).clone())
     }
 
-    fn launch(&mut self, plan: &Plan, planned: &LaunchPlan) -> Result<()> {
+    /// Queues a launch, and says whether its result can be trusted.
+    fn launch(&mut self, plan: &Plan, planned: &LaunchPlan) -> Result<bool> {
         use kernbind_runtime::Argument::{Global, ReadOnly, Scalar};
 
         let program = &plan.programs[planned.program];
-        let mut report = None;
+        let (mut report, mut doubt) = (None, None);
         let mut arguments = Vec::with_capacity(planned.arguments.len());
         for argument in &planned.arguments {
             arguments.push(match *argument {
                 Argument::Read(id) => ReadOnly(self.buffer(plan, id)?),
                 Argument::Write(id) => Global(self.buffer(plan, id)?),
                 Argument::Value(ref bytes) => Scalar(bytes.clone()),
+                Argument::Parm(ref parm) => Scalar(parm.bytes.clone()),
                 Argument::Time(scalar) => Scalar(encode(&[self.moment.time], scalar)),
                 Argument::TimeStep(scalar) => Scalar(encode(&[self.moment.time_step], scalar)),
                 Argument::Frame => kernbind_runtime::Argument::scalar(self.moment.frame),
@@ -259,6 +298,7 @@ impl State {
                         .value
                         .wrapping_sub(self.base(counter)?.1),
                 ),
+                Argument::Doubt => Global(doubt.insert(self.queue.zeroed(size_of::<i32>())?).clone()),
                 Argument::Report => Global(
                     report
                         .insert(self.queue.zeroed(4 * program.kernel.report_length())?)
@@ -266,7 +306,10 @@ impl State {
                 ),
             });
         }
-        let kernel = &self.kernels[planned.program];
+        let kernel = match &mut self.kernels[planned.program] {
+            Some(kernel) => kernel,
+            unbuilt => unbuilt.insert(programs::build_one(program, self.queue.device())?),
+        };
         let range = match (
             program.code.geometry.group,
             kernel.signature().required_group,
@@ -298,7 +341,11 @@ impl State {
             }
             (None, None) => self.submit(&launch)?,
         }
-        Ok(())
+        let mut flag = [0; size_of::<i32>()];
+        if let Some(doubt) = doubt {
+            self.queue.read(&doubt, 0, &mut flag)?;
+        }
+        Ok(flag == [0; size_of::<i32>()])
     }
 
     fn submit(&self, launch: &Launch) -> Result<()> {

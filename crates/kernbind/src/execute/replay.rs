@@ -6,7 +6,7 @@ use kernbind_runtime::{Event, Recording};
 
 use super::State;
 use crate::error::Result;
-use crate::plan::{Operation, Plan};
+use crate::plan::{Argument, Operation, Plan};
 
 /// About how many launches to record. More would take longer to record than they save.
 const RECORDED_LAUNCHES: u64 = 64;
@@ -19,7 +19,8 @@ const IN_FLIGHT: usize = 4;
 fn recordable_launches(body: &[Operation]) -> Option<u64> {
     let count = |operation: &Operation| match operation {
         Operation::Launch(launch) => launch.check.is_none().then_some(1),
-        Operation::Swap(..) | Operation::Advance(_) => Some(0),
+        Operation::Swap(..) | Operation::Advance(_) | Operation::Choose { .. } => Some(0),
+        Operation::Shortcut { launch, .. } => (!launch.arguments.iter().any(|argument| matches!(argument, Argument::Doubt))).then_some(1),
         Operation::Repeat { count, body } => {
             Some(recordable_launches(body)?.saturating_mul((*count).into()))
         }
@@ -69,7 +70,7 @@ impl State {
         for round in 1..=remaining {
             self.execute(plan, body)?;
             if self.recorded.is_none() && u64::from(round) % RECORDED_LAUNCHES == 0 {
-                throttle(&mut queued, self.queue.marker()?)?;
+                self.throttle(&mut queued, self.queue.marker()?)?;
             }
         }
         Ok(())
@@ -110,16 +111,18 @@ impl State {
                 }
             }
             // SAFETY: as for a single launch.
-            throttle(queued, unsafe { self.queue.replay(&recording) }?)?;
+            self.throttle(queued, unsafe { self.queue.replay(&recording) }?)?;
         }
         Ok(())
     }
-}
 
-fn throttle(queued: &mut VecDeque<Event>, newest: Event) -> Result<()> {
-    queued.push_back(newest);
-    match queued.len() > IN_FLIGHT {
-        true => Ok(queued.pop_front().map_or(Ok(()), |oldest| oldest.wait())?),
-        false => Ok(()),
+    fn throttle(&self, queued: &mut VecDeque<Event>, newest: Event) -> Result<()> {
+        queued.push_back(newest);
+        if queued.len() > IN_FLIGHT
+            && let Some(oldest) = queued.pop_front()
+        {
+            self.cancel.wait(&oldest)?;
+        }
+        Ok(())
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use serde::Deserialize;
+use toml::Spanned;
 
 use super::{Job, NamedPath};
 use crate::KernelOptions;
@@ -35,6 +36,16 @@ pub(super) struct PipelineFile {
     fps: Option<f64>,
     worksets: Option<[String; 2]>,
     #[serde(default)]
+    each: bool,
+    frames: Option<Value>,
+    decoder: Option<Value>,
+    codec: Option<String>,
+    crf: Option<f32>,
+    #[serde(default)]
+    encoder_options: BTreeMap<String, Value>,
+    #[serde(default)]
+    ignore_damage: bool,
+    #[serde(default)]
     check: bool,
     #[serde(default)]
     no_optimize: bool,
@@ -56,7 +67,7 @@ pub(super) struct PipelineFile {
 pub(super) struct StepEntry {
     pub name: Option<String>,
     pub kernel: Option<PathBuf>,
-    pub source: Option<String>,
+    pub source: Option<Spanned<String>>,
     pub step: Vec<StepEntry>,
     pub iterations: Option<u32>,
     pub parameters: BTreeMap<String, Value>,
@@ -170,6 +181,22 @@ impl PipelineFile {
         }
     }
 
+    #[cfg(feature = "video")]
+    fn fill_video(&self, video: &mut crate::video::VideoOptions, path: &Path) -> Result<()> {
+        fill(&mut video.frames, self.frames.as_ref(), ":", path)?;
+        fill(&mut video.decoder, self.decoder.as_ref(), ",", path)?;
+        video.ignore_damage |= self.ignore_damage;
+        let encoding = &mut video.encoding;
+        encoding.codec = encoding.codec.take().or(self.codec.clone());
+        encoding.crf = encoding.crf.or(self.crf);
+        let options = self
+            .encoder_options
+            .iter()
+            .map(|(key, value)| (key.clone(), value.joined(",")));
+        encoding.encoder_options.splice(..0, options);
+        Ok(())
+    }
+
     /// Sets what `job` leaves open. Paths are relative to the file, which is at `path`.
     pub fn fill(&self, job: &mut Job, path: &Path) -> Result<()> {
         let folder = path.parent().unwrap_or(Path::new(""));
@@ -209,6 +236,10 @@ impl PipelineFile {
         fill(&mut job.depth, self.depth.as_ref(), ",", path)?;
         fill(&mut job.range, self.range.as_ref(), ",", path)?;
 
+        job.each |= self.each;
+        #[cfg(feature = "video")]
+        self.fill_video(&mut job.video, path)?;
+
         let settings = &mut job.settings;
         fill(&mut settings.size, self.size.as_ref(), "x", path)?;
         fill(&mut settings.grid, self.grid.as_ref(), "x", path)?;
@@ -220,6 +251,17 @@ impl PipelineFile {
         settings.no_optimize |= self.no_optimize;
         Ok(())
     }
+}
+
+/// A step's `source`, moved down to the line that it has in `file`, so that messages lead there.
+pub(super) fn at_its_line(source: &Spanned<String>, file: &str) -> String {
+    let (before, quoted) = file.split_at(source.span().start);
+    // TOML drops a line break that follows the opening quotes.
+    let starts_below = quoted
+        .trim_start_matches(['"', '\''])
+        .starts_with(['\r', '\n']);
+    let lines = before.matches('\n').count() + usize::from(starts_below);
+    "\n".repeat(lines) + source.get_ref()
 }
 
 impl StepEntry {

@@ -1,5 +1,7 @@
 //! A whole run on files: all that the flags of `kernbind run` can say.
 
+mod choice;
+mod each;
 mod file;
 mod save;
 mod steps;
@@ -9,14 +11,15 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use kernbind_data::{Depth, Format, Range, ReadOptions};
-use kernbind_runtime::Device;
+use kernbind_runtime::{Device, DeviceKind};
 
+use self::choice::Load;
 pub(crate) use self::save::Destinations;
 use crate::error::{Error, Result};
 use crate::execute::{Executor, Moment};
 use crate::plan::{Input, Plan, target};
-use crate::stats::{Seconds, timed};
-use crate::{Data, KernelOptions, Pipeline, Settings, Stats};
+use crate::stats::{peak_host_bytes, timed};
+use crate::{Cancel, Data, KernelOptions, Pipeline, Settings, Stats};
 
 /// Steps, with the files that they read and write.
 ///
@@ -46,6 +49,13 @@ pub struct Job {
     pub range: Option<Range>,
     /// A picture to draw of the result.
     pub preview: Option<PathBuf>,
+    /// Whether each unnamed input is worked on alone. Outputs are then folders, written with a final `/`.
+    pub each: bool,
+    /// How video is read and written.
+    #[cfg(feature = "video")]
+    pub video: crate::video::VideoOptions,
+    /// Ends the run when raised. No output is then changed.
+    pub cancel: Cancel,
 }
 
 /// Where a step comes from.
@@ -106,7 +116,11 @@ impl Job {
                 "there is nothing to write; give `-o FILE`, `--preview FILE.png`, or `-o null` to keep nothing",
             ));
         }
-        let mut stats = job.run_still(&pipeline)?;
+        let mut stats = match job.has_several() {
+            true => job.run_each(&pipeline)?,
+            false => job.run_once(&pipeline, 1)?,
+        };
+        stats.peak_host_bytes = peak_host_bytes();
         stats.seconds.total = start.elapsed().as_secs_f64();
         Ok(stats)
     }
@@ -114,11 +128,12 @@ impl Job {
     /// The plan and the generated code. Nothing is run or written.
     pub fn show(&self) -> Result<String> {
         let (job, pipeline) = self.resolve(&mut Vec::new())?;
-        let (device, plan) = job.plan_still(
-            &pipeline,
-            &Destinations::new(&job)?,
-            &mut Seconds::default(),
-        )?;
+        let job = if job.has_several() {
+            job.split()?.swap_remove(0).1
+        } else {
+            job
+        };
+        let (device, plan) = job.plan_once(&pipeline)?;
         Ok(format!(
             "// For {} ({})\n{plan}",
             device.id(),
@@ -136,16 +151,41 @@ impl Job {
         files
     }
 
+    /// The device that was asked for, unless the choice is left to us.
+    fn named_device(&self) -> Option<String> {
+        let name = self.device.clone().or_else(|| std::env::var("KERNBIND_DEVICE").ok());
+        name.filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case("auto"))
+    }
+
+    /// The device that was asked for, or else a GPU if there is one.
     pub(crate) fn select_device(&self) -> Result<Device> {
-        let preferred = std::env::var("KERNBIND_DEVICE")
-            .ok()
-            .filter(|name| !name.is_empty());
-        Ok(Device::select(
-            self.device
-                .as_deref()
-                .or(preferred.as_deref())
-                .unwrap_or("auto"),
-        )?)
+        Ok(Device::select(self.named_device().as_deref().unwrap_or("auto"))?)
+    }
+
+    fn has_several(&self) -> bool {
+        self.each
+            || self
+                .outputs
+                .iter()
+                .any(|output| each::is_folder(&output.path))
+    }
+
+    /// Runs on one set of inputs, beside others if there are more `at_once`.
+    #[cfg_attr(not(feature = "video"), expect(unused_variables))]
+    fn run_once(&self, pipeline: &Pipeline, at_once: usize) -> Result<Stats> {
+        #[cfg(feature = "video")]
+        if self.has_frames() {
+            return self.run_frames(pipeline, at_once);
+        }
+        self.run_still(pipeline)
+    }
+
+    fn plan_once(&self, pipeline: &Pipeline) -> Result<(Device, Plan)> {
+        #[cfg(feature = "video")]
+        if self.has_frames() {
+            return self.show_frames(pipeline);
+        }
+        self.plan_still(pipeline, &Destinations::new(self)?, &mut Stats::default())
     }
 
     /// Reads one still input.
@@ -169,51 +209,48 @@ impl Job {
         })
     }
 
-    /// Reads the inputs while the device starts, and plans the run.
-    fn plan_still(
-        &self,
-        pipeline: &Pipeline,
-        destinations: &Destinations,
-        seconds: &mut Seconds,
-    ) -> Result<(Device, Plan)> {
-        let start_device = || {
-            let device = self.select_device()?;
-            device.queue()?;
-            Ok::<_, Error>(device)
+    /// Starts the device that was asked for, or else the one that suits `load`, and says why that.
+    fn start_device(&self, pipeline: &Pipeline, load: Load) -> Result<(Device, Option<String>)> {
+        let (device, reason) = match self.named_device() {
+            Some(_) => (self.select_device()?, None),
+            None => choice::choose(pipeline, load).map(|(device, reason)| (device, Some(reason)))?,
         };
-        let (device, inputs) = std::thread::scope(|scope| {
-            let starting = scope.spawn(|| timed(&mut seconds.start, start_device));
-            let inputs = timed(&mut seconds.read, || {
-                self.inputs
-                    .iter()
-                    .map(|input| Ok(Input::from(self.read(input)?)))
-                    .collect::<Result<Vec<_>>>()
-            });
-            (
-                starting
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-                inputs,
-            )
+        device.queue()?;
+        Ok((device, reason))
+    }
+
+    /// Reads the inputs while the device starts, and plans the run. Notes the times and the choice in `stats`.
+    fn plan_still(&self, pipeline: &Pipeline, destinations: &Destinations, stats: &mut Stats) -> Result<(Device, Plan)> {
+        let seconds = &mut stats.seconds;
+        let file_bytes = self.inputs.iter().filter_map(|input| Some(input.path.metadata().ok()?.len())).sum();
+        let (started, inputs) = std::thread::scope(|scope| {
+            let starting = scope.spawn(|| timed(&mut seconds.start, || self.start_device(pipeline, Load::of_bytes(file_bytes))));
+            let inputs = timed(&mut seconds.read, || self.inputs.iter().map(|input| self.read(input)).collect::<Result<Vec<_>>>());
+            (starting.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), inputs)
         });
-        let (inputs, device) = (inputs?, device?);
-        let target = target(&device, &pipeline.settings);
-        let plan = timed(&mut seconds.compile, || {
-            Plan::new(pipeline, inputs, &destinations.wants(), target, false)
-        })?;
+        let (inputs, (mut device, mut reason)) = (inputs?, started?);
+        // A small file may hold a large picture.
+        if reason.is_some() && device.info().kind == DeviceKind::Cpu {
+            (device, reason) = timed(&mut seconds.start, || self.start_device(pipeline, Load::of_data(inputs.iter())))?;
+        }
+        stats.device_reason = reason;
+        let (inputs, target) = (inputs.into_iter().map(Input::from).collect(), target(&device, &pipeline.settings));
+        let plan = timed(&mut seconds.compile, || Plan::new(pipeline, inputs, &destinations.wants(), target, false))?;
         Ok((device, plan))
     }
 
     fn run_still(&self, pipeline: &Pipeline) -> Result<Stats> {
         let destinations = Destinations::new(self)?;
         destinations.check()?;
-        let mut seconds = Seconds::default();
-        let (device, plan) = self.plan_still(pipeline, &destinations, &mut seconds)?;
-        let mut executor = Executor::new(plan, &device, seconds)?;
+        let mut early = Stats::default();
+        let (device, plan) = self.plan_still(pipeline, &destinations, &mut early)?;
+        let mut executor = Executor::new(plan, &device, early.seconds)?;
+        executor.obey(&self.cancel);
         executor.run(Moment::first(&pipeline.settings))?;
         executor.finish()?;
+        self.cancel.check()?;
         let documents = destinations.download(&mut executor)?;
-        let mut stats = executor.stats();
+        let mut stats = Stats { device_reason: early.device_reason, ..executor.stats() };
         // Encoding may need the memory that the working buffers had.
         drop(executor);
         device.trim();

@@ -18,7 +18,7 @@ pub(crate) struct Destination {
 
 pub(crate) struct Destinations {
     pub list: Vec<Destination>,
-    options: WriteOptions,
+    pub options: WriteOptions,
     channels: Option<usize>,
 }
 
@@ -69,12 +69,14 @@ impl Destinations {
     /// Checks that each file can be written, and is named once.
     pub fn check(&self) -> Result<()> {
         let mut seen = Vec::new();
-        for Destination { path, .. } in self
+        for Destination { path, want } in self
             .list
             .iter()
             .filter(|destination| !matches!(destination.want, Want::Nothing))
         {
-            kernbind_data::check_output(path)?;
+            if !matches!(want, Want::Frame { .. }) {
+                kernbind_data::check_output(path)?;
+            }
             let whole = std::path::absolute(path).map_err(|error| Error::file(path, error))?;
             if seen.contains(&whole) {
                 return Err(Error::usage(format!(
@@ -89,21 +91,24 @@ impl Destinations {
 
     /// Brings each output to the host, with the channels that it is to be saved with.
     pub fn download(&self, executor: &mut Executor) -> Result<Vec<Document>> {
-        let mut download = |number: usize| {
-            let data = executor.output(number)?;
-            let mut document = timed(&mut executor.seconds.download, || data.download())?;
-            if let Output::Data(output) = &executor.plan().outputs[number] {
-                let is_single = document.fields.len() == 1;
-                for (field, resident) in document.fields.iter_mut().zip(&output.residents) {
-                    let source = resident
-                        .as_ref()
-                        .and_then(|resident| resident.source_channels);
-                    fit_channels(field, self.channels.filter(|_| is_single), source)?;
-                }
+        (0..self.list.len())
+            .map(|number| self.download_one(executor, number))
+            .collect()
+    }
+
+    pub fn download_one(&self, executor: &mut Executor, number: usize) -> Result<Document> {
+        let data = executor.output(number)?;
+        let mut document = timed(&mut executor.seconds.download, || data.download())?;
+        if let Output::Data(output) = &executor.plan().outputs[number] {
+            let is_single = document.fields.len() == 1;
+            for (field, resident) in document.fields.iter_mut().zip(&output.residents) {
+                let source = resident
+                    .as_ref()
+                    .and_then(|resident| resident.source_channels);
+                fit_channels(field, self.channels.filter(|_| is_single), source)?;
             }
-            Ok(document)
-        };
-        (0..self.list.len()).map(&mut download).collect()
+        }
+        Ok(document)
     }
 
     /// Writes `document` for `destination` in full, under no name yet.
@@ -163,7 +168,10 @@ fn fit_channels(field: &mut Field, asked: Option<usize>, source: Option<usize>) 
         }
         let mut alphas = pixels()?.filter_map(|pixel| pixel.get(3));
         let first = alphas.next();
+        // Grey that is read as colour fills alpha too, so there is nothing to lose.
+        let is_spread = source == Some(1) && pixels()?.all(|pixel| pixel.last() == pixel.first());
         if channels % 2 == 1
+            && !is_spread
             && first.is_some_and(|first| alphas.any(|alpha| (alpha - first).abs() > 1e-3))
         {
             log::info!(

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::file::{PipelineFile, StepEntry};
+use super::file::{PipelineFile, StepEntry, at_its_line};
 use super::{Job, StepSource};
 use crate::error::{Error, Result};
 use crate::kernel::read_text;
@@ -51,6 +51,16 @@ impl Job {
         for (name, value) in &self.parameters {
             pipeline.set(name, value)?;
         }
+        // A logo is not data for bindings: its step reads the file itself.
+        resolver.job.inputs.retain(|input| {
+            let takers = pipeline
+                .steps
+                .iter_mut()
+                .map(|step| step.offer_input(input));
+            let is_logo = takers.filter(|taken| *taken).count() > 0;
+            resolver.files.extend(is_logo.then(|| input.path.clone()));
+            !is_logo
+        });
         // A count for one step outranks a count for all, whichever comes first.
         for (_, count) in self.iterations.iter().filter(|(step, _)| step.is_none()) {
             pipeline.set_iterations(*count);
@@ -73,6 +83,12 @@ impl Resolver<'_> {
         let path = folder.join(name);
         let is_word = name.extension().is_none() && name.components().count() == 1;
         let (path, text) = match Builtin::find(&name.to_string_lossy()) {
+            Ok(builtin) if builtin.name() == "watermark" => {
+                return Ok(Step::new(
+                    builtin.name(),
+                    Action::Watermark(Default::default()),
+                ));
+            }
             Ok(builtin) => (PathBuf::from(builtin.file()), builtin.source().to_owned()),
             Err(error) if is_word && !path.is_file() => return Err(error),
             Err(_) if kernbind_data::Format::from_path(&path).is_ok() => {
@@ -135,25 +151,33 @@ impl Resolver<'_> {
         let file = PipelineFile::parse(path, text)?;
         file.fill(&mut self.job, path)?;
         self.depth += 1;
-        let mut step = self.entry(&file.as_group(), path, outer)?;
+        let mut step = self.entry(&file.as_group(), path, text, outer)?;
         self.depth -= 1;
         step.rename(&path.file_stem().unwrap_or_default().to_string_lossy());
         Ok(step)
     }
 
-    /// One `[[step]]` of the pipeline file at `path`.
-    fn entry(&mut self, entry: &StepEntry, path: &Path, outer: &KernelOptions) -> Result<Step> {
+    /// One `[[step]]` of the pipeline file at `path`, which holds `text`.
+    fn entry(
+        &mut self,
+        entry: &StepEntry,
+        path: &Path,
+        text: &str,
+        outer: &KernelOptions,
+    ) -> Result<Step> {
         let folder = path.parent().unwrap_or(Path::new(""));
         let options = entry.kernel_options(folder).overridden_by(outer);
         let mut step = match (&entry.kernel, &entry.source, entry.step.as_slice()) {
             (Some(name), None, []) => self.named(name, folder, &options)?,
-            (None, Some(text), []) => self.kernel(
-                &folder.join(entry.name.as_deref().unwrap_or("kernel")),
-                text,
-                &options,
-            )?,
+            (None, Some(source), []) => {
+                let mut step = self.kernel(path, &at_its_line(source, text), &options)?;
+                step.rename("kernel");
+                step
+            }
             (None, None, inner @ [_, ..]) => {
-                let steps = inner.iter().map(|inner| self.entry(inner, path, &options));
+                let steps = inner
+                    .iter()
+                    .map(|inner| self.entry(inner, path, text, &options));
                 Step::new("group", Action::Group(steps.collect::<Result<_>>()?))
             }
             _ => {

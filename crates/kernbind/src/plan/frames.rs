@@ -8,7 +8,7 @@ use super::datum::{Datum, DatumId};
 use super::matching::Matched;
 use super::planner::Planner;
 use crate::error::{Error, Result};
-use crate::pipeline::Step;
+use crate::pipeline::{Action, Step};
 
 /// The names that reach a frame's planes, in order.
 const PLANES: [&str; 3] = ["Y", "UV", "A"];
@@ -20,22 +20,34 @@ fn plane_of(binding: &Binding) -> Option<usize> {
         .filter(|_| binding.kind == Kind::Layer)
 }
 
-/// Whether the first kernel of `step` takes a video as planes.
+/// Whether the first thing that `step` does takes a video as planes.
 pub(super) fn needs_planes(step: &Step) -> bool {
+    let takes_planes = |step: &Step| match &step.action {
+        Action::Group(_) => None,
+        Action::Watermark(_) => Some(true),
+        Action::Kernel(call) => {
+            let kernel = &call.kernel.parsed;
+            let is_plane = |binding| plane_of(binding).is_some_and(|plane| plane < 2);
+            Some(kernel.notation == Notation::Images || kernel.bindings.iter().any(is_plane))
+        }
+    };
     step.flattened()
         .into_iter()
-        .find_map(Step::call)
-        .is_some_and(|call| {
-            let kernel = &call.kernel.parsed;
-            kernel.notation == Notation::Images
-                || kernel
-                    .bindings
-                    .iter()
-                    .any(|binding| plane_of(binding).is_some_and(|plane| plane < 2))
-        })
+        .find_map(takes_planes)
+        .unwrap_or(false)
 }
 
-/// `layout` for a picture of this upright size.
+/// Whether the last result is needed as a video frame, if it is a video's, and in no other form.
+pub(super) fn ends_in_frames(wants: &[Want]) -> bool {
+    wants.iter().all(|want| {
+        matches!(
+            want,
+            Want::Frame { name: None, .. } | Want::Nothing | Want::Preview
+        )
+    })
+}
+
+/// `layout` for a picture of this upright size. A size that was asked for is meant in square pixels.
 pub(super) fn resized(layout: FrameLayout, upright: [usize; 2]) -> FrameLayout {
     let size = layout.format.orientation.swap(upright);
     match size == layout.format.size {
@@ -43,6 +55,7 @@ pub(super) fn resized(layout: FrameLayout, upright: [usize; 2]) -> FrameLayout {
         false => FrameLayout::aligned(
             FrameFormat {
                 size,
+                pixel_aspect: [1, 1],
                 ..layout.format
             },
             layout.packing,

@@ -5,10 +5,12 @@
 //! (`create`), brings the data into a storage that the step can use (`storage`), and lays out the
 //! launches (`step`). A plan needs no device, and a video runs the same plan on every frame.
 
+mod bands;
 mod create;
 mod datum;
 mod domain;
 mod frames;
+mod fuse;
 mod images;
 mod inputs;
 mod launch;
@@ -20,6 +22,8 @@ mod repeat;
 mod show;
 mod step;
 mod storage;
+#[cfg(feature = "video")]
+mod watermark;
 
 use std::sync::Arc;
 
@@ -28,7 +32,7 @@ use kernbind_lang::{DeviceCode, Linear, Target};
 use kernbind_runtime::{Buffer, Device, DeviceKind};
 use kernbind_types::{FrameFormat, FrameLayout, HostBytes, Scalar};
 
-pub(crate) use self::parameters::encode;
+pub(crate) use self::parameters::{encode, parm_bytes};
 use crate::{Data, Settings};
 
 /// An index into [`Plan::buffers`].
@@ -77,6 +81,7 @@ pub(crate) struct ProgramPlan {
     pub code: DeviceCode,
 }
 
+#[derive(Clone)]
 pub(crate) enum Operation {
     Launch(LaunchPlan),
     Copy {
@@ -97,10 +102,21 @@ pub(crate) enum Operation {
     },
     /// Happens for the first frame only.
     Once(Vec<Operation>),
+    /// `launch` and `then` do what `otherwise` does, faster. If the launch does not compile, or has doubts, `otherwise` is done.
+    Shortcut { launch: LaunchPlan, then: Vec<Operation>, otherwise: Vec<Operation> },
+    /// The name `buffer` comes to stand for one of `choices`, picked by the time in seconds.
+    Choose {
+        buffer: BufferId,
+        choices: Vec<BufferId>,
+        by_time: Arc<dyn Fn(f64) -> usize + Send + Sync>,
+    },
 }
 
+#[derive(Clone)]
 pub(crate) struct LaunchPlan {
     pub label: String,
+    pub kernel: Arc<kernbind_lang::Kernel>,
+    origin: fuse::Origin,
     pub program: usize,
     pub arguments: Vec<Argument>,
     pub range: Vec<usize>,
@@ -108,6 +124,14 @@ pub(crate) struct LaunchPlan {
     pub check: Option<CheckPlan>,
 }
 
+impl LaunchPlan {
+    /// The start of a launch that stands in for this one.
+    fn variant(&self, label: String) -> Self {
+        Self { label, ..self.clone() }
+    }
+}
+
+#[derive(Clone)]
 pub(crate) struct CheckPlan {
     /// The step's iteration counter, which also tells steps apart.
     pub counter: usize,
@@ -122,15 +146,26 @@ pub(crate) enum Argument {
     Read(BufferId),
     Write(BufferId),
     Value(Vec<u8>),
+    Parm(Parm),
     Time(Scalar),
     TimeStep(Scalar),
     Frame,
     IterationBase(usize),
     Iteration(usize),
     Report,
+    Doubt,
+}
+
+/// The value of a step's parm, which a later run of the plan may change.
+#[derive(Clone)]
+pub(crate) struct Parm {
+    pub step: String,
+    pub binding: usize,
+    pub bytes: Vec<u8>,
 }
 
 /// Data to search for values that a launch made infinite or NaN.
+#[derive(Clone)]
 pub(crate) struct Scan {
     pub binding: usize,
     pub buffer: BufferId,
@@ -217,7 +252,7 @@ pub(crate) fn target(device: &Device, settings: &Settings) -> Target {
     let info = device.info();
     Target {
         cpu: info.executes_on == DeviceKind::Cpu,
-        pocl: info.version.to_lowercase().contains("pocl"),
+        pocl: info.version.starts_with("Portable Computing Language"),
         fp64: info.fp64,
         compute_units: info.compute_units.max(1),
         max_group: info.max_group_size.min(info.max_group[0]).max(1),
@@ -227,11 +262,11 @@ pub(crate) fn target(device: &Device, settings: &Settings) -> Target {
 }
 
 impl Operation {
-    /// Calls `visitor` on each of `operations`, and on each one within them.
+    /// Calls `visitor` on each of `operations`, and on each one within them that happens if shortcuts work.
     pub fn walk<'a>(operations: &'a [Self], visitor: &mut impl FnMut(&'a Self)) {
         for operation in operations {
             visitor(operation);
-            if let Self::Repeat { body, .. } | Self::Once(body) = operation {
+            if let Self::Repeat { body, .. } | Self::Once(body) | Self::Shortcut { then: body, .. } = operation {
                 Self::walk(body, visitor);
             }
         }
@@ -239,6 +274,19 @@ impl Operation {
 }
 
 impl Plan {
+    /// For each program that is launched if shortcuts work, its number and whether it is a shortcut's.
+    pub fn used_programs(&self) -> Vec<(usize, bool)> {
+        let mut used = Vec::new();
+        Operation::walk(&self.operations, &mut |operation| match operation {
+            Operation::Launch(launch) => used.push((launch.program, false)),
+            Operation::Shortcut { launch, .. } => used.push((launch.program, true)),
+            _ => {}
+        });
+        used.sort_unstable();
+        used.dedup();
+        used
+    }
+
     /// Whether each buffer is touched by any operation.
     pub fn used_buffers(&self) -> Vec<bool> {
         let mut used = vec![false; self.buffers.len()];
@@ -247,7 +295,10 @@ impl Plan {
                 (used[from], used[to]) = (true, true)
             }
             Operation::Fill { buffer, .. } => used[buffer] = true,
-            Operation::Launch(ref launch) => {
+            Operation::Choose { ref choices, .. } => {
+                choices.iter().for_each(|&choice| used[choice] = true)
+            }
+            Operation::Launch(ref launch) | Operation::Shortcut { ref launch, .. } => {
                 for argument in &launch.arguments {
                     if let Argument::Read(buffer) | Argument::Write(buffer) = *argument {
                         used[buffer] = true;

@@ -17,7 +17,9 @@ impl Planner<'_> {
             return Ok(());
         };
         let datum = &self.data[result];
-        if datum.class != Class::Grid || datum.size.starts_with(size.extents()) {
+        // A simulation's volume may have taken the size, and the result be a picture of it.
+        let is_taken = size.extents().len() == 3 && self.sized_step.is_some();
+        if datum.class != Class::Grid || is_taken || datum.size.starts_with(size.extents()) {
             return Ok(());
         }
         if datum.size[2] > 1 || size.extents().len() != 2 {
@@ -27,7 +29,7 @@ impl Planner<'_> {
             )));
         }
         let call = Call::new(Kernel::builtin("resize")?);
-        let then_frames = matches!(self.wants, [Want::Frame { name: None, .. }]);
+        let then_frames = super::frames::ends_in_frames(self.wants);
         self.plan_call(
             "resize to --size",
             &call,
@@ -40,7 +42,13 @@ impl Planner<'_> {
     pub(super) fn plan_outputs(&mut self) -> Result<()> {
         for want in self.wants {
             let output = match want {
-                Want::Nothing => Output::Nothing,
+                Want::Nothing => {
+                    // With no steps, this measures reading alone.
+                    if let (Some(first), []) = (self.pipe.first(), self.steps.as_slice()) {
+                        self.mark_used(first.datum);
+                    }
+                    Output::Nothing
+                }
                 Want::File {
                     name: Some(name),
                     format,

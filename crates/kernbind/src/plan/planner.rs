@@ -19,6 +19,8 @@ pub(super) struct Planner<'a> {
     /// Whether the plan runs more than once, so that fixed inputs must stay as they are.
     pub repeats: bool,
     pub single_step: bool,
+    /// The step whose `#size` gives way to the size that was asked for.
+    pub sized_step: Option<String>,
     pub data: Vec<Datum>,
     /// The data that bindings find by name. An earlier one hides a later one.
     pub named: Vec<DatumId>,
@@ -80,6 +82,7 @@ impl Plan {
             wants,
             repeats,
             single_step: pipeline.all_steps().filter_map(Step::call).count() == 1,
+            sized_step: sized_step(pipeline),
             data: Vec::new(),
             named: Vec::new(),
             pipe: Vec::new(),
@@ -93,15 +96,27 @@ impl Plan {
         for input in inputs {
             planner.add_input(input)?;
         }
-        let ends_in_frames = matches!(wants, [Want::Frame { name: None, .. }]);
+        let ends_in_frames = super::frames::ends_in_frames(wants);
         planner.plan_steps(&pipeline.steps, ends_in_frames)?;
         planner.fit_result_to_size()?;
         planner.return_persistent_data()?;
         planner.plan_outputs()?;
         planner.refuse_unused_inputs()?;
+        let operations = std::mem::take(&mut planner.plan.operations);
+        planner.plan.operations = planner.fuse(operations);
         planner.plan.counters = planner.steps.len();
         Ok(planner.plan)
     }
+}
+
+/// The last step with a `#size`. Three extents are meant for the last that has three, if any has.
+fn sized_step(pipeline: &Pipeline) -> Option<String> {
+    let asked = pipeline.settings.size.as_ref()?.extents().len();
+    let sized = pipeline
+        .all_steps()
+        .filter_map(|step| Some((step, step.call()?.kernel.parsed.size.as_ref()?.len())));
+    let (step, _) = sized.max_by_key(|&(_, extents)| asked == 3 && extents == 3)?;
+    Some(step.name.clone())
 }
 
 /// Finds what is wrong with the call, whatever the data.
@@ -136,7 +151,16 @@ impl Planner<'_> {
                 .map_or(then_frames, super::frames::needs_planes);
             match &step.action {
                 Action::Kernel(call) => {
-                    self.plan_call(&step.name, call, step.iterations, then_frames, &[])?
+                    self.plan_call(&step.name, call, step.iterations, then_frames, &[])?;
+                    self.note_needed_buffers();
+                }
+                #[cfg(feature = "video")]
+                Action::Watermark(watermark) => self.plan_watermark(&step.name, watermark)?,
+                #[cfg(not(feature = "video"))]
+                Action::Watermark(_) => {
+                    return Err(Error::usage(
+                        "`watermark` needs a kernbind built with the `video` feature",
+                    ));
                 }
                 Action::Group(inner) => {
                     self.plan_group(&step.name, inner, step.iterations.unwrap_or(1), then_frames)?

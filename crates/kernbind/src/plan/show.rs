@@ -18,7 +18,7 @@ impl Plan {
     ) -> fmt::Result {
         for operation in operations {
             let line = match operation {
-                Operation::Launch(launch) => {
+                Operation::Launch(launch) | Operation::Shortcut { launch, .. } => {
                     let list = |writes: bool| {
                         let buffers =
                             launch
@@ -55,6 +55,13 @@ impl Plan {
                     self.buffer_name(first),
                     self.buffer_name(second)
                 ),
+                Operation::Choose {
+                    buffer, choices, ..
+                } => format!(
+                    "{} is one of {} pictures, by the time",
+                    self.buffer_name(*buffer),
+                    choices.len()
+                ),
                 Operation::Advance(_) => continue,
                 Operation::Repeat { count, .. } => format!("{count} times:"),
                 Operation::Once(_) => "for the first frame:".to_owned(),
@@ -62,6 +69,8 @@ impl Plan {
             writeln!(formatter, "// {:indent$}{line}", "", indent = 2 * depth)?;
             if let Operation::Repeat { body, .. } | Operation::Once(body) = operation {
                 self.write_operations(formatter, body, depth + 1)?;
+            } else if let Operation::Shortcut { then, .. } = operation {
+                self.write_operations(formatter, then, depth)?;
             }
         }
         Ok(())
@@ -96,7 +105,8 @@ impl fmt::Display for Plan {
         for remark in self.notes.iter().chain(&self.remarks) {
             writeln!(formatter, "// Note: {remark}")?;
         }
-        for (number, program) in self.programs.iter().enumerate() {
+        for (number, _) in self.used_programs() {
+            let program = &self.programs[number];
             write!(
                 formatter,
                 "\n// ---- Program {number}: {} ----\n{}",
