@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Problem};
 use crate::legacy::{self, Translation};
-use crate::messages::{self, Message};
+use crate::messages;
 use crate::slang::{Request, Slang};
 use crate::source::Source;
 use crate::spirv::Module;
@@ -91,17 +91,12 @@ fn attempt<'a>(
     loop {
         let (text, origin) = translation.text(truncating);
         let request = slang.compile(&text, entry)?;
-        let log = request.log();
-        let messages = messages::parse(&log, &text);
-        let is_about_sizes = |message: &Message| {
-            message.is_error
-                && (message.text.contains("vector<") || message.text.contains("matrix<"))
-        };
-        if !truncating && messages.iter().any(is_about_sizes) {
+        if !truncating && !request.succeeded() {
             truncating = true;
             continue;
         }
-        let mut problems = messages::problems(&messages, origin);
+        let log = request.log();
+        let mut problems = messages::problems(&messages::parse(&log, &text), origin);
         if problems.is_empty() && !request.succeeded() {
             problems.push(Problem::new(None, "Slang refused the shader").help(log.trim()));
         }

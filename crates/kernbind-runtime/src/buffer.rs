@@ -155,6 +155,29 @@ impl Buffer {
         Arc::strong_count(&self.root) == 1
     }
 
+    /// Its contents, unless it lives on a device. Then a queue must fetch them.
+    pub fn host_bytes(&self) -> Result<Option<HostBytes>> {
+        Ok(Some(match &self.root.state.lock().home {
+            Home::Device(_) => return Ok(None),
+            Home::Host(bytes) if bytes.len() == self.length => bytes.clone(),
+            Home::Host(bytes) => HostBytes::copy_of(&bytes[self.offset..][..self.length])?,
+            Home::Nowhere { .. } => HostBytes::zeroed(self.length)?,
+        }))
+    }
+
+    /// Overwrites it with `bytes`, unless it lives on a device. Says whether it did.
+    pub fn write_on_host(&self, bytes: &[u8]) -> Result<bool> {
+        let (part, mut state) = (self.slice(0, bytes.len())?, self.root.state.lock());
+        if let Home::Nowhere { .. } = state.home {
+            state.home = Home::Host(HostBytes::zeroed(self.root.length)?);
+        }
+        let Home::Host(whole) = &mut state.home else {
+            return Ok(false);
+        };
+        whole.make_mut()?[part.offset..][..bytes.len()].copy_from_slice(bytes);
+        Ok(true)
+    }
+
     /// Where it lives, once it has been placed on a device.
     pub fn location(&self) -> Option<Location> {
         self.root

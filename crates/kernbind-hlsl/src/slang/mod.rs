@@ -14,9 +14,12 @@ use crate::error::Error;
 /// What Slang's messages call the text that it is given.
 pub(crate) const FILE_NAME: &str = "kernbind.hlsl";
 
-const ARGUMENTS: [&CStr; 7] = [
+const ARGUMENTS: [&CStr; 9] = [
     c"-target",
     c"spirv",
+    // Later versions copy structs with an instruction that Mesa 22 rejects.
+    c"-profile",
+    c"spirv_1_3",
     // The device's own compiler optimises.
     c"-O0",
     // Without this, a struct of 28 bytes silently gets a stride of 32.

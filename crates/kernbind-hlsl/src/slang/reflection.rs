@@ -109,10 +109,10 @@ impl Request<'_> {
         let (mut globals, mut loose) = (Vec::new(), Vec::new());
         for index in 0..ask!(program, spReflection_GetParameterCount) {
             let variable = follow!(program, spReflection_GetParameterByIndex, index);
-            if variable.layout().size(BINDINGS) == 0 {
-                loose.push(variable);
-            } else {
+            if variable.layout().size(BINDINGS) > 0 {
                 declare(variable, &mut globals);
+            } else if variable.layout().size(BYTES) > 0 {
+                loose.push(variable);
             }
         }
         if !loose.is_empty() {

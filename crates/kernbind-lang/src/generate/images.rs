@@ -57,21 +57,29 @@ pub(super) fn rename(code: &Code, edits: &mut Edits) {
     }
 }
 
+/// OpenCL's name for a channel of `scalar`.
+pub(super) fn channel_type(scalar: Scalar, normalized: bool) -> String {
+    let kind = match (scalar, normalized, scalar.is_unsigned()) {
+        (Scalar::F16, ..) => return "CLK_HALF_FLOAT".to_owned(),
+        (Scalar::F32, ..) => return "CLK_FLOAT".to_owned(),
+        (_, true, true) => "UNORM",
+        (_, true, false) => "SNORM",
+        (_, false, true) => "UNSIGNED",
+        (_, false, false) => "SIGNED",
+    };
+    format!("CLK_{kind}_INT{}", 8 * scalar.size())
+}
+
 /// The initialiser of the `kb_image` over the data that `owner` binds.
 pub(super) fn describe(place: &Place, owner: &str) -> String {
     let Storage::Linear(linear) = place.storage else {
         return "{0}".to_owned();
     };
     let bits = 8 * linear.scalar.size() as u32;
-    let channel_type = match (linear.scalar, linear.encoding) {
-        (_, Encoding::Normalized { .. }) => format!("CLK_UNORM_INT{bits}"),
-        (Scalar::F16, _) => "CLK_HALF_FLOAT".to_owned(),
-        (Scalar::F32, _) => "CLK_FLOAT".to_owned(),
-        (scalar, _) => format!(
-            "CLK_{}SIGNED_INT{bits}",
-            if scalar.is_unsigned() { "UN" } else { "" }
-        ),
-    };
+    let channel_type = channel_type(
+        linear.scalar,
+        matches!(linear.encoding, Encoding::Normalized { .. }),
+    );
     let pitch = linear.strides[1] * linear.scalar.size() as i64;
     let mut fields = format!(
         ".data = (global uchar *)kb->{owner}_read, .width = {}, .height = {}, .pitch = {pitch},\n        \

@@ -5,8 +5,8 @@ use std::process::{Command, Output};
 use std::sync::{LazyLock, Mutex};
 
 use kernbind_runtime::{
-    Argument, Board, Buffer, Device, DriverKind, ErrorKind, Event, Kernel, Launch, Program, Queue,
-    Range, Result,
+    Argument, Board, Buffer, Device, ErrorKind, Event, Kernel, Launch, Program, Queue, Range,
+    Result,
 };
 use kernbind_types::HostBytes;
 
@@ -25,8 +25,7 @@ pub fn devices() -> &'static [Device] {
 }
 
 pub fn real_devices() -> Vec<Device> {
-    let mut devices = Device::all();
-    devices.retain(|device| device.info().driver != DriverKind::Vulkan);
+    let devices = Device::all();
     assert!(!devices.is_empty(), "the tests need a device: install PoCL");
     devices
 }

@@ -12,12 +12,7 @@ use crate::fixture::*;
 
 /// Transfers need no kernels, so they run on every driver and on the plug-ins too.
 fn on_every_memory(body: impl Fn(&Queue)) {
-    let mut all = [devices(), crate::plugin::devices()].concat();
-    all.extend(
-        Device::all()
-            .into_iter()
-            .filter(|device| !devices().contains(device)),
-    );
+    let all = [devices(), crate::plugin::devices(), &Device::all_vulkan()].concat();
     on_each(&all, body);
 }
 
@@ -361,4 +356,27 @@ pub fn wait_until_dropped(alive: &Arc<()>) {
         );
         std::thread::sleep(Duration::from_millis(1));
     }
+}
+
+#[test]
+fn a_vulkan_queue_times_its_work() {
+    on_each(&Device::all_vulkan(), |queue| {
+        let options = kernbind_runtime::QueueOptions {
+            timestamps: true,
+            ..Default::default()
+        };
+        let (start, queue) = (
+            std::time::Instant::now(),
+            queue.device().queue_with(options).unwrap(),
+        );
+        let [from, to] = [(); 2].map(|()| queue.zeroed(16 << 20).unwrap());
+        let copy = queue.copy(&from, &to).unwrap();
+        copy.wait().unwrap();
+        let times = copy.times().unwrap();
+        assert!(
+            start <= times.started && times.started < times.ended,
+            "{times:?}"
+        );
+        assert!(times.ended - times.started <= start.elapsed(), "{times:?}");
+    });
 }

@@ -20,7 +20,7 @@ fn loads(
     mut stretches: impl Iterator<Item = Stretch>,
 ) -> impl Iterator<Item = Vec<(usize, Stretch)>> {
     let mut rest = None;
-    let mut load = move |start: usize| {
+    let load = move |start: usize| {
         let (mut pieces, mut filled) = (Vec::new(), 0);
         while filled < HALF
             && let Some((from, to, length)) = rest.take().or_else(|| stretches.next())
@@ -35,7 +35,7 @@ fn loads(
     [0, HALF]
         .into_iter()
         .cycle()
-        .map_while(move |start| load(start))
+        .map_while(load)
 }
 
 impl Context {

@@ -1,0 +1,231 @@
+//! Textures and arrays of them, and their way from and to pictures.
+
+use bytemuck::Pod;
+use kernbind_data::{Array, Class, Field, Grid};
+use kernbind_runtime::Device;
+use kernbind_types::{HostBytes, Scalar, TextureFormat, TextureLayout};
+
+use super::{RawBuffer, Shared};
+use crate::data::Data;
+use crate::error::{Error, Result};
+
+/// One or more layers of pixels: HLSL's `Texture2D`, `Texture2DArray` and their `RW` forms, or OpenCL
+/// C's `image2d_t` and `image2d_array_t`.
+///
+/// Its bytes are layers of rows of pixels, top row first, with no padding. It has one mip level.
+#[derive(Clone, Debug)]
+pub struct TextureBuffer {
+    raw: RawBuffer,
+    pub(super) layout: TextureLayout,
+}
+
+impl TextureBuffer {
+    /// A texture of zeros. `size` is its width and height, and for an array its layers.
+    pub fn zeroed<const N: usize>(size: [usize; N], format: TextureFormat) -> Result<Self> {
+        let (layout, bytes) = layout(size, format)?;
+        Ok(Self {
+            raw: RawBuffer::zeroed(bytes),
+            layout,
+        })
+    }
+
+    /// A texture with a copy of `pixels`, which may be given as channels, pixels or bytes.
+    pub fn from_slice<T: Pod, const N: usize>(
+        size: [usize; N],
+        format: TextureFormat,
+        pixels: &[T],
+    ) -> Result<Self> {
+        Self::from_raw(size, format, RawBuffer::from_slice(pixels)?)
+    }
+
+    /// The same bytes as a texture, with no copy.
+    pub fn from_raw<const N: usize>(
+        size: [usize; N],
+        format: TextureFormat,
+        raw: RawBuffer,
+    ) -> Result<Self> {
+        let texture = Self {
+            layout: layout(size, format)?.0,
+            raw,
+        };
+        texture.check_length(texture.raw.len())?;
+        Ok(texture)
+    }
+
+    /// A picture, a volume or a pipeline's result, converted to `format`. An array's shape is read as
+    /// `[height, width]`, with channels after it and layers before it where there are several.
+    ///
+    /// Grey fills red, green and blue, and a missing alpha is opaque. Data on a device that needs no
+    /// conversion is not copied, so writing to the texture changes `data`.
+    pub fn from_data(data: &Data, format: TextureFormat) -> Result<Self> {
+        let number = data.sole()?;
+        let grid = grid_of(&data.document.fields[number], data.layout(number)?.1)?;
+        let raw = match &data.residents[number] {
+            Some(resident)
+                if (resident.scalar, grid.channels) == (format.scalar(), format.channels()) =>
+            {
+                RawBuffer(resident.buffer.clone())
+            }
+            _ => RawBuffer::from_bytes(pixels_of(&data.download_field(number)?, grid, format)?),
+        };
+        Self::from_raw(grid.size, format, raw)
+    }
+
+    /// The same bytes without a format.
+    pub fn as_raw(&self) -> &RawBuffer {
+        &self.raw
+    }
+
+    /// Its width, height and layers.
+    pub fn size(&self) -> [usize; 3] {
+        self.layout.size.map(|side| side as usize)
+    }
+
+    /// What each pixel holds.
+    pub fn format(&self) -> TextureFormat {
+        self.layout.format
+    }
+
+    /// Waits for the dispatches that write to it, and reads it back as channels, pixels or bytes.
+    pub fn read<T: Pod>(&self) -> Result<Vec<T>> {
+        self.raw.read()
+    }
+
+    /// Overwrites all its pixels. Earlier dispatches see the old ones.
+    pub fn write<T: Pod>(&self, pixels: &[T]) -> Result<()> {
+        self.check_length(size_of_val(pixels))?;
+        self.raw.write(0, pixels)
+    }
+
+    /// The same pixels as a picture, or with several layers a volume, for a pipeline or a file.
+    /// An `Snorm` format gives its stored integers.
+    ///
+    /// Nothing is copied from a device, so a later dispatch that writes to the texture changes the data.
+    pub fn to_data(&self) -> Result<Data> {
+        let (format, scalar) = (self.format(), self.format().scalar());
+        let grid = Grid {
+            size: self.size(),
+            channels: format.channels(),
+        };
+        let mut template = Field::new("", Class::Grid, Array::zeroed(scalar, &[0])?);
+        template.grid = Some(grid);
+        template.normalized = format.is_normalized() && scalar.is_unsigned();
+        self.raw.as_field(&template, scalar, grid.shape())
+    }
+
+    /// Lends it to `device` for as long as the guard lives.
+    pub fn share(&self, device: &Device) -> Result<Shared<'_, Self>> {
+        Shared::acquire(self, &self.raw, device)
+    }
+
+    fn check_length(&self, given: usize) -> Result<()> {
+        let ([width, height, layers], format) = (self.size(), self.format());
+        match self.layout.bytes().filter(|&bytes| bytes != given) {
+            Some(bytes) => Err(Error::binding(format!(
+                "{width}×{height}×{layers} pixels of {format:?} take {bytes} bytes, not {given}"
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+fn layout<const N: usize>(
+    size: [usize; N],
+    format: TextureFormat,
+) -> Result<(TextureLayout, usize)> {
+    const {
+        assert!(
+            N == 2 || N == 3,
+            "a texture has a width, a height, and perhaps layers"
+        )
+    };
+    /// Keeps a row's bytes within an `int`.
+    const LONGEST_SIDE: usize = 1 << 26;
+    let sides = [0, 1, 2].map(|axis| size.get(axis).copied().unwrap_or(1));
+    let layout = TextureLayout {
+        size: sides.map(|side| side as u32),
+        format,
+    };
+    let bytes = layout
+        .bytes()
+        .filter(|_| sides.iter().all(|side| (1..=LONGEST_SIDE).contains(side)));
+    let refusal = || {
+        Error::binding(format!(
+            "no texture has the size {size:?}; each side is 1 to {LONGEST_SIDE}, and all must fit in memory"
+        ))
+    };
+    Ok((layout, bytes.ok_or_else(refusal)?))
+}
+
+/// The size and channels of `field`, whose numbers have `shape`.
+pub(super) fn grid_of(field: &Field, shape: &[usize]) -> Result<Grid> {
+    let (size, channels) = match (field.grid, shape) {
+        (Some(grid), _) => (grid.size, grid.channels),
+        (_, &[height, width]) => ([width, height, 1], 1),
+        (_, &[height, width, channels @ 1..=4]) => ([width, height, 1], channels),
+        (_, &[layers, height, width]) => ([width, height, layers], 1),
+        (_, &[layers, height, width, channels]) => ([width, height, layers], channels),
+        _ => ([0; 3], 0),
+    };
+    if !(1..=4).contains(&channels) || size.contains(&0) {
+        return Err(Error::binding(format!(
+            "an array of shape {shape:?} is no texture; give [height, width], with up to 4 channels after and any layers before"
+        )));
+    }
+    Ok(Grid { size, channels })
+}
+
+/// The bytes of a texture of `format` that shows `field`.
+pub(super) fn pixels_of(field: &Field, grid: Grid, format: TextureFormat) -> Result<HostBytes> {
+    let scalar = format.scalar();
+    let peak = match (
+        format.is_normalized(),
+        8 * scalar.size() - usize::from(!scalar.is_unsigned()),
+    ) {
+        (true, bits) => ((1u32 << bits) - 1) as f32,
+        (false, _) => 1.0,
+    };
+    let numbers = if format.is_normalized() && field.numbers()?.scalar() != scalar {
+        let mut fractions = field.numbers_as(Scalar::F32)?;
+        fractions
+            .as_mut_slice::<f32>()?
+            .iter_mut()
+            .for_each(|value| *value *= peak);
+        fractions.convert(scalar)?
+    } else {
+        field.numbers_as(scalar)?
+    };
+    if grid.channels == format.channels() {
+        return Ok(numbers.into_bytes());
+    }
+
+    let sources = match (grid.channels, field.gray_alpha) {
+        (1, _) => [Some(0), Some(0), Some(0), None],
+        (2, true) => [Some(0), Some(0), Some(0), Some(1)],
+        (count, _) => [0, 1, 2, 3].map(|channel| (channel < count).then_some(channel)),
+    };
+    // Integers that stood for 0..1 keep their scale.
+    let stored_peak = field.numbers()?.scalar().size().min(4) as i32 * 8;
+    let is_stored = field.normalized && !scalar.is_float() && !format.is_normalized();
+    let opaque = if is_stored {
+        2f64.powi(stored_peak) - 1.0
+    } else {
+        f64::from(peak)
+    };
+    let (opaque, size) = (
+        Array::from_slice(&[1], &[opaque])?.convert(scalar)?,
+        scalar.size(),
+    );
+    let mut bytes = HostBytes::zeroed(grid.cells().saturating_mul(format.pixel_size()))?;
+    let pixels = bytes.make_mut()?.chunks_exact_mut(format.pixel_size());
+    for (pixel, old) in pixels.zip(numbers.bytes().chunks_exact(grid.channels * size)) {
+        for (index, channel) in pixel.chunks_exact_mut(size).enumerate() {
+            match sources[index] {
+                Some(source) => channel.copy_from_slice(&old[source * size..][..size]),
+                None if index == 3 => channel.copy_from_slice(opaque.bytes()),
+                None => {}
+            }
+        }
+    }
+    Ok(bytes)
+}
