@@ -7,9 +7,8 @@
 #bind parm pulse float val=0
 
 @KERNEL {
-    const int x = @ix - @corner.x, y = @iy - @corner.y;
-    if (x < 0 || x >= @size.x || y < 0 || y >= @size.y) return;
     const float cycles = @pulse * @Time;
     const float strength = 0.5f + 0.5f * cos(2 * M_PI_F * (cycles - floor(cycles)));
-    @src.set(mix(@src, (float4)(@color, 1), strength));
+    const int x = @ix - @corner.x, y = @iy - @corner.y;
+    if (x >= 0 && x < @size.x && y >= 0 && y < @size.y) @src.set(mix(@src, (float4)(@color, 1), strength));
 }

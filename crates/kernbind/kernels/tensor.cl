@@ -13,28 +13,59 @@
 #define TAPS_X ((@src.xres + @xres - 1) / @xres + 1)
 #define TAPS_Y ((@src.yres + @yres - 1) / @yres + 1)
 
-// How much of a pixel lies within `reach` of `centre`.
-float overlap(int pixel, float centre, float reach) {
-    return fmax(fmin(pixel + 1, centre + reach) - fmax(pixel, centre - reach), 0);
+// The share of `pixel` in an area of `width` that starts at `start`.
+float share(int pixel, float start, float width) {
+    return fmax(fmin(pixel + 1, start + width) - fmax(pixel, start), 0) / width;
 }
 
+// The mean of a source column over `height` from `top`.
+float3 column_mean(int x, float top, float height) {
+    float3 sum = 0;
+    #pragma unroll 16
+    for (int tap = 0; tap < TAPS_Y; tap++) {
+        const int y = (int)floor(top) + tap;
+        sum += share(y, top, height) * @src.bufferIndex((int2)(x, y));
+    }
+    return sum;
+}
+
+// A CPU is fastest along rows, so there one work-item shrinks all the columns for a whole row.
+#define RUN (KB_CPU ? @xres : 1)
+
 @KERNEL {
-    if (@iz > 0) return; // The three channels come from the same samples, so they are made together.
+    if (@iz > 0 || @ix % RUN > 0) return; // The channels share their samples, so they are made together.
     float2 zoom = @src.res / (float2)(@xres, @yres);
     if (@crop) zoom = fmin(zoom.x, zoom.y);
-    const float2 reach = 0.5f * fmax(zoom, 1.0f);
-    const float2 centre = 0.5f * @src.res + zoom * (float2)(@ix + 0.5f - 0.5f * @xres, @iy + 0.5f - 0.5f * @yres);
-    const int left = floor(centre.x - reach.x), top = floor(centre.y - reach.y);
-
-    float3 sum = 0;
-    for (int y = top; y < top + TAPS_Y; y++) {
-        const float tall = overlap(y, centre.y, reach.y);
-        for (int x = left; x < left + TAPS_X; x++) {
-            sum += tall * overlap(x, centre.x, reach.x) * @src.bufferIndex((int2)(x, y));
+    const float2 area = fmax(zoom, 1.0f);
+    const float2 origin = 0.5f * (@src.res - area + zoom * (float2)(1 - @xres, 1 - @yres));
+    const float top = origin.y + zoom.y * @iy;
+#if KB_CPU
+    float columns[3][@src.xres + 1];
+    for (int pair = 0; pair < (@src.xres + 1) / 2; pair++) { // A pair shares its chroma.
+        #pragma unroll
+        for (int side = 0; side < 2; side++) {
+            const int x = 2 * pair + side;
+            const float3 mean = column_mean(x, top, area.y);
+            columns[0][x] = mean.x;
+            columns[1][x] = mean.y;
+            columns[2][x] = mean.z;
         }
     }
-    const float3 color = (sum / (4 * reach.x * reach.y) - @mean) / @std;
-    @tensor.setAt(@ix, @iy, 0, color.x);
-    @tensor.setAt(@ix, @iy, 1, color.y);
-    @tensor.setAt(@ix, @iy, 2, color.z);
+#endif
+    for (int ix = @ix; ix < @ix + RUN; ix++) {
+        const float left = origin.x + zoom.x * ix;
+        float3 sum = 0;
+        for (int tap = 0; tap < TAPS_X; tap++) {
+            const int x = (int)floor(left) + tap, inside = clamp(x, 0, @src.xres - 1);
+#if KB_CPU
+            sum += share(x, left, area.x) * (float3)(columns[0][inside], columns[1][inside], columns[2][inside]);
+#else
+            sum += share(x, left, area.x) * column_mean(inside, top, area.y);
+#endif
+        }
+        const float3 color = (sum - @mean) / @std;
+        @tensor.setAt(ix, @iy, 0, color.x);
+        @tensor.setAt(ix, @iy, 1, color.y);
+        @tensor.setAt(ix, @iy, 2, color.z);
+    }
 }

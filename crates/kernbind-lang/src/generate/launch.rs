@@ -1,5 +1,7 @@
 //! Chooses how elements are dealt to work-items, and writes the entry that does it.
 
+use kernbind_types::FrameLayout;
+
 use super::arguments::Arguments;
 use super::placement::{Storage, Write};
 use super::template::Values;
@@ -26,7 +28,7 @@ pub struct Geometry {
 }
 
 impl Geometry {
-    fn line(items: usize, group: usize, each: usize) -> Self {
+    pub(super) fn line(items: usize, group: usize, each: usize) -> Self {
         Self {
             range: vec![items.next_multiple_of(group)],
             group: Some(group),
@@ -50,68 +52,45 @@ pub(super) struct Entry {
 }
 
 impl Generator<'_> {
-    pub(super) fn entry(&self, arguments: &Arguments) -> Entry {
-        let domain = self.placement.domain;
-        let fresh = || {
-            (0..self.kernel.bindings.len()).filter(|&number| {
-                self.owner(number) == number && matches!(self.place(number).write, Write::Fresh(_))
-            })
-        };
-        let each_fresh = |line: &str| {
-            fresh()
-                .map(|number| line.replace("NAME", &self.kernel.bindings[number].name))
-                .collect::<Vec<_>>()
-        };
-        let frame = fresh().find_map(|number| match self.place(number).write {
+    /// The bindings whose data this launch fills a second buffer with.
+    fn fresh(&self) -> impl Iterator<Item = usize> {
+        (0..self.kernel.bindings.len()).filter(|&number| self.owner(number) == number && matches!(self.place(number).write, Write::Fresh(_)))
+    }
+
+    /// The video frame that the launch writes as RGB, and its binding.
+    pub(super) fn written_frame(&self) -> Option<(usize, FrameLayout)> {
+        self.fresh().find_map(|number| match self.place(number).write {
             Write::Fresh(Storage::Rgb(layout)) => Some((number, layout)),
             _ => None,
-        });
-        let mut values = frame
-            .map(|(number, _)| self.binding_values(number))
-            .unwrap_or_default();
+        })
+    }
+
+    /// What `element.cl`, `entry.cl` and every launch need.
+    pub(super) fn entry_values(&self, arguments: &Arguments) -> Values {
+        let each_fresh = |line: &str| self.fresh().map(|number| line.replace("NAME", &self.kernel.bindings[number].name)).collect::<Vec<_>>();
+        let or = |lines: &[String], none: &str| if lines.is_empty() { none.to_owned() } else { lines.join("\n") };
+        let (begin, count) = match self.has_worksets() {
+            true => ("kb->begin + ", "kb->length".to_owned()),
+            false => ("", self.placement.domain.count().to_string()),
+        };
+        let mut values = self.written_frame().map(|(number, _)| self.binding_values(number)).unwrap_or_default();
         self.describe_domain(&mut values);
         values
             .set("ENTRY", ENTRY)
             .set("ATTRIBUTES", self.attributes())
-            .set(
-                "PARAMETERS",
-                if arguments.slots.is_empty() {
-                    "void".to_owned()
-                } else {
-                    arguments.parameters.join(",\n")
-                },
-            )
-            .lines(
-                "VALUES",
-                if arguments.values.is_empty() {
-                    vec!["0".to_owned()]
-                } else {
-                    arguments.values.clone()
-                },
-            )
+            .set("PARAMETERS", or(&arguments.parameters, "void").replace('\n', ",\n"))
+            .set("VALUES", or(&arguments.values, "0"))
             .lines("BEFORE", each_fresh("kb->NAME_written = false;"))
-            .lines(
-                "AFTER",
-                each_fresh("if (!kb->NAME_written) at_NAME_keep(kb, kb->x, kb->y, kb->z);"),
-            )
+            .lines("AFTER", each_fresh("if (!kb->NAME_written) at_NAME_keep(kb, kb->x, kb->y, kb->z);"))
             .lines("WRITTEN", each_fresh("kb->NAME_written = true;"))
-            .set(
-                "BEGIN",
-                if self.has_worksets() {
-                    "kb->begin + "
-                } else {
-                    ""
-                },
-            )
-            .set(
-                "COUNT",
-                if self.has_worksets() {
-                    "kb->length".to_owned()
-                } else {
-                    domain.count().to_string()
-                },
-            );
+            .set("BEGIN", begin)
+            .set("COUNT", count);
+        values
+    }
 
+    pub(super) fn entry(&self, arguments: &Arguments) -> Entry {
+        let domain = self.placement.domain;
+        let mut values = self.entry_values(arguments);
         let mut templates = vec![
             include_str!("templates/element.cl"),
             "\n",
@@ -128,12 +107,18 @@ impl Generator<'_> {
                     each: 1,
                 },
             )
-        } else if let Some((number, layout)) = frame {
+        } else if let Some((number, layout)) = self.written_frame() {
             frame::describe_writing(&mut values, &layout, &self.kernel.bindings[number].name);
             let edits = matches!(self.place(number).storage, Storage::Rgb(read) if read.format == layout.format);
             values.flag("EDITS", edits);
             templates.splice(2..2, [include_str!("templates/chroma_block.cl"), "\n"]);
             let [columns, rows] = layout.format.chroma_size();
+            let (width, block) = (layout.format.size[0], layout.format.subsampling[0]);
+            let margin = (self.stencil_reach() + width % block).div_ceil(block);
+            let has_margin = self.placement.target.cpu && margin > 0 && columns > 4 * margin;
+            values
+                .set("MARGIN", if has_margin { margin } else { 0 })
+                .flag("MARGIN", has_margin);
             let geometry = match self.placement.target.cpu {
                 true => Geometry::line(
                     rows,
@@ -147,10 +132,12 @@ impl Generator<'_> {
                 ),
             };
             (include_str!("templates/launch_chroma.cl"), geometry)
+        } else if let Some(geometry) = self.describe_bands(&mut values) {
+            templates.splice(2..2, [include_str!("templates/band_row.cl"), "\n"]);
+            (include_str!("templates/launch_bands.cl"), geometry)
         } else {
-            self.deal(&mut values)
+            self.deal(&mut values, self.stencil_reach(), self.length())
         };
-        values.set("EACH", geometry.each).set("GROUP", self.group());
         templates.push(launch);
         Entry {
             code: templates
@@ -165,55 +152,40 @@ impl Generator<'_> {
         GROUP.min(self.placement.target.max_group)
     }
 
-    /// The launch for a kernel that does not care which work-item has which element.
-    fn deal(&self, values: &mut Values) -> (&'static str, Geometry) {
-        let (domain, target) = (self.placement.domain, self.placement.target);
+    /// The tokens that the block reaches.
+    pub(super) fn length(&self) -> usize {
+        self.kernel.code.indices_within(&self.block.reached).count()
+    }
+
+    /// The launch for code of `length` tokens that reads `reach` elements around its own, and does
+    /// not care which work-item has which.
+    pub(super) fn deal(&self, values: &mut Values, reach: usize, length: usize) -> (&'static str, Geometry) {
+        let (domain, target, group) = (self.placement.domain, self.placement.target, self.group());
         let ([width, height, depth], count) = (domain.size(), domain.count());
         let is_line = height * depth == 1;
-        let short = self.kernel.code.indices_within(&self.block.reached).count() < LONG_BODY;
-        let several = self.optimizes() && short && count >= LARGE && !self.has_worksets();
-        values.flag("LINE", is_line);
-        if self.optimizes() && target.cpu && is_line {
-            let each = (count / (8 * target.compute_units))
-                .next_power_of_two()
-                .clamp(256, LONGEST_RUN);
-            (
-                include_str!("templates/launch_runs.cl"),
-                Geometry::line(count.div_ceil(each), 1, each),
-            )
+        let several = self.optimizes() && length < LONG_BODY && count >= LARGE && !self.has_worksets();
+        let tune = |name: &str, default: usize| std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default);
+        let group = tune("KB_GROUP", group);
+        let (template, geometry) = if self.optimizes() && target.cpu && is_line {
+            let each = (count / (8 * target.compute_units)).next_power_of_two().clamp(256, LONGEST_RUN);
+            (include_str!("templates/launch_runs.cl"), Geometry::line(count.div_ceil(each), 1, each))
         } else if self.optimizes() && target.cpu {
-            let margin = Some(self.stencil_reach())
-                .filter(|reach| width > 4 * reach)
-                .unwrap_or(0);
+            let margin = if width > 4 * reach { reach } else { 0 };
             values.set("MARGIN", margin).flag("MARGIN", margin > 0);
-            (
-                include_str!("templates/launch_rows.cl"),
-                Geometry::line(height * depth, 1, width),
-            )
+            (include_str!("templates/launch_rows.cl"), Geometry::line(height * depth, 1, width))
         } else if several && is_line {
-            let each = 4;
-            let items = count.div_ceil(each * self.group()) * self.group();
-            (
-                include_str!("templates/launch_strided.cl"),
-                Geometry::line(items, self.group(), each),
-            )
+            let each = tune("KB_EACH", 4);
+            (include_str!("templates/launch_strided.cl"), Geometry::line(count.div_ceil(each * group) * group, group, each))
         } else if several && height >= 16 {
-            let each = if self.stencil_reach() > 0 { 8 } else { 4 };
-            let strips = height.div_ceil(each);
-            values
-                .set("STRIPS", strips)
-                .set("ITEMS", width * strips * depth)
-                .flag("RAGGED", height % each != 0);
-            (
-                include_str!("templates/launch_columns.cl"),
-                Geometry::line(width * strips * depth, self.group(), each),
-            )
+            let each = tune("KB_EACH", if reach > 0 { 8 } else { 4 });
+            let items = width * height.div_ceil(each) * depth;
+            values.set("STRIPS", height.div_ceil(each)).set("ITEMS", items).flag("RAGGED", height % each != 0);
+            (include_str!("templates/launch_columns.cl"), Geometry::line(items, group, each))
         } else {
-            (
-                include_str!("templates/launch_plain.cl"),
-                Geometry::line(count, self.group(), 1),
-            )
-        }
+            (include_str!("templates/launch_plain.cl"), Geometry::line(count, group, 1))
+        };
+        values.flag("LINE", is_line).set("EACH", geometry.each).set("GROUP", group);
+        (template, geometry)
     }
 
     /// The `__attribute__((...))` before a grouped kernel's body, which must move to the entry.

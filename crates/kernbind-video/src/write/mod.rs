@@ -43,6 +43,10 @@ pub fn has_video_extension(path: &Path) -> bool {
     only_read.contains(&extension.as_str()) || Container::for_extension(&extension).is_some()
 }
 
+fn is_y4m(container: Container) -> bool {
+    container.name() == "yuv4mpegpipe"
+}
+
 /// Where a video goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Destination {
@@ -139,7 +143,11 @@ impl Writer {
 
     /// Whether RGB frames would be stored as they are, and so should not be made YUV beforehand.
     pub fn keeps_rgb(destination: &Destination, options: &WriteOptions) -> bool {
-        let Ok(container) = destination.container() else {
+        let Some(container) = destination
+            .container()
+            .ok()
+            .filter(|container| !is_y4m(*container))
+        else {
             return false;
         };
         let preferred = Habits::of(container)
@@ -169,6 +177,11 @@ impl Writer {
     ) -> Result<Self> {
         Self::check(destination, options)?;
         let (container, queue) = (destination.container()?, device.queue()?);
+        let plain = WriteOptions::default();
+        if is_y4m(container) && (options.codec.is_some() || !options.encoder_options.is_empty()) {
+            log::info!("{destination} is Y4M, which no encoder touches");
+        }
+        let options = if is_y4m(container) { &plain } else { options };
         let request = Request {
             container,
             layout,

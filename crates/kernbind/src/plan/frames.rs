@@ -8,7 +8,8 @@ use super::datum::{Datum, DatumId};
 use super::matching::Matched;
 use super::planner::Planner;
 use crate::error::{Error, Result};
-use crate::pipeline::{Action, Step};
+use crate::pipeline::{Action, Call, Step};
+use crate::{Kernel, KernelOptions};
 
 /// The names that reach a frame's planes, in order.
 const PLANES: [&str; 3] = ["Y", "UV", "A"];
@@ -126,6 +127,67 @@ impl Planner<'_> {
             .into_iter()
             .map(|plane| self.add_datum(plane))
             .collect())
+    }
+
+    /// Makes the result a copy of `frame` at another upright size, plane by plane.
+    pub(super) fn resize_frame(
+        &mut self,
+        frame: DatumId,
+        [width, height]: [usize; 2],
+    ) -> Result<()> {
+        let layout = resized(self.make_frame(frame)?, [width, height]);
+        if width.saturating_mul(height) > super::domain::MAX_ELEMENTS {
+            return Err(Error::usage(format!(
+                "{width}×{height} is too large for a frame; ask for a smaller size"
+            )));
+        }
+        self.mark_used(frame);
+        let mut scaled = self.data[frame].clone();
+        self.held.extend(&scaled.buffers);
+        (scaled.size, scaled.storage, scaled.video) =
+            ([width, height, 1], Storage::Rgb(layout), Some(layout));
+        scaled.buffers = self.allocate(&scaled.name, scaled.storage, scaled.size);
+        let scaled = self.add_datum(scaled);
+
+        let source = include_str!("../../kernels/internal/resize-plane.cl");
+        let mut call = Call::new(Kernel::with_options(
+            "resize-plane.cl",
+            source,
+            &KernelOptions::default(),
+        )?);
+        let (
+            pipe,
+            FrameFormat {
+                color, subsampling, ..
+            },
+        ) = (self.pipe.clone(), layout.format);
+        for (index, (from, to)) in self
+            .split(frame)?
+            .into_iter()
+            .zip(self.split(scaled)?)
+            .enumerate()
+        {
+            let at_edge = [color.siting.left, color.siting.top].map(|sited| sited && index == 1);
+            let [x, y] = [0, 1].map(|axis| {
+                if at_edge[axis] {
+                    0.5 / subsampling[axis] as f64
+                } else {
+                    0.5
+                }
+            });
+            call.parameters
+                .insert("position".to_owned(), format!("{x},{y}"));
+            self.plan_call(
+                "resize to --size",
+                &call,
+                None,
+                false,
+                &[("src", from), ("dst", to)],
+            )?;
+        }
+        (self.pipe, self.result) = (pipe, Some(scaled));
+        self.data[scaled].mark_written();
+        Ok(())
     }
 
     /// Gives bindings called `Y`, `UV` and `A` the planes of a video. `input=1` means the second video.

@@ -3,7 +3,7 @@
 use kernbind_data::{Class, Topology};
 use kernbind_lang::{Binding, Diagnostic, Kernel, Kind, Notation, Storage, Tuple};
 
-use super::datum::{DatumId, data_class};
+use super::datum::{Datum, DatumId, data_class};
 use super::planner::Planner;
 use crate::error::{Error, Result};
 use crate::pipeline::Call;
@@ -121,19 +121,24 @@ impl Planner<'_> {
 
     fn find_named(&mut self, binding: &Binding, notation: Notation) -> Result<Option<DatumId>> {
         let geometry = self.geometry(binding.input);
+        let in_reach = |planner: &Self, id: DatumId| {
+            let container = planner.data[id].container;
+            container.is_none_or(|own| Some(own) == geometry || !planner.is_geometry(own))
+        };
+        // A volume belongs to no mesh's points, so one that must be read may be in any file.
+        let may_roam =
+            binding.kind.is_grid() && binding.input == 0 && !binding.optional && !binding.written;
         let find = |planner: &Self, name: &str| {
             let candidates = planner.named.iter().copied().filter(|&id| {
                 let datum = &planner.data[id];
-                let in_reach = datum
-                    .container
-                    .is_none_or(|own| Some(own) == geometry || !planner.is_geometry(own));
-                datum.name == name && in_reach && datum.suits(binding)
+                datum.name == name && (may_roam || in_reach(planner, id)) && datum.suits(binding)
             });
             // A signature names no class, and points are the usual one.
             candidates.min_by_key(|&id| {
-                binding.kind == Kind::Attribute(None)
+                let is_unusual = binding.kind == Kind::Attribute(None)
                     && planner.data[id].class != Class::Point
-                    && planner.data[id].container.is_some()
+                    && planner.data[id].container.is_some();
+                (!in_reach(planner, id), is_unusual)
             })
         };
         // A total that is not read starts afresh in each step.
@@ -203,13 +208,14 @@ impl Planner<'_> {
                 None => break,
             };
         }
-        let mut taken = vec![false; self.pipe.len()];
-        for (frame, _) in &step.frames {
-            self.pipe
-                .iter()
-                .position(|piped| piped.datum == *frame)
-                .inspect(|&position| taken[position] = true);
-        }
+        let is_taken = |datum: DatumId| {
+            step.data.contains(&Some(datum)) || step.frames.iter().any(|(frame, _)| *frame == datum)
+        };
+        let mut taken: Vec<bool> = self
+            .pipe
+            .iter()
+            .map(|piped| is_taken(piped.datum))
+            .collect();
         for number in waiting {
             let binding = &bindings[number];
             // A second input that one step has taken goes to a later one only if it needs it, or calls it the same.
@@ -221,7 +227,12 @@ impl Planner<'_> {
                         .taken_by
                         .as_ref()
                         .is_none_or(|name| *name == binding.data);
-                !taken[*position] && wanted && self.data[piped.datum].suits(binding)
+                // One state never starts as another, which would make the two the same data.
+                let is_other_state = binding.persist && self.data[piped.datum].home.is_some();
+                !taken[*position]
+                    && wanted
+                    && !is_other_state
+                    && self.data[piped.datum].suits(binding)
             };
             if let Some(position) = (0..self.pipe.len()).find(is_free) {
                 taken[position] = true;
@@ -336,7 +347,29 @@ impl Planner<'_> {
             .map(|&datum| self.data[datum].name.as_str())
             .filter(|name| *name != binding.data);
         let nearest = kernbind_types::text::nearest(&binding.data, names);
+        let elsewhere = (0..self.containers.len()).find(|&input| {
+            let holds = |datum: &Datum| {
+                datum.name == binding.data
+                    && datum.suits(binding)
+                    && datum.container.is_some()
+                    && datum.container == self.geometry(input)
+            };
+            self.named.iter().any(|&datum| holds(&self.data[datum]))
+        });
+        let namesake = self
+            .named
+            .iter()
+            .map(|&datum| &self.data[datum])
+            .find(|datum| datum.name == binding.data && !datum.suits(binding));
         let advice = match nearest {
+            _ if elsewhere.is_some() => format!(
+                "it is in another geometry file; add `input={}` to the binding",
+                elsewhere.unwrap_or_default()
+            ),
+            _ if namesake.is_some() => format!(
+                "the input's `{}` is of another kind; `kernbind info FILE` prints the line that binds it",
+                binding.data
+            ),
             Some(nearest) => format!("did you mean `{nearest}`?"),
             None if binding.input > 0 && self.geometry(binding.input).is_none() => {
                 format!(

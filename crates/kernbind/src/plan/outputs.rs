@@ -13,7 +13,11 @@ use crate::pipeline::Call;
 impl Planner<'_> {
     /// Resizes a flat result that `--size` did not already shape.
     pub(super) fn fit_result_to_size(&mut self) -> Result<()> {
-        let (Some(size), Some(result)) = (&self.settings.size, self.result) else {
+        let passed = self.pipe.first().map(|piped| piped.datum);
+        let result = self
+            .result
+            .or(passed.filter(|&datum| !self.data[datum].open));
+        let (Some(size), Some(result)) = (&self.settings.size, result) else {
             return Ok(());
         };
         let datum = &self.data[result];
@@ -28,8 +32,11 @@ impl Planner<'_> {
                 describe_size(datum.size)
             )));
         }
-        let call = Call::new(Kernel::builtin("resize")?);
         let then_frames = super::frames::ends_in_frames(self.wants);
+        if then_frames && matches!(datum.storage, Storage::Rgb(_)) {
+            return self.resize_frame(result, [size.extents()[0], size.extents()[1]]);
+        }
+        let call = Call::new(Kernel::builtin("resize")?);
         self.plan_call(
             "resize to --size",
             &call,

@@ -5,6 +5,11 @@ KB_FUNCTION void kb_chroma_block(kb_context *kb, int column, int row) {
     for (int pixel = 0; pixel < $BLOCKWIDTH * $BLOCKHEIGHT; pixel++) {
         const int x = column * $BLOCKWIDTH + pixel % $BLOCKWIDTH, y = row * $BLOCKHEIGHT + pixel / $BLOCKWIDTH;
         if (x >= $WIDTH || y >= $HEIGHT) continue; //? RAGGED
+        // Loaded before any branch of the kernel's, where loads would keep a row from being vectorised. //? EDITS
+        const float old_luma = $LUMA; //? EDITS
+        const float old_u = $U; //? EDITS
+        const float old_v = $V; //? EDITS
+        const float4 old = $AT_rgb(kb, $UPRIGHTX, $UPRIGHTY); //? EDITS
         kb_element(kb, $UPRIGHTX, $UPRIGHTY, 0);
         const float red = kb_unit_range(kb->$OWNER_pixel[0]);
         const float green = kb_unit_range(kb->$OWNER_pixel[1]);
@@ -13,12 +18,10 @@ KB_FUNCTION void kb_chroma_block(kb_context *kb, int column, int row) {
         float u = $NEWU;
         float v = $NEWV;
         // An unchanged pixel keeps its samples, even those that RGB cannot hold. //? EDITS
-        const float4 old = $AT_rgb(kb, kb->x, kb->y); //? EDITS
-        if (red == old.x && green == old.y && blue == old.z) { //? EDITS
-            luma = $LUMA; //? EDITS
-            u = $U; //? EDITS
-            v = $V; //? EDITS
-        } //? EDITS
+        const bool same = (red == old.x) & (green == old.y) & (blue == old.z); //? EDITS
+        luma = same ? old_luma : luma; //? EDITS
+        u = same ? old_u : u; //? EDITS
+        v = same ? old_v : v; //? EDITS
         $STORELUMA
         $STOREALPHA
         u_sum += u;

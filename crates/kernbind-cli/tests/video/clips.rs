@@ -1,0 +1,272 @@
+//! A folder to run commands in, and frames as plain numbers.
+
+use std::path::PathBuf;
+use std::process::{Command, Output};
+
+use kernbind::Device;
+use tempfile::TempDir;
+
+/// A moving test picture, to be followed by options.
+pub const PATTERN: &str = "-f lavfi -i testsrc2=size=176x144:rate=25";
+
+pub struct Studio(TempDir);
+
+/// The ids of all the devices.
+pub fn devices() -> Vec<String> {
+    Device::all()
+        .iter()
+        .map(|device| device.id().to_owned())
+        .collect()
+}
+
+pub fn noise(length: usize) -> Vec<u8> {
+    std::iter::repeat_with(|| fastrand::u8(..))
+        .take(length)
+        .collect()
+}
+
+impl Studio {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn command(&self, program: &str, arguments: &str) -> Command {
+        // Set `KERNBIND` to test another build of the command.
+        let ours = || std::env::var("KERNBIND").unwrap_or(env!("CARGO_BIN_EXE_kernbind").into());
+        let mut command = Command::new(if program == "kernbind" {
+            ours()
+        } else {
+            program.into()
+        });
+        command
+            .current_dir(self.0.path())
+            .args(arguments.split_whitespace());
+        command
+    }
+
+    pub fn attempt(&self, arguments: &str) -> Output {
+        self.command("kernbind", arguments).output().unwrap()
+    }
+
+    #[track_caller]
+    fn succeed(&self, program: &str, arguments: &str) -> Vec<u8> {
+        let output = self.command(program, arguments).output().unwrap();
+        assert!(
+            output.status.success(),
+            "{program} {arguments}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        output.stdout
+    }
+
+    #[track_caller]
+    pub fn kernbind(&self, arguments: &str) -> Vec<u8> {
+        self.succeed("kernbind", arguments)
+    }
+
+    #[track_caller]
+    pub fn ffmpeg(&self, arguments: &str) -> Vec<u8> {
+        self.succeed("ffmpeg", &format!("-v error -y -nostdin {arguments}"))
+    }
+
+    pub fn probe(&self, name: &str, entries: &str) -> String {
+        let output = self.succeed(
+            "ffprobe",
+            &format!("-v error -of csv=p=0 -show_entries {entries} {name}"),
+        );
+        String::from_utf8(output).unwrap().trim().to_owned()
+    }
+
+    /// Every frame's samples, upright.
+    pub fn raw(&self, name: &str, options: &str) -> Vec<u8> {
+        self.ffmpeg(&format!(
+            "-i {name} -vsync passthrough {options} -f rawvideo -"
+        ))
+    }
+
+    /// Saves raw frames, described by `options`, without loss.
+    pub fn encode(&self, name: &str, bytes: &[u8], options: &str) {
+        self.write("raw", bytes);
+        self.ffmpeg(&format!(
+            "-f rawvideo {options} -i raw {} {name}",
+            if name.ends_with(".mkv") {
+                "-c:v ffv1"
+            } else {
+                ""
+            }
+        ));
+    }
+
+    /// Makes an MP4 file say that it is shown turned clockwise by a quarter.
+    pub fn turn(&self, name: &str) {
+        let mut bytes = std::fs::read(self.path(name)).unwrap();
+        let matrix = bytes.windows(4).position(|word| word == b"tkhd").unwrap() + 44;
+        bytes[matrix..matrix + 20].copy_from_slice(
+            [0i32, 1 << 16, 0, -1 << 16, 0]
+                .map(i32::to_be_bytes)
+                .as_flattened(),
+        );
+        self.write(name, bytes);
+    }
+
+    pub fn floats(&self, name: &str) -> (Vec<usize>, Vec<f64>) {
+        let data = kernbind::Data::read(self.path(name)).unwrap();
+        (data.shape().unwrap().to_vec(), data.to_vec().unwrap())
+    }
+}
+
+/// How a planar video's samples lie, and what they mean.
+#[derive(Clone, Copy, Debug)]
+pub struct Look {
+    pub size: [usize; 2],
+    pub subsampling: [usize; 2],
+    pub depth: u32,
+    /// The shares of red and blue in luma.
+    pub weights: [f64; 2],
+    pub full_range: bool,
+}
+
+impl Look {
+    /// That of [`PATTERN`] in 4:2:0, which has no tags.
+    pub const PLAIN: Self = Self {
+        size: [176, 144],
+        subsampling: [2, 2],
+        depth: 8,
+        weights: [0.299, 0.114],
+        full_range: false,
+    };
+
+    pub fn plane_size(&self, plane: usize) -> [usize; 2] {
+        [0, 1].map(|axis| {
+            self.size[axis].div_ceil(if plane == 0 {
+                1
+            } else {
+                self.subsampling[axis]
+            })
+        })
+    }
+
+    /// Y, U and V of each frame.
+    pub fn frames(&self, raw: &[u8]) -> Vec<[Vec<f64>; 3]> {
+        let word = self.depth.div_ceil(8) as usize;
+        let number = |bytes: &[u8]| {
+            bytes
+                .iter()
+                .rfold(0.0, |sum, byte| sum * 256.0 + f64::from(*byte))
+        };
+        let mut samples = raw.chunks(word).map(number).peekable();
+        let frame = || {
+            samples.peek()?;
+            Some([0, 1, 2].map(|plane| {
+                samples
+                    .by_ref()
+                    .take(self.plane_size(plane).iter().product())
+                    .collect()
+            }))
+        };
+        std::iter::from_fn(frame).collect()
+    }
+
+    /// The sample values for black and for no colour, and the spans of luma and chroma.
+    fn levels(&self) -> [f64; 4] {
+        let (step, peak) = (
+            f64::from(1 << (self.depth - 8)),
+            f64::from((1 << self.depth) - 1),
+        );
+        if self.full_range {
+            [0.0, 128.0 * step, peak, peak]
+        } else {
+            [16.0, 128.0, 219.0, 224.0].map(|level| level * step)
+        }
+    }
+
+    pub fn yuv(&self, [red, green, blue]: [f64; 3]) -> [f64; 3] {
+        let ([kr, kb], [black, neutral, luma_span, chroma_span]) = (self.weights, self.levels());
+        let luma = kr * red + (1.0 - kr - kb) * green + kb * blue;
+        let chroma = |color: f64, weight: f64| {
+            neutral + chroma_span * (color - luma) / (2.0 * (1.0 - weight))
+        };
+        [black + luma_span * luma, chroma(blue, kb), chroma(red, kr)]
+    }
+
+    /// The colour of a pixel, with the chroma of its block.
+    pub fn rgb(&self, frame: &[Vec<f64>; 3], [x, y]: [usize; 2]) -> [f64; 3] {
+        let ([kr, kb], [black, neutral, luma_span, chroma_span]) = (self.weights, self.levels());
+        let block = y / self.subsampling[1] * self.plane_size(1)[0] + x / self.subsampling[0];
+        let luma = (frame[0][y * self.size[0] + x] - black) / luma_span;
+        let [blue, red] = [(1, kb), (2, kr)].map(|(plane, weight)| {
+            luma + (frame[plane][block] - neutral) / chroma_span * 2.0 * (1.0 - weight)
+        });
+        [red, (luma - kr * red - kb * blue) / (1.0 - kr - kb), blue]
+            .map(|channel| channel.clamp(0.0, 1.0))
+    }
+}
+
+/// Clips of each kind, as options for `ffmpeg` and what they then hold.
+pub fn looks() -> Vec<(&'static str, Look)> {
+    let (plain, bt709) = (Look::PLAIN, [0.2126, 0.0722]);
+    vec![
+        // Every frame is predicted from many before it, so drawing on one of those would show.
+        (
+            "-frames 30 -x264-params keyint=infinite:ref=8:bframes=0",
+            plain,
+        ),
+        (
+            "-frames 3 -pix_fmt yuv422p10le -colorspace bt709",
+            Look {
+                subsampling: [2, 1],
+                depth: 10,
+                weights: bt709,
+                ..plain
+            },
+        ),
+        (
+            "-frames 3 -pix_fmt yuv444p -colorspace bt709 -color_range pc",
+            Look {
+                subsampling: [1, 1],
+                weights: bt709,
+                full_range: true,
+                ..plain
+            },
+        ),
+        (
+            "-frames 3 -vf scale=175:143 -c:v libvpx-vp9",
+            Look {
+                size: [175, 143],
+                ..plain
+            },
+        ),
+        (
+            "-frames 3 -c:v libx265 -x265-params log-level=none -pix_fmt yuv420p10le",
+            Look { depth: 10, ..plain },
+        ),
+    ]
+}
+
+/// The columns and rows of a picture, in order.
+pub fn positions([width, height]: [usize; 2]) -> impl Iterator<Item = [usize; 2]> {
+    (0..height).flat_map(move |y| (0..width).map(move |x| [x, y]))
+}
+
+#[track_caller]
+pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64, label: &str) {
+    assert_eq!(found.len(), expected.len(), "{label}");
+    for (index, (found, expected)) in found.iter().zip(expected).enumerate() {
+        assert!(
+            (found - expected).abs() <= tolerance,
+            "{label}: number {index} is {found}, not {expected}"
+        );
+    }
+}
+
+pub fn numbers(bytes: &[u8]) -> Vec<f64> {
+    bytes.iter().map(|byte| f64::from(*byte)).collect()
+}

@@ -1,0 +1,8 @@
+//! The command on videos. `ffmpeg` makes the clips and decodes the results.
+
+#![cfg(feature = "video")]
+
+mod clips;
+mod kernels;
+mod streams;
+mod watermark;

@@ -1,0 +1,223 @@
+//! The other places that frames come from and go to: nothing, pipes, pictures and tables.
+
+use std::io::{Read, Write};
+use std::process::Stdio;
+
+use crate::clips::{Look, PATTERN, Studio, assert_close, numbers, positions};
+
+const COUNTER: &str = "#bind layer &count float persist\n#bind layer &!out float3\n\
+    @KERNEL { @count += 1; @out.set((float3)(@count / 255, @Frame / 255.0f, @Time)); }";
+
+#[test]
+fn a_simulation_needs_no_input() {
+    let studio = Studio::new();
+    studio.write(
+        "count.cl",
+        COUNTER
+            .replace("&count", "&__count")
+            .replace("@count", "@__count"),
+    );
+    let expected = (2..6).flat_map(|frame| {
+        [
+            f64::from(frame - 1),
+            f64::from(frame),
+            f64::from(frame) * 255.0 / 10.0,
+        ]
+        .repeat(6 * 4)
+    });
+    studio.kernbind("run count.cl --size 6x4 --frames 2:6 --fps 10 --crf 0 -o out.mkv -o plain.y4m --preview sheet.png");
+    assert_close(
+        &numbers(&studio.raw("out.mkv", "-pix_fmt rgb24")),
+        &expected.collect::<Vec<_>>(),
+        0.5,
+        "RGB",
+    );
+    assert_eq!(studio.probe("out.mkv", "format=duration"), "0.400000");
+    let look = Look {
+        size: [6, 4],
+        weights: [0.2126, 0.0722],
+        ..Look::PLAIN
+    };
+    let last = look
+        .frames(&studio.raw("plain.y4m", ""))
+        .pop()
+        .unwrap()
+        .map(|plane| plane[0]);
+    assert_close(
+        &last,
+        &look.yuv([4.0 / 255.0, 5.0 / 255.0, 0.5]),
+        0.51,
+        "YUV",
+    );
+    assert!(studio.path("sheet.png").exists());
+
+    let output = studio.attempt("run count.cl --size 6x4 -o endless.mp4");
+    assert!(
+        output.status.code() == Some(2)
+            && String::from_utf8_lossy(&output.stderr).contains("--frames")
+    );
+}
+
+#[test]
+fn frames_become_pictures_and_rows_of_a_table() {
+    let studio = Studio::new();
+    studio.ffmpeg(&format!("{PATTERN} -frames 5 in.mp4"));
+    let frames = Look::PLAIN.frames(&studio.raw("in.mp4", ""));
+    let rgb = |index: usize| {
+        positions([176, 144])
+            .flat_map(|at| Look::PLAIN.rgb(&frames[index], at))
+            .map(|value| value * 255.0)
+            .collect::<Vec<_>>()
+    };
+    studio.kernbind("run -i in.mp4 --frames 2:4 -o frame%02d.png -o last.png");
+    for (name, index) in [("frame02.png", 2), ("frame03.png", 3), ("last.png", 3)] {
+        assert_close(&numbers(&studio.raw(name, "")), &rgb(index), 0.51, name);
+    }
+
+    studio.kernbind("run stats -i in.mp4 -o stats.json");
+    let table: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(studio.path("stats.json")).unwrap()).unwrap();
+    let column = |name: &str| {
+        table[name]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|number| number.as_f64().unwrap())
+            .collect::<Vec<_>>()
+    };
+    let means: Vec<_> = (0..5)
+        .map(|index| rgb(index).iter().sum::<f64>() / (255.0 * 3.0 * 176.0 * 144.0))
+        .collect();
+    assert_close(&column("mean"), &means, 1e-4, "means");
+    assert_close(
+        &column("time"),
+        &[0.0, 0.04, 0.08, 0.12, 0.16],
+        1e-9,
+        "times",
+    );
+}
+
+#[test]
+fn a_frame_of_another_size_among_pictures_leaves_no_output() {
+    let studio = Studio::new();
+    studio.ffmpeg(&format!(
+        "{PATTERN} -frames 3 in%d.png -frames 1 -s 10x10 in4.png"
+    ));
+    let output = studio.attempt("run -i in%d.png -o out%d.png -o out.mp4");
+    assert!(
+        output.status.code() == Some(1)
+            && String::from_utf8_lossy(&output.stderr).contains("in4.png")
+    );
+    assert_eq!(std::fs::read_dir(studio.path("")).unwrap().count(), 4);
+}
+
+#[test]
+fn pipes_go_in_and_out_and_a_player_may_leave() {
+    let studio = Studio::new();
+    studio.ffmpeg(&format!("{PATTERN} -frames 10 in.mkv"));
+    let mut command = studio.command("kernbind", "run -i - -o -");
+    let output = command
+        .stdin(std::fs::File::open(studio.path("in.mkv")).unwrap())
+        .output()
+        .unwrap();
+    studio.write("out.y4m", output.stdout);
+    assert!(studio.raw("out.y4m", "") == studio.raw("in.mkv", ""));
+
+    studio.write("grey.cl", "#bind layer &!out\n@KERNEL { @out.set(0.5f); }");
+    let mut endless = studio
+        .command("kernbind", "run grey.cl --size 64x64 -o -")
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    endless
+        .stdout
+        .take()
+        .unwrap()
+        .read_exact(&mut vec![0; 1 << 20])
+        .unwrap();
+    assert!(endless.wait().unwrap().success());
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_keeps_a_recording_and_nothing_else() {
+    let studio = Studio::new();
+    let clip = studio.ffmpeg(&format!("{PATTERN} -frames 200 -f yuv4mpegpipe -"));
+    studio.write("in.y4m", &clip);
+    for (input, is_kept) in [("-", true), ("in.y4m", false)] {
+        studio.write("out.mkv", "old");
+        let mut command = studio.command(
+            "kernbind",
+            &format!("run -i {input} --codec ffv1 -o out.mkv -o -"),
+        );
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let (mut feed, mut frames) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
+        std::thread::scope(|scope| {
+            // The pipe stays open, as a camera's would. The command may well not read it all.
+            scope.spawn(|| drop(feed.write_all(&clip)));
+            // Once frames come out, the run is under way. It cannot end while nobody takes the rest.
+            frames.read_exact(&mut vec![0; 1 << 18]).unwrap();
+            assert!(
+                studio
+                    .command("kill", &format!("-INT {}", child.id()))
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+            std::io::copy(&mut frames, &mut std::io::sink()).unwrap();
+            assert_eq!(child.wait().unwrap().success(), is_kept, "{input}");
+        });
+        match is_kept {
+            true => assert!(
+                studio
+                    .raw("in.y4m", "")
+                    .starts_with(&studio.raw("out.mkv", ""))
+            ),
+            false => assert_eq!(std::fs::read(studio.path("out.mkv")).unwrap(), b"old"),
+        }
+    }
+}
+
+#[test]
+fn info_and_show_know_videos() {
+    let studio = Studio::new();
+    studio.ffmpeg(&format!("{PATTERN} -f lavfi -i sine -t 1 in.mp4"));
+    let info = String::from_utf8(studio.kernbind("info in.mp4")).unwrap();
+    for words in [
+        "h264 video, 176×144",
+        "25 frames",
+        "BT.601",
+        "aac audio",
+        "#bind layer &UV float2",
+    ] {
+        assert!(info.contains(words), "{info}");
+    }
+    let plan = String::from_utf8(studio.kernbind("show invert -i in.mp4 -o out.mp4")).unwrap();
+    assert_eq!(
+        plan.matches("launch invert").count() + plan.matches("launch convert").count(),
+        1,
+        "{plan}"
+    );
+    assert!(!studio.path("out.mp4").exists());
+}
+
+#[test]
+fn a_pipeline_file_says_the_same_as_the_flags() {
+    let studio = Studio::new();
+    studio.ffmpeg(&format!("{PATTERN} -frames 9 in.mp4"));
+    let settings = "inputs = ['in.mp4']\noutputs = ['out.mkv']\nframes = '2:5'\ncodec = 'ffv1'\nencoder-options = { slices = 4 }";
+    studio.write(
+        "job.toml",
+        format!("{settings}\n[[step]]\nkernel = 'rotate180'"),
+    );
+    studio.kernbind("run job.toml");
+    assert!(
+        studio.raw("out.mkv", "")
+            == studio.raw("in.mp4", "-vf trim=start_frame=2:end_frame=5,hflip,vflip")
+    );
+}
