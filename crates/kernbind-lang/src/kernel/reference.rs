@@ -59,7 +59,7 @@ pub(super) fn find(code: &Code, bindings: &[Binding]) -> Result<Vec<Reference>, 
                 .iter()
                 .position(|binding| binding.name == tokens[index].text[1..])
             {
-                Some(number) => of_binding(tokens, index, number, &bindings[number]),
+                Some(number) => of_binding(code, index, number, &bindings[number]),
                 None => of_global(tokens, index, bindings),
             }
         })
@@ -137,11 +137,12 @@ fn of_global(tokens: &Tokens, index: usize, bindings: &[Binding]) -> Result<Refe
 }
 
 fn of_binding(
-    tokens: &Tokens,
+    code: &Code,
     index: usize,
     number: usize,
     binding: &Binding,
 ) -> Result<Reference, Diagnostic> {
+    let tokens = &code.tokens;
     let word = suffix(tokens, index).filter(|word| !is_swizzle(word));
     let end = index + if word.is_some() { 3 } else { 1 };
     let span = tokens.span(index..end);
@@ -165,9 +166,13 @@ fn of_binding(
     let bracketed = match method.form {
         Form::Call(wanted) => {
             let takes_brackets = open == Some("(") || word.is_none();
-            if !takes_brackets
-                || arguments.is_some_and(|given| given != wanted) && !tokens[index].in_directive
-            {
+            // One macro, or one of a macro's own parameters, may stand for several arguments.
+            let may_expand = || {
+                let mut inside = end..tokens.closing(end).unwrap_or(end);
+                tokens[index].in_directive
+                    || inside.any(|inner| code.macros.0.contains_key(&tokens[inner].text))
+            };
+            if !takes_brackets || arguments.is_some_and(|given| given != wanted) && !may_expand() {
                 return Err(wrong_arguments(binding, method, wanted, span));
             }
             true

@@ -175,9 +175,10 @@ impl<'a> Reader<'a> {
         let arguments = self.arguments(function)?;
         let mut roles: Vec<Option<Role>> = vec![None; arguments.len()];
         if let [begin, length, ..] = arguments.as_slice()
-            && begin.stem.ends_with("begin")
-            && length.stem.ends_with("length")
-            && begin.stem.strip_suffix("begin") == length.stem.strip_suffix("length")
+            && let Some(prefix) = length.stem.strip_suffix("length")
+            // Constraint solvers run a graph's colours as worksets, and name the start an offset.
+            && (begin.stem.strip_suffix("begin") == Some(prefix)
+                || (begin.stem, prefix) == ("color_offset", "color_"))
         {
             roles[..2].copy_from_slice(&[Some(Role::WorksetBegin), Some(Role::WorksetLength)]);
         }

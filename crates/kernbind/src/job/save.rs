@@ -168,10 +168,8 @@ fn fit_channels(field: &mut Field, asked: Option<usize>, source: Option<usize>) 
         }
         let mut alphas = pixels()?.filter_map(|pixel| pixel.get(3));
         let first = alphas.next();
-        // Grey that is read as colour fills alpha too, so there is nothing to lose.
-        let is_spread = source == Some(1) && pixels()?.all(|pixel| pixel.last() == pixel.first());
-        if channels % 2 == 1
-            && !is_spread
+        // Grey that is read as colour fills alpha too, which no one means to keep.
+        if source == Some(3)
             && first.is_some_and(|first| alphas.any(|alpha| (alpha - first).abs() > 1e-3))
         {
             log::info!(

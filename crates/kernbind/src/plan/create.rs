@@ -49,16 +49,18 @@ impl Planner<'_> {
             Some(datum) => datum,
             None => self.create(step, over, None)?,
         };
+        let kernel = step.kernel;
+        let own_size = |number: usize| kernel.usage(number).writes_own.is_some();
         for (number, binding) in bindings
             .iter()
             .enumerate()
             .filter(|&(number, _)| number != over)
         {
-            // An earlier step's working space may have had another shape.
+            // An earlier step's working space, or output of the same name, may have had another shape.
             let is_stale = |datum: &Datum| {
                 let same_shape = datum.size == self.data[leader].size
                     && datum.channels() == binding.value_type.tuple_size_or(datum.channels());
-                binding.is_scratch()
+                (binding.is_scratch() || !binding.read && datum.input.is_none() && own_size(number))
                     && binding.written
                     && !binding.kind.is_detail()
                     && datum.class == self.data[leader].class
@@ -128,6 +130,14 @@ impl Planner<'_> {
         Ok(datum)
     }
 
+    /// What `--size` or `#size` says of the data that `step` runs over.
+    fn asked_size<'a>(&'a self, step: &'a Matched) -> Option<&'a [usize]> {
+        let own = step.kernel.size.as_deref();
+        let is_meant = own.is_none() || self.sized_step.as_deref() == Some(step.name);
+        let given = self.settings.size.as_ref().filter(|_| is_meant);
+        given.map(|size| size.extents()).or(own)
+    }
+
     fn new_attribute(
         &self,
         step: &Matched,
@@ -155,12 +165,7 @@ impl Planner<'_> {
         let of_others = attributes()
             .find(|datum| datum.class == class)
             .map(Datum::count);
-        let of_settings = self
-            .settings
-            .size
-            .as_ref()
-            .map(|size| size.extents())
-            .or(step.kernel.size.as_deref());
+        let of_settings = self.asked_size(step);
         let count = match class {
             Class::Detail => Some(binding.size.unwrap_or(1)),
             _ => of_mesh.or(of_others).or(of_settings.map(|extents| {
@@ -221,11 +226,7 @@ impl Planner<'_> {
         let model_size = size_reference.or(model).map(|datum| self.data[datum].size);
 
         let default = step.kernel.size.as_deref().unwrap_or_default();
-        let asked = self
-            .settings
-            .size
-            .as_ref()
-            .map_or(default, |size| size.extents());
+        let asked = self.asked_size(step).unwrap_or_default();
         let asked = (!asked.is_empty()).then(|| {
             [0, 1, 2].map(|axis| asked.get(axis).or(default.get(axis)).copied().unwrap_or(1))
         });

@@ -214,6 +214,7 @@ impl Datum {
         match (&self.shape, self.class) {
             (Some(shape), _) if self.open => format!("array {shape:?}"),
             (_, Class::Grid) => format!("{} {value_type}", describe_size(self.size)),
+            (_, class) if self.count() == 1 => format!("{class} {value_type}, 1 element"),
             (_, class) => format!("{class} {value_type}, {} elements", self.count()),
         }
     }

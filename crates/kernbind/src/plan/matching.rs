@@ -86,6 +86,7 @@ impl Planner<'_> {
         }
         self.match_planes(&mut step)?;
         self.match_pipe(&mut step);
+        self.copy_piped_state(&mut step)?;
         for number in 0..kernel.bindings.len() {
             if let Some(datum) =
                 step.data[number].filter(|_| kernel.bindings[number].kind != Kind::Ramp)
@@ -241,6 +242,27 @@ impl Planner<'_> {
             }
         }
         self.share_between_names(step);
+    }
+
+    /// Gives a step that would change a simulation's state, having got it only from the pipe, a copy.
+    fn copy_piped_state(&mut self, step: &mut Matched) -> Result<()> {
+        let is_written_state = |&(_, binding, datum): &(usize, &Binding, DatumId)| {
+            let state = &self.data[datum];
+            binding.written && state.home.is_some() && state.name != binding.data
+        };
+        let Some((_, _, state)) = step.present().find(is_written_state) else {
+            return Ok(());
+        };
+        let mut copy = self.copy_as(state, self.data[state].storage)?;
+        copy.home = None;
+        let copy = self.add_datum(copy);
+        let piped = self.pipe.iter_mut().map(|piped| &mut piped.datum);
+        for datum in piped.chain(step.data.iter_mut().flatten()) {
+            if *datum == state {
+                *datum = copy;
+            }
+        }
+        Ok(())
     }
 
     /// Gives bindings that name the same data the same data.
