@@ -1,8 +1,12 @@
 //! The `kernbind` command, run as users run it.
 
 mod board;
+mod dispatch;
 mod files;
+mod manual;
+mod matching;
 mod mistakes;
+mod simulations;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
