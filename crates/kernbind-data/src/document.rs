@@ -53,6 +53,22 @@ impl Document {
         }
     }
 
+    /// Whether the two differ at most in their fields' numbers, with their types and shapes.
+    /// Two readings of one file count as unlike.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let has_remainder = |document: &Self| !matches!(*document.remainder, Remainder::None);
+        self.format == other.format
+            && (!has_remainder(self) && !has_remainder(other)
+                || Arc::ptr_eq(&self.remainder, &other.remainder))
+            && self.fields.len() == other.fields.len()
+            && self
+                .fields
+                .iter()
+                .zip(&other.fields)
+                .all(|(ours, theirs)| ours.is_like(theirs))
+            && self.topology == other.topology
+    }
+
     /// How many points, vertices or primitives there are, if the document has any notion of them.
     pub fn count(&self, class: Class) -> Option<usize> {
         match (class, &self.topology) {

@@ -164,6 +164,40 @@ impl Field {
         Ok(field)
     }
 
+    /// Whether the two differ at most in their [`numbers`](Self::numbers), with their type and shape.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        let same_frame = match (&self.values, &other.values) {
+            (Values::Array(_), Values::Array(_)) => true,
+            (
+                Values::List { offsets, .. },
+                Values::List {
+                    offsets: others, ..
+                },
+            ) => offsets == others,
+            (ours, theirs) => ours == theirs,
+        };
+        let form = |field: &Self| {
+            (
+                field.class,
+                field.normalized,
+                field.grid,
+                field.gray_alpha,
+                field.transform,
+            )
+        };
+        // Each reading of a file makes tags of its own.
+        let source = |field: &Self| {
+            field
+                .source
+                .as_ref()
+                .map(|source| Arc::as_ptr(&source.tags))
+        };
+        same_frame
+            && self.name == other.name
+            && form(self) == form(other)
+            && source(self) == source(other)
+    }
+
     /// This field under another name.
     #[must_use]
     pub fn renamed(mut self, name: impl Into<String>) -> Self {

@@ -32,6 +32,11 @@ impl Device {
         self.cuda()?.raw_context()
     }
 
+    /// Waits for the work on every stream of the primary context, other libraries' too.
+    pub fn finish_cuda_context(&self) -> Result<()> {
+        self.cuda()?.finish()
+    }
+
     /// A buffer over another library's CUDA memory, such as a decoder's frame or a tensor.
     ///
     /// `owner` is dropped, on any thread, once the buffer is gone and the work queued on it has ended.

@@ -104,7 +104,7 @@ impl Deref for HostBytes {
 
 impl PartialEq for HostBytes {
     fn eq(&self, other: &Self) -> bool {
-        **self == **other
+        std::ptr::eq(&**self, &**other) || **self == **other
     }
 }
 

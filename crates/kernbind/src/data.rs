@@ -85,11 +85,30 @@ impl Data {
         Self::from_document(Document::new([field]))
     }
 
+    /// A bare array on a device.
+    pub(crate) fn from_resident(resident: Resident) -> Result<Self> {
+        let nothing = Array::zeroed(Scalar::U8, &[0])?;
+        Ok(Self {
+            residents: vec![Some(resident)],
+            ..Self::from_field(Field::new("", Class::Grid, nothing))
+        })
+    }
+
     /// Writes a file in the format that its extension names. It appears whole or not at all.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        for warning in
-            kernbind_data::write(path.as_ref(), &self.download()?, &WriteOptions::default())?
-        {
+        self.write_as(path, None, None)
+    }
+
+    /// Like [`write`](Self::write), with a picture's `depth`, and the `range` that becomes 0 to full scale.
+    pub fn write_as(
+        &self,
+        path: impl AsRef<Path>,
+        depth: Option<crate::Depth>,
+        range: Option<crate::Range>,
+    ) -> Result<()> {
+        let mut options = WriteOptions::default();
+        (options.depth, options.range) = (depth, range);
+        for warning in kernbind_data::write(path.as_ref(), &self.download()?, &options)? {
             log::warn!("{warning}");
         }
         Ok(())
@@ -139,7 +158,7 @@ impl Data {
         let unnamed = fields.iter().position(|field| field.name.is_empty());
         unnamed.or((fields.len() == 1).then_some(0)).ok_or_else(|| {
             Error::usage(format!(
-                "the data holds {}; pick one with `get`",
+                "the data holds {}; pick one by its name",
                 kernbind_lang::listing(self.names())
             ))
         })
@@ -179,7 +198,7 @@ impl Data {
         Ok(kernbind_data::describe(&self.download()?))
     }
 
-    fn download_field(&self, number: usize) -> Result<Field> {
+    pub(crate) fn download_field(&self, number: usize) -> Result<Field> {
         let field = &self.document.fields[number];
         let Some(Resident {
             buffer,

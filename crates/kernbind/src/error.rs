@@ -29,6 +29,8 @@ pub enum ErrorKind {
     Device,
     /// A checked run found a stray access, or a value that is not finite.
     Check,
+    /// The run's [`Cancel`](crate::Cancel) flag was raised.
+    Cancelled,
 }
 
 impl Error {
@@ -97,7 +99,7 @@ impl From<kernbind_runtime::Error> for Error {
             kernbind_runtime::ErrorKind::Fault => Self::new(
                 ErrorKind::Device,
                 format!(
-                    "a kernel crashed the device: {error}\nIt probably went past the end of its data. Run again with `--check` to find where."
+                    "a kernel crashed the device: {error}\nIt probably went past the end of its data. With `kernbind run`, `--check` finds where."
                 ),
             ),
             _ => Self::new(ErrorKind::Device, error),

@@ -4,7 +4,10 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Error, Result};
+use crate::portable::Recipe;
 
 /// The most bytes that a kernel or pipeline file may have.
 const MAX_TEXT: u64 = 16 << 20;
@@ -13,12 +16,12 @@ const MAX_TEXT: u64 = 16 << 20;
 #[derive(Clone, Debug)]
 pub struct Kernel {
     name: String,
-    source: Arc<str>,
+    pub(crate) recipe: Arc<Recipe>,
     pub(crate) parsed: Arc<kernbind_lang::Kernel>,
 }
 
 /// What can be said of a kernel from outside its text.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct KernelOptions {
     /// Macros, as `NAME` or `NAME=VALUE`.
@@ -75,8 +78,13 @@ impl Kernel {
 
     /// Reads a kernel file. As a step it is called by the file's stem.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path, &KernelOptions::default())
+    }
+
+    /// Reads a kernel file with `options`.
+    pub fn open_with(path: impl AsRef<Path>, options: &KernelOptions) -> Result<Self> {
         let path = path.as_ref();
-        Self::with_options(path, &read_text(path)?, &KernelOptions::default())
+        Self::with_options(path, &read_text(path)?, options)
     }
 
     /// Parses `source` as if it were the file `path`, which names it and is where imports are looked for.
@@ -85,8 +93,19 @@ impl Kernel {
         source: &str,
         options: &KernelOptions,
     ) -> Result<Self> {
-        let path = path.as_ref();
+        Self::parse(Recipe {
+            path: path.as_ref().to_owned(),
+            source: source.to_owned(),
+            options: options.clone(),
+            imports: Default::default(),
+            renames: Vec::new(),
+        })
+    }
+
+    pub(crate) fn parse(mut recipe: Recipe) -> Result<Self> {
+        let (path, source, options) = (&recipe.path, &recipe.source, &recipe.options);
         let options = kernbind_lang::Options {
+            files: recipe.imports.clone(),
             path: Some(path.to_owned()),
             defines: options.defines.clone(),
             include_folders: options.include_folders.clone(),
@@ -99,13 +118,18 @@ impl Kernel {
         for warning in &parsed.warnings {
             log::warn!("{warning}");
         }
+        for import in &parsed.imports {
+            if !recipe.imports.contains_key(import) {
+                recipe.imports.insert(import.clone(), read_text(import)?);
+            }
+        }
         Ok(Self {
             name: path
                 .file_stem()
                 .unwrap_or_default()
                 .to_string_lossy()
                 .into_owned(),
-            source: source.into(),
+            recipe: Arc::new(recipe),
             parsed: Arc::new(parsed),
         })
     }
@@ -117,7 +141,7 @@ impl Kernel {
 
     /// Its text.
     pub fn source(&self) -> &str {
-        &self.source
+        &self.recipe.source
     }
 
     /// Makes the binding called `binding` look for the data called `data`.
@@ -132,6 +156,8 @@ impl Kernel {
             )));
         };
         bindings[number].data = data.to_owned();
+        let rename = (binding.to_owned(), data.to_owned());
+        Arc::make_mut(&mut self.recipe).renames.push(rename);
         Ok(self)
     }
 }

@@ -9,7 +9,7 @@ use crate::{Data, Stats};
 pub struct Results {
     written: Data,
     geometry: Option<Data>,
-    stats: Stats,
+    pub(crate) stats: Stats,
 }
 
 impl Results {

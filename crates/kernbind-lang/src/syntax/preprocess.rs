@@ -164,8 +164,8 @@ impl Preprocessor<'_> {
             }
             "pragma" if name == "once" => {
                 self.comment_out(line);
-                self.once
-                    .extend(path.and_then(|path| path.canonicalize().ok()));
+                let identity = path.and_then(|path| self.identity(path).ok());
+                self.once.extend(identity);
             }
             "define" | "undef" => {
                 self.define(
@@ -217,10 +217,12 @@ impl Preprocessor<'_> {
         let beside = from.and_then(Path::parent).unwrap_or(Path::new(""));
         let folders = std::iter::once(beside)
             .chain(self.options.include_folders.iter().map(PathBuf::as_path));
-        let Some(path) = folders
-            .map(|folder| folder.join(&name))
-            .find(|path| path.is_file())
-        else {
+        let (places, given) = (
+            folders.map(|folder| folder.join(&name)),
+            &self.options.files,
+        );
+        let found = places.clone().find(|path| given.contains_key(path));
+        let Some(path) = found.or_else(|| places.clone().find(|path| path.is_file())) else {
             if library::has_header(&name) {
                 return Ok(());
             }
@@ -234,7 +236,10 @@ impl Preprocessor<'_> {
         };
         let unreadable =
             |error| Diagnostic::at(span, format!("cannot read `{}`: {error}", path.display()));
-        let identity = path.canonicalize().map_err(unreadable)?;
+        let identity = self.identity(&path).map_err(unreadable)?;
+        if !self.output.imports.contains(&path) {
+            self.output.imports.push(path.clone());
+        }
         if self.once.contains(&identity) {
             return Ok(());
         }
@@ -248,13 +253,24 @@ impl Preprocessor<'_> {
         if word.is("import") {
             self.once.push(identity);
         }
-        let text = kernbind_types::text::decode(&std::fs::read(&path).map_err(unreadable)?);
-        self.output.imports.push(path.clone());
+        let text = match given.get(&path) {
+            Some(text) => text.clone(),
+            None => kernbind_types::text::decode(&std::fs::read(&path).map_err(unreadable)?),
+        };
         self.carried.push('\n');
         self.depth += 1;
         self.file(&path.display().to_string(), &text, Some(&path))?;
         self.depth -= 1;
         Ok(())
+    }
+
+    /// One name for all the paths to a file. Where texts stand in for files, the same text is the same file.
+    fn identity(&self, path: &Path) -> std::io::Result<PathBuf> {
+        let files = &self.options.files;
+        match files.iter().find(|(_, text)| files.get(path) == Some(text)) {
+            Some((first, _)) => Ok(first.clone()),
+            None => path.canonicalize(),
+        }
     }
 
     fn is_off(&self) -> bool {

@@ -1,22 +1,58 @@
 //! Builds a plan's programs.
 
+use std::sync::{Mutex, PoisonError};
+
+use kernbind_lang::DeviceCode;
 use kernbind_runtime::{Device, DriverKind, ErrorKind, Kernel};
 
 use crate::error::Result;
-use crate::plan::ProgramPlan;
+use crate::plan::{Plan, ProgramPlan};
 
 /// The most programs that are compiled at once.
 const THREADS: usize = 8;
 
-/// The kernel of each program, and the device that they are for.
+/// The most kernels that stay loaded for later plans. Even from its disk cache, PoCL takes tens of milliseconds.
+const REMEMBERED: usize = 128;
+
+fn kernel_of(code: &DeviceCode, device: &Device) -> kernbind_runtime::Result<Kernel> {
+    static BUILT: Mutex<Vec<(String, &str, Kernel)>> = Mutex::new(Vec::new());
+    let built = || BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+    let fits = |(source, options, kernel): &&(String, &str, Kernel)| {
+        kernel.device() == device && *options == code.options && *source == code.source
+    };
+    if let Some((_, _, kernel)) = built().iter().find(fits) {
+        return Ok(kernel.clone());
+    }
+    let kernel = device
+        .build(&code.source, code.options)?
+        .kernel(kernbind_lang::ENTRY)?;
+    let mut built = built();
+    if built.len() >= REMEMBERED {
+        built.remove(0);
+    }
+    built.push((code.source.clone(), code.options, kernel.clone()));
+    Ok(kernel)
+}
+
+/// Builds one program.
+pub(super) fn build_one(program: &ProgramPlan, device: &Device) -> Result<Kernel> {
+    kernel_of(&program.code, device).map_err(|error| explain(program, error))
+}
+
+fn explain(program: &ProgramPlan, error: kernbind_runtime::Error) -> crate::Error {
+    match error.build_log() {
+        Some(log) => program.kernel.explain_build_log(&program.code, log).into(),
+        None => error.into(),
+    }
+}
+
+/// The kernel of each program that `plan` is expected to use, and the device that they are for.
 ///
 /// That is `device`, unless the CUDA driver cannot run one of them and the same card's OpenCL driver can.
-pub(super) fn build(programs: &[ProgramPlan], device: &Device) -> Result<(Device, Vec<Kernel>)> {
-    let build_one = |program: &ProgramPlan| {
-        device
-            .build(&program.code.source, program.code.options)?
-            .kernel(kernbind_lang::ENTRY)
-    };
+/// A shortcut that does not compile is left out: the programs that it stands for will say why, if they fail too.
+pub(super) fn build(plan: &Plan, device: &Device) -> Result<(Device, Vec<Option<Kernel>>)> {
+    let programs = plan.used_programs();
+    let build_one = |&(number, _): &(usize, bool)| kernel_of(&plan.programs[number].code, device);
     let mut built = Vec::new();
     for batch in programs.chunks(THREADS) {
         std::thread::scope(|scope| {
@@ -32,10 +68,12 @@ pub(super) fn build(programs: &[ProgramPlan], device: &Device) -> Result<(Device
             }));
         });
     }
-    let mut kernels = Vec::new();
-    for (program, kernel) in programs.iter().zip(built) {
+    let mut kernels = vec![None; plan.programs.len()];
+    for (&(number, is_shortcut), kernel) in programs.iter().zip(built) {
+        let program = &plan.programs[number];
         match kernel {
-            Ok(kernel) => kernels.push(kernel),
+            Ok(kernel) => kernels[number] = Some(kernel),
+            Err(error) if is_shortcut && error.kind() == ErrorKind::Build => {}
             Err(error)
                 if error.kind() == ErrorKind::Unsupported
                     && device.info().driver == DriverKind::Cuda =>
@@ -46,14 +84,9 @@ pub(super) fn build(programs: &[ProgramPlan], device: &Device) -> Result<(Device
                     program.label,
                     twin.id()
                 );
-                return build(programs, &twin);
+                return build(plan, &twin);
             }
-            Err(error) => {
-                return Err(match error.build_log() {
-                    Some(log) => program.kernel.explain_build_log(&program.code, log).into(),
-                    None => error.into(),
-                });
-            }
+            Err(error) => return Err(explain(program, error)),
         }
     }
     Ok((device.clone(), kernels))

@@ -41,7 +41,13 @@ pub struct BatchOptions {
 
 impl Default for BatchOptions {
     fn default() -> Self {
-        Self { size: 32, every: 1, frames: FrameRange::default(), decoder: Decoder::Auto, ignore_damage: false }
+        Self {
+            size: 32,
+            every: 1,
+            frames: FrameRange::default(),
+            decoder: Decoder::Auto,
+            ignore_damage: false,
+        }
     }
 }
 
@@ -99,10 +105,15 @@ impl Batches {
         options: &BatchOptions,
     ) -> Result<Self> {
         if options.size == 0 || options.every == 0 {
-            return Err(Error::usage("a batch's size, and the step between frames, are at least 1"));
+            return Err(Error::usage(
+                "a batch's size, and the step between frames, are at least 1",
+            ));
         }
         let work = Work {
-            paths: paths.into_iter().map(|path| path.as_ref().to_owned()).collect(),
+            paths: paths
+                .into_iter()
+                .map(|path| path.as_ref().to_owned())
+                .collect(),
             pipeline: pipeline.clone(),
             device: device.clone(),
             options: options.clone(),
@@ -112,15 +123,27 @@ impl Batches {
             path.metadata().map_err(|error| Error::file(path, error))?;
         }
         let ((sender, receiver), stop) = (mpsc::sync_channel(READY), work.stop.clone());
-        let thread = thread::Builder::new().name("kernbind-batches".into()).spawn(move || work.produce(&sender));
-        let thread = thread.map_err(|error| Error::new(ErrorKind::Device, format!("cannot start a thread: {error}")))?;
-        Ok(Self { receiver, producer: Producer { stop, thread: Some(thread) } })
+        let thread = thread::Builder::new()
+            .name("kernbind-batches".into())
+            .spawn(move || work.produce(&sender));
+        let thread = thread.map_err(|error| {
+            Error::new(ErrorKind::Device, format!("cannot start a thread: {error}"))
+        })?;
+        Ok(Self {
+            receiver,
+            producer: Producer {
+                stop,
+                thread: Some(thread),
+            },
+        })
     }
 
     /// The next batch, whose kernels may still be running. A cancelled wait loses nothing.
     pub fn next_batch(&mut self, cancel: &Cancel) -> Result<Option<Batch>> {
         let batch = cancel.receive(&self.receiver)?.transpose()?;
-        if batch.is_none() && let Some(Err(panic)) = self.producer.thread.take().map(JoinHandle::join) {
+        if batch.is_none()
+            && let Some(Err(panic)) = self.producer.thread.take().map(JoinHandle::join)
+        {
             std::panic::resume_unwind(panic);
         }
         Ok(batch)
@@ -149,7 +172,11 @@ impl Work {
         let outcome = thread::scope(|scope| {
             let mut opening: VecDeque<(u64, ScopedJoinHandle<_>)> = VecDeque::new();
             let mut waiting = self.paths.iter();
-            let most = if self.device.info().shares_host_memory { 2 } else { OPEN_FILES };
+            let most = if self.device.info().shares_host_memory {
+                2
+            } else {
+                OPEN_FILES
+            };
             for video in 0..self.paths.len() {
                 while opening.len() < most
                     && opening.iter().skip(1).map(|(bytes, _)| bytes).sum::<u64>() < LARGE_FILE
@@ -158,20 +185,28 @@ impl Work {
                     let bytes = path.metadata().map_or(LARGE_FILE, |found| found.len());
                     opening.push_back((bytes, scope.spawn(move || self.open(path, bytes))));
                 }
-                let Some((_, opened)) = opening.pop_front() else { break };
-                let opened = opened.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-                opened.and_then(|opened| self.run(video, opened, &mut filling, sender)).inspect_err(|_| self.stop.raise())?;
+                let Some((_, opened)) = opening.pop_front() else {
+                    break;
+                };
+                let opened = opened
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                opened
+                    .and_then(|opened| self.run(video, opened, &mut filling, sender))
+                    .inspect_err(|_| self.stop.raise())?;
             }
             Ok(())
         });
         let last = filling.take().transpose().into_iter();
-        last.chain(outcome.err().map(Err)).for_each(|message| drop(sender.send(message)));
+        last.chain(outcome.err().map(Err))
+            .for_each(|message| drop(sender.send(message)));
     }
 
     fn open(&self, path: &Path, bytes: u64) -> Result<(Reader, Executor)> {
         let mut options = ReadOptions::default();
         options.decoder = self.options.decoder;
-        (options.first_frame, options.end_frame) = (self.options.frames.first, self.options.frames.end);
+        (options.first_frame, options.end_frame) =
+            (self.options.frames.first, self.options.frames.end);
         options.ignore_damage = self.options.ignore_damage;
         options.cancel = self.stop.flag.clone().into();
         let info = self.device.info();
@@ -185,7 +220,10 @@ impl Work {
             label: source.to_string(),
             source: plan::Source::Frames(reader.info().layout),
         };
-        let want = Want::File { name: None, format: Format::Npy };
+        let want = Want::File {
+            name: None,
+            format: Format::Npy,
+        };
         let target = target(reader.device(), &self.pipeline.settings);
         let plan = Plan::new(&self.pipeline, vec![input], &[want], target, true)?;
         let mut executor = Executor::new(plan, reader.device(), Seconds::default())?;
@@ -193,19 +231,28 @@ impl Work {
         Ok((reader, executor))
     }
 
-    fn run(&self, video: usize, (mut reader, mut executor): (Reader, Executor), filling: &mut Filling, sender: &SyncSender<Result<Batch>>) -> Result<()> {
+    fn run(
+        &self,
+        video: usize,
+        (mut reader, mut executor): (Reader, Executor),
+        filling: &mut Filling,
+        sender: &SyncSender<Result<Batch>>,
+    ) -> Result<()> {
         let (mut pace, rate) = (Pace::default(), reader.info().frame_rate.value());
         while let Some(frame) = reader.read()? {
             self.stop.check()?;
-            if !(frame.timing.index - self.options.frames.first).is_multiple_of(self.options.every) {
+            if !(frame.timing.index - self.options.frames.first).is_multiple_of(self.options.every)
+            {
                 continue;
             }
             executor.supply(0, frame.planes);
             pace.run(&mut executor, frame.timing, rate, &self.pipeline.settings)?;
             let result = executor.output(0)?.residents.pop().flatten();
-            let result = result.ok_or_else(|| Error::usage("the steps have no result to put in a batch"))?;
+            let result =
+                result.ok_or_else(|| Error::usage("the steps have no result to put in a batch"))?;
             // Videos of other sizes may give results of other shapes.
-            let fits = |whole: &Resident| (whole.scalar, &whole.shape) == (result.scalar, &result.shape);
+            let fits =
+                |whole: &Resident| (whole.scalar, &whole.shape) == (result.scalar, &result.shape);
             if !filling.whole.as_ref().is_none_or(fits) {
                 filling.send(sender)?;
             }
@@ -232,9 +279,16 @@ impl Filling {
         let length = result.shape.iter().product::<usize>() * result.scalar.size();
         let buffer = match &self.whole {
             Some(whole) => whole.buffer.clone(),
-            None => result.queue.device().allocate(length.saturating_mul(size))?,
+            None => result
+                .queue
+                .device()
+                .allocate(length.saturating_mul(size))?,
         };
-        result.queue.copy_region(&result.buffer, &buffer, Region::linear(0, self.timings.len() * length, length))?;
+        result.queue.copy_region(
+            &result.buffer,
+            &buffer,
+            Region::linear(0, self.timings.len() * length, length),
+        )?;
         self.whole = Some(Resident { buffer, ..result });
         self.timings.push(timing);
         self.videos.push(video);
@@ -242,16 +296,30 @@ impl Filling {
     }
 
     fn take(&mut self) -> Result<Option<Batch>> {
-        let Self { whole: Some(mut whole), timings, videos } = std::mem::take(self) else {
+        let Self {
+            whole: Some(mut whole),
+            timings,
+            videos,
+        } = std::mem::take(self)
+        else {
             return Ok(None);
         };
         whole.shape.insert(0, timings.len());
-        whole.buffer = whole.buffer.slice(0, whole.shape.iter().product::<usize>() * whole.scalar.size())?;
-        Ok(Some(Batch { data: Data::from_resident(whole)?, timings, videos }))
+        whole.buffer = whole.buffer.slice(
+            0,
+            whole.shape.iter().product::<usize>() * whole.scalar.size(),
+        )?;
+        Ok(Some(Batch {
+            data: Data::from_resident(whole)?,
+            timings,
+            videos,
+        }))
     }
 
     fn send(&mut self, sender: &SyncSender<Result<Batch>>) -> Result<()> {
-        let sent = self.take()?.map_or(Ok(()), |batch| sender.send(Ok(batch)).map_err(drop));
+        let sent = self
+            .take()?
+            .map_or(Ok(()), |batch| sender.send(Ok(batch)).map_err(drop));
         sent.map_err(|()| Error::new(ErrorKind::Cancelled, "no one wants the batches"))
     }
 }

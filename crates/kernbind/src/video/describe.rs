@@ -3,18 +3,22 @@
 use std::path::Path;
 
 use kernbind_types::{Orientation, Transfer};
-use kernbind_video::{Decoder, ReadOptions, Reader, Source};
+use kernbind_video::{Decoder, ReadOptions, Reader, Source, VideoInfo};
 
 use crate::{Device, Result};
 
-/// What is in the video at `path`, with the `#bind` lines that would reach it.
-pub fn describe(path: &Path) -> Result<String> {
+/// What the video at `path` is.
+pub fn probe(path: &Path) -> Result<VideoInfo> {
     let mut options = ReadOptions::default();
     options.decoder = Decoder::Software;
     let device = Device::select("cpu").or_else(|_| Device::select("auto"))?;
-    let info = Reader::open(&Source::from_argument(path), &device, &options)?
-        .info()
-        .clone();
+    let reader = Reader::open(&Source::from_argument(path), &device, &options)?;
+    Ok(reader.info().clone())
+}
+
+/// What is in the video at `path`, with the `#bind` lines that would reach it.
+pub fn describe(path: &Path) -> Result<String> {
+    let info = probe(path)?;
     let format = info.layout.format;
     let ([width, height], [stored_width, stored_height]) = (format.upright_size(), format.size);
     let ([chroma_width, chroma_height], [wide, high]) = (format.chroma_size(), format.pixel_aspect);

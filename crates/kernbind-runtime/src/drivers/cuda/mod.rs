@@ -92,6 +92,12 @@ impl Cuda {
             .map_err(Clone::clone)
     }
 
+    pub fn finish(&self) -> Result<()> {
+        let _current = self.context()?.enter()?;
+        // SAFETY: the context is current.
+        unsafe { call!(self.api, cuCtxSynchronize()) }
+    }
+
     pub fn raw_context(&self) -> Result<*mut c_void> {
         Ok(self.context()?.handle.0)
     }

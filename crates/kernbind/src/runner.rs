@@ -1,0 +1,319 @@
+//! Calls a pipeline many times, for little more than the cost of its launches.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use kernbind_data::Field;
+use kernbind_lang::Kind;
+use kernbind_runtime::{Buffer, Device, DriverKind};
+use kernbind_types::Scalar;
+
+use crate::data::hollow;
+use crate::error::Result;
+use crate::execute::{Executor, Moment};
+use crate::interop::Stream;
+use crate::pipeline::{Action, Step};
+use crate::plan::{Input, Plan, Source, Want, parm_bytes, target};
+use crate::stats::timed;
+use crate::{Cancel, Data, Pipeline, Results, Seconds, Settings};
+
+/// The most plans kept. They hold programs and a mesh's topology, but no working memory.
+const KEPT: usize = 32;
+
+/// Runs pipelines, and keeps their plans. A later run on data of the same shapes only changes
+/// buffers and parms.
+///
+/// On CUDA, a run returns once its work is on this thread's [`Stream`]. Whatever reads its results
+/// waits for it, and reports its failure.
+#[derive(Default)]
+pub struct Runner {
+    /// The latest used is last. A run takes its plan out, so threads never wait for one another.
+    kept: Mutex<Vec<Prepared>>,
+}
+
+struct Prepared {
+    pipeline: Pipeline,
+    device: Device,
+    forms: Vec<Form>,
+    executor: Box<Executor>,
+}
+
+/// All that a plan knows of an input.
+struct Form {
+    /// Without its numbers.
+    data: Data,
+    layouts: Vec<Option<(Scalar, Vec<usize>)>>,
+}
+
+impl Form {
+    fn of(input: &Data) -> Result<Self> {
+        let layout = |number| {
+            input
+                .layout(number)
+                .ok()
+                .map(|(scalar, shape)| (scalar, shape.to_vec()))
+        };
+        let mut data = input.clone();
+        data.residents.clear();
+        for field in &mut data.document.fields {
+            *field = hollow(field)?;
+        }
+        let layouts = (0..data.document.fields.len()).map(layout).collect();
+        Ok(Self { data, layouts })
+    }
+
+    fn fits(&self, input: &Data) -> bool {
+        self.data.name == input.name
+            && self.data.document.is_like(&input.document)
+            && self.layouts.iter().enumerate().all(|(number, layout)| {
+                let layout = layout
+                    .as_ref()
+                    .map(|(scalar, shape)| (*scalar, shape.as_slice()));
+                layout == input.layout(number).ok()
+            })
+    }
+}
+
+impl Runner {
+    /// A runner with no plans yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The device called `name`, or else the first that has one of `inputs`, or else the default.
+    pub fn device_for(name: Option<&str>, inputs: &[Data]) -> Result<Device> {
+        match (name, inputs.iter().find_map(Data::device)) {
+            (Some(name), _) => Ok(Device::select(name)?),
+            (None, Some(device)) => Ok(device.clone()),
+            (None, None) => crate::Job::new().select_device(),
+        }
+    }
+
+    /// Like [`Pipeline::run`]. Runs are independent: each has results of its own, and `persist`
+    /// data starts anew.
+    pub fn run(
+        &self,
+        pipeline: &Pipeline,
+        device: &Device,
+        inputs: &[Data],
+        cancel: &Cancel,
+    ) -> Result<Results> {
+        let start = Instant::now();
+        let is_fixed: Vec<bool> = inputs
+            .iter()
+            .map(|input| shapes_the_plan(pipeline, device, input))
+            .collect();
+        let is_reusable = !pipeline.settings.check && !is_fixed.contains(&true);
+        let found = is_reusable
+            .then(|| self.take(pipeline, device, inputs))
+            .flatten();
+        let mut prepared = match found {
+            Some(prepared) => prepared,
+            None => Prepared::new(pipeline, device, inputs, &is_fixed)?,
+        };
+        let executor = &mut *prepared.executor;
+        let device = executor.queue().device().clone();
+        let stream = Stream::of(&device)?;
+        executor.restart(&stream.queue);
+        executor.obey(cancel);
+        for (number, input) in inputs
+            .iter()
+            .enumerate()
+            .filter(|&(number, _)| !is_fixed[number])
+        {
+            executor.supply(number, buffers(input, &device)?);
+        }
+        executor.run(Moment::first(&pipeline.settings))?;
+        if device.info().driver != DriverKind::Cuda {
+            executor.finish()?;
+        }
+        let mut results = Results::collect(executor)?;
+        stream.keep_pace(executor.release())?;
+        if is_reusable {
+            let mut kept = self.kept();
+            let oldest = (kept.len() >= KEPT).then(|| kept.remove(0));
+            kept.push(prepared);
+            drop((kept, oldest));
+        }
+        results.stats.seconds.total = start.elapsed().as_secs_f64();
+        Ok(results)
+    }
+
+    fn kept(&self) -> MutexGuard<'_, Vec<Prepared>> {
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn take(&self, pipeline: &Pipeline, device: &Device, inputs: &[Data]) -> Option<Prepared> {
+        let mut kept = self.kept();
+        let position = kept.iter_mut().rposition(|prepared| {
+            prepared.device == *device
+                && prepared.forms.len() == inputs.len()
+                && prepared
+                    .forms
+                    .iter()
+                    .zip(inputs)
+                    .all(|(form, input)| form.fits(input))
+                && prepared.adapt(pipeline)
+        })?;
+        Some(kept.remove(position))
+    }
+}
+
+impl Prepared {
+    fn new(
+        pipeline: &Pipeline,
+        device: &Device,
+        inputs: &[Data],
+        is_fixed: &[bool],
+    ) -> Result<Self> {
+        let input = |(data, &is_fixed): (&Data, &bool)| {
+            let mut data = data.clone();
+            if is_fixed {
+                data.document = data.download()?;
+                data.residents.fill(None);
+            }
+            let mut input = Input::from(data);
+            input.source = match input.source {
+                Source::Fixed(data) if !is_fixed => Source::Varying(data),
+                source => source,
+            };
+            Ok(input)
+        };
+        let planned = inputs
+            .iter()
+            .zip(is_fixed)
+            .map(input)
+            .collect::<Result<_>>()?;
+        let (mut seconds, target) = (Seconds::default(), target(device, &pipeline.settings));
+        let plan = timed(&mut seconds.compile, || {
+            Plan::new(pipeline, planned, &[Want::Everything], target, true)
+        })?;
+        Ok(Self {
+            pipeline: pipeline.clone(),
+            device: device.clone(),
+            forms: inputs.iter().map(Form::of).collect::<Result<_>>()?,
+            executor: Box::new(Executor::new(plan, device, seconds)?),
+        })
+    }
+
+    /// Becomes the plan of `wanted`, if that differs only in the time and in parms that are arguments.
+    fn adapt(&mut self, wanted: &Pipeline) -> bool {
+        let timeless = |settings: &Settings| Settings {
+            time: None,
+            ..settings.clone()
+        };
+        if timeless(&self.pipeline.settings) != timeless(&wanted.settings) {
+            return false;
+        }
+        if self.pipeline.steps == wanted.steps {
+            return true;
+        }
+        // Whatever is left different, once the arguments have changed, needs another plan.
+        let mut steps = self.pipeline.steps.clone();
+        let mut changes = Vec::new();
+        let listed = self.executor.visit_parms(&mut |parm| {
+            let calls = call_of(&mut steps, &parm.step).zip(
+                wanted
+                    .all_steps()
+                    .find(|step| step.name == parm.step)
+                    .and_then(Step::call),
+            );
+            let mut change = None;
+            if let Some((ours, theirs)) = calls
+                && let Some(binding) = ours.kernel.parsed.bindings.get(parm.binding)
+            {
+                // An optional parm's presence is part of the code.
+                let value = theirs.parameters.get(&binding.name);
+                if !binding.optional
+                    || value.is_some() && ours.parameters.contains_key(&binding.name)
+                {
+                    match value {
+                        Some(value) => {
+                            drop(ours.parameters.insert(binding.name.clone(), value.clone()))
+                        }
+                        None if binding.default.is_some() => {
+                            drop(ours.parameters.remove(&binding.name))
+                        }
+                        None => {}
+                    }
+                    change = Some(parm_bytes(binding, ours.parameters.get(&binding.name))?);
+                }
+            }
+            changes.push(change);
+            Ok(())
+        });
+        if listed.is_err() || steps != wanted.steps {
+            return false;
+        }
+        self.pipeline.steps = steps;
+        let mut changes = changes.into_iter();
+        let applied = self.executor.visit_parms(&mut |parm| {
+            if let Some(bytes) = changes.next().flatten() {
+                parm.bytes = bytes;
+            }
+            Ok(())
+        });
+        applied.is_ok()
+    }
+}
+
+fn call_of<'a>(steps: &'a mut [Step], name: &str) -> Option<&'a mut crate::pipeline::Call> {
+    steps.iter_mut().find_map(|step| match &mut step.action {
+        Action::Group(inner) => call_of(inner, name),
+        Action::Kernel(call) if step.name == name => Some(call),
+        _ => None,
+    })
+}
+
+/// Whether the planner needs the numbers of `input`: for a ramp, for worksets, or to narrow them.
+fn shapes_the_plan(pipeline: &Pipeline, device: &Device, input: &Data) -> bool {
+    fn has_ramp(steps: &[Step], holds: &impl Fn(&str) -> bool) -> bool {
+        steps.iter().any(|step| match (&step.action, step.call()) {
+            (Action::Group(inner), _) => has_ramp(inner, holds),
+            (_, call) => (call.iter().flat_map(|call| &call.kernel.parsed.bindings))
+                .any(|binding| binding.kind == Kind::Ramp && holds(&binding.data)),
+        })
+    }
+    let holds =
+        |name: &str| input.name.as_deref() == Some(name) || input.names().any(|own| own == name);
+    let is_double = |number| {
+        input
+            .layout(number)
+            .is_ok_and(|(scalar, _)| scalar == Scalar::F64)
+    };
+    has_ramp(&pipeline.steps, &holds)
+        || pipeline
+            .settings
+            .worksets
+            .iter()
+            .flatten()
+            .any(|name| holds(name))
+        || !device.info().fp64 && (0..input.residents.len()).any(is_double)
+}
+
+/// The buffers of the fields that the planner takes from `input`, in order.
+fn buffers(input: &Data, device: &Device) -> Result<Vec<Buffer>> {
+    let fields = &input.document.fields;
+    let is_named = |field: &Field| Some(&field.name) == input.name.as_ref();
+    let picked = fields
+        .iter()
+        .position(is_named)
+        .filter(|_| input.document.unnamed().is_none());
+    let mut buffers = Vec::new();
+    for (number, field) in fields
+        .iter()
+        .enumerate()
+        .filter(|&(number, _)| picked.is_none_or(|picked| picked == number))
+    {
+        let Ok(numbers) = field.numbers() else {
+            continue;
+        };
+        buffers.push(match &input.residents[number] {
+            Some(resident) if resident.queue.device() == device => resident.buffer.clone(),
+            // A copy, since a buffer would move, and another library may be holding its address.
+            Some(resident) => Buffer::from_bytes(resident.queue.download(&resident.buffer)?),
+            None => Buffer::from_bytes(numbers.bytes().clone()),
+        });
+    }
+    Ok(buffers)
+}
