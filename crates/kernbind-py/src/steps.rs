@@ -1,0 +1,256 @@
+//! Kernels and pipelines, and what running them gives.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use kernbind::{Builtin, Device, Kernel, KernelOptions, Pipeline, Runner};
+use pyo3::prelude::*;
+
+use crate::call::{exception, on_device, on_host, translate};
+use crate::data::Data;
+use crate::dlpack::with_inputs;
+use crate::files::parse;
+
+/// A pipeline, and the plans that it shares with those configured from it.
+#[pyclass(frozen, module = "kernbind._native")]
+pub struct Steps {
+    pub pipeline: Pipeline,
+    runner: Arc<Runner>,
+}
+
+impl From<Pipeline> for Steps {
+    fn from(pipeline: Pipeline) -> Self {
+        Self {
+            pipeline,
+            runner: Arc::default(),
+        }
+    }
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Options {
+    defines: Vec<String>,
+    include: Vec<PathBuf>,
+    bind: Vec<String>,
+    entry: Option<String>,
+    writeback: Option<String>,
+    double: bool,
+}
+
+/// Size, grid, time, frame rate, channels, run-over, worksets, check and optimise.
+type Settings = (
+    Option<String>,
+    Option<String>,
+    Option<f64>,
+    Option<f64>,
+    Option<usize>,
+    Option<String>,
+    Option<[String; 2]>,
+    bool,
+    bool,
+);
+
+#[pymethods]
+impl Steps {
+    /// The kernel in `source`, or else in the file at `path`, and its text.
+    #[staticmethod]
+    fn kernel(
+        py: Python<'_>,
+        path: PathBuf,
+        source: Option<&str>,
+        options: Options,
+    ) -> PyResult<(Self, String)> {
+        let mut known = KernelOptions::default();
+        (known.defines, known.include_folders, known.bindings) =
+            (options.defines, options.include, options.bind);
+        (known.entry, known.writeback, known.double_precision) =
+            (options.entry, options.writeback, options.double);
+        let kernel = on_host(py, |_| match source {
+            Some(source) => Kernel::with_options(&path, source, &known),
+            None => Kernel::open_with(&path, &known),
+        })?;
+        let source = kernel.source().to_owned();
+        Ok((Pipeline::from(kernel).into(), source))
+    }
+
+    #[staticmethod]
+    fn open(py: Python<'_>, name: PathBuf) -> PyResult<Self> {
+        on_host(py, |_| Pipeline::open(name)).map(Self::from)
+    }
+
+    /// The built-in called `name`, and its text if it is one kernel.
+    #[staticmethod]
+    fn builtin(py: Python<'_>, name: &str) -> PyResult<(Self, Option<&'static str>)> {
+        on_host(py, |_| {
+            let (source, pipeline) = (Builtin::find(name)?.source(), Pipeline::open(name)?);
+            let is_kernel =
+                Kernel::builtin(name).is_ok_and(|kernel| Pipeline::from(kernel) == pipeline);
+            Ok((pipeline.into(), is_kernel.then_some(source)))
+        })
+    }
+
+    /// All of `parts` in order, with the settings of the last that has any.
+    #[staticmethod]
+    fn chain(parts: Vec<PyRef<'_, Self>>) -> Self {
+        let mut whole = Pipeline::new();
+        for Self { pipeline, .. } in parts.iter().map(|part| &**part) {
+            if pipeline.settings != kernbind::Settings::default() {
+                whole.settings = pipeline.settings.clone();
+            }
+            whole.append(pipeline.clone());
+        }
+        whole.into()
+    }
+
+    fn grouped(&self, name: &str, count: u32) -> Self {
+        let mut whole = Pipeline::new();
+        whole.settings = self.pipeline.settings.clone();
+        whole
+            .push_group(name, self.pipeline.clone())
+            .set_iterations(count);
+        whole.into()
+    }
+
+    fn configured(
+        &self,
+        py: Python<'_>,
+        params: Vec<(String, String)>,
+        iterations: Vec<(Option<String>, u32)>,
+        settings: Option<Settings>,
+    ) -> PyResult<Self> {
+        let mut pipeline = self.pipeline.clone();
+        for (name, value) in params {
+            pipeline
+                .set(&name, value)
+                .map_err(|error| translate(py, &error))?;
+        }
+        for (step, count) in iterations {
+            match step {
+                Some(step) => pipeline
+                    .set_iterations_of(&step, count)
+                    .map_err(|error| translate(py, &error))?,
+                None => pipeline.set_iterations(count),
+            };
+        }
+        if let Some((size, grid, time, fps, channels, run_over, worksets, check, optimize)) =
+            settings
+        {
+            let own = &mut pipeline.settings;
+            own.size = parse(py, size.as_deref())?.or(own.size.take());
+            own.grid = parse(py, grid.as_deref())?.or(own.grid.take());
+            (own.time, own.fps, own.channels) = (
+                time.or(own.time),
+                fps.or(own.fps),
+                channels.or(own.channels),
+            );
+            own.run_over = run_over.or(own.run_over.take());
+            own.worksets = worksets.or(own.worksets.take());
+            own.check |= check;
+            own.no_optimize |= !optimize;
+        }
+        Ok(Self {
+            pipeline,
+            runner: self.runner.clone(),
+        })
+    }
+
+    fn names(&self) -> Vec<&str> {
+        self.pipeline.step_names().collect()
+    }
+
+    fn run(
+        &self,
+        py: Python<'_>,
+        names: Vec<Option<String>>,
+        inputs: Vec<Bound<'_, PyAny>>,
+        device: Option<&str>,
+    ) -> PyResult<Results> {
+        let results = with_inputs(py, &inputs, true, |inputs, cancel| {
+            let name = |(data, name): (kernbind::Data, Option<String>)| match name {
+                Some(name) => data.named(&name),
+                None => data,
+            };
+            let inputs: Vec<_> = inputs.into_iter().zip(names).map(name).collect();
+            self.runner.run(
+                &self.pipeline,
+                &Runner::device_for(device, &inputs)?,
+                &inputs,
+                cancel,
+            )
+        });
+        results.map(Results)
+    }
+
+    fn to_json(&self, py: Python<'_>) -> PyResult<String> {
+        serde_json::to_string(&self.pipeline).map_err(|error| {
+            exception(
+                py,
+                "UsageError",
+                format!("these steps cannot be pickled: {error}"),
+            )
+        })
+    }
+
+    #[staticmethod]
+    fn from_json(py: Python<'_>, text: &str) -> PyResult<Self> {
+        let pipeline: Pipeline = serde_json::from_str(text).map_err(|error| {
+            exception(py, "UsageError", format!("these steps cannot be unpickled; use the version of kernbind that pickled them: {error}"))
+        })?;
+        Ok(pipeline.into())
+    }
+}
+
+#[pyclass(frozen, module = "kernbind._native")]
+pub struct Results(kernbind::Results);
+
+#[pymethods]
+impl Results {
+    fn names(&self) -> Vec<&str> {
+        self.0.names().collect()
+    }
+
+    fn get(&self, py: Python<'_>, name: &str) -> PyResult<Data> {
+        self.0
+            .get(name)
+            .map(Data::from)
+            .map_err(|error| exception(py, "UnknownNameError", error))
+    }
+
+    fn result(&self, py: Python<'_>) -> PyResult<Data> {
+        self.0
+            .result()
+            .map(Data::from)
+            .map_err(|error| translate(py, &error))
+    }
+
+    fn geometry(&self) -> Option<Data> {
+        self.0.geometry().cloned().map(Data::from)
+    }
+
+    fn stats(&self) -> String {
+        serde_json::json!(self.0.stats()).to_string()
+    }
+}
+
+/// Each built-in's name and summary.
+#[pyfunction]
+pub fn builtins() -> Vec<(&'static str, &'static str)> {
+    Builtin::all()
+        .iter()
+        .map(|builtin| (builtin.name(), builtin.summary()))
+        .collect()
+}
+
+/// Each device's id, name and kind.
+#[pyfunction]
+pub fn devices(py: Python<'_>) -> PyResult<Vec<(String, String, String)>> {
+    let describe = |device: &Device| {
+        (
+            device.id().to_owned(),
+            device.info().name.clone(),
+            device.info().kind.to_string().to_lowercase(),
+        )
+    };
+    on_device(py, |_| Ok(Device::all().iter().map(describe).collect()))
+}

@@ -1,0 +1,63 @@
+"""Run a compute kernel on video, images, meshes, volumes and arrays, with no host code.
+
+>>> import kernbind as kb
+>>> double = kb.Kernel("#bind layer &x float\\n@KERNEL { @x *= 2; }")
+>>> double.run({"x": [[1.0, 2.0]]})["x"].numpy()
+array([[2., 4.]])
+"""
+
+import atexit
+import os
+
+from . import _native
+from ._data import Data, array, image, mesh, read, volume, write
+from ._devices import Device, devices
+from ._errors import (
+    BindingError,
+    CheckError,
+    DeviceError,
+    Error,
+    FileError,
+    KernelError,
+    UnknownNameError,
+    UsageError,
+)
+from ._pipeline import Kernel, Pipeline, builtin, builtins
+from ._results import Results, Stats
+from ._video import Batch, Batches, Video, VideoInfo, watermark
+
+__all__ = [
+    "Batch",
+    "Batches",
+    "BindingError",
+    "CheckError",
+    "Data",
+    "Device",
+    "DeviceError",
+    "Error",
+    "FileError",
+    "Kernel",
+    "KernelError",
+    "Pipeline",
+    "Results",
+    "Stats",
+    "UnknownNameError",
+    "UsageError",
+    "Video",
+    "VideoInfo",
+    "array",
+    "builtin",
+    "builtins",
+    "devices",
+    "image",
+    "mesh",
+    "read",
+    "volume",
+    "watermark",
+    "write",
+]
+__version__: str = _native.VERSION
+
+atexit.register(_native.note_exit)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_native.note_fork)

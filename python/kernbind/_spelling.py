@@ -1,0 +1,58 @@
+"""Python's values, spelled as on the command line, which is how the library takes them."""
+
+import operator
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, SupportsIndex, TypeAlias
+
+from ._errors import UsageError
+
+Path: TypeAlias = str | os.PathLike[str]
+Size: TypeAlias = int | Sequence[int] | str
+Frames: TypeAlias = range | slice | tuple[int, int | None]
+
+_MOST = 2**32 - 1
+
+
+def value(given: Any) -> str:
+    """Spell a parameter: a number, a vector, a ramp as `{position: value}`, a path or a text."""
+    if type(given) in (float, int, str):
+        return str(given)
+    if isinstance(given, os.PathLike):
+        return os.fsdecode(given)
+    if isinstance(given, Mapping):
+        return ",".join(f"{value(key)}:{value(part)}" for key, part in given.items())
+    if isinstance(given, (list, tuple)):
+        return ",".join(map(value, given))
+    if hasattr(given, "tolist"):
+        return value(given.tolist())
+    return str(int(given) if isinstance(given, int) else given)
+
+
+def count(name: str, given: SupportsIndex, least: int = 0) -> int:
+    """Check a whole number."""
+    try:
+        number = operator.index(given)
+    except TypeError:
+        number = -1
+    if not least <= number <= _MOST:
+        raise UsageError(f"`{name}` takes a whole number from {least} to {_MOST}, not {given!r}")
+    return number
+
+
+def size(given: Size | None) -> str | None:
+    """Spell a count, `(width, height)` or `(width, height, depth)`."""
+    if given is None or isinstance(given, str):
+        return given
+    return value(given).replace(",", "x")
+
+
+def frames(given: Frames | None) -> str | None:
+    """Spell a range of frames."""
+    if given is None:
+        return None
+    if isinstance(given, tuple) and len(given) == 2:
+        given = slice(*given)
+    if not isinstance(given, (range, slice)) or given.step not in (None, 1):
+        raise UsageError(f"`frames` takes range(first, end) with no step, not {given!r}")
+    return f"{given.start or 0}:{'' if given.stop is None else given.stop}"

@@ -1,0 +1,200 @@
+"""Video: frames as batches for a model, and the watermark."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from . import _native, _spelling
+from ._data import Data, image
+from ._errors import UsageError
+from ._pipeline import Decoder, Files, Pipeline, Step, builtin, reading
+from ._results import Stats
+from ._spelling import Frames, Path
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class VideoInfo(NamedTuple):
+    """What a video's header and first frame say."""
+
+    size: tuple[int, int]
+    """The width and height, upright."""
+    fps: float
+    frames: int | None
+    """As far as the header tells."""
+    seconds: float | None
+    codec: str
+    pixel_format: str
+
+
+class Batch(Data):
+    """The results for some frames, along the first axis. Nothing changes it while it is held."""
+
+    __slots__ = ("frames", "paths", "times")
+
+    times: NDArray[np.float64]
+    """Each frame's presentation time in its video, in seconds."""
+    frames: NDArray[np.int64]
+    """Each frame's number in its video, from 0."""
+    paths: list[Path]
+    """Each frame's video."""
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def _repr_png_(self) -> bytes | None:
+        if len(self.shape) != 4 or self.shape[1] != 3:
+            return None
+        tiles = self.numpy()[:32].transpose(0, 2, 3, 1)
+        low, high = min(tiles.min(), 0), max(tiles.max(), 1)
+        count, height, width, _ = tiles.shape
+        columns = min(count, 8)
+        tiles = np.pad((tiles - low) / (high - low), [(0, -count % columns), *[(0, 0)] * 3])
+        rows = tiles.reshape(-1, columns, height, width, 3).swapaxes(1, 2)
+        return image(rows.reshape(-1, columns * width, 3))._repr_png_()
+
+
+class Batches(Iterator[Batch]):
+    """One pass over videos. Decoding runs a little ahead, until this is closed or dropped."""
+
+    def __init__(self, native: _native.Batches, paths: list[Path]) -> None:
+        self._native, self._paths = native, paths
+        # This also runs at exit, while the drivers that the decoders use are still there.
+        self._close = weakref.finalize(self, native.close)
+
+    def __next__(self) -> Batch:
+        found = self._native.next()
+        if found is None:
+            raise StopIteration
+        data, times, frames, videos = found
+        batch = Batch(data)
+        batch.times, batch.frames = np.array(times), np.array(frames, np.int64)
+        batch.paths = [self._paths[video] for video in videos]
+        return batch
+
+    def close(self) -> None:
+        """Stop decoding. Batches that were given out stay valid."""
+        self._close()
+
+
+class Video:
+    """A video file, or several that are read one after another as if they were one.
+
+    Args:
+        paths: A path, or any number of them.
+        decoder: "hardware" refuses to fall back on software, and "software" never tries hardware.
+        ignore_damage: Warn of damage and go on, where it would be an error.
+    """
+
+    def __init__(
+        self,
+        paths: Path | Iterable[Path],
+        *,
+        decoder: Decoder = "auto",
+        ignore_damage: bool = False,
+    ) -> None:
+        self.paths: list[Path] = [paths] if isinstance(paths, (str, os.PathLike)) else list(paths)
+        if not self.paths:
+            raise UsageError("the list of videos is empty")
+        self._decoder, self._ignore_damage = decoder, ignore_damage
+
+    @cached_property
+    def info(self) -> VideoInfo:
+        """What the first video is."""
+        (width, height), *rest = _native.probe(self.paths[0])
+        return VideoInfo._make([(width, height), *rest])
+
+    def tensors(
+        self,
+        size: tuple[int, int] = (224, 224),
+        batch: int = 32,
+        *,
+        every: int = 1,
+        frames: Frames | None = None,
+        crop: bool = False,
+        mean: float | Sequence[float] = 0.0,
+        std: float | Sequence[float] = 1.0,
+        steps: Step | Sequence[Step] = (),
+        device: str | None = None,
+    ) -> Batches:
+        """Return the frames as N×3×H×W float32 batches of upright RGB in 0..1, on the device.
+
+        Args:
+            size: The `(width, height)` of each. Shrinking averages, and enlarging is bilinear.
+            batch: The frames in each batch but the last. A batch may span videos.
+            every: Take one frame in so many, from each video's first.
+            frames: The part of each video to read, such as `range(100, 200)`.
+            crop: Keep the shape and take the middle, in place of stretching.
+            mean: Subtracted from each channel.
+            std: Then divides each channel.
+            steps: Kernels that each frame goes through first, at its full size.
+            device: As for `Pipeline.run`.
+        """
+        if np.shape(size) != (2,):
+            raise UsageError(f"`size` takes (width, height), not {size!r}")
+        tensor = builtin("tensor").using({"crop": crop, "mean": mean, "std": std})
+        pipeline = Pipeline(*_listed(steps), tensor).using(size=size)
+        return self.batches(pipeline, batch, every=every, frames=frames, device=device)
+
+    def batches(
+        self,
+        steps: Step | Sequence[Step],
+        batch: int = 32,
+        *,
+        every: int = 1,
+        frames: Frames | None = None,
+        device: str | None = None,
+    ) -> Batches:
+        """Return the result of `steps` for each frame, whatever its shape, in batches.
+
+        A batch ends early where a video gives results of another shape. See `tensors` for the rest.
+        """
+        counts = _spelling.count("batch", batch, 1), _spelling.count("every", every, 1)
+        how = reading(device, frames, self._decoder, self._ignore_damage)
+        native = _native.Batches(Pipeline(*_listed(steps))._steps, self.paths, *counts, how)
+        return Batches(native, list(self.paths))
+
+    def __repr__(self) -> str:
+        more = f" and {len(self.paths) - 1} more" if len(self.paths) > 1 else ""
+        return f"<kernbind.Video {self.paths[0]}{more}>"
+
+
+def _listed(steps: Step | Sequence[Step]) -> Sequence[Step]:
+    return [steps] if isinstance(steps, (Pipeline, str, os.PathLike)) else steps
+
+
+def watermark(
+    video: Files,
+    output: Path,
+    *,
+    logo: Path,
+    mask: Path | None = None,
+    at: tuple[int, int] | str | None = None,
+    margin: int | None = None,
+    scale: float | None = None,
+    opacity: float | None = None,
+    **options: Any,
+) -> Stats:
+    """Put a logo on a video, as `kernbind watermark` does.
+
+    Args:
+        video: A path. With several, `output` is a folder's name that ends in `/`.
+        output: The file to write. It appears whole or not at all.
+        logo: A picture, or a short clip that loops.
+        mask: A picture whose white inserts the logo, and whose black leaves the video.
+        at: The logo's top-left corner, or a name such as "bottom-left". By default "top-right".
+        margin: The distance of a named position from the edge, in pixels.
+        scale: The logo's width as a share of the video's. By default it keeps its size.
+        opacity: From 0 to 1.
+        options: Keywords of `Pipeline.run_files`, such as `codec`, `crf` and `device`.
+    """
+    given = dict(logo=logo, mask=mask, at=at, margin=margin, scale=scale, opacity=opacity)
+    params = {name: value for name, value in given.items() if value is not None}
+    return Pipeline("watermark").run_files(video, output, params=params, **options)

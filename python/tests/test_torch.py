@@ -1,0 +1,149 @@
+"""PyTorch's tensors in and out, and on CUDA the order of work on streams."""
+
+import gc
+import time
+
+import numpy as np
+import pytest
+
+import kernbind as kb
+
+pytestmark = pytest.mark.heavy
+
+SHAPE = (1021, 1031)
+# About 20 ms, in clock cycles: far longer than the host needs to run ahead.
+DELAY = 40_000_000
+
+
+@pytest.fixture(scope="module")
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture(params=["cpu", "cuda:0"])
+def place(request, torch):
+    if request.param != "cpu" and not torch.cuda.is_available():
+        pytest.skip("there is no CUDA device")
+    return request.param
+
+
+@pytest.fixture
+def side(torch):
+    if not torch.cuda.is_available():
+        pytest.skip("there is no CUDA device")
+    return torch.cuda.Stream()
+
+
+class Plain:
+    """Offers only DLPack's Python methods, as libraries without its table of C functions do."""
+
+    def __init__(self, tensor):
+        self.__dlpack__, self.__dlpack_device__ = tensor.__dlpack__, tensor.__dlpack_device__
+
+
+either_way = pytest.mark.parametrize("wrap", [lambda tensor: tensor, Plain], ids=["own", "plain"])
+
+
+@either_way
+def test_tensors_of_any_layout_go_through(torch, place, affine, wrap):
+    whole = torch.rand(40, 40, device=place)
+    x = whole[:13, :17].contiguous()
+    shifted = whole.ravel()[1 : 1 + x.numel()].view_as(x)
+    strided = [whole[:17, :13].T, whole[:26:2, :34:2], x[:1].expand_as(x), shifted]
+    for tensor in [x, *strided, x.half(), whole.double()[:13, :17], x > 0.5]:
+        result = torch.from_dlpack(affine.run(wrap(tensor), device=place).result)
+        assert result.device == tensor.device
+        torch.testing.assert_close(result.float(), tensor.float() * 2 + 1)
+
+
+def test_tensors_that_would_go_wrong_are_refused(torch, place, affine):
+    x = torch.ones(3, 5, device=place)
+    for tensor, text in [(x.bfloat16(), "bfloat16"), (x.clone().requires_grad_(), "detach")]:
+        with pytest.raises(kb.BindingError, match=text):
+            affine.run(tensor)
+
+
+def test_a_tensor_runs_on_any_device(torch, place, affine, device):
+    x = torch.rand(13, 17, device=place)
+    np.testing.assert_allclose(affine.run(x, device=device).result, x.cpu() * 2 + 1, rtol=1e-6)
+
+
+def test_nothing_is_copied_on_cuda(torch, side, affine):
+    x = torch.rand(SHAPE, device="cuda")
+    torch.from_dlpack(affine.run(x).result)
+    activities = [torch.profiler.ProfilerActivity.CUDA]
+    with torch.profiler.profile(activities=activities) as profile:
+        out = affine.run(x)
+        y = torch.from_dlpack(out.result)
+        torch.cuda.synchronize()
+    names = [event.name.lower() for event in profile.events()]
+    assert not [name for name in names if "memcpy" in name]
+    assert out.stats[:6] == ("cuda:0", 1, 1, 0, 0, 0)
+    assert torch.as_tensor(out.result, device="cuda").data_ptr() == y.data_ptr()
+    torch.testing.assert_close(y, x * 2 + 1)
+
+
+@either_way
+def test_side_streams_need_no_synchronisation(torch, side, affine, wrap):
+    x, other = torch.zeros(SHAPE, device="cuda"), torch.cuda.Stream()
+    slow = affine.using({"gain": 1}, iterations=100)
+    slow.run(x)
+    torch.cuda.synchronize()
+    seen = []
+    for number in range(1, 11):
+        with torch.cuda.stream(side):
+            torch.cuda._sleep(DELAY)
+            x.fill_(number)
+            out = slow.run(wrap(x))
+            x.fill_(-1000)
+        with torch.cuda.stream(side if number % 2 else other):
+            seen.append(torch.from_dlpack(out.result).clone())
+    torch.cuda.synchronize()
+    assert [(y.min().item(), y.max().item()) for y in seen] == [(n, n) for n in range(101, 111)]
+
+
+def test_a_result_is_not_reused_while_its_consumer_is_still_reading(torch, side, affine):
+    x = kb.array(np.zeros(SHAPE, np.float32), "cuda:0")
+    with torch.cuda.stream(side):
+        torch.from_dlpack(affine.run(x).result).clone()
+        y = torch.from_dlpack(affine.run(x).result)
+        torch.cuda._sleep(10 * DELAY)
+        copy = y.clone()
+    del y
+    for _ in range(20):
+        affine.run(x, params={"bias": -5}).result.numpy()
+    torch.cuda.synchronize()
+    assert (copy == 1).all()
+
+
+def test_inputs_live_until_they_are_read_and_no_longer(torch, side, affine):
+    slow = affine.using({"gain": 1}, iterations=100)
+    gc.collect()
+    before = torch.cuda.memory_allocated()
+    results = [slow.run(torch.full(SHAPE, float(n), device="cuda")).result for n in range(20)]
+    assert [result.numpy().max() for result in results] == list(range(100, 120))
+    deadline = time.monotonic() + 10
+    while torch.cuda.memory_allocated() > before and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert torch.cuda.memory_allocated() <= before
+
+
+def test_a_hundred_held_batches_never_change(torch, place, clip):
+    held = []
+    for batch in kb.Video([clip] * 12).tensors(batch=3, device=place):
+        if len(held) < 100:
+            tensor = torch.from_dlpack(batch)
+            held.append((tensor, tensor.clone()))
+    assert len(held) == 100
+    assert all(torch.equal(tensor, first_seen) for tensor, first_seen in held)
+    assert not torch.equal(held[0][0], held[1][0])
+
+
+def test_cupy_arrays_go_through_on_their_own_stream(affine, side):
+    cupy = pytest.importorskip("cupy")
+    with cupy.cuda.Stream(non_blocking=True):
+        x = cupy.asarray(np.arange(221, dtype=np.float32).reshape(13, 17))[::-1]
+        result = affine.run(x).result
+        views = [cupy.from_dlpack(result), cupy.asarray(result)]
+        for view in views:
+            np.testing.assert_array_equal(view.get(), x.get() * 2 + 1)

@@ -1,0 +1,114 @@
+"""Batches of frames, and the watermark, beside what the ffmpeg command decodes."""
+
+import subprocess
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import kernbind as kb
+
+SIZE = (40, 24)
+
+
+def decoded(path, width, height):
+    """N×H×W×3 in 0..1, by BT.601 from the planes of a limited-range 4:2:0 clip."""
+    command = ["ffmpeg", "-v", "error", "-i", path, "-pix_fmt", "yuv420p", "-f", "rawvideo", "-"]
+    samples = subprocess.run(command, check=True, capture_output=True).stdout
+    frames = np.frombuffer(samples, np.uint8).reshape(-1, width * height * 3 // 2).astype(float)
+    y = (frames[:, : width * height].reshape(-1, height, width) - 16) / 219
+    chroma = frames[:, width * height :].reshape(-1, 2, height // 2, width // 2)
+    u, v = (chroma.repeat(2, 2).repeat(2, 3).swapaxes(0, 1) - 128) / 224
+    rgb = [y + 1.402 * v, y - 0.344136 * u - 0.714136 * v, y + 1.772 * u]
+    return np.stack(rgb, axis=-1).clip(0, 1)
+
+
+def shrunk(frames):
+    count, height, width, _ = frames.shape
+    blocks = frames.reshape(count, height // 8, 8, width // 8, 8, 3)
+    return blocks.mean(axis=(2, 4)).transpose(0, 3, 1, 2)
+
+
+def assert_alike(got, expected):
+    assert got.shape == expected.shape
+    assert_allclose(got, expected, atol=1e-4)
+
+
+@pytest.fixture(scope="module")
+def expected(clip):
+    return shrunk(decoded(clip, 320, 192))
+
+
+def test_tensors_are_the_frames_with_their_times(clip, expected, device):
+    batches = list(kb.Video(clip).tensors(SIZE, batch=16, device=device))
+    assert [batch.shape for batch in batches] == [(count, 3, 24, 40) for count in (16, 16, 5)]
+    assert {(batch.dtype, batch.device) for batch in batches} == {(np.dtype("f4"), device)}
+    assert_alike(np.concatenate([batch.numpy() for batch in batches]), expected)
+    assert_allclose(np.concatenate([batch.times for batch in batches]), np.arange(37) / 25)
+    assert kb.Video(clip).info[:3] == ((320, 192), 25, 37)
+    assert batches[-1]._repr_png_().startswith(b"\x89PNG")
+
+
+def test_a_range_a_stride_own_kernels_and_normalising(clip, expected, device):
+    mean, std = np.array([0.1, 0.2, 0.3]), np.array([0.5, 1, 2])
+    options = dict(every=5, frames=range(14, 30), steps="invert", mean=mean, std=std)
+    (batch,) = kb.Video(clip).tensors(SIZE, **options, device=device)
+    assert_array_equal(batch.frames, [14, 19, 24, 29])
+    assert_alike(batch.numpy() * std[:, None, None] + mean[:, None, None], 1 - expected[14:30:5])
+
+
+def test_batches_span_files_and_each_file_starts_afresh(clip, make_clip, device):
+    small = make_clip("small.mp4", 3, "160x96")
+    count = kb.Kernel("""
+        #bind layer &src
+        #bind layer &seen float persist
+        @KERNEL { @seen.set(@seen + 1); @src.set(@seen / 100); }""")
+    paths = [small, clip, small]
+    batches = list(kb.Video(paths).tensors(SIZE, batch=20, steps=count, device=device))
+    assert [len(batch) for batch in batches] == [20, 20, 3]
+    assert sum((batch.paths for batch in batches), []) == [small] * 3 + [clip] * 37 + [small] * 3
+    seen = np.concatenate([batch.numpy()[:, 0, 5, 5] for batch in batches]) * 100
+    assert_allclose(seen, np.concatenate([batch.frames for batch in batches]) + 1, atol=0.01)
+    whole = kb.Video(paths).batches("invert", 20, device=device)
+    assert [batch.shape[:2] for batch in whole] == [(3, 96), (20, 192), (17, 192), (3, 96)]
+
+
+def test_held_batches_never_change(clip, device):
+    held = []
+    for batch in kb.Video([clip] * 4).tensors(SIZE, batch=1, device=device):
+        if len(held) < 100:
+            held.append((batch, batch.numpy().copy()))
+    assert len(held) == 100
+    for batch, first_seen in held:
+        assert_array_equal(batch, first_seen)
+
+
+def test_a_bad_file_comes_after_the_frames_before_it(clip, tmp_path):
+    (tmp_path / "bad.mp4").write_bytes(b"not a video")
+    batches = kb.Video([clip, tmp_path / "bad.mp4", clip]).tensors(SIZE, batch=64)
+    assert len(next(batches)) == 37
+    with pytest.raises(kb.FileError, match="bad.mp4"):
+        next(batches)
+    assert list(batches) == []
+    with pytest.raises(kb.FileError, match="absent.mp4"):
+        kb.Video([clip, tmp_path / "absent.mp4"]).tensors()
+    with pytest.raises(kb.UsageError, match="batch"):
+        kb.Video(clip).tensors(batch=0)
+
+
+def test_closing_early_keeps_what_was_given(clip, expected):
+    batches = kb.Video([clip] * 50).tensors(SIZE, batch=4)
+    first = next(batches)
+    batches.close()
+    assert list(batches) == []
+    assert_alike(first.numpy(), expected[:4])
+
+
+def test_the_watermark_changes_only_its_rectangle(clip, device, tmp_path):
+    kb.image(np.full((20, 30, 3), (255, 0, 0), np.uint8)).write(tmp_path / "logo.png")
+    options = dict(logo=tmp_path / "logo.png", at=(40, 10), codec="ffv1", device=device)
+    assert kb.watermark(clip, tmp_path / "out.mkv", **options).frames == 37
+    before, after = decoded(clip, 320, 192), decoded(tmp_path / "out.mkv", 320, 192)
+    assert np.abs(after[:, 14:26, 44:66] - (1, 0, 0)).max() < 0.02
+    after[:, 6:34, 36:74] = before[:, 6:34, 36:74]
+    assert_array_equal(after, before)
