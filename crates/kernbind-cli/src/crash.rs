@@ -15,7 +15,7 @@ pub fn explain_crashes() {
 #[cfg(unix)]
 mod signals {
     const MESSAGE: &str = "error: the process crashed, most likely because a kernel went past the end of its data.\n\
-        No output was changed. Run again with `--check` to find the line and the index.\n";
+        No output was changed. With `kernbind run`, `--check` finds the line and the index.\n";
 
     extern "C" fn report(_: libc::c_int) {
         // SAFETY: both calls are allowed in a signal handler, and the message is static.

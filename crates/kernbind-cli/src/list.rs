@@ -15,7 +15,7 @@ pub fn kernels(name: Option<&str>) -> Outcome {
 }
 
 pub fn devices(json: bool) -> Outcome {
-    let devices = Device::all();
+    let devices = [Device::all(), Device::all_vulkan()].concat();
     if json {
         let describe = |device: &Device| {
             let mut value = serde_json::to_value(device.info())?;
@@ -39,12 +39,15 @@ pub fn devices(json: bool) -> Outcome {
         let gibibytes =
             info.banks.iter().map(|bank| bank.size).sum::<u64>() as f64 / f64::from(1 << 30);
         let mark = if *device == automatic { "  (auto)" } else { "" };
+        let role = match info.driver {
+            kernbind::DriverKind::Vulkan => "for HLSL".to_owned(),
+            _ => format!("{} compute units", info.compute_units),
+        };
         format!(
-            "{:10}{:5}{}, {} compute units, {gibibytes:.1} GiB{mark}\n",
+            "{:10}{:5}{}, {role}, {gibibytes:.1} GiB{mark}\n",
             device.id(),
             info.kind.to_string(),
             info.name,
-            info.compute_units
         )
     };
     print(&devices.iter().map(line).collect::<String>())

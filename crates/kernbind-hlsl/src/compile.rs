@@ -61,6 +61,11 @@ impl Source {
         let resources = resources
             .and_then(|resources| translation.declarations.complete(resources))
             .map_err(|problem| explain(&[problem]))?;
+        if module.has_impossible_atomics() {
+            return Err(Error::Source(format!(
+                "`{name}` has atomics on a texture, which must be R32Uint or R32Sint; it was given {formats:?}"
+            )));
+        }
         module.follow_direct3d();
         module.read_known_formats_only();
         Ok(Compiled {

@@ -8,8 +8,8 @@ use crate::error::Problem;
 const MOST_SHOWN: usize = 5;
 
 /// Warnings about what is normal in HLSL: implicit conversions, `?:` on vectors, constants outside
-/// a `cbuffer`, and FXC's own pragmas.
-const NOISE: [&str; 4] = ["E30081", "E30056", "E39019", "E15601"];
+/// a `cbuffer`, FXC's own pragmas, and functions that need more than the SPIR-V that we ask for.
+const NOISE: [&str; 5] = ["E30081", "E30056", "E39019", "E15601", "E41012"];
 
 pub(crate) struct Message<'a> {
     pub code: &'a str,

@@ -143,9 +143,9 @@ fn acquire(home: &Allocation, device: &Device) -> Result<Option<Acquired>> {
         .find(|(serial, _)| *serial == device.serial());
     let import = match known {
         Some((_, import)) => import.clone(),
-        // SAFETY: Vulkan exported the file, with this size, on the same card.
         None => match buffer
             .export()
+            // SAFETY: Vulkan exported the file, with this size, on the same card.
             .and_then(|(file, size)| unsafe { device.driver().import(file, size) })
         {
             Ok(import) => {

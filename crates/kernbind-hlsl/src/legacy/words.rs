@@ -50,6 +50,11 @@ impl Translation<'_> {
                 .map(|index| tokens.text(index))
         };
         let raw_buffers: Vec<&str> = named("RWByteAddressBuffer").collect();
+        let resources: Vec<&str> = [">", "Texture2D", "Texture2DArray"]
+            .into_iter()
+            .flat_map(named)
+            .filter(|name| self.declarations.span_of(name).is_some())
+            .collect();
         let macros: Vec<&str> = named("define").collect();
         let is_defined = |name: &str| {
             macros.contains(&name)
@@ -59,7 +64,7 @@ impl Translation<'_> {
         };
         for (index, token) in tokens.iter().enumerate() {
             let (next, owner) = (tokens.text(index + 1), tokens.before(index, 2));
-            let is_member = tokens.before(index, 1) == ".";
+            let is_member = index > 1 && tokens.before(index, 1) == ".";
             let (mut span, word) = (token.span(), token.text);
             let replacement = match word {
                 _ if macros.contains(&word) => continue,
@@ -69,6 +74,8 @@ impl Translation<'_> {
                 }
                 "unsigned" => "uint".to_owned(),
                 "sampler" if tokens.at(index + 1).is_word() => "SamplerState".to_owned(),
+                // A pixel shader in the same file must not stop the compute shader.
+                "linear" if ["centroid", "sample"].contains(&next) => String::new(),
                 "tbuffer" => "cbuffer".to_owned(),
                 "Buffer" | "RWBuffer" if next == "<" => word.replace("Buffer", "StructuredBuffer"),
                 // Slang would store a float's bits, where FXC converts it to an integer.
@@ -76,14 +83,17 @@ impl Translation<'_> {
                     "Store<uint>".to_owned()
                 }
                 "IncrementCounter" | "DecrementCounter" if is_member && next == "(" => {
-                    let declaration =
-                        format!("RWStructuredBuffer<uint> {COUNTER_PREFIX}{owner};\n");
-                    if !self.additions.contains(&declaration) {
-                        self.additions += &declaration;
-                    }
+                    self.add(&format!(
+                        "RWStructuredBuffer<uint> {COUNTER_PREFIX}{owner};\n"
+                    ));
                     span = tokens.span(index - 2, index + 1);
                     let step = if word.starts_with('I') { 1 } else { -1 };
                     format!("kb_count({COUNTER_PREFIX}{owner}, {step}")
+                }
+                "Length" if is_member && next != "(" && resources.contains(&owner) => {
+                    self.add(include_str!("length.hlsl"));
+                    span = tokens.span(index - 2, index);
+                    format!("kb_length({owner})")
                 }
                 // Slang's own `dst` crashes it.
                 "dst" if next == "(" && !is_member && !is_defined(word) => "kb_dst".to_owned(),
@@ -96,6 +106,12 @@ impl Translation<'_> {
             if replacement != word {
                 self.edits.replace(span, replacement);
             }
+        }
+    }
+
+    fn add(&mut self, declarations: &str) {
+        if !self.additions.contains(declarations) {
+            self.additions += declarations;
         }
     }
 

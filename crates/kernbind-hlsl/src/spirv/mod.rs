@@ -21,6 +21,7 @@ mod op {
     pub const TYPE_FLOAT: u16 = 22;
     pub const TYPE_VECTOR: u16 = 23;
     pub const TYPE_MATRIX: u16 = 24;
+    pub const TYPE_IMAGE: u16 = 25;
     pub const TYPE_ARRAY: u16 = 28;
     pub const TYPE_STRUCT: u16 = 30;
     pub const TYPE_POINTER: u16 = 32;
@@ -38,6 +39,7 @@ mod op {
     pub const MEMBER_DECORATE: u16 = 72;
     pub const COPY_OBJECT: u16 = 83;
     pub const IMAGE_READ: u16 = 98;
+    pub const FLOAT_TO_UNSIGNED: u16 = 109;
     pub const ADD: u16 = 128;
     pub const MULTIPLY: u16 = 132;
     pub const SHIFTS: [u16; 3] = [194, 195, 196];
@@ -116,11 +118,43 @@ impl Module {
             .any(|instruction| [op::IMAGE_READ, op::TEXEL_POINTER].contains(&instruction.code))
     }
 
-    /// Withdraws the claim to read images of unknown format, which Slang makes for every writable texture.
+    /// Withdraws the claim to read images of unknown format, which Slang makes for every writable
+    /// texture, unless it may be true.
     pub fn read_known_formats_only(&mut self) {
         const READ_WITHOUT_FORMAT: u32 = 55;
+        const STORAGE: u32 = 2;
+        const UNKNOWN: u32 = 0;
+        let is_unknown = |instruction: &Instruction| {
+            matches!(
+                instruction.parts(),
+                (op::TYPE_IMAGE, [.., STORAGE, UNKNOWN])
+            )
+        };
+        if self.reads_storage_images() && self.globals.iter().any(is_unknown) {
+            return;
+        }
         self.globals
             .retain(|instruction| instruction.parts() != (op::CAPABILITY, &[READ_WITHOUT_FORMAT]));
+    }
+
+    /// Whether it has atomics on a texture whose format is known not to allow them.
+    pub fn has_impossible_atomics(&self) -> bool {
+        /// No format, R32f, R32i and R32ui.
+        const POSSIBLE: [u32; 4] = [0, 3, 24, 33];
+        let format_of = |variable: u32| {
+            let pointer = self.globals.iter().find(|instruction| {
+                instruction.code == op::VARIABLE && instruction.operands[1] == variable
+            })?;
+            let image = *self.type_parts(pointer.operands[0])?.1.last()?;
+            self.type_parts(image)?.1.last().copied()
+        };
+        let pointers = self
+            .code
+            .iter()
+            .filter(|instruction| instruction.code == op::TEXEL_POINTER);
+        pointers
+            .filter_map(|instruction| format_of(instruction.operands[2]))
+            .any(|format| !POSSIBLE.contains(&format))
     }
 
     /// The bytes in its `groupshared` variables.

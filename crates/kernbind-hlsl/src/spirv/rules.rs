@@ -2,6 +2,7 @@
 //!
 //! - `round` takes halves to the even number.
 //! - `min`, `max`, `clamp` and `saturate` ignore a NaN.
+//! - A negative float, or a NaN, becomes 0 as a `uint`.
 //! - A shift uses the low five bits of its count.
 //! - An index beyond a `groupshared` or local array harms nothing outside it. Vulkan's robust access
 //!   covers only buffers and textures, and on the CPU the memory next door is this process's.
@@ -117,6 +118,15 @@ impl Rewriter<'_> {
                     other => other,
                 };
             }
+            (op::FLOAT_TO_UNSIGNED, [_, _, value]) => {
+                let kind = *self.types.get(value)?;
+                let zero = self.constant(kind, 0)?;
+                *value = self.emit(
+                    op::EXTENDED,
+                    kind,
+                    &[self.standard, NUMBER_MAX, *value, zero],
+                );
+            }
             (code, [kind, _, _, count]) if op::SHIFTS.contains(&code) => {
                 let count_type = *self.types.get(count)?;
                 let mask = self.constant(count_type, self.module.integer_width(*kind)? - 1)?;
@@ -168,7 +178,7 @@ impl Rewriter<'_> {
         id
     }
 
-    /// A constant of an integer type, with `value` in every component.
+    /// A constant with the bits of `value` in every component.
     fn constant(&mut self, kind: u32, value: u32) -> Option<u32> {
         if let Some(&id) = self.constants.get(&(kind, value)) {
             return Some(id);
@@ -178,7 +188,7 @@ impl Rewriter<'_> {
                 op::CONSTANT_COMPOSITE,
                 vec![self.constant(component, value)?; length as usize],
             ),
-            (op::TYPE_INT, [64, ..]) => (op::CONSTANT, vec![value, 0]),
+            (op::TYPE_INT | op::TYPE_FLOAT, [64, ..]) => (op::CONSTANT, vec![value, 0]),
             _ => (op::CONSTANT, vec![value]),
         };
         let id = self.module.new_id();

@@ -129,6 +129,12 @@ impl Program {
         source: &str,
         options: &ProgramOptions,
     ) -> Result<Self> {
+        if source.contains('\0') {
+            return Err(Error::file(
+                path,
+                "this is not text; give the source of a shader or kernel",
+            ));
+        }
         let code = match language {
             Language::OpenCl => super::opencl::read(device, path, source, options)?,
             #[cfg(feature = "hlsl")]

@@ -57,6 +57,24 @@ fn old_type_names_work_and_are_32_bits_wide() {
 }
 
 #[test]
+fn a_resource_has_a_length() {
+    let globals = "Texture2D flat; RWTexture2DArray<float> layered; struct Rod { float Length; };";
+    let body = "Rod rod = { 9 }; put(flat.Length.y); put(layered.Length.z); put(results.Length); put(rod.Length);";
+    for device in shader_devices() {
+        let mut program = program(&device, &shader(globals, body));
+        for (name, layers) in [("flat", 1), ("layered", 5)] {
+            program
+                .bind(
+                    name,
+                    &TextureBuffer::zeroed([2, 3, layers], TextureFormat::R8Unorm).unwrap(),
+                )
+                .unwrap();
+        }
+        assert_puts(&mut program, &[3.0, 5.0, 4.0, 9.0]);
+    }
+}
+
+#[test]
 fn vectors_are_truncated_implicitly() {
     let body = "float4 v = float4(1.5, 2.5, 3.5, 4.5) + zero; float4x4 big = 2;
         float3 a = v; float b = v; int2 c = id + 7; float2 d = id + 8; float3x3 small = big;
@@ -78,11 +96,11 @@ fn arithmetic_follows_direct3d() {
     let body = "float nan = asfloat(0x7fc00000 + zero);
         put(round(2.5 + zero)); put(round(3.5 + zero)); put(saturate(nan)); put(min(nan, 2)); put(max(3, nan));
         put(1u << (33 + zero)); put((uint2(8, 16) >> (34 + zero)).y); put(mad(int(zero) + 2, 3, 4)); put((int(zero) - 7) % 3);
-        put(7 / zero == 0xffffffff);";
+        put(7 / zero == 0xffffffff); put(uint2(float2(-2.5, 0) + zero).x + 1);";
     assert_everywhere(
         "",
         body,
-        &[2.0, 4.0, 0.0, 2.0, 3.0, 2.0, 4.0, 10.0, -1.0, 1.0],
+        &[2.0, 4.0, 0.0, 2.0, 3.0, 2.0, 4.0, 10.0, -1.0, 1.0, 1.0],
     );
 }
 

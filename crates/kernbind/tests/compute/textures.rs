@@ -248,3 +248,35 @@ fn impossible_textures_are_refused() {
         );
     }
 }
+
+#[test]
+fn channels_may_differ_from_those_declared_but_atomics_need_one_of_32_bits() {
+    let source = "RWTexture2D<float4> wide; RWTexture2D<float> narrow; RWTexture2D<uint> counts;
+        [numthreads(1, 1, 1)] void main(uint2 id : SV_DispatchThreadID) { wide[id] += 0.2; narrow[id] += 0.2; InterlockedAdd(counts[id], 1); }";
+    let texture = |format| TextureBuffer::zeroed([1, 1], format).unwrap();
+    for device in shader_devices() {
+        let mut program = program(&device, source);
+        let [one, two] = [TextureFormat::R8Unorm, TextureFormat::Rg8Unorm].map(texture);
+        program
+            .bind("wide", &one)
+            .unwrap()
+            .bind("narrow", &two)
+            .unwrap();
+        run(
+            program
+                .bind("counts", &texture(TextureFormat::R32Uint))
+                .unwrap(),
+            [1, 1, 1],
+        );
+        assert_eq!(
+            [one.read::<u8>().unwrap()[0], two.read().unwrap()[0]],
+            [51; 2],
+            "{device}"
+        );
+        program
+            .bind("counts", &texture(TextureFormat::R8Uint))
+            .unwrap();
+        // SAFETY: it touches only textures.
+        assert_says(unsafe { program.dispatch([1, 1, 1]) }, &["R32Uint"]);
+    }
+}

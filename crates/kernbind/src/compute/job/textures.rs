@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 pub(super) struct Picture {
     pub texture: TextureBuffer,
     /// That file's field without its numbers, and its channels.
-    model: Option<(Field, usize)>,
+    model: Option<(Box<Field>, usize)>,
 }
 
 /// Whether `resource` is an array, and the type and channels in which the program sees its pixels.
@@ -130,7 +130,7 @@ impl Picture {
         )?;
         Self {
             texture,
-            model: Some((hollow(first)?, channels)),
+            model: Some((Box::new(hollow(first)?), channels)),
         }
         .checked(role)
     }
