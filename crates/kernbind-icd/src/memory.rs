@@ -34,7 +34,7 @@ pub(crate) struct Memory {
     offset: usize,
     /// One for a buffer and all its sub-buffers.
     pub mirror: Arc<Mutex<Mirror>>,
-    /// Events of the commands that use it. All the unfinished ones are here.
+    /// Events of commands that use it. When these have ended, all have.
     uses: Mutex<Vec<runtime::Event>>,
     /// With the handle to call them with.
     destructors: Mutex<Vec<(Destructor, usize)>>,
@@ -80,6 +80,8 @@ impl Memory {
 
     pub fn note_use(&self, event: &runtime::Event) {
         let mut uses = self.uses.lock();
+        // The usual case needs no question to the vendor's library, where those are slow.
+        uses.pop_if(|earlier| earlier.is_in_line_with(event));
         // Sweeping only when the list is full keeps the cost constant, however deep the queue.
         if uses.len() == uses.capacity() {
             uses.retain(|event| !event.is_done());

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 
-use kernbind_runtime::{self as runtime, Command, Status};
+use kernbind_runtime::{self as runtime, Command};
 use opencl_sys::*;
 use parking_lot::Mutex;
 
@@ -155,7 +155,7 @@ impl Shared<Queue> {
 
     /// Makes sure that the host program hears if a command that was held back fails to start.
     fn watch(&self, event: &runtime::Event) {
-        if matches!(event.status(), Status::Submitted | Status::Done) {
+        if event.is_submitted() {
             return;
         }
         let context = self.context.downgrade();

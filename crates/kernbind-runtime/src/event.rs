@@ -118,6 +118,26 @@ impl Event {
         }
     }
 
+    /// Whether a device has been given the work. Unlike [`status`](Self::status), this does not ask
+    /// the vendor's library.
+    pub fn is_submitted(&self) -> bool {
+        self.lane().is_some()
+    }
+
+    /// Whether one queue has given both to its device, so that the later cannot end first.
+    pub fn is_in_line_with(&self, other: &Self) -> bool {
+        self.lane()
+            .zip(other.lane())
+            .is_some_and(|(ours, theirs)| Arc::ptr_eq(&ours, &theirs))
+    }
+
+    fn lane(&self) -> Option<Arc<Lane>> {
+        match &*self.0.stage.lock() {
+            Stage::Submitted(ticket, _) => Some(ticket.lane.clone()),
+            _ => None,
+        }
+    }
+
     /// How far the work has come.
     pub fn status(&self) -> Status {
         let result = match &*self.0.stage.lock() {
