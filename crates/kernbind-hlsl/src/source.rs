@@ -72,10 +72,11 @@ impl Source {
 
     /// Everything but texture formats that [`compile`](Self::compile) depends on, as a key for a cache.
     ///
-    /// Slang's version is left out, so that a warm cache works without Slang.
+    /// Slang's version is left out, so that a warm cache works without Slang. The first part's number
+    /// must rise whenever this crate's passes change what they make.
     pub fn key(&self) -> [&str; 3] {
         [
-            "hlsl 1",
+            "hlsl 2",
             &self.text,
             self.entry.as_deref().unwrap_or_default(),
         ]

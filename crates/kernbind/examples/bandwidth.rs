@@ -1,4 +1,4 @@
-//! A streaming shader against the driver's own copy, on every GPU and driver, with what a dispatch
+//! A streaming shader against a plain copy, on every GPU and driver, with what a dispatch
 //! and a hand-over between drivers cost.
 //!
 //!     cargo run --release -p kernbind --example bandwidth [MEBIBYTES]
@@ -28,7 +28,28 @@ fn seconds(
     Ok(times[ROUNDS / 2])
 }
 
-fn measure(device: &Device, numbers: &[[f32; 4]]) -> Result<()> {
+/// How many calls are enough to hide the wait at their end.
+fn calls_on(device: &Device) -> usize {
+    if device.info().kind == DeviceKind::Gpu {
+        20
+    } else {
+        1
+    }
+}
+
+fn copy_seconds(device: &Device, numbers: &[[f32; 4]]) -> Result<f64> {
+    let (queue, bytes) = (device.queue()?, size_of_val(numbers));
+    let (from, to) = (device.allocate(bytes)?, device.allocate(bytes)?);
+    queue.write(&from, 0, bytemuck::cast_slice(numbers))?;
+    seconds(
+        calls_on(device),
+        || Ok(queue.copy(&from, &to).map(drop)?),
+        || Ok(queue.finish()?),
+    )
+}
+
+/// `copy` is the seconds of this driver's copy, and `fastest` those of the best on the same card.
+fn measure(device: &Device, numbers: &[[f32; 4]], copy: f64, fastest: f64) -> Result<()> {
     let (input, output) = (
         StructuredBuffer::from_slice(numbers)?,
         StructuredBuffer::<[f32; 4]>::zeroed(numbers.len())?,
@@ -43,11 +64,7 @@ fn measure(device: &Device, numbers: &[[f32; 4]]) -> Result<()> {
         .bind("Input", &input)?
         .bind("Output", &output)?
         .clone();
-    let calls = if device.info().kind == DeviceKind::Gpu {
-        20
-    } else {
-        1
-    };
+    let calls = calls_on(device);
     // SAFETY: here and below, the buffers have an element for each thread.
     let shader = seconds(
         calls,
@@ -71,22 +88,14 @@ fn measure(device: &Device, numbers: &[[f32; 4]]) -> Result<()> {
         "{device} gave wrong results"
     );
 
-    let (queue, bytes) = (device.queue()?, size_of_val(numbers));
-    let (from, to) = (device.allocate(bytes)?, device.allocate(bytes)?);
-    queue.write(&from, 0, bytemuck::cast_slice(numbers))?;
-    let copy = seconds(
-        calls,
-        || Ok(queue.copy(&from, &to).map(drop)?),
-        || Ok(queue.finish()?),
-    )?;
-
+    let bytes = size_of_val(numbers);
     let rate = |seconds: f64| 2.0 * bytes as f64 / seconds / 1e9;
     println!("{device}");
     println!("  copy      {:8.1} GB/s", rate(copy));
     println!(
-        "  shader    {:8.1} GB/s, {:.1}% of the copy",
+        "  shader    {:8.1} GB/s, {:.1}% of the card's fastest copy",
         rate(shader),
-        100.0 * copy / shader
+        100.0 * fastest / shader
     );
     println!("  dispatch  {:8.1} µs", dispatch * 1e6);
     if let Some(vulkan) = device.vulkan_twin().ok().filter(|twin| twin != device) {
@@ -113,7 +122,23 @@ fn main() -> Result<()> {
         "{} MiB in and as much out; the median of {ROUNDS} rounds",
         size_of_val(&numbers[..]) >> 20
     );
-    devices
+    let copies = devices
         .iter()
-        .try_for_each(|device| measure(device, &numbers))
+        .map(|device| copy_seconds(device, &numbers))
+        .collect::<Result<Vec<_>>>()?;
+    for (device, &copy) in devices.iter().zip(&copies) {
+        // One driver's own copy may be slow, and so too easy to match.
+        let is_twin = |other: &Device| other.vulkan_twin().ok() == device.vulkan_twin().ok();
+        let on_card = devices
+            .iter()
+            .zip(&copies)
+            .filter(|(other, _)| is_twin(other));
+        measure(
+            device,
+            &numbers,
+            copy,
+            on_card.fold(copy, |best, (_, &other)| best.min(other)),
+        )?;
+    }
+    Ok(())
 }

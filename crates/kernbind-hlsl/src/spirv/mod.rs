@@ -41,8 +41,14 @@ mod op {
     pub const IMAGE_READ: u16 = 98;
     pub const FLOAT_TO_UNSIGNED: u16 = 109;
     pub const ADD: u16 = 128;
+    pub const SUBTRACT: u16 = 130;
     pub const MULTIPLY: u16 = 132;
+    pub const UNSIGNED_DIVIDE: u16 = 134;
+    pub const SIGNED_DIVIDE: u16 = 135;
+    pub const UNSIGNED_REMAINDER: u16 = 137;
+    pub const SIGNED_REMAINDER: u16 = 138;
     pub const SHIFTS: [u16; 3] = [194, 195, 196];
+    pub const OR: u16 = 197;
     pub const AND: u16 = 199;
 }
 

@@ -3,6 +3,8 @@
 //! - `round` takes halves to the even number.
 //! - `min`, `max`, `clamp` and `saturate` ignore a NaN.
 //! - A negative float, or a NaN, becomes 0 as a `uint`.
+//! - `%` on a negative integer keeps its sign. NVIDIA's driver takes the integer as unsigned.
+//! - Unsigned `/` and `%` by zero give all ones.
 //! - A shift uses the low five bits of its count.
 //! - An index beyond a `groupshared` or local array harms nothing outside it. Vulkan's robust access
 //!   covers only buffers and textures, and on the CPU the memory next door is this process's.
@@ -17,6 +19,7 @@ const ROUND_EVEN: u32 = 2;
 const FLOAT_MIN: u32 = 37;
 const UNSIGNED_MIN: u32 = 38;
 const FLOAT_MAX: u32 = 40;
+const UNSIGNED_MAX: u32 = 41;
 const FLOAT_CLAMP: u32 = 43;
 const MULTIPLY_ADD: u32 = 50;
 const NUMBER_MIN: u32 = 79;
@@ -117,6 +120,19 @@ impl Rewriter<'_> {
                     FLOAT_CLAMP => NUMBER_CLAMP,
                     other => other,
                 };
+            }
+            (op::SIGNED_REMAINDER, &mut [kind, id, a, b]) => {
+                let quotient = self.emit(op::SIGNED_DIVIDE, kind, &[a, b]);
+                let product = self.emit(op::MULTIPLY, kind, &[quotient, b]);
+                *instruction = Instruction::new(op::SUBTRACT, &[kind, id, a, product]);
+            }
+            (code @ (op::UNSIGNED_DIVIDE | op::UNSIGNED_REMAINDER), &mut [kind, id, a, b]) => {
+                let one = self.constant(kind, 1)?;
+                let [divisor, is_nonzero] = [UNSIGNED_MAX, UNSIGNED_MIN]
+                    .map(|bound| self.emit(op::EXTENDED, kind, &[self.standard, bound, b, one]));
+                let result = self.emit(code, kind, &[a, divisor]);
+                let ones_if_zero = self.emit(op::SUBTRACT, kind, &[is_nonzero, one]);
+                *instruction = Instruction::new(op::OR, &[kind, id, result, ones_if_zero]);
             }
             (op::FLOAT_TO_UNSIGNED, [_, _, value]) => {
                 let kind = *self.types.get(value)?;

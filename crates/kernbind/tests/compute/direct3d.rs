@@ -105,6 +105,19 @@ fn arithmetic_follows_direct3d() {
 }
 
 #[test]
+fn integers_divide_as_in_direct3d() {
+    let body = "int2 a = int2(-7, 7) + int(zero), b = int2(3, -3) + int(zero); uint2 c = uint2(0, 4) + zero;
+        put((a % b).x); put((a % b).y); put((a / b).x); put(a.x % 4);
+        put(int((7 / c).x)); put((7 / c).y); put(int((7 % c).x)); put((7 % c).y);
+        put(float(a.x) % 4); put(fmod(7.5 + zero, -2)); put(pow(float(a.x), 2));";
+    assert_everywhere(
+        "",
+        body,
+        &[-1.0, 1.0, -2.0, -3.0, -1.0, 1.0, -1.0, 3.0, -3.0, 1.5, 49.0],
+    );
+}
+
+#[test]
 fn system_values_may_have_another_width() {
     let alone = "RWStructuredBuffer<uint3> o; [numthreads(2, 2, 1)]
         void main(uint3 index : SV_GroupIndex, uint id : SV_DispatchThreadID, int2 local : SV_GroupThreadID) { o[index.x] = uint3(index.y, id, local.y); }";

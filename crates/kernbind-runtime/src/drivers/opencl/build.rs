@@ -54,9 +54,13 @@ impl OpenCl {
             let (handle, device) = (kernel.handle, self.device);
             let ask = |name| query!(handle, clGetKernelWorkGroupInfo(device.0, name));
             let turns = self.is_pocl().then(|| self.turns.of(&signature.name));
+            // NVIDIA reports 256 even for a kernel that it compiled for a larger required size.
+            let required = signature
+                .required_group
+                .map_or(0, |group| group.into_iter().fold(1, usize::saturating_mul));
             Ok(Entry {
                 signature,
-                max_group_size: ask(CL_KERNEL_WORK_GROUP_SIZE).value()?,
+                max_group_size: required.max(ask(CL_KERNEL_WORK_GROUP_SIZE).value()?),
                 local_memory: ask(CL_KERNEL_LOCAL_MEM_SIZE).value::<u64>()? as usize,
                 function: Box::new(Kernel {
                     object: Mutex::new(kernel),
