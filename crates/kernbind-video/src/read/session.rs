@@ -85,7 +85,13 @@ fn open(mut coder: Coder, tolerant: bool) -> Result<Coder> {
     // Without this, a crop on the left is rounded down to keep rows aligned.
     coder.flags |= sys::AV_CODEC_FLAG_UNALIGNED as i32;
     // H.264 flags its damaged frames, and would also fail on the harmless bad SEI of many cameras.
-    if !tolerant && coder.codec_id != sys::AVCodecID::AV_CODEC_ID_H264 {
+    // MPEG-2 takes the slices that it leaves to hardware for errors.
+    let is_jumpy = match coder.codec_id {
+        sys::AVCodecID::AV_CODEC_ID_H264 => true,
+        sys::AVCodecID::AV_CODEC_ID_HEVC => false,
+        _ => !coder.hw_device_ctx.is_null(),
+    };
+    if !tolerant && !is_jumpy {
         coder.err_recognition |= sys::AV_EF_EXPLODE;
     }
     coder.open(Dictionary::of([])?)?;
