@@ -69,3 +69,62 @@ impl<'a> Translation<'a> {
             .apply([include_str!("prelude.hlsl"), truncation, &self.additions].concat())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const EFFECT: &str = "#pragma pack_matrix(row_major)
+        RWTexture2D<unorm float> a, b : register(u0); RWByteAddressBuffer raw; half2x2 k < string s = \"é\"; > = { -1, 2, 3, 0x4 };
+        SamplerState s { Filter = MIN_MAG_MIP_POINT; AddressU = BORDER; BorderColor = float4(1, 1, 1, 1); }; BlendState o { };
+        [numthreads(1, 1, 1)] void f(uint3 i : SV_GroupIndex) {
+            for (unsigned int j = 0; j < a.Length.x; j++) {} switch (i.y) { case 0: for (int j = 0;;) raw.Store(raw.IncrementCounter(), 1h); }
+        }
+        technique11 T { pass P { SetComputeShader(CompileShader(cs_5_0, f())); } }";
+
+    fn translate(text: &str) -> Translation<'_> {
+        Translation::new(
+            text,
+            &[],
+            &[
+                ("a", TextureFormat::R8Unorm),
+                ("b", TextureFormat::Rg16Sint),
+            ],
+        )
+    }
+
+    #[test]
+    fn every_word_that_stays_is_traced_to_its_place() {
+        let translation = translate(EFFECT);
+        let (text, origin) = translation.text(true);
+        for word in ["RWByteAddressBuffer raw", "void f", "j++", "case 0"] {
+            assert_eq!(
+                origin(text.find(word).unwrap()),
+                EFFECT.find(word),
+                "{word}"
+            );
+        }
+        assert_eq!(origin(0), None);
+    }
+
+    #[test]
+    fn damaged_text_is_left_for_slang_to_refuse() {
+        let tokens = Tokens::of(EFFECT);
+        for token in tokens.iter() {
+            let (before, after) = (&EFFECT[..token.start], &EFFECT[token.span().end..]);
+            let swapped =
+                ["", "{", "}", "(", ")", ";", "="].map(|mark| format!("{before} {mark} {after}"));
+            for text in [before, after]
+                .into_iter()
+                .chain(swapped.iter().map(String::as_str))
+            {
+                assert!(
+                    translate(text)
+                        .text(false)
+                        .0
+                        .starts_with(include_str!("prelude.hlsl"))
+                );
+            }
+        }
+    }
+}

@@ -49,6 +49,7 @@ impl Translation<'_> {
                 .filter(move |&index| tokens.before(index, 1) == kind)
                 .map(|index| tokens.text(index))
         };
+        let has_own_store = named("void").any(|name| name == "Store");
         let raw_buffers: Vec<&str> = named("RWByteAddressBuffer").collect();
         let resources: Vec<&str> = [">", "Texture2D", "Texture2DArray"]
             .into_iter()
@@ -79,7 +80,11 @@ impl Translation<'_> {
                 "tbuffer" => "cbuffer".to_owned(),
                 "Buffer" | "RWBuffer" if next == "<" => word.replace("Buffer", "StructuredBuffer"),
                 // Slang would store a float's bits, where FXC converts it to an integer.
-                "Store" if is_member && next == "(" && raw_buffers.contains(&owner) => {
+                "Store"
+                    if is_member
+                        && next == "("
+                        && (!has_own_store || raw_buffers.contains(&owner)) =>
+                {
                     "Store<uint>".to_owned()
                 }
                 "IncrementCounter" | "DecrementCounter" if is_member && next == "(" => {

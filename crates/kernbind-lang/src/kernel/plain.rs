@@ -201,3 +201,47 @@ fn channel_type(code: &Code, item: usize, name: &str) -> Scalar {
     });
     scalar.unwrap_or(Scalar::F32)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SOURCE: &str = "#define N 2\ntypedef float real; struct Inner { uchar tag; float3 at; };
+        typedef struct { real a[N][3], b; struct Inner inner; } Outer;
+        kernel void k(const global Outer *items, struct Inner one, __write_only image2d_t picture, local int *scratch) {}";
+
+    #[test]
+    fn structs_are_laid_out_by_opencls_rules() {
+        let kernel = PlainKernel::parse("k.cl", SOURCE, &Options::default()).unwrap();
+        let ResourceKind::Pointer(element) = &kernel.resources[0].kind else {
+            panic!("{:?}", kernel.resources[0]);
+        };
+        let offsets: Vec<usize> = element.numbers.iter().map(|&(offset, _)| offset).collect();
+        assert_eq!(
+            (element.stride, &offsets[..]),
+            (64, &[0, 4, 8, 12, 16, 20, 24, 32, 48, 52, 56][..])
+        );
+        let writable: Vec<bool> = kernel
+            .resources
+            .iter()
+            .map(|resource| resource.writable)
+            .collect();
+        assert_eq!(writable, [false, false, true, false]);
+    }
+
+    #[test]
+    fn damaged_text_is_an_error_or_left_for_the_compiler() {
+        for (start, letter) in SOURCE.char_indices() {
+            for mark in ["", " ", "[", ";", ",", "{}"] {
+                let text = format!(
+                    "{}{mark}{}",
+                    &SOURCE[..start],
+                    &SOURCE[start + letter.len_utf8()..]
+                );
+                if let Err(error) = PlainKernel::parse("k.cl", &text, &Options::default()) {
+                    assert!(error.to_string().contains("k.cl"), "{error}");
+                }
+            }
+        }
+    }
+}

@@ -280,7 +280,7 @@ fn registers_are_fxcs() {
 #[test]
 fn a_raw_store_converts_and_counters_count() {
     let source =
-        "RWByteAddressBuffer raw; AppendStructuredBuffer<uint> odd; RWStructuredBuffer<uint> slots;
+        "RWByteAddressBuffer idle, raw; AppendStructuredBuffer<uint> odd; RWStructuredBuffer<uint> slots;
         [numthreads(8, 1, 1)] void main(uint id : SV_DispatchThreadID) {
             raw.Store(4 * id, id + 0.5);
             if (id % 2) odd.Append(id);
@@ -291,11 +291,11 @@ fn a_raw_store_converts_and_counters_count() {
             [8, 4, 9, 1, 1].map(|count| StructuredBuffer::<u32>::zeroed(count).unwrap());
         let mut program = program(&device, source);
         program
-            .bind(0, raw.as_raw())
+            .bind(1, raw.as_raw())
             .unwrap()
-            .bind(1, &odd)
+            .bind(2, &odd)
             .unwrap()
-            .bind(2, &slots)
+            .bind(3, &slots)
             .unwrap();
         run(
             program
