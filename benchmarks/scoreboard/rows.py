@@ -37,7 +37,7 @@ class Rows:
     def mean(self) -> Row:
         side = 8192 if self.gpu else 4096
         targets = {COPY: 1 / 1.25, "CuPy": 4} if self.gpu else {"Halide": 2, "Numba": 2, "OpenCV": 2}
-        return self.against(Row(f"3×3 mean, {side}²", 100, targets), "mean.cl", (side, side), self.peers.mean_peers)
+        return self.against(Row(f"3×3 mean, {side}²", 1000 if self.gpu else 100, targets), "mean.cl", (side, side), self.peers.mean_peers)
 
     def single_mean(self) -> Row:
         """As a group of one step, each iteration is a pass over memory of its own."""
@@ -77,16 +77,16 @@ class Rows:
 
     def relax_large(self) -> Row:
         targets: dict[str, float] = {"CuPy raw kernel": 1} if self.gpu else {"Numba": 1, "Taichi": 1}
-        return self.relax(Row("smoothing, 4M points", 200 if self.gpu else 20, targets), 2000, 2000)
+        return self.relax(Row("smoothing, 4M points", 1000 if self.gpu else 20, targets), 2000, 2000)
 
     def ripple(self) -> Row:
         row = Row("sine wave, 25M points", 100 if self.gpu else 10, {COPY: 1 / 1.25} if self.gpu else {"Numba": 3})
         return self.against(row, "ripple.cl", (25_000_000, 3), self.peers.ripple_peers)
 
     def five(self) -> Row:
-        """Ten rounds only: the steps magnify rounding, and the results must still agree."""
+        """Few rounds: the steps magnify rounding, and the results must still agree."""
         targets = {"one step": 1 / 1.5} | ({"torch.compile": 1} if self.gpu else {})
-        row = self.against(Row("five steps, 8K RGBA floats", 10, targets), "five.toml", (4320, 7680, 4), self.peers.five_peers)
+        row = self.against(Row("five steps, 8K RGBA floats", 20, targets), "five.toml", (4320, 7680, 4), self.peers.five_peers)
         self.bench.ours(row, "one.toml", self.bench.folder / "input.npy", "one step")
         return row
 

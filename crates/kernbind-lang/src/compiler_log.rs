@@ -6,7 +6,7 @@ use kernbind_types::text::nearest;
 
 use crate::diagnostic::{Diagnostic, Error};
 use crate::generate::DeviceCode;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Reference, Subject};
 use crate::library;
 use crate::source::Span;
 
@@ -167,13 +167,28 @@ impl Kernel {
             .iter()
             .any(|words| text.contains(words));
         let is_call = text.contains("no matching function") || text.contains("is ambiguous");
+        let is_mismatch = is_call || text.contains("to parameter of incompatible type");
+        let is_argument = |reference: &&Reference| {
+            let end = reference
+                .brackets
+                .or(reference.assignment)
+                .map_or(0, |[_, end]| end);
+            let within = self
+                .code
+                .tokens
+                .get(reference.tokens.end..end)
+                .unwrap_or_default();
+            !is_call && within.iter().any(|token| token.span == span)
+        };
         let reference = self
             .references
             .iter()
-            .find(|reference| reference.span == span);
-        if let Some(crate::kernel::Subject::Binding(number)) =
-            reference.filter(|_| is_call).map(|r| r.subject)
+            .rfind(|reference| (is_call && reference.span == span) || is_argument(reference));
+        if let Some((Subject::Binding(number), span)) = reference
+            .filter(|_| is_mismatch)
+            .map(|r| (r.subject, r.span))
         {
+            let written = &self.sources.file(span).text[span.range()];
             let binding = &self.bindings[number];
             let size = binding.value_type.tuple_size_or(1);
             let value_type = format!(
@@ -202,7 +217,7 @@ impl Kernel {
                 Some("a vector is written `(float3)(x, y, z)`".to_owned())
             }
             _ if text.contains("vector") => {
-                Some("the tuple sizes or types differ; take components as in `.xyz`, or use `convert_float3`".to_owned())
+                Some("the tuple sizes or types differ; take components as in `.xyz`, add some as in `(float4)(v, 1)`, or change the type as in `convert_int2(v)`".to_owned())
             }
             _ => None,
         };

@@ -17,11 +17,11 @@ mod syntax;
 
 pub use diagnostic::{Diagnostic, Error, listing};
 pub use generate::{
-    CheckRecord, DeviceCode, Domain, ENTRY, Encoding, Geometry, Linear, Place, Placement, Slot,
-    Storage, Target, Write,
+    Banded, CheckRecord, DeviceCode, Domain, ENTRY, Encoding, Fused, Geometry, Linear, Place,
+    Placement, Residence, Slot, Stage, Storage, Target, Write, fuse,
 };
 pub use kernel::{
-    Binding, Block, Border, Class, Kernel, Kind, MAX_TUPLE, Notation, Options, RunOver, Tuple,
-    Usage, ValueType, parse_numbers, parse_size,
+    Binding, Block, Border, Class, Kernel, Kind, MAX_TUPLE, Notation, Options, PlainKernel,
+    RunOver, Tuple, Usage, ValueType, parse_numbers, parse_size,
 };
 pub use source::Span;

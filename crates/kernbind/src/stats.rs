@@ -50,7 +50,7 @@ pub struct Seconds {
     pub read: f64,
     /// Planning, and compiling or loading the programs.
     pub compile: f64,
-    /// Copying inputs to the device.
+    /// Making buffers, and copying inputs to the device.
     pub upload: f64,
     /// Running the kernels.
     pub compute: f64,
@@ -110,8 +110,17 @@ pub(crate) fn timed<T>(seconds: &mut f64, work: impl FnOnce() -> T) -> T {
 /// The most memory that this process has held.
 pub(crate) fn peak_host_bytes() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
-    Some(kibibytes.trim_end_matches("kB").trim().parse::<u64>().ok()? << 10)
+    let kibibytes = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(
+        kibibytes
+            .trim_end_matches("kB")
+            .trim()
+            .parse::<u64>()
+            .ok()?
+            << 10,
+    )
 }
 
 /// A count of bytes in the largest unit that it fills.

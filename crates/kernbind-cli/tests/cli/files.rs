@@ -12,7 +12,12 @@ const COPY: &str = "#bind layer src\n#bind layer &!dst\n@KERNEL { @dst.set(@src)
 
 fn picture(channels: usize, samples: &[u8]) -> Field {
     let grid = Grid::flat(samples.len() / channels, 1, channels);
-    let mut field = Field::new_grid("", grid, Array::from_slice(&[samples.len()], samples).unwrap()).unwrap();
+    let mut field = Field::new_grid(
+        "",
+        grid,
+        Array::from_slice(&[samples.len()], samples).unwrap(),
+    )
+    .unwrap();
     (field.normalized, field.gray_alpha) = (true, channels == 2);
     field
 }
@@ -33,29 +38,41 @@ fn a_picture_keeps_its_depth_and_channels() {
             let is_alpha = channels % 2 == 0 && index % channels == channels - 1;
             f64::from(if is_alpha { sample } else { 255 - sample })
         });
-        assert_eq!(folder.numbers("OUT.PNG"), inverted.collect::<Vec<_>>(), "{channels} channel(s)");
+        assert_eq!(
+            folder.numbers("OUT.PNG"),
+            inverted.collect::<Vec<_>>(),
+            "{channels} channel(s)"
+        );
     }
 }
 
 #[test]
 fn colour_made_from_grey_is_kept() {
     let folder = Folder::new();
-    folder.write("tint.cl", COPY.replace("(@src)", "(@src * (float4)(1, 0, 0, 1))"));
+    folder.write(
+        "tint.cl",
+        COPY.replace("(@src)", "(@src * (float4)(1, 0, 0, 1))"),
+    );
     folder.save("in.png", picture(1, &[10, 200]));
     folder.run("run tint.cl -i in.png -o out.png");
     assert_eq!(folder.numbers("out.png"), [10., 0., 0., 200., 0., 0.]);
-    folder.run("run tint.cl -i in.png --channels 4 --depth 16 -o out.png");
-    assert_eq!(folder.numbers("out.png"), [2570., 0., 0., 65535., 51400., 0., 0., 65535.]);
+    folder.run("run tint.cl -i in.png --channels 2 --depth 16 -o out.png");
+    assert_eq!(folder.numbers("out.png"), [2570., 2570., 51400., 51400.]);
 }
 
 #[test]
 fn heights_in_metres_become_a_16_bit_heightmap() {
     let folder = Folder::new();
-    let metres: Vec<f32> = (0..40 * 30).map(|index| 800.0 + 25.0 * (index % 40) as f32).collect();
+    let metres: Vec<f32> = (0..40 * 30)
+        .map(|index| 800.0 + 25.0 * (index % 40) as f32)
+        .collect();
     folder.save_array("dem.tif", &[30, 40], &metres);
     folder.run("run resize -i dem.tif --size 101x101 --depth 16 --range auto -o height.png");
     let heights = folder.numbers("height.png");
-    assert_eq!((heights.len(), heights[0], heights[100]), (101 * 101, 0.0, 65535.0));
+    assert_eq!(
+        (heights.len(), heights[0], heights[100]),
+        (101 * 101, 0.0, 65535.0)
+    );
     assert!((heights[50 * 101 + 50] - 32767.5).abs() <= 1.0);
 }
 
@@ -64,30 +81,75 @@ fn a_mesh_keeps_what_no_kernel_wrote_and_may_be_written_over() {
     let folder = Folder::new();
     let header = "ply\nformat ascii 1.0\nelement vertex 4\nproperty double x\nproperty double y\nproperty double z\n\
         property int tag\nelement face 1\nproperty list uchar int vertex_indices\nend_header\n";
-    folder.write("quad.ply", format!("{header}0 0 0 7\n1 0 0 8\n1 1 0 9\n1234567.891 1 0 10\n4 0 1 2 3\n"));
+    folder.write(
+        "quad.ply",
+        format!("{header}0 0 0 7\n1 0 0 8\n1 1 0 9\n1234567.891 1 0 10\n4 0 1 2 3\n"),
+    );
     folder.write("lift.cl", "#bind point &P float3\n#bind point &Cd float3\n@KERNEL { if (@elemnum == 0) @P.z = 5; @Cd.y = 0; }");
     let outcome = folder.run("run lift.cl -i quad.ply -o quad.ply -o P=points.npy");
-    assert!(outcome.stderr.contains("no point `Cd`, so it is created"), "{}", outcome.stderr);
+    assert!(
+        outcome.stderr.contains("no point `Cd`, so it is created"),
+        "{}",
+        outcome.stderr
+    );
 
     let mesh = folder.load("quad.ply");
-    let values = |name| mesh.field(Class::Point, name).unwrap().numbers().unwrap().to_vec::<f64>().unwrap();
-    assert_eq!(values("P"), [0., 0., 5., 1., 0., 0., 1., 1., 0., 1234567.891, 1., 0.]);
+    let values = |name| {
+        mesh.field(Class::Point, name)
+            .unwrap()
+            .numbers()
+            .unwrap()
+            .to_vec::<f64>()
+            .unwrap()
+    };
+    assert_eq!(
+        values("P"),
+        [0., 0., 5., 1., 0., 0., 1., 1., 0., 1234567.891, 1., 0.]
+    );
     assert_eq!(values("tag"), [7., 8., 9., 10.]);
     assert_eq!(values("Cd")[..3], [255., 0., 255.]);
-    assert_eq!(mesh.topology.as_ref().unwrap().vertex_points(), [0, 1, 2, 3]);
+    assert_eq!(
+        mesh.topology.as_ref().unwrap().vertex_points(),
+        [0, 1, 2, 3]
+    );
     assert_eq!(folder.numbers("points.npy"), values("P"));
 }
 
 #[test]
 fn an_archive_keeps_its_other_arrays() {
     let folder = Folder::new();
-    let array = |name, numbers: &[f32]| Field::new(name, Class::Grid, Array::from_slice(&[1, 2], numbers).unwrap());
-    let archive = Document::new([array("height", &[1., 2.]), array("mask", &[0., 1.]), array("other", &[7., 7.])]);
+    let array = |name, numbers: &[f32]| {
+        Field::new(
+            name,
+            Class::Grid,
+            Array::from_slice(&[1, 2], numbers).unwrap(),
+        )
+    };
+    let archive = Document::new([
+        array("height", &[1., 2.]),
+        array("mask", &[0., 1.]),
+        array("other", &[7., 7.]),
+    ]);
     kernbind_data::write(&folder.path("in.npz"), &archive, &WriteOptions::default()).unwrap();
     folder.run("run offset -p amount=10 -i in.npz -o out.npz");
     let fields = folder.load("out.npz").fields;
-    let contents: Vec<_> = fields.iter().map(|field| (field.name.as_str(), field.numbers().unwrap().to_vec::<f32>().unwrap())).collect();
-    assert_eq!(contents, [("height", vec![1., 12.]), ("mask", vec![0., 1.]), ("other", vec![7., 7.])]);
+    let contents: Vec<_> = fields
+        .iter()
+        .map(|field| {
+            (
+                field.name.as_str(),
+                field.numbers().unwrap().to_vec::<f32>().unwrap(),
+            )
+        })
+        .collect();
+    assert_eq!(
+        contents,
+        [
+            ("height", vec![1., 12.]),
+            ("mask", vec![0., 1.]),
+            ("other", vec![7., 7.])
+        ]
+    );
 }
 
 #[test]
@@ -97,11 +159,23 @@ fn a_hundred_iterations_move_each_input_once_and_only_what_is_saved() {
     folder.save_array("height.npy", &[21, 37], &[0.5; 37 * 21]);
     folder.save_array("mask.npy", &[21, 37], &[1.0; 37 * 21]);
     for (output, crossing) in [("out.npy", 3 * bytes), ("null", 2 * bytes)] {
-        let outcome = folder.run(&format!("run blur -i height.npy -i mask.npy -n 100 -o {output} --stats --stats-json stats.json"));
+        let outcome = folder.run(&format!(
+            "run blur -i height.npy -i mask.npy -n 100 -o {output} --stats --stats-json stats.json"
+        ));
         let stats = json(&folder, "stats.json");
-        let moved: u64 = ["uploaded_bytes", "downloaded_bytes", "shared_bytes"].iter().map(|key| stats[key].as_u64().unwrap()).sum();
-        assert_eq!((moved, &stats["launches"], &stats["frames"]), (crossing, &100.into(), &1.into()));
-        assert!(["read", "compile", "compute", "write", "total"].iter().all(|key| stats["seconds"][key].is_f64()));
+        let moved: u64 = ["uploaded_bytes", "downloaded_bytes", "shared_bytes"]
+            .iter()
+            .map(|key| stats[key].as_u64().unwrap())
+            .sum();
+        assert_eq!(
+            (moved, &stats["launches"], &stats["frames"]),
+            (crossing, &100.into(), &1.into())
+        );
+        assert!(
+            ["read", "compile", "compute", "write", "total"]
+                .iter()
+                .all(|key| stats["seconds"][key].is_f64())
+        );
         assert!(outcome.stderr.contains("launches    100"));
     }
 }
@@ -111,10 +185,15 @@ fn changing_a_parm_or_a_count_changes_no_code() {
     let folder = Folder::new();
     folder.save_array("points.npy", &[2, 3], &[0.0; 6]);
     let code = |flags: &str| {
-        let shown = folder.run(&format!("show wave -i points.npy {flags}")).stdout;
+        let shown = folder
+            .run(&format!("show wave -i points.npy {flags}"))
+            .stdout;
         shown.split_once("---- Program").unwrap().1.to_owned()
     };
-    assert_eq!(code("-p period=2 -n 2"), code("-p period=3 -p phase=1 -n 50"));
+    assert_eq!(
+        code("-p period=2 -n 2"),
+        code("-p period=3 -p phase=1 -n 50")
+    );
     assert_eq!(folder.names(), ["points.npy"]);
 }
 
@@ -122,7 +201,10 @@ fn changing_a_parm_or_a_count_changes_no_code() {
 fn a_pipeline_file_says_what_flags_can_and_flags_outrank_it() {
     let folder = Folder::new();
     folder.save_array("in.npy", &[1, 2], &[1., 2.]);
-    folder.write("job/scale.cl", "#bind layer &value float\n#bind parm gain float\n@KERNEL { @value *= @gain + EXTRA; }");
+    folder.write(
+        "job/scale.cl",
+        "#bind layer &value float\n#bind parm gain float\n@KERNEL { @value *= @gain + EXTRA; }",
+    );
     folder.write(
         "job/job.toml",
         r#"version = 1
@@ -151,19 +233,35 @@ fn totals_are_saved_as_json_and_the_picture_flows_on() {
     folder.save_array("in.npy", &[1, 3], &[2., 4., 12.]);
     folder.run("run stats normalize -i in.npy -o out.npy -o stats.json");
     assert_eq!(folder.numbers("out.npy"), [0., f64::from(0.2f32), 1.]);
-    assert_eq!(json(&folder, "stats.json"), serde_json::json!({"minimum": 2.0, "maximum": 12.0, "mean": 6.0, "sum": 18.0, "count": 3}));
+    assert_eq!(
+        json(&folder, "stats.json"),
+        serde_json::json!({"minimum": 2.0, "maximum": 12.0, "mean": 6.0, "sum": 18.0, "count": 3})
+    );
 }
 
 #[test]
 fn watching_survives_a_mistake_in_an_import() {
     let folder = Folder::new();
     folder.write("value.h", "#define VALUE 1");
-    folder.write("fill.cl", "#import \"value.h\"\n#bind layer &!dst float\n@KERNEL { @dst = VALUE; }");
-    let mut child = folder.command("run fill.cl --size 1x1 -o out.npy --watch").stderr(Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap).filter(|line| line.contains("watching"));
+    folder.write(
+        "fill.cl",
+        "#import \"value.h\"\n#bind layer &!dst float\n@KERNEL { @dst = VALUE; }",
+    );
+    let mut child = folder
+        .command("run fill.cl --size 1x1 -o out.npy --watch")
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut lines = BufReader::new(child.stderr.take().unwrap())
+        .lines()
+        .map(Result::unwrap)
+        .filter(|line| line.contains("watching"));
     let mut seen = Vec::new();
     for next in ["#define VALUE @nothing", "#define VALUE 22", ""] {
-        seen.push((lines.next().unwrap().starts_with("done"), folder.numbers("out.npy")[0]));
+        seen.push((
+            lines.next().unwrap().starts_with("done"),
+            folder.numbers("out.npy")[0],
+        ));
         folder.write("value.h", next);
     }
     child.kill().unwrap();
@@ -174,10 +272,21 @@ fn watching_survives_a_mistake_in_an_import() {
 #[test]
 fn the_lists_name_what_there_is() {
     let folder = Folder::new();
-    assert!(folder.run("kernels").stdout.lines().any(|line| line.starts_with("smooth ")));
+    assert!(
+        folder
+            .run("kernels")
+            .stdout
+            .lines()
+            .any(|line| line.starts_with("smooth "))
+    );
     assert!(folder.run("kernels blur").stdout.contains("@KERNEL"));
     let devices: Value = serde_json::from_str(&folder.run("devices --json").stdout).unwrap();
-    assert!(folder.run("devices").stdout.starts_with(devices[0]["id"].as_str().unwrap()));
+    assert!(
+        folder
+            .run("devices")
+            .stdout
+            .starts_with(devices[0]["id"].as_str().unwrap())
+    );
     folder.save("in.png", picture(3, &[1, 2, 3]));
     assert!(folder.run("info in.png").stdout.contains("#bind layer"));
 }

@@ -21,7 +21,10 @@ fn binary() -> PathBuf {
 /// The repository's root. A packed test finds it in `KERNBIND_ROOT`.
 #[allow(dead_code)]
 fn root() -> PathBuf {
-    std::env::var_os("KERNBIND_ROOT").map_or(Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), PathBuf::from)
+    std::env::var_os("KERNBIND_ROOT").map_or(
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."),
+        PathBuf::from,
+    )
 }
 
 /// An empty folder to run the command in.
@@ -48,11 +51,19 @@ impl Folder {
     }
 
     fn save(&self, name: &str, field: Field) {
-        kernbind_data::write(&self.path(name), &Document::new([field]), &WriteOptions::default()).unwrap();
+        kernbind_data::write(
+            &self.path(name),
+            &Document::new([field]),
+            &WriteOptions::default(),
+        )
+        .unwrap();
     }
 
     fn save_array(&self, name: &str, shape: &[usize], numbers: &[f32]) {
-        self.save(name, Field::new("", Class::Grid, Array::from_slice(shape, numbers).unwrap()));
+        self.save(
+            name,
+            Field::new("", Class::Grid, Array::from_slice(shape, numbers).unwrap()),
+        );
     }
 
     fn load(&self, name: &str) -> Document {
@@ -61,12 +72,18 @@ impl Folder {
 
     /// The stored numbers of a picture or array.
     fn numbers(&self, name: &str) -> Vec<f64> {
-        self.load(name).fields[0].numbers().unwrap().to_vec().unwrap()
+        self.load(name).fields[0]
+            .numbers()
+            .unwrap()
+            .to_vec()
+            .unwrap()
     }
 
     fn names(&self) -> Vec<String> {
         let entries = std::fs::read_dir(self.0.path()).unwrap();
-        let mut names: Vec<String> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        let mut names: Vec<String> = entries
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
         names.sort();
         names
     }
@@ -74,7 +91,9 @@ impl Folder {
     /// The command, with `arguments` split at spaces.
     fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(binary());
-        command.args(arguments.split_whitespace()).current_dir(self.0.path());
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(self.0.path());
         command
     }
 
@@ -85,7 +104,12 @@ impl Folder {
     #[track_caller]
     fn run(&self, arguments: &str) -> Outcome {
         let outcome = self.try_run(arguments);
-        assert_eq!(outcome.code, Some(0), "kernbind {arguments}\n{}", outcome.stderr);
+        assert_eq!(
+            outcome.code,
+            Some(0),
+            "kernbind {arguments}\n{}",
+            outcome.stderr
+        );
         outcome
     }
 }
@@ -94,14 +118,22 @@ impl Outcome {
     fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     #[track_caller]
     fn assert_fails(&self, code: i32, phrases: &[&str]) {
         assert_eq!(self.code, Some(code), "{}", self.stderr);
         for phrase in phrases {
-            assert!(self.stderr.contains(phrase), "no `{phrase}` in:\n{}", self.stderr);
+            assert!(
+                self.stderr.contains(phrase),
+                "no `{phrase}` in:\n{}",
+                self.stderr
+            );
         }
     }
 }

@@ -5,7 +5,7 @@ use kernbind_types::Scalar;
 use super::Generator;
 use super::frame;
 use super::number::{arithmetic, literal, type_name};
-use super::placement::{Linear, Place, Storage, Write};
+use super::placement::{Linear, Place, Storage, Target, Write};
 use super::template::Values;
 use super::transfer::Side;
 use crate::kernel::{Binding, Border, Kind, Tuple};
@@ -90,7 +90,15 @@ impl Generator<'_> {
         let binding = &self.kernel.bindings[number];
         let place = self.place(number);
         let present = self.placement.places[number].is_some();
-        let check = self.placement.target.check;
+        let Target { check, cpu, .. } = self.placement.target;
+        // A CPU's work-item goes along a row, and a GPU's down a column.
+        let near = |test, applies: bool| {
+            if applies && present && self.optimizes() && self.is_aligned(number) {
+                test
+            } else {
+                "false"
+            }
+        };
         let scalar = arithmetic(binding.value_type.scalar);
         let tuple_size = binding.value_type.tuple_size_or(place.storage.channels());
         let stored = place
@@ -124,6 +132,21 @@ impl Generator<'_> {
                     0
                 },
             )
+            .set(
+                "NEARX",
+                near(
+                    "kb_is_within(x, kb->x, kb->room.sides, kb->room.sides)",
+                    cpu,
+                ),
+            )
+            .set(
+                "NEARY",
+                near(
+                    "kb_is_within(y, kb->y, kb->room.above, kb->room.below)",
+                    !cpu,
+                ),
+            )
+            .set("COLUMN", if cpu { "long" } else { "int" })
             .set("OWN", "kb->x, kb->y, kb->z")
             .set(
                 "ELEMENT",
@@ -142,6 +165,8 @@ impl Generator<'_> {
                 },
             )
             .flag("BOUND", present)
+            .flag("FILLED", present && !place.size.contains(&0))
+            .flag("EMPTY", place.size.contains(&0))
             .flag("ALIGNED", self.is_aligned(number))
             .flag("FLOAT", scalar.is_float())
             .flag("WIDE", self.kernel.wide)

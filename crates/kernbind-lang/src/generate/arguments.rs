@@ -4,7 +4,7 @@ use kernbind_types::Scalar;
 
 use super::Generator;
 use super::number::{arithmetic, plane_name, type_name};
-use super::placement::{Storage, Write};
+use super::placement::{Residence, Storage, Write};
 use crate::kernel::{Kind, Role, Subject, Tuple};
 
 /// What to pass for one parameter of generated code. Bindings are given by number.
@@ -46,6 +46,12 @@ pub enum Slot {
     WorksetLength,
     /// The zeroed buffer that takes `--check`'s findings.
     Report,
+    /// The working space of [`Banded`](super::Banded) code.
+    Rings,
+    /// How many iterations it is to do, as an `int`.
+    Levels,
+    /// A zeroed buffer of one `int`, which it sets if its result cannot be trusted.
+    Doubt,
 }
 
 /// The entry's parameters, and the context.
@@ -61,7 +67,7 @@ pub(super) struct Arguments {
 
 impl Arguments {
     /// Adds a parameter whose declaration starts with `prefix`, and gives it to `field`.
-    fn pass(&mut self, slot: Slot, prefix: &str, field: &str) {
+    pub fn pass(&mut self, slot: Slot, prefix: &str, field: &str) {
         self.slots.push(slot);
         self.parameters.push(format!("{prefix}kb_{field}"));
         self.values.push(format!(".{field} = kb_{field},"));
@@ -126,10 +132,10 @@ impl Generator<'_> {
         };
 
         for (plane, scalar) in place.storage.buffers().into_iter().enumerate() {
-            let space = if binding.constant {
-                "constant"
-            } else {
-                "global const"
+            let space = match place.storage.residence() {
+                Residence::Private => "const",
+                _ if binding.constant => "constant",
+                _ => "global const",
             };
             let pointer = format!("{space} {} *", scalar.opencl_name());
             let read = plane_name(&format!("{name}_read"), plane);
@@ -160,7 +166,12 @@ impl Generator<'_> {
             .enumerate()
             .filter(|_| may_write)
         {
-            let pointer = format!("global {} *", scalar.opencl_name());
+            let space = if place.written_storage().residence() == Residence::Private {
+                ""
+            } else {
+                "global "
+            };
+            let pointer = format!("{space}{} *", scalar.opencl_name());
             let write = plane_name(&format!("{name}_write"), plane);
             arguments.fields.push(format!("{pointer}{write};"));
             if written {
@@ -185,6 +196,26 @@ impl Generator<'_> {
                     &format!("{name}_offsets"),
                 );
             }
+        }
+        if let Some(scalar) = place
+            .storage
+            .buffers()
+            .first()
+            .filter(|_| self.is_banded(number))
+        {
+            arguments.fields.extend([
+                format!("int {name}_read_rows, {name}_write_rows;"),
+                "bool *strayed;".to_owned(),
+            ]);
+            arguments
+                .slots
+                .extend([Slot::Rings, Slot::Levels, Slot::Doubt]);
+            let rings = format!("global {} *restrict kb_rings", scalar.opencl_name());
+            arguments.parameters.extend([
+                rings,
+                "int kb_levels".to_owned(),
+                "global int *restrict kb_doubt".to_owned(),
+            ]);
         }
         if matches!(place.write, Write::Fresh(_)) {
             arguments.fields.push(format!("bool {name}_written;"));

@@ -44,6 +44,27 @@ impl Geometry {
     }
 }
 
+/// What the shape of a launch depends on, besides its data's size.
+#[derive(Clone, Copy)]
+pub(super) struct Character {
+    /// How many elements around its own it seems to read.
+    reach: usize,
+    tokens: usize,
+    /// The size of its widest element.
+    element_bytes: usize,
+}
+
+impl Character {
+    /// That of this code followed by `next`.
+    pub fn then(self, next: Self) -> Self {
+        Self {
+            reach: self.reach.max(next.reach),
+            tokens: self.tokens + next.tokens,
+            element_bytes: self.element_bytes.max(next.element_bytes),
+        }
+    }
+}
+
 /// The code that starts the kernel.
 pub(super) struct Entry {
     /// The whole entry, or for a grouped kernel the start that its body goes on from.
@@ -54,34 +75,56 @@ pub(super) struct Entry {
 impl Generator<'_> {
     /// The bindings whose data this launch fills a second buffer with.
     fn fresh(&self) -> impl Iterator<Item = usize> {
-        (0..self.kernel.bindings.len()).filter(|&number| self.owner(number) == number && matches!(self.place(number).write, Write::Fresh(_)))
+        (0..self.kernel.bindings.len()).filter(|&number| {
+            self.owner(number) == number && matches!(self.place(number).write, Write::Fresh(_))
+        })
     }
 
     /// The video frame that the launch writes as RGB, and its binding.
     pub(super) fn written_frame(&self) -> Option<(usize, FrameLayout)> {
-        self.fresh().find_map(|number| match self.place(number).write {
-            Write::Fresh(Storage::Rgb(layout)) => Some((number, layout)),
-            _ => None,
-        })
+        self.fresh()
+            .find_map(|number| match self.place(number).write {
+                Write::Fresh(Storage::Rgb(layout)) => Some((number, layout)),
+                _ => None,
+            })
     }
 
     /// What `element.cl`, `entry.cl` and every launch need.
     pub(super) fn entry_values(&self, arguments: &Arguments) -> Values {
-        let each_fresh = |line: &str| self.fresh().map(|number| line.replace("NAME", &self.kernel.bindings[number].name)).collect::<Vec<_>>();
-        let or = |lines: &[String], none: &str| if lines.is_empty() { none.to_owned() } else { lines.join("\n") };
+        let each_fresh = |line: &str| {
+            self.fresh()
+                .map(|number| line.replace("NAME", &self.kernel.bindings[number].name))
+                .collect::<Vec<_>>()
+        };
+        let or = |lines: &[String], none: &str| {
+            if lines.is_empty() {
+                none.to_owned()
+            } else {
+                lines.join("\n")
+            }
+        };
         let (begin, count) = match self.has_worksets() {
             true => ("kb->begin + ", "kb->length".to_owned()),
             false => ("", self.placement.domain.count().to_string()),
         };
-        let mut values = self.written_frame().map(|(number, _)| self.binding_values(number)).unwrap_or_default();
+        let mut values = self
+            .written_frame()
+            .map(|(number, _)| self.binding_values(number))
+            .unwrap_or_default();
         self.describe_domain(&mut values);
         values
             .set("ENTRY", ENTRY)
             .set("ATTRIBUTES", self.attributes())
-            .set("PARAMETERS", or(&arguments.parameters, "void").replace('\n', ",\n"))
+            .set(
+                "PARAMETERS",
+                or(&arguments.parameters, "void").replace('\n', ",\n"),
+            )
             .set("VALUES", or(&arguments.values, "0"))
             .lines("BEFORE", each_fresh("kb->NAME_written = false;"))
-            .lines("AFTER", each_fresh("if (!kb->NAME_written) at_NAME_keep(kb, kb->x, kb->y, kb->z);"))
+            .lines(
+                "AFTER",
+                each_fresh("if (!kb->NAME_written) at_NAME_keep(kb, kb->x, kb->y, kb->z);"),
+            )
             .lines("WRITTEN", each_fresh("kb->NAME_written = true;"))
             .set("BEGIN", begin)
             .set("COUNT", count);
@@ -136,7 +179,7 @@ impl Generator<'_> {
             templates.splice(2..2, [include_str!("templates/band_row.cl"), "\n"]);
             (include_str!("templates/launch_bands.cl"), geometry)
         } else {
-            self.deal(&mut values, self.stencil_reach(), self.length())
+            self.deal(&mut values, self.character())
         };
         templates.push(launch);
         Entry {
@@ -152,39 +195,96 @@ impl Generator<'_> {
         GROUP.min(self.placement.target.max_group)
     }
 
-    /// The tokens that the block reaches.
-    pub(super) fn length(&self) -> usize {
-        self.kernel.code.indices_within(&self.block.reached).count()
+    /// What the block's code is like, as far as the launch's shape depends on it.
+    pub(super) fn character(&self) -> Character {
+        let is_streamed = |&number: &usize| {
+            self.data_usage(number).touches() || self.place(number).write != Write::InPlace
+        };
+        let element_bytes = |number: usize| {
+            let storage = self.place(number).written_storage();
+            storage
+                .buffers()
+                .first()
+                .map_or(0, |scalar| scalar.size() * storage.channels())
+        };
+        Character {
+            reach: self.stencil_reach(),
+            tokens: self.kernel.code.indices_within(&self.block.reached).count(),
+            element_bytes: (0..self.kernel.bindings.len())
+                .filter(is_streamed)
+                .map(element_bytes)
+                .max()
+                .unwrap_or(0),
+        }
     }
 
-    /// The launch for code of `length` tokens that reads `reach` elements around its own, and does
-    /// not care which work-item has which.
-    pub(super) fn deal(&self, values: &mut Values, reach: usize, length: usize) -> (&'static str, Geometry) {
+    /// The launch for code that does not care which work-item has which element.
+    pub(super) fn deal(
+        &self,
+        values: &mut Values,
+        character: Character,
+    ) -> (&'static str, Geometry) {
         let (domain, target, group) = (self.placement.domain, self.placement.target, self.group());
         let ([width, height, depth], count) = (domain.size(), domain.count());
         let is_line = height * depth == 1;
-        let several = self.optimizes() && length < LONG_BODY && count >= LARGE && !self.has_worksets();
-        let tune = |name: &str, default: usize| std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default);
-        let group = tune("KB_GROUP", group);
+        let several = self.optimizes()
+            && character.tokens < LONG_BODY
+            && count >= LARGE
+            && !self.has_worksets();
+        // Enough to keep about 16 bytes in flight for each work-item, and twice that where loads are shared.
+        let is_flat_stencil = character.reach > 0 && depth == 1;
+        let each =
+            (16usize << usize::from(is_flat_stencil)).div_ceil(character.element_bytes.max(4));
         let (template, geometry) = if self.optimizes() && target.cpu && is_line {
-            let each = (count / (8 * target.compute_units)).next_power_of_two().clamp(256, LONGEST_RUN);
-            (include_str!("templates/launch_runs.cl"), Geometry::line(count.div_ceil(each), 1, each))
+            let each = (count / (8 * target.compute_units))
+                .next_power_of_two()
+                .clamp(256, LONGEST_RUN);
+            (
+                include_str!("templates/launch_runs.cl"),
+                Geometry::line(count.div_ceil(each), 1, each),
+            )
         } else if self.optimizes() && target.cpu {
-            let margin = if width > 4 * reach { reach } else { 0 };
+            let margin = if width > 4 * character.reach {
+                character.reach
+            } else {
+                0
+            };
             values.set("MARGIN", margin).flag("MARGIN", margin > 0);
-            (include_str!("templates/launch_rows.cl"), Geometry::line(height * depth, 1, width))
-        } else if several && is_line {
-            let each = tune("KB_EACH", 4);
-            (include_str!("templates/launch_strided.cl"), Geometry::line(count.div_ceil(each * group) * group, group, each))
-        } else if several && height >= 16 {
-            let each = tune("KB_EACH", if reach > 0 { 8 } else { 4 });
+            (
+                include_str!("templates/launch_rows.cl"),
+                Geometry::line(height * depth, 1, width),
+            )
+        } else if several && each > 1 && is_line {
+            (
+                include_str!("templates/launch_strided.cl"),
+                Geometry::line(count.div_ceil(each * group) * group, group, each),
+            )
+        } else if several && each > 1 && height >= 2 * each {
             let items = width * height.div_ceil(each) * depth;
-            values.set("STRIPS", height.div_ceil(each)).set("ITEMS", items).flag("RAGGED", height % each != 0);
-            (include_str!("templates/launch_columns.cl"), Geometry::line(items, group, each))
+            values
+                .set("STRIPS", height.div_ceil(each))
+                .set("ITEMS", items)
+                .flag("RAGGED", height % each != 0);
+            (
+                include_str!("templates/launch_columns.cl"),
+                Geometry::line(items, group, each),
+            )
         } else {
-            (include_str!("templates/launch_plain.cl"), Geometry::line(count, group, 1))
+            // Smaller groups spread a small launch over more multiprocessors.
+            let group = if count < group * target.compute_units {
+                group.div_ceil(2)
+            } else {
+                group
+            };
+            (
+                include_str!("templates/launch_plain.cl"),
+                Geometry::line(count, group, 1),
+            )
         };
-        values.flag("LINE", is_line).set("EACH", geometry.each).set("GROUP", group);
+        values
+            .flag("LINE", is_line)
+            .set("EACH", geometry.each)
+            .set("GROUP", group);
         (template, geometry)
     }
 

@@ -2,6 +2,7 @@
 
 use super::Generator;
 use super::edits::Edits;
+use crate::kernel::Code;
 
 /// The most copies of a loop's body that unrolling may make, nested loops included.
 const MAX_COPIES: i64 = 125;
@@ -11,60 +12,52 @@ const MAX_TOKENS: i64 = 16_000;
 const MAX_REACH: i64 = 8;
 
 /// A `for` loop between two constants.
-struct FixedLoop {
-    keyword: usize,
+pub(super) struct FixedLoop {
+    pub keyword: usize,
     end: usize,
-    first: i64,
-    last: i64,
+    pub first: i64,
+    pub last: i64,
+}
+
+pub(super) fn fixed_loops(code: &Code, reached: &[bool]) -> Vec<FixedLoop> {
+    let tokens = &code.tokens;
+    let parse = |keyword: usize| {
+        let close = tokens
+            .is_call(keyword)
+            .then(|| tokens.closing(keyword + 1))??;
+        let parts: Vec<_> = tokens[keyword + 2..close]
+            .split(|token| token.is(";"))
+            .collect();
+        let [start, [_, comparison, limit @ ..], step] = parts.as_slice() else {
+            return None;
+        };
+        let first = code
+            .macros
+            .constant(start.rsplit(|token| token.is("=")).next()?)?;
+        let last = code
+            .macros
+            .constant(limit)?
+            .checked_sub(comparison.is("<").into())?;
+        let counts_up = comparison.is_any(&["<", "<="]) && step.iter().any(|token| token.is("++"));
+        let end = tokens.statement_end(close + 1)?;
+        (counts_up && last.checked_sub(first)? >= 0).then_some(FixedLoop {
+            keyword,
+            end,
+            first,
+            last,
+        })
+    };
+    code.indices_within(reached)
+        .filter(|&index| tokens[index].is("for"))
+        .filter_map(parse)
+        .collect()
 }
 
 impl Generator<'_> {
-    fn fixed_loops(&self) -> Vec<FixedLoop> {
-        let code = &self.kernel.code;
-        let tokens = &code.tokens;
-        let parse = |keyword: usize| {
-            let close = tokens
-                .is_call(keyword)
-                .then(|| tokens.closing(keyword + 1))??;
-            let parts: Vec<_> = tokens[keyword + 2..close]
-                .split(|token| token.is(";"))
-                .collect();
-            let [start, [_, comparison, limit @ ..], step] = parts.as_slice() else {
-                return None;
-            };
-            let first = code
-                .macros
-                .constant(start.rsplit(|token| token.is("=")).next()?)?;
-            let last = code
-                .macros
-                .constant(limit)?
-                .checked_sub(comparison.is("<").into())?;
-            let counts_up =
-                comparison.is_any(&["<", "<="]) && step.iter().any(|token| token.is("++"));
-            let ends = |&index: &usize| tokens[index].is_any(&[";", "{"]);
-            let end = tokens.top_level(close + 1..tokens.len()).find(ends)?;
-            let end = if tokens[end].is("{") {
-                tokens.closing(end)?
-            } else {
-                end
-            };
-            (counts_up && last.checked_sub(first)? >= 0).then_some(FixedLoop {
-                keyword,
-                end,
-                first,
-                last,
-            })
-        };
-        code.indices_within(&self.block.reached)
-            .filter(|&index| tokens[index].is("for"))
-            .filter_map(parse)
-            .collect()
-    }
-
     /// Unrolls short fixed loops. Only an innermost loop is vectorised, and that should be the row's.
     pub(super) fn unroll(&self, edits: &mut Edits) {
         let tokens = &self.kernel.code.tokens;
-        let loops = self.fixed_loops();
+        let loops = fixed_loops(&self.kernel.code, &self.block.reached);
         for outer in &loops {
             let nested = loops
                 .iter()
@@ -109,8 +102,7 @@ impl Generator<'_> {
             .indices_within(&self.block.reached)
             .filter(|&index| code.tokens.before(index).is_any(&["+", "-"]));
         let offsets = offsets.filter_map(|index| code.macros.constant(&code.tokens[index..=index]));
-        let bounds = self
-            .fixed_loops()
+        let bounds = fixed_loops(&self.kernel.code, &self.block.reached)
             .into_iter()
             .flat_map(|fixed| [fixed.first, fixed.last]);
         let reaches = offsets

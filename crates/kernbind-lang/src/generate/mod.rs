@@ -6,16 +6,21 @@
 
 mod accessors;
 mod arguments;
+mod bands;
 mod body;
 mod check;
 mod edits;
+mod effort;
 mod frame;
+mod fuse;
 mod images;
 mod launch;
 mod link;
 mod loops;
 mod number;
+mod offsets;
 mod placement;
+mod plain;
 mod template;
 mod transfer;
 mod translate;
@@ -23,9 +28,13 @@ mod translate;
 use kernbind_types::Scalar;
 
 pub use arguments::Slot;
+pub use bands::Banded;
 pub use check::CheckRecord;
+pub use fuse::{Fused, Stage, fuse};
 pub use launch::Geometry;
-pub use placement::{Domain, Encoding, Linear, Place, Placement, Storage, Target, Write};
+pub use placement::{
+    Domain, Encoding, Linear, Place, Placement, Residence, Storage, Target, Write,
+};
 
 use self::edits::SourceMap;
 use self::link::Candidate;
@@ -33,7 +42,7 @@ use self::template::Values;
 use crate::diagnostic::{Diagnostic, Error};
 use crate::kernel::{Block, Kernel, Kind, Reference, Subject, Usage};
 use crate::library;
-use crate::syntax::{lex, outline};
+use crate::syntax::{Item, Tokens, lex, outline};
 
 /// The name of the one kernel in generated code.
 pub const ENTRY: &str = "kb_main";
@@ -73,6 +82,16 @@ impl Kernel {
     }
 }
 
+/// Generated text is our own, so a position in it means nothing to the user.
+fn malformed(_: Diagnostic) -> Diagnostic {
+    Diagnostic::new("the generated code is malformed").help("please report this kernel as a bug")
+}
+
+fn parse_generated(text: &str) -> Result<(Vec<Item>, Tokens), Diagnostic> {
+    let tokens = lex(text, 0).map_err(malformed)?;
+    Ok((outline(&tokens).map_err(malformed)?, tokens))
+}
+
 struct Generator<'a> {
     kernel: &'a Kernel,
     block: &'a Block,
@@ -100,45 +119,50 @@ impl Generator<'_> {
 
         let mut roots = entry_before_body.to_owned();
         edits.write(&mut roots);
-        let mut source = self.preamble()
-            + &self.support(&roots, arguments.fields)?
-            + "\n"
-            + entry_before_body
-            + "\n";
+        let guards: String = self
+            .guards()
+            .into_iter()
+            .map(|name| format!("#define HAS_{name} 1\n"))
+            .collect();
+        let generated = self.context_and_accessors(&roots, arguments.fields)?;
+        let library = self.library(&format!("{generated}{roots}"), |name| self.defines(name))?;
+        let mut source = format!(
+            "{}{guards}{library}{generated}\n{entry_before_body}\n",
+            self.preamble(self.scalarizes())
+        );
         let map = edits.write(&mut source);
         Ok(DeviceCode {
             source,
-            // Without this, `x * 0.5` computes in double precision, which is never what was meant.
-            options: if self.computes_in_double() {
-                ""
-            } else {
-                "-cl-single-precision-constant"
-            },
+            options: self.options(),
             slots: arguments.slots,
             geometry: entry.geometry,
             map,
         })
     }
 
-    fn preamble(&self) -> String {
+    fn options(&self) -> &'static str {
+        // Without this, `x * 0.5` computes in double precision, which is never what was meant.
+        if self.computes_in_double() {
+            ""
+        } else {
+            "-cl-single-precision-constant"
+        }
+    }
+
+    fn preamble(&self, scalarize: bool) -> String {
         let target = self.placement.target;
         let mut values = Values::default();
         values
             .set("CPU", u8::from(target.cpu))
             .set("PRECISION", if self.kernel.wide { 64 } else { 32 })
             .flag("CPU", target.cpu)
-            .flag("SCALARIZE", self.vectorizes() && !self.has_long_vectors())
+            .flag("SCALARIZE", scalarize)
             .flag("DOUBLE", target.fp64);
-        let guards = self
-            .guards()
-            .into_iter()
-            .map(|name| format!("#define HAS_{name} 1\n"));
-        values.fill(include_str!("templates/preamble.cl")) + &guards.collect::<String>()
+        values.fill(include_str!("templates/preamble.cl"))
     }
 
-    /// The types, library functions and accessors that the code in `roots` reaches.
-    fn support(&self, roots: &str, fields: Vec<String>) -> Result<String, Diagnostic> {
-        let target = self.placement.target;
+    /// The types and library items that the code in `roots` reaches, less those that the user `defines`.
+    fn library(&self, roots: &str, defines: impl Fn(&str) -> bool) -> Result<String, Diagnostic> {
         let (real, integer) = if self.kernel.wide {
             ("double", "long")
         } else {
@@ -147,54 +171,58 @@ impl Generator<'_> {
         let typedefs = ["", "2", "3", "4", "8", "16"].map(|size| {
             format!("typedef {real}{size} fpreal{size};\ntypedef {integer}{size} exint{size};\n")
         });
-
-        let mut values = Values::default();
-        self.describe_domain(&mut values);
-        values
-            .lines("FIELDS", fields)
-            .set("SITES", 2 * self.kernel.bindings.len().max(1))
-            .flag("CHECK", target.check);
-        let mut generated = values.fill(include_str!("templates/context.cl")) + "\n";
-        if target.check {
-            generated += &self.check_support();
-        }
-        generated.extend((0..self.kernel.bindings.len()).map(|number| self.accessors(number)));
-
-        // These texts are our own, so a position in them means nothing to the user.
-        let ours = |_| {
-            Diagnostic::new("the generated code is malformed")
-                .help("please report this kernel as a bug")
-        };
-        let parse = |text: &str| {
-            lex(text, 0)
-                .and_then(|tokens| Ok((outline(&tokens)?, tokens)))
-                .map_err(ours)
-        };
-        let (types, generated) = (parse(&typedefs.concat())?, parse(&generated)?);
-        let headers = library::headers(self.vectorizes(), self.kernel.wide);
-        let mut candidates: Vec<Candidate> = Vec::new();
-        candidates.extend(types.0.iter().map(|item| Candidate {
-            tokens: &types.1,
-            item,
-            may_clash: false,
-        }));
-        for header in headers {
+        let (types, tokens) =
+            parse_generated(&(typedefs.concat() + "\n" + include_str!("templates/room.cl")))?;
+        let mut candidates: Vec<Candidate> = types
+            .iter()
+            .map(|item| Candidate {
+                tokens: &tokens,
+                item,
+                may_clash: false,
+            })
+            .collect();
+        for header in library::headers(self.vectorizes(), self.kernel.wide) {
             let items = header
                 .items
                 .iter()
-                .filter(|item| !item.names.iter().any(|name| self.defines(name)));
+                .filter(|item| !item.names.iter().any(|name| defines(name)));
             candidates.extend(items.map(|item| Candidate {
                 tokens: &header.tokens,
                 item,
                 may_clash: true,
             }));
         }
-        candidates.extend(generated.0.iter().map(|item| Candidate {
-            tokens: &generated.1,
-            item,
-            may_clash: false,
-        }));
-        Ok(link::link(&candidates, &lex(roots, 0).map_err(ours)?))
+        Ok(link::link(&candidates, &lex(roots, 0).map_err(malformed)?))
+    }
+
+    /// The context with `fields`, and the accessors, as far as the code in `roots` reaches them.
+    fn context_and_accessors(
+        &self,
+        roots: &str,
+        fields: Vec<String>,
+    ) -> Result<String, Diagnostic> {
+        let check = self.placement.target.check;
+        let mut values = Values::default();
+        self.describe_domain(&mut values);
+        values
+            .lines("FIELDS", fields)
+            .set("SITES", 2 * self.kernel.bindings.len().max(1))
+            .flag("CHECK", check);
+        let mut generated = values.fill(include_str!("templates/context.cl")) + "\n";
+        if check {
+            generated += &self.check_support();
+        }
+        generated.extend((0..self.kernel.bindings.len()).map(|number| self.accessors(number)));
+        let (items, tokens) = parse_generated(&generated)?;
+        let candidates: Vec<Candidate> = items
+            .iter()
+            .map(|item| Candidate {
+                tokens: &tokens,
+                item,
+                may_clash: false,
+            })
+            .collect();
+        Ok(link::link(&candidates, &lex(roots, 0).map_err(malformed)?))
     }
 
     fn describe_domain(&self, values: &mut Values) {
@@ -223,16 +251,24 @@ impl Generator<'_> {
         self.placement.target.pocl && self.placement.target.cpu && self.optimizes()
     }
 
-    /// Whether the kernel fills the CPU's vectors by itself, so that taking them apart would only harm.
-    fn has_long_vectors(&self) -> bool {
+    /// Whether the kernel would show being run twice for an element, or in another order.
+    fn has_side_effects(&self) -> bool {
+        let code = &self.kernel.code;
+        code.indices_within(&self.block.reached)
+            .any(|index| code.tokens[index].is("printf"))
+    }
+
+    /// Whether to have the kernel's vectors taken apart, so that its row can be vectorised. Long ones fill the CPU's as they are.
+    fn scalarizes(&self) -> bool {
         let is_long = |word: &str| {
             let base = word.strip_suffix("16").or(word.strip_suffix('8'));
             base.is_some_and(|base| Scalar::from_opencl_name(base).is_some())
         };
         let body = self.body()..self.kernel.code.items[self.block.item].tokens.end;
-        self.kernel.code.tokens[body]
-            .iter()
-            .any(|token| is_long(&token.text))
+        self.vectorizes()
+            && !self.kernel.code.tokens[body]
+                .iter()
+                .any(|token| is_long(&token.text))
     }
 
     fn has_worksets(&self) -> bool {

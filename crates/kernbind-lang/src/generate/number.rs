@@ -2,7 +2,7 @@
 
 use kernbind_types::Scalar;
 
-use super::placement::{Encoding, Linear};
+use super::placement::{Encoding, Linear, Residence};
 
 /// The type that a kernel computes in for numbers stored as `scalar`. Few devices compute in `half`.
 pub(super) fn arithmetic(scalar: Scalar) -> Scalar {
@@ -67,6 +67,12 @@ pub(super) fn plane_name(pointer: &str, plane: usize) -> String {
 impl Memory<'_> {
     /// Where the element at `position` starts. A stride of 0 marks an axis that adds nothing.
     pub fn index(&self, position: [&str; 3], size: [usize; 3], wide: bool) -> String {
+        let row = format!("({} & {}_rows)", position[1], self.pointer);
+        let position = match self.linear.residence {
+            Residence::Global => position,
+            Residence::Private => return "0".to_owned(),
+            Residence::Ring { .. } => [position[0], &row, position[2]],
+        };
         let cast = if wide { "(long)" } else { "" };
         let axes = (0..3)
             .rev()

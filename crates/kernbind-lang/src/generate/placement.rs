@@ -122,6 +122,25 @@ pub enum Storage {
 }
 
 impl Storage {
+    /// The same layout in another sort of memory.
+    #[must_use]
+    pub fn residing(self, residence: Residence) -> Self {
+        match self {
+            Self::Linear(linear) => Self::Linear(Linear {
+                residence,
+                ..linear
+            }),
+            Self::Rgb(_) | Self::Default(_) => self,
+        }
+    }
+
+    pub(super) fn residence(&self) -> Residence {
+        match self {
+            Self::Linear(linear) => linear.residence,
+            Self::Rgb(_) | Self::Default(_) => Residence::Global,
+        }
+    }
+
     /// Numbers in one element.
     pub fn channels(&self) -> usize {
         match self {
@@ -160,6 +179,22 @@ pub struct Linear {
     pub planar: bool,
     /// Whether two channels are grey and alpha.
     pub gray_alpha: bool,
+    /// What sort of memory it is in.
+    pub residence: Residence,
+}
+
+/// What sort of memory data is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Residence {
+    /// A buffer.
+    Global,
+    /// A variable that holds only the element being worked on.
+    Private,
+    /// A buffer, or a ring of a few rows.
+    Ring {
+        /// How many rows to either side of its own a work-item may read.
+        reach: usize,
+    },
 }
 
 /// What stored numbers stand for.
@@ -188,6 +223,7 @@ impl Linear {
             offset: 0,
             planar: false,
             gray_alpha: false,
+            residence: Residence::Global,
         }
     }
 
@@ -239,6 +275,7 @@ impl Linear {
             offset: 0,
             planar: index == 1 && plane.channels == 1,
             gray_alpha: false,
+            residence: Residence::Global,
         }
     }
 

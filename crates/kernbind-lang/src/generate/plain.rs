@@ -38,7 +38,9 @@ impl PlainKernel {
             let edits = self.translate(formats, samplers)?;
             let mut roots = String::new();
             edits.write(&mut roots);
-            let mut source = generator.preamble(generator.scalarizes()) + &generator.library(&roots, |name| generator.defines(name))? + "\n";
+            let mut source = generator.preamble(generator.scalarizes())
+                + &generator.library(&roots, |name| generator.defines(name))?
+                + "\n";
             let map = edits.write(&mut source);
             source += &self.sizes_kernel();
             let geometry = Geometry {

@@ -20,6 +20,9 @@ impl<'a> Generator<'a> {
         for reference in &self.kernel.references {
             self.translate_reference(reference, &mut edits);
         }
+        if self.optimizes() {
+            self.split_offsets(&mut edits);
+        }
         self.pass_context(&mut edits);
         if self.placement.target.check {
             self.check_pointers(&mut edits);

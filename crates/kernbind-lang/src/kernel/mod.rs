@@ -3,7 +3,9 @@
 mod binding;
 mod block;
 mod directive;
+mod layout;
 mod methods;
+mod plain;
 mod pointer_use;
 mod reference;
 mod signature;
@@ -17,6 +19,7 @@ pub use block::{Block, Usage};
 use directive::Directives;
 pub use directive::{RunOver, parse_numbers, parse_size};
 pub(crate) use methods::{Access, Form};
+pub use plain::PlainKernel;
 pub(crate) use pointer_use::vector_access;
 pub(crate) use reference::{Reference, Subject};
 pub(crate) use signature::{Parameter, Role};
@@ -34,6 +37,8 @@ pub struct Options {
     pub defines: Vec<String>,
     /// More folders to look for imports in.
     pub include_folders: Vec<PathBuf>,
+    /// Texts that stand in for the files at these paths, which then need not exist.
+    pub files: std::collections::BTreeMap<PathBuf, String>,
     /// `#bind` lines to add or override, without the `#bind`.
     pub bindings: Vec<String>,
     /// The kernel function to run.

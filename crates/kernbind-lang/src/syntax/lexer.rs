@@ -308,6 +308,18 @@ impl Tokens {
         self.top_level(start..limit).find(ends).unwrap_or(limit)
     }
 
+    /// The `;` or `}` that ends the statement at `start`.
+    pub fn statement_end(&self, start: usize) -> Option<usize> {
+        let end = self
+            .top_level(start..self.len())
+            .find(|&index| self[index].is_any(&[";", "{"]))?;
+        if self[end].is("{") {
+            self.closing(end)
+        } else {
+            Some(end)
+        }
+    }
+
     /// The span of the tokens in `range`.
     pub fn span(&self, range: Range<usize>) -> Span {
         self.at(range.start).span.to(self.before(range.end).span)

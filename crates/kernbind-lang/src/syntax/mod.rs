@@ -5,7 +5,7 @@ mod lexer;
 mod outline;
 mod preprocess;
 
-pub(crate) use condition::Macros;
+pub(crate) use condition::{Macro, Macros};
 pub(crate) use lexer::{Token, TokenKind, Tokens, lex, spell};
 pub(crate) use outline::{Function, Item, ItemKind, outline};
 pub(crate) use preprocess::preprocess;

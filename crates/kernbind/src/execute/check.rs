@@ -42,7 +42,7 @@ impl State {
         launch: &Launch,
         report: &Buffer,
     ) -> Result<()> {
-        let kernel = &plan.programs[planned.program].kernel;
+        let kernel = &planned.kernel;
         let before: Vec<Vec<bool>> = check
             .scans
             .iter()

@@ -11,7 +11,9 @@ use kernbind_types::FrameLayout;
 use self::check::Findings;
 use crate::data::{Data, Resident};
 use crate::error::{Error, ErrorKind, Result};
-use crate::plan::{Argument, BufferId, Contents, LaunchPlan, Operation, Output, Plan, encode};
+use crate::plan::{
+    Argument, BufferId, BufferPlan, Contents, LaunchPlan, Operation, Output, Plan, encode,
+};
 use crate::stats::{Seconds, Stats, timed};
 use crate::{Cancel, Settings};
 
@@ -72,9 +74,7 @@ impl Executor {
         for note in &plan.notes {
             log::info!("{note}");
         }
-        let (device, kernels) = timed(&mut seconds.compile, || {
-            programs::build(&plan, device)
-        })?;
+        let (device, kernels) = timed(&mut seconds.compile, || programs::build(&plan, device))?;
         let queue = timed(&mut seconds.start, || device.queue())?;
         let used = plan.used_buffers();
         let mut buffers = Vec::new();
@@ -83,10 +83,12 @@ impl Executor {
                 buffers.push(match std::mem::take(&mut buffer.contents) {
                     Contents::Host(bytes) if used => Some(queue.upload(bytes)?),
                     Contents::Device(buffer) => Some(buffer),
+                    // A job that is too large for the device fails now, before any work.
+                    Contents::Nothing if used && buffer.owned => Some(allocate(&device, buffer)?),
                     Contents::Host(_) | Contents::Nothing | Contents::Supplied => None,
                 });
             }
-            queue.finish()
+            Ok::<_, Error>(queue.finish()?)
         })?;
         let state = State {
             queue,
@@ -215,13 +217,27 @@ impl Executor {
     }
 }
 
+fn allocate(device: &Device, buffer: &BufferPlan) -> Result<Buffer> {
+    device.allocate(buffer.bytes).map_err(|error| {
+        Error::new(
+            ErrorKind::Device,
+            format!("no room for `{}`: {error}", buffer.label),
+        )
+    })
+}
+
 impl State {
     fn execute(&mut self, plan: &Plan, operations: &[Operation]) -> Result<()> {
         for operation in operations {
             match *operation {
                 Operation::Launch(ref launch) => drop(self.launch(plan, launch)?),
-                Operation::Shortcut { ref launch, ref then, ref otherwise } => {
-                    let worked = self.kernels[launch.program].is_some() && self.launch(plan, launch)?;
+                Operation::Shortcut {
+                    ref launch,
+                    ref then,
+                    ref otherwise,
+                } => {
+                    let worked =
+                        self.kernels[launch.program].is_some() && self.launch(plan, launch)?;
                     if !worked {
                         self.kernels[launch.program] = None;
                     }
@@ -262,17 +278,7 @@ impl State {
         if let Some(buffer) = &self.buffers[id] {
             return Ok(buffer.clone());
         }
-        let wanted = &plan.buffers[id];
-        let buffer = self
-            .queue
-            .device()
-            .allocate(wanted.bytes)
-            .map_err(|error| {
-                Error::new(
-                    ErrorKind::Device,
-                    format!("no room for `{}`: {error}", wanted.label),
-                )
-            })?;
+        let buffer = allocate(self.queue.device(), &plan.buffers[id])?;
         Ok(self.buffers[id].insert(buffer).clone())
     }
 
@@ -298,7 +304,9 @@ impl State {
                         .value
                         .wrapping_sub(self.base(counter)?.1),
                 ),
-                Argument::Doubt => Global(doubt.insert(self.queue.zeroed(size_of::<i32>())?).clone()),
+                Argument::Doubt => {
+                    Global(doubt.insert(self.queue.zeroed(size_of::<i32>())?).clone())
+                }
                 Argument::Report => Global(
                     report
                         .insert(self.queue.zeroed(4 * program.kernel.report_length())?)

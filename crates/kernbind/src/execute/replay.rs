@@ -20,7 +20,11 @@ fn recordable_launches(body: &[Operation]) -> Option<u64> {
     let count = |operation: &Operation| match operation {
         Operation::Launch(launch) => launch.check.is_none().then_some(1),
         Operation::Swap(..) | Operation::Advance(_) | Operation::Choose { .. } => Some(0),
-        Operation::Shortcut { launch, .. } => (!launch.arguments.iter().any(|argument| matches!(argument, Argument::Doubt))).then_some(1),
+        Operation::Shortcut { launch, .. } => (!launch
+            .arguments
+            .iter()
+            .any(|argument| matches!(argument, Argument::Doubt)))
+        .then_some(1),
         Operation::Repeat { count, body } => {
             Some(recordable_launches(body)?.saturating_mul((*count).into()))
         }

@@ -59,13 +59,15 @@ pub struct Job {
 }
 
 /// Where a step comes from.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum StepSource {
     /// A `.cl` file, a `.toml` pipeline, or the name of a built-in.
     Named(PathBuf),
     /// A kernel's text.
     Text(String),
+    /// Steps that are ready. The job's settings hold, not the pipeline's.
+    Pipeline(Box<Pipeline>),
 }
 
 /// A file, and perhaps the name of the data in it.
@@ -153,13 +155,18 @@ impl Job {
 
     /// The device that was asked for, unless the choice is left to us.
     fn named_device(&self) -> Option<String> {
-        let name = self.device.clone().or_else(|| std::env::var("KERNBIND_DEVICE").ok());
+        let name = self
+            .device
+            .clone()
+            .or_else(|| std::env::var("KERNBIND_DEVICE").ok());
         name.filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case("auto"))
     }
 
     /// The device that was asked for, or else a GPU if there is one.
     pub(crate) fn select_device(&self) -> Result<Device> {
-        Ok(Device::select(self.named_device().as_deref().unwrap_or("auto"))?)
+        Ok(Device::select(
+            self.named_device().as_deref().unwrap_or("auto"),
+        )?)
     }
 
     fn has_several(&self) -> bool {
@@ -213,29 +220,61 @@ impl Job {
     fn start_device(&self, pipeline: &Pipeline, load: Load) -> Result<(Device, Option<String>)> {
         let (device, reason) = match self.named_device() {
             Some(_) => (self.select_device()?, None),
-            None => choice::choose(pipeline, load).map(|(device, reason)| (device, Some(reason)))?,
+            None => {
+                choice::choose(pipeline, load).map(|(device, reason)| (device, Some(reason)))?
+            }
         };
         device.queue()?;
         Ok((device, reason))
     }
 
     /// Reads the inputs while the device starts, and plans the run. Notes the times and the choice in `stats`.
-    fn plan_still(&self, pipeline: &Pipeline, destinations: &Destinations, stats: &mut Stats) -> Result<(Device, Plan)> {
+    fn plan_still(
+        &self,
+        pipeline: &Pipeline,
+        destinations: &Destinations,
+        stats: &mut Stats,
+    ) -> Result<(Device, Plan)> {
         let seconds = &mut stats.seconds;
-        let file_bytes = self.inputs.iter().filter_map(|input| Some(input.path.metadata().ok()?.len())).sum();
+        let file_bytes = self
+            .inputs
+            .iter()
+            .filter_map(|input| Some(input.path.metadata().ok()?.len()))
+            .sum();
         let (started, inputs) = std::thread::scope(|scope| {
-            let starting = scope.spawn(|| timed(&mut seconds.start, || self.start_device(pipeline, Load::of_bytes(file_bytes))));
-            let inputs = timed(&mut seconds.read, || self.inputs.iter().map(|input| self.read(input)).collect::<Result<Vec<_>>>());
-            (starting.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), inputs)
+            let starting = scope.spawn(|| {
+                timed(&mut seconds.start, || {
+                    self.start_device(pipeline, Load::of_bytes(file_bytes))
+                })
+            });
+            let inputs = timed(&mut seconds.read, || {
+                self.inputs
+                    .iter()
+                    .map(|input| self.read(input))
+                    .collect::<Result<Vec<_>>>()
+            });
+            (
+                starting
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                inputs,
+            )
         });
         let (inputs, (mut device, mut reason)) = (inputs?, started?);
         // A small file may hold a large picture.
         if reason.is_some() && device.info().kind == DeviceKind::Cpu {
-            (device, reason) = timed(&mut seconds.start, || self.start_device(pipeline, Load::of_data(inputs.iter())))?;
+            (device, reason) = timed(&mut seconds.start, || {
+                self.start_device(pipeline, Load::of_data(inputs.iter()))
+            })?;
         }
         stats.device_reason = reason;
-        let (inputs, target) = (inputs.into_iter().map(Input::from).collect(), target(&device, &pipeline.settings));
-        let plan = timed(&mut seconds.compile, || Plan::new(pipeline, inputs, &destinations.wants(), target, false))?;
+        let (inputs, target) = (
+            inputs.into_iter().map(Input::from).collect(),
+            target(&device, &pipeline.settings),
+        );
+        let plan = timed(&mut seconds.compile, || {
+            Plan::new(pipeline, inputs, &destinations.wants(), target, false)
+        })?;
         Ok((device, plan))
     }
 
@@ -250,7 +289,10 @@ impl Job {
         executor.finish()?;
         self.cancel.check()?;
         let documents = destinations.download(&mut executor)?;
-        let mut stats = Stats { device_reason: early.device_reason, ..executor.stats() };
+        let mut stats = Stats {
+            device_reason: early.device_reason,
+            ..executor.stats()
+        };
         // Encoding may need the memory that the working buffers had.
         drop(executor);
         device.trim();

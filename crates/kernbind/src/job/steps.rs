@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use kernbind_lang::RunOver;
+
 use super::file::{PipelineFile, StepEntry, at_its_line};
 use super::{Job, StepSource};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, suggestion};
 use crate::kernel::read_text;
 use crate::pipeline::{Action, Call, Step};
 use crate::{Builtin, Kernel, KernelOptions, Pipeline};
@@ -37,10 +39,15 @@ impl Job {
         let mut pipeline = Pipeline::new();
         for source in &self.steps {
             let options = KernelOptions::default();
-            pipeline.push_step(match source {
+            let step = match source {
                 StepSource::Named(name) => resolver.named(name, Path::new(""), &options)?,
                 StepSource::Text(text) => resolver.kernel(Path::new("kernel"), text, &options)?,
-            });
+                StepSource::Pipeline(ready) => {
+                    pipeline.append((**ready).clone());
+                    continue;
+                }
+            };
+            pipeline.push_step(step);
         }
         if let Some(unused) = resolver.bound.iter().position(|bound| !bound) {
             return Err(Error::usage(format!(
@@ -206,6 +213,17 @@ impl Resolver<'_> {
         configure().map_err(|error: Error| Error::usage(format!("{}: {error}", path.display())))?;
         let mut step = alone.steps.swap_remove(0);
         if let Some(binding) = &entry.runover {
+            let calls = step.flattened().into_iter().filter_map(Step::call);
+            let bindings = calls.flat_map(|call| &call.kernel.parsed.bindings);
+            let names: Vec<&str> = bindings.map(|known| known.name.as_str()).collect();
+            if RunOver::parse(binding).is_none() && !names.contains(&binding.as_str()) {
+                return Err(Error::usage(format!(
+                    "{}: `{}` has no binding called `{binding}` to run over; {}",
+                    path.display(),
+                    step.name,
+                    suggestion(binding, names)
+                )));
+            }
             step.run_over(binding);
         }
         Ok(step)

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use kernbind_lang::{Domain, Kernel, Placement, Slot, Write};
+use kernbind_lang::{DeviceCode, Domain, Kernel, Placement, Slot, Write};
 
 use super::datum::{Datum, DatumId};
+use super::fuse::Origin;
 use super::matching::Matched;
 use super::parameters::parm_bytes;
 use super::planner::Planner;
@@ -102,10 +103,11 @@ impl<'a> Request<'a> {
                 .and_then(|bound| bound.datum.list)
                 .map(|list| Argument::Read(list.offsets)),
             Slot::RampLength(binding) => bound(binding).map(|bound| integer(bound.datum.count())),
-            Slot::Parm(binding) => Some(Argument::Value(parm_bytes(
-                &self.kernel.bindings[binding],
-                self.parameter(binding),
-            )?)),
+            Slot::Parm(binding) => Some(Argument::Parm(super::Parm {
+                step: self.step.map_or("", |step| step.name).to_owned(),
+                binding,
+                bytes: parm_bytes(&self.kernel.bindings[binding], self.parameter(binding))?,
+            })),
             Slot::Time(scalar) => Some(Argument::Time(scalar)),
             Slot::TimeStep(scalar) => Some(Argument::TimeStep(scalar)),
             Slot::Frame => Some(Argument::Frame),
@@ -114,6 +116,7 @@ impl<'a> Request<'a> {
             Slot::WorksetBegin => Some(integer(begin)),
             Slot::WorksetLength => Some(integer(length)),
             Slot::Report => Some(Argument::Report),
+            Slot::Rings | Slot::Levels | Slot::Doubt => None,
         };
         argument.ok_or_else(|| {
             crate::Error::binding(format!(
@@ -177,25 +180,28 @@ impl Planner<'_> {
         if domain.count() == 0 {
             return Ok(());
         }
-        let known = self.plan.programs.iter().position(|program| {
-            program.code.source == code.source && program.code.geometry == code.geometry
-        });
-        let program = known.unwrap_or(self.plan.programs.len());
+        let (slots, geometry) = (code.slots.clone(), code.geometry.clone());
+        let program = self.add_program(&request.label, kernel, code);
         let whole = [[0, domain.count()]];
         let is_workset = matches!(domain, Domain::Worksets(_));
         for &workset in if is_workset { request.worksets } else { &whole } {
             self.push(Operation::Launch(LaunchPlan {
                 label: request.label.clone(),
                 program,
-                arguments: code
-                    .slots
+                kernel: kernel.clone(),
+                origin: Origin {
+                    block: request.block,
+                    placement: placement.clone(),
+                    needed_after: None,
+                },
+                arguments: slots
                     .iter()
                     .map(|&slot| request.argument(slot, workset))
                     .collect::<Result<_>>()?,
                 range: if is_workset {
-                    vec![code.geometry.workset_range(workset[1])]
+                    vec![geometry.workset_range(workset[1])]
                 } else {
-                    code.geometry.range.clone()
+                    geometry.range.clone()
                 },
                 check: request
                     .step
@@ -203,13 +209,27 @@ impl Planner<'_> {
                     .map(|step| request.check_plan(step)),
             }));
         }
-        if known.is_none() {
-            self.plan.programs.push(ProgramPlan {
-                label: request.label.clone(),
+        Ok(())
+    }
+
+    /// The number of the program that is `code`.
+    pub(super) fn add_program(
+        &mut self,
+        label: &str,
+        kernel: &Arc<Kernel>,
+        code: DeviceCode,
+    ) -> usize {
+        let programs = &mut self.plan.programs;
+        let is_same = |program: &ProgramPlan| {
+            program.code.source == code.source && program.code.geometry == code.geometry
+        };
+        programs.iter().position(is_same).unwrap_or_else(|| {
+            programs.push(ProgramPlan {
+                label: label.to_owned(),
                 kernel: kernel.clone(),
                 code,
             });
-        }
-        Ok(())
+            programs.len() - 1
+        })
     }
 }

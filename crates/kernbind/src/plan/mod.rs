@@ -103,7 +103,11 @@ pub(crate) enum Operation {
     /// Happens for the first frame only.
     Once(Vec<Operation>),
     /// `launch` and `then` do what `otherwise` does, faster. If the launch does not compile, or has doubts, `otherwise` is done.
-    Shortcut { launch: LaunchPlan, then: Vec<Operation>, otherwise: Vec<Operation> },
+    Shortcut {
+        launch: LaunchPlan,
+        then: Vec<Operation>,
+        otherwise: Vec<Operation>,
+    },
     /// The name `buffer` comes to stand for one of `choices`, picked by the time in seconds.
     Choose {
         buffer: BufferId,
@@ -127,7 +131,10 @@ pub(crate) struct LaunchPlan {
 impl LaunchPlan {
     /// The start of a launch that stands in for this one.
     fn variant(&self, label: String) -> Self {
-        Self { label, ..self.clone() }
+        Self {
+            label,
+            ..self.clone()
+        }
     }
 }
 
@@ -266,7 +273,10 @@ impl Operation {
     pub fn walk<'a>(operations: &'a [Self], visitor: &mut impl FnMut(&'a Self)) {
         for operation in operations {
             visitor(operation);
-            if let Self::Repeat { body, .. } | Self::Once(body) | Self::Shortcut { then: body, .. } = operation {
+            if let Self::Repeat { body, .. }
+            | Self::Once(body)
+            | Self::Shortcut { then: body, .. } = operation
+            {
                 Self::walk(body, visitor);
             }
         }

@@ -83,7 +83,7 @@ fn numbers(binding: &Binding, text: &str) -> Result<Vec<f64>> {
 }
 
 /// The argument for a parm.
-pub(super) fn parm_bytes(binding: &Binding, text: Option<&String>) -> Result<Vec<u8>> {
+pub(crate) fn parm_bytes(binding: &Binding, text: Option<&String>) -> Result<Vec<u8>> {
     let size = binding.value_type.tuple_size_or(1);
     let mut components = match text
         .map(|text| Ok::<_, Error>((text, numbers(binding, text)?)))

@@ -106,6 +106,7 @@ impl Planner<'_> {
         body.push(Operation::Advance(step.counter));
         match iterations {
             1 => self.plan.operations.extend(body),
+            count if self.iterate_in_bands(count, &body) => {}
             count => self.push(Operation::Repeat { count, body }),
         }
     }
@@ -187,7 +188,7 @@ impl Planner<'_> {
             && channels >= 3
         {
             self.note(format!(
-                "{}: `{}` is bound as one number, so only the red channel of its picture changes",
+                "{}: `{}` is bound as one number, so only the red channel of its picture changes; `--channels 1` saves that alone",
                 step.name, binding.name
             ));
         }
@@ -276,7 +277,7 @@ impl Planner<'_> {
                 let spare = member
                     .spare
                     .take()
-                    .unwrap_or_else(|| self.allocate(&datum.name, datum.storage, datum.size));
+                    .unwrap_or_else(|| self.allocate("spare", datum.storage, datum.size));
                 own.write = if member.aligned {
                     Write::Fresh(datum.storage)
                 } else {

@@ -13,10 +13,15 @@ fn checked(mut pipeline: Pipeline) -> Pipeline {
 #[track_caller]
 fn assert_reports(device: &Device, source: &str, shape: &[usize], phrases: &[&str]) {
     let ones = vec![1.0; shape.iter().product()];
-    let error = checked(pipeline(source)).run(device, [floats(shape, &ones)]).unwrap_err();
+    let error = checked(pipeline(source))
+        .run(device, [floats(shape, &ones)])
+        .unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Check, "{error}");
     for phrase in phrases {
-        assert!(error.to_string().contains(phrase), "no `{phrase}` in:\n{error}");
+        assert!(
+            error.to_string().contains(phrase),
+            "no `{phrase}` in:\n{error}"
+        );
     }
 }
 
@@ -27,14 +32,24 @@ fn each_binding_s_first_fault_is_reported_with_line_element_and_index() {
         @b.setAt(-@elemnum, 1);
         @b = @a / (@elemnum - 4321.0f);\n}";
     on_each_device(|device| {
-        assert_reports(device, source, &[5000], &[
-            "index 5000 is out of range for `a` at element 4900\n --> kernel:5:14",
-            "iteration 1",
-            "index -1 is out of range for `b` at element 1\n --> kernel:6:9",
-            "`b` is given NaN or infinity at element 4321\n --> kernel:7:9",
-        ]);
+        assert_reports(
+            device,
+            source,
+            &[5000],
+            &[
+                "index 5000 is out of range for `a` at element 4900\n --> kernel:5:14",
+                "iteration 1",
+                "index -1 is out of range for `b` at element 1\n --> kernel:6:9",
+                "`b` is given NaN or infinity at element 4321\n --> kernel:7:9",
+            ],
+        );
         let stray = "#bind volume &v\n@KERNEL { @v.setAt(@ix, @iy + 1, @iz, 0); }";
-        assert_reports(device, stray, &[2, 3], &["index (0, 2, 0) is out of range for `v` at element 3"]);
+        assert_reports(
+            device,
+            stray,
+            &[2, 3],
+            &["index (0, 2, 0) is out of range for `v` at element 3"],
+        );
     });
 }
 
@@ -47,9 +62,27 @@ fn pointers_are_followed_into_helpers_and_macros() {
             Q[i] = peek(P, 1) + NEXT(i) + log(2.0f - i);
         }";
     on_each_device(|device| {
-        assert_reports(device, source, &[4, 3], &["index 12 is out of range for `P` at element 3\n --> kernel:1:17", "`Q` is given NaN or infinity at element 2"]);
-        assert_reports(device, &source.replace("peek(P, 1)", "peek(P, i)"), &[4, 3], &["index -1 is out of range for `P` at element 0\n --> kernel:2:"]);
-        assert_reports(device, "#bind point &a\n@KERNEL { @a.data[@elemnum * 2] = 0; }", &[5], &["index 6 is out of range for `a` at element 3"]);
+        assert_reports(
+            device,
+            source,
+            &[4, 3],
+            &[
+                "index 12 is out of range for `P` at element 3\n --> kernel:1:17",
+                "`Q` is given NaN or infinity at element 2",
+            ],
+        );
+        assert_reports(
+            device,
+            &source.replace("peek(P, 1)", "peek(P, i)"),
+            &[4, 3],
+            &["index -1 is out of range for `P` at element 0\n --> kernel:2:"],
+        );
+        assert_reports(
+            device,
+            "#bind point &a\n@KERNEL { @a.data[@elemnum * 2] = 0; }",
+            &[5],
+            &["index 6 is out of range for `a` at element 3"],
+        );
     });
 }
 
@@ -58,10 +91,19 @@ fn sound_kernels_pass_and_give_their_results() {
     let (grid, mesh) = (Grid::random(1, [7, 5, 1]), Mesh::random(2, [4, 3]));
     on_each_device(|device| {
         for blur in [builtin("blur"), pipeline(include_str!("kernels/blur27.cl"))] {
-            assert_close(&result(checked(blur).run(device, [grid.data()])), &grid.blurred(None, 1).numbers);
+            assert_close(
+                &result(checked(blur).run(device, [grid.data()])),
+                &grid.blurred(None, 1).numbers,
+            );
         }
-        for smooth in [builtin("smooth"), pipeline(include_str!("kernels/smooth.cl"))] {
-            assert_close(&result(checked(smooth).run(device, [mesh.data()])), &mesh.smoothed(1));
+        for smooth in [
+            builtin("smooth"),
+            pipeline(include_str!("kernels/smooth.cl")),
+        ] {
+            assert_close(
+                &result(checked(smooth).run(device, [mesh.data()])),
+                &mesh.smoothed(1),
+            );
         }
     });
 }

@@ -7,6 +7,7 @@ mod messages;
 mod notations;
 mod random_kernels;
 mod reference;
+mod shortcuts;
 mod steps;
 
 use kernbind::{Data, Device, Kernel, Pipeline, Results};
@@ -36,7 +37,14 @@ fn random(seed: u64, count: usize) -> Vec<f64> {
 }
 
 fn floats(shape: &[usize], numbers: &[f64]) -> Data {
-    Data::from_slice(shape, &numbers.iter().map(|&number| number as f32).collect::<Vec<_>>()).unwrap()
+    Data::from_slice(
+        shape,
+        &numbers
+            .iter()
+            .map(|&number| number as f32)
+            .collect::<Vec<_>>(),
+    )
+    .unwrap()
 }
 
 /// Reads `contents` as a file called `name`.

@@ -5,19 +5,34 @@ use std::f64::consts::TAU;
 use kernbind::{ErrorKind, Kernel, KernelOptions, Pipeline};
 
 use crate::reference::{Grid, Mesh};
-use crate::{assert_close, builtin, file, floats, numbers, on_each_device, pipeline, random, result};
+use crate::{
+    assert_close, builtin, file, floats, numbers, on_each_device, pipeline, random, result,
+};
 
 #[test]
 fn a_sine_wave() {
     // Enough points for a GPU to give each work-item several.
     for count in [1, 1_100_003] {
         let points = random(1, 3 * count);
-        let lift = |point: &[f64]| [point[0], point[1] + 0.25 * (TAU * point[0] / 0.5 + 1.0).sin(), point[2]];
+        let lift = |point: &[f64]| {
+            [
+                point[0],
+                point[1] + 0.25 * (TAU * point[0] / 0.5 + 1.0).sin(),
+                point[2],
+            ]
+        };
         let expected: Vec<f64> = points.chunks(3).flat_map(lift).collect();
         let input = floats(&[count, 3], &points);
         for mut wave in [pipeline(include_str!("kernels/wave.cl")), builtin("wave")] {
-            wave.set("amplitude", 0.25).unwrap().set("period", 0.5).unwrap().set("phase", 1).unwrap();
-            on_each_device(|device| assert_close(&result(wave.run(device, [input.clone()])), &expected));
+            wave.set("amplitude", 0.25)
+                .unwrap()
+                .set("period", 0.5)
+                .unwrap()
+                .set("phase", 1)
+                .unwrap();
+            on_each_device(|device| {
+                assert_close(&result(wave.run(device, [input.clone()])), &expected)
+            });
         }
     }
 }
@@ -25,7 +40,11 @@ fn a_sine_wave() {
 #[test]
 fn neighbour_smoothing() {
     let mesh = Mesh::random(2, [23, 17]);
-    for mut smooth in [pipeline(include_str!("kernels/smooth.cl")), pipeline(include_str!("kernels/smooth_at.cl")), builtin("smooth")] {
+    for mut smooth in [
+        pipeline(include_str!("kernels/smooth.cl")),
+        pipeline(include_str!("kernels/smooth_at.cl")),
+        builtin("smooth"),
+    ] {
         for iterations in [5, 37] {
             smooth.set_iterations(iterations);
             on_each_device(|device| {
@@ -41,9 +60,17 @@ fn neighbour_smoothing() {
 fn a_heightfield_offset() {
     let (height, mask) = (Grid::random(3, [37, 21, 1]), Grid::random(4, [37, 21, 1]));
     let expected = height.map(|at| height.at(at) + 2.5 * mask.at(at));
-    for mut offset in [pipeline(include_str!("kernels/offset.cl")), builtin("offset")] {
+    for mut offset in [
+        pipeline(include_str!("kernels/offset.cl")),
+        builtin("offset"),
+    ] {
         offset.set("amount", 2.5).unwrap();
-        on_each_device(|device| assert_close(&result(offset.run(device, [height.data(), mask.data().named("mask")])), &expected.numbers));
+        on_each_device(|device| {
+            assert_close(
+                &result(offset.run(device, [height.data(), mask.data().named("mask")])),
+                &expected.numbers,
+            )
+        });
     }
 }
 
@@ -52,11 +79,22 @@ fn a_27_tap_blur() {
     for (size, masked) in [([37, 21, 1], false), ([13, 7, 5], true), ([1, 9, 2], true)] {
         let (height, mask) = (Grid::random(5, size), masked.then(|| Grid::random(6, size)));
         let expected = height.blurred(mask.as_ref(), 9);
-        for mut blur in [include_str!("kernels/blur27.cl"), include_str!("kernels/blur27_at.cl")].map(pipeline) {
+        for mut blur in [
+            include_str!("kernels/blur27.cl"),
+            include_str!("kernels/blur27_at.cl"),
+        ]
+        .map(pipeline)
+        {
             blur.set_iterations(9);
             on_each_device(|device| {
-                let inputs = [Some(height.data().named("height")), mask.as_ref().map(|mask| mask.data().named("mask"))];
-                assert_close(&result(blur.run(device, inputs.into_iter().flatten())), &expected.numbers);
+                let inputs = [
+                    Some(height.data().named("height")),
+                    mask.as_ref().map(|mask| mask.data().named("mask")),
+                ];
+                assert_close(
+                    &result(blur.run(device, inputs.into_iter().flatten())),
+                    &expected.numbers,
+                );
             });
         }
     }
@@ -68,14 +106,40 @@ fn points_coloured_by_a_volume() {
     // The volume's x runs along the world's y, and its y along the world's x.
     let header = "NRRD0004\ntype: float\ndimension: 3\nsizes: 5 4 3\nendian: little\nencoding: raw\nspace dimension: 3\n\
         space directions: (0,0.2,0) (0.25,0,0) (0,0,0.5)\nspace origin: (0.1,0.2,0.3)\n\n";
-    let voxels = density.numbers.iter().flat_map(|&number| (number as f32).to_le_bytes());
-    let volume = file("density.nrrd", header.bytes().chain(voxels).collect::<Vec<_>>());
-    let color = |p: &[f64]| [density.sample([(p[1] - 0.2) / 0.2 + 0.5, (p[0] - 0.1) / 0.25 + 0.5, (p[2] - 0.3) / 0.5 + 0.5]); 3];
+    let voxels = density
+        .numbers
+        .iter()
+        .flat_map(|&number| (number as f32).to_le_bytes());
+    let volume = file(
+        "density.nrrd",
+        header.bytes().chain(voxels).collect::<Vec<_>>(),
+    );
+    let color = |p: &[f64]| {
+        [density.sample([
+            (p[1] - 0.2) / 0.2 + 0.5,
+            (p[0] - 0.1) / 0.25 + 0.5,
+            (p[2] - 0.3) / 0.5 + 0.5,
+        ]); 3]
+    };
     let expected: Vec<f64> = mesh.points.chunks(3).flat_map(color).collect();
-    for paint in [include_str!("kernels/color.cl"), include_str!("kernels/color_at.cl")].map(pipeline) {
+    for paint in [
+        include_str!("kernels/color.cl"),
+        include_str!("kernels/color_at.cl"),
+    ]
+    .map(pipeline)
+    {
         on_each_device(|device| {
             let results = paint.run(device, [mesh.data(), volume.clone()]).unwrap();
-            assert_close(&results.geometry().unwrap().get("Cd").unwrap().to_vec().unwrap(), &expected);
+            assert_close(
+                &results
+                    .geometry()
+                    .unwrap()
+                    .get("Cd")
+                    .unwrap()
+                    .to_vec()
+                    .unwrap(),
+                &expected,
+            );
         });
     }
 }
@@ -89,12 +153,21 @@ fn a_signature_is_given_ramps_tuple_sizes_times_and_worksets() {
             a[i * a_tuplesize + 1] += (i ? a[i * a_tuplesize - 1] : 0) + lerpConstant(r_vals, r_size, 0.5f) * by.y + iteration + time;
         }",
     );
-    steps.set("r", "0:0,1:4").unwrap().set("by", "0,5").unwrap().set_iterations(2);
+    steps
+        .set("r", "0:0,1:4")
+        .unwrap()
+        .set("by", "0,5")
+        .unwrap()
+        .set_iterations(2);
     steps.settings.time = Some(0.5);
     steps.settings.worksets = Some(["starts", "lengths"].map(String::from));
     on_each_device(|device| {
-        let lists = [("starts", [0., 1.]), ("lengths", [1., 1.])].map(|(name, list)| floats(&[2], &list).named(name));
-        let results = steps.run(device, lists.into_iter().chain([floats(&[3, 2], &[0.0; 6])]));
+        let lists = [("starts", [0., 1.]), ("lengths", [1., 1.])]
+            .map(|(name, list)| floats(&[2], &list).named(name));
+        let results = steps.run(
+            device,
+            lists.into_iter().chain([floats(&[3, 2], &[0.0; 6])]),
+        );
         assert_close(&result(results), &[0., 22., 0., 54.5, 0., 0.]);
     });
 }
@@ -105,12 +178,20 @@ fn a_signature_that_contradicts_its_data_is_refused_until_told_more() {
     let wide = "kernel void wide(int a_length, global float *a) { vstore4((float4)(1), get_global_id(0), a); }";
     on_each_device(|device| {
         for (source, phrase) in [(flat, "--runover"), (wide, "4 component(s)")] {
-            let error = pipeline(source).run(device, [floats(&[2, 3], &[0.0; 6])]).unwrap_err();
-            assert!(error.kind() == ErrorKind::Binding && error.to_string().contains(phrase), "{error}");
+            let error = pipeline(source)
+                .run(device, [floats(&[2, 3], &[0.0; 6])])
+                .unwrap_err();
+            assert!(
+                error.kind() == ErrorKind::Binding && error.to_string().contains(phrase),
+                "{error}"
+            );
         }
         let mut options = KernelOptions::default();
         options.bindings.push("layer &a float".to_owned());
         let told = Pipeline::from(Kernel::with_options("flat.cl", flat, &options).unwrap());
-        assert_eq!(result(told.run(device, [floats(&[2, 3], &[0.0; 6])])), [1.0; 6]);
+        assert_eq!(
+            result(told.run(device, [floats(&[2, 3], &[0.0; 6])])),
+            [1.0; 6]
+        );
     });
 }

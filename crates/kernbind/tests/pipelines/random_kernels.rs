@@ -33,25 +33,56 @@ struct Case {
 impl Case {
     fn new(seed: u64, large: bool) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let style = [Style::Volume, Style::Layer, Style::Points, Style::Scratch, Style::Explicit][seed as usize % 5];
+        let style = [
+            Style::Volume,
+            Style::Layer,
+            Style::Points,
+            Style::Scratch,
+            Style::Explicit,
+        ][seed as usize % 5];
         let mut extent = || *rng.choice(&[1, 1, 2, 3, 7, 18, 41]).unwrap();
         let size = match (style, large) {
-            (Style::Points, _) => [if large { 1_050_001 } else { extent() * extent() }, 1, 1],
+            (Style::Points, _) => [
+                if large {
+                    1_050_001
+                } else {
+                    extent() * extent()
+                },
+                1,
+                1,
+            ],
             (Style::Layer, true) => [1031, 1021, 1],
             (_, true) => [131, 93, 89],
             (Style::Layer, _) => [extent(), extent(), 1],
             _ => [extent(), extent(), extent().min(7)],
         };
-        let reach = if style == Style::Explicit { 1 } else { rng.i64(1..=3) };
-        let axes = [true, style != Style::Points, ![Style::Points, Style::Layer].contains(&style)];
-        let taps = (0..rng.usize(1..=5)).map(|_| (axes.map(|used| i64::from(used) * rng.i64(-reach..=reach)), f64::from(rng.u8(1..=4)) / 16.0));
+        let reach = if style == Style::Explicit {
+            1
+        } else {
+            rng.i64(1..=3)
+        };
+        let axes = [
+            true,
+            style != Style::Points,
+            ![Style::Points, Style::Layer].contains(&style),
+        ];
+        let taps = (0..rng.usize(1..=5)).map(|_| {
+            (
+                axes.map(|used| i64::from(used) * rng.i64(-reach..=reach)),
+                f64::from(rng.u8(1..=4)) / 16.0,
+            )
+        });
         Self {
             style,
             size,
             taps: taps.collect(),
             skip: *rng.choice(&[2, 3, 5, 1 << 30]).unwrap(),
             rereads: rng.bool(),
-            iterations: if large { 2 } else { *rng.choice(&[1, 2, 3, 11, 70]).unwrap() },
+            iterations: if large {
+                2
+            } else {
+                *rng.choice(&[1, 2, 3, 11, 70]).unwrap()
+            },
         }
     }
 
@@ -59,27 +90,50 @@ impl Case {
         let tap = |&([x, y, z], weight): &([i64; 3], f64)| match self.style {
             Style::Layer => format!("{weight:?}f * @a.bufferIndex(@ixy + (int2)({x}, {}))", -y),
             Style::Points => format!("{weight:?}f * @alias(@elemnum + {x})"),
-            Style::Explicit => format!("{weight:?}f * a[at + {x} * stride_x + {y} * stride_y + {z} * stride_z]"),
+            Style::Explicit => {
+                format!("{weight:?}f * a[at + {x} * stride_x + {y} * stride_y + {z} * stride_z]")
+            }
             _ => format!("{weight:?}f * @a.getAt(@ix + {x}, @iy + {y}, @iz + {z})"),
         };
         let sum = self.taps.iter().map(tap).collect::<Vec<_>>().join(" + ");
-        let row = if self.style == Style::Layer { "(@yres - 1 - @iy)" } else { "@iy" };
-        let skip = format!("if ((@ix + 2 * {row} + 3 * @iz + @Iteration + 1) % {} == 0) return;", self.skip);
+        let row = if self.style == Style::Layer {
+            "(@yres - 1 - @iy)"
+        } else {
+            "@iy"
+        };
+        let skip = format!(
+            "if ((@ix + 2 * {row} + 3 * @iz + @Iteration + 1) % {} == 0) return;",
+            self.skip
+        );
         let body = |target: &str| {
-            let again = if self.rereads { format!("{target} = {target} * 0.5f + {sum} / 8;") } else { String::new() };
+            let again = if self.rereads {
+                format!("{target} = {target} * 0.5f + {sum} / 8;")
+            } else {
+                String::new()
+            };
             format!("{skip} {target} = {sum}; {again}")
         };
         match self.style {
             Style::Volume => format!("#bind volume &a\n@KERNEL {{ {} }}", body("@a")),
             Style::Layer => format!("#bind layer &a float\n@KERNEL {{ {} }}", body("@a")),
-            Style::Points => format!("#bind point &a\n#bind point alias name=a\n@KERNEL {{ {} }}", body("@a")),
-            Style::Scratch => format!("#bind volume &a\n#bind volume &__s\n@KERNEL {{ {} }}\n@WRITEBACK {{ @a = @__s; }}", body("@__s")),
+            Style::Points => format!(
+                "#bind point &a\n#bind point alias name=a\n@KERNEL {{ {} }}",
+                body("@a")
+            ),
+            Style::Scratch => format!(
+                "#bind volume &a\n#bind volume &__s\n@KERNEL {{ {} }}\n@WRITEBACK {{ @a = @__s; }}",
+                body("@__s")
+            ),
             Style::Explicit => {
                 let head = "(int stride_x, int stride_y, int stride_z, int stride_offset, global float *a, global float *__s, int iteration) {
                     const int ix = get_global_id(0), iy = get_global_id(1), iz = get_global_id(2);
                     const int at = stride_offset + ix * stride_x + iy * stride_y + iz * stride_z;";
-                let body = body("__s[at]").replace("@Iteration", "iteration").replace('@', "");
-                format!("kernel void kernelName{head} {body} }}\nkernel void writeBack{head} a[at] = __s[at]; }}")
+                let body = body("__s[at]")
+                    .replace("@Iteration", "iteration")
+                    .replace('@', "");
+                format!(
+                    "kernel void kernelName{head} {body} }}\nkernel void writeBack{head} a[at] = __s[at]; }}"
+                )
             }
         }
     }
@@ -88,12 +142,21 @@ impl Case {
         let has_scratch = matches!(self.style, Style::Scratch | Style::Explicit);
         let mut grid = input.clone();
         // What a skipped element ends up with: its own value, or scratch's, which starts at 0.
-        let mut kept = if has_scratch { input.map(|_| 0.0) } else { input.clone() };
+        let mut kept = if has_scratch {
+            input.map(|_| 0.0)
+        } else {
+            input.clone()
+        };
         for iteration in 0..i64::from(self.iterations) {
             grid = grid.map(|[x, y, z]| {
                 let tap = |&([dx, dy, dz], weight): &([i64; 3], f64)| {
-                    let is_outside = self.style == Style::Points && !(0..self.size[0] as i64).contains(&(x + dx));
-                    if is_outside { 0.0 } else { weight * grid.at([x + dx, y + dy, z + dz]) }
+                    let is_outside = self.style == Style::Points
+                        && !(0..self.size[0] as i64).contains(&(x + dx));
+                    if is_outside {
+                        0.0
+                    } else {
+                        weight * grid.at([x + dx, y + dy, z + dz])
+                    }
                 };
                 let sum: f64 = self.taps.iter().map(tap).sum();
                 let last = self.taps.last().map_or(0.0, tap);
@@ -110,14 +173,21 @@ impl Case {
 
     fn check(&self, device: &Device) {
         let input = Grid::random(9, self.size);
-        let data = if self.style == Style::Points { crate::floats(&self.size[..1], &input.numbers) } else { input.data() };
+        let data = if self.style == Style::Points {
+            crate::floats(&self.size[..1], &input.numbers)
+        } else {
+            input.data()
+        };
         let expected = self.expected(&input);
         let mut kernel = pipeline(&self.source());
         kernel.set_iterations(self.iterations);
         for plain in [false, true] {
             println!("{self:?}, plain: {plain}");
             kernel.settings.no_optimize = plain;
-            assert_close(&result(kernel.run(device, [data.clone().named("a")])), &expected.numbers);
+            assert_close(
+                &result(kernel.run(device, [data.clone().named("a")])),
+                &expected.numbers,
+            );
         }
     }
 }

@@ -16,40 +16,69 @@ pub struct Grid {
 
 impl Grid {
     pub fn random(seed: u64, size: [usize; 3]) -> Self {
-        Self { size, numbers: random(seed, size.iter().product()) }
+        Self {
+            size,
+            numbers: random(seed, size.iter().product()),
+        }
     }
 
     pub fn data(&self) -> Data {
         let [width, height, depth] = self.size;
-        floats(&[depth, height, width][usize::from(depth == 1)..], &self.numbers)
+        floats(
+            &[depth, height, width][usize::from(depth == 1)..],
+            &self.numbers,
+        )
     }
 
     /// The nearest cell.
     pub fn at(&self, position: [i64; 3]) -> f64 {
-        let [x, y, z] = [0, 1, 2].map(|axis| position[axis].clamp(0, self.size[axis] as i64 - 1) as usize);
+        let [x, y, z] =
+            [0, 1, 2].map(|axis| position[axis].clamp(0, self.size[axis] as i64 - 1) as usize);
         self.numbers[(z * self.size[1] + y) * self.size[0] + x]
     }
 
     pub fn map(&self, cell: impl Fn([i64; 3]) -> f64) -> Self {
         let [width, height, _] = self.size;
-        let position = |index: usize| [index % width, index / width % height, index / width / height].map(|axis| axis as i64);
-        Self { size: self.size, numbers: (0..self.numbers.len()).map(|index| cell(position(index))).collect() }
+        let position = |index: usize| {
+            [
+                index % width,
+                index / width % height,
+                index / width / height,
+            ]
+            .map(|axis| axis as i64)
+        };
+        Self {
+            size: self.size,
+            numbers: (0..self.numbers.len())
+                .map(|index| cell(position(index)))
+                .collect(),
+        }
     }
 
     /// The mean of each 3×3×3 block, where any `mask` is 0.5 or more.
     pub fn blurred(&self, mask: Option<&Self>, iterations: u32) -> Self {
         (0..iterations).fold(self.clone(), |grid, _| {
-            grid.map(|[x, y, z]| match mask.is_some_and(|mask| mask.at([x, y, z]) < 0.5) {
-                true => grid.at([x, y, z]),
-                false => (0..27).map(|tap| grid.at([x + tap % 3 - 1, y + tap / 3 % 3 - 1, z + tap / 9 - 1])).sum::<f64>() / 27.0,
-            })
+            grid.map(
+                |[x, y, z]| match mask.is_some_and(|mask| mask.at([x, y, z]) < 0.5) {
+                    true => grid.at([x, y, z]),
+                    false => {
+                        (0..27)
+                            .map(|tap| {
+                                grid.at([x + tap % 3 - 1, y + tap / 3 % 3 - 1, z + tap / 9 - 1])
+                            })
+                            .sum::<f64>()
+                            / 27.0
+                    }
+                },
+            )
         })
     }
 
     /// Linear interpolation, with cell centres at +0.5.
     pub fn sample(&self, position: [f64; 3]) -> f64 {
         let corner = |corner: i64| {
-            let cell = [0, 1, 2].map(|axis| (position[axis] - 0.5).floor() as i64 + (corner >> axis & 1));
+            let cell =
+                [0, 1, 2].map(|axis| (position[axis] - 0.5).floor() as i64 + (corner >> axis & 1));
             let weight = |axis: usize| 1.0 - (position[axis] - 0.5 - cell[axis] as f64).abs();
             self.at(cell) * weight(0) * weight(1) * weight(2)
         };
@@ -68,24 +97,46 @@ impl Mesh {
         let mut faces = Vec::new();
         for corner in (0..columns * (rows - 1)).filter(|corner| corner % columns < columns - 1) {
             let [a, b, c, d] = [corner, corner + 1, corner + columns + 1, corner + columns];
-            faces.extend(if corner % 3 == 0 { vec![vec![a, b, c], vec![a, c, d]] } else { vec![vec![a, b, c, d]] });
+            faces.extend(if corner % 3 == 0 {
+                vec![vec![a, b, c], vec![a, c, d]]
+            } else {
+                vec![vec![a, b, c, d]]
+            });
         }
-        Self { points: random(seed, 3 * (columns * rows + 1)), faces }
+        Self {
+            points: random(seed, 3 * (columns * rows + 1)),
+            faces,
+        }
     }
 
     pub fn data(&self) -> Data {
         let mut text = String::new();
         for point in self.points.chunks(3) {
-            writeln!(text, "v {} {} {}", point[0] as f32, point[1] as f32, point[2] as f32).unwrap();
+            writeln!(
+                text,
+                "v {} {} {}",
+                point[0] as f32, point[1] as f32, point[2] as f32
+            )
+            .unwrap();
         }
         for face in &self.faces {
-            writeln!(text, "f {}", face.iter().map(|point| (point + 1).to_string()).collect::<Vec<_>>().join(" ")).unwrap();
+            writeln!(
+                text,
+                "f {}",
+                face.iter()
+                    .map(|point| (point + 1).to_string())
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            )
+            .unwrap();
         }
         file("mesh.obj", text)
     }
 
     pub fn smoothed(&self, iterations: u32) -> Vec<f64> {
-        let mut rings: Vec<BTreeSet<usize>> = (0..self.points.len() / 3).map(|point| [point].into()).collect();
+        let mut rings: Vec<BTreeSet<usize>> = (0..self.points.len() / 3)
+            .map(|point| [point].into())
+            .collect();
         for face in &self.faces {
             for (&from, &to) in face.iter().zip(face.iter().cycle().skip(1)) {
                 rings[from].insert(to);
@@ -95,7 +146,10 @@ impl Mesh {
         (0..iterations).fold(self.points.clone(), |points, _| {
             let mean = |index: usize| {
                 let ring = &rings[index / 3];
-                ring.iter().map(|other| points[3 * other + index % 3]).sum::<f64>() / ring.len() as f64
+                ring.iter()
+                    .map(|other| points[3 * other + index % 3])
+                    .sum::<f64>()
+                    / ring.len() as f64
             };
             (0..points.len()).map(mean).collect()
         })

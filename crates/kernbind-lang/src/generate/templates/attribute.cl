@@ -1,6 +1,10 @@
 KB_FUNCTION $TYPE $AT_getAt(kb_context *kb, int index) {
-    if (!$AT_holds(kb, index, $LEN, 0)) return 0; //? BOUND
-    return $AT_load(kb, index, 0, 0);
+    // With no branch around the load, the loads of a loop over neighbours overlap. //? FILLED
+    const bool holds = $AT_holds(kb, index, $LEN, 0); //? FILLED
+    const $TYPE value = $AT_load(kb, holds ? index : 0, 0, 0); //? FILLED
+    return holds ? value : ($TYPE)0; //? FILLED
+    if (!$AT_holds(kb, index, $LEN, 0)) return 0; //? EMPTY
+    return $AT_load(kb, index, 0, 0); //? !FILLED
 }
 
 KB_FUNCTION void $AT_setAt(kb_context *kb, int index, $TYPE value) {

@@ -10,6 +10,7 @@
 
 typedef struct {
     int x, y, z; // The element, in stored order.
+    kb_room room;
     int begin, length; //? WORKSETS
     fpreal time, time_step;
     int frame, iteration;

@@ -7,5 +7,8 @@
         return; //? RAGGED
     } //? RAGGED
     #pragma unroll
-    for (int row = 0; row < $EACH; row++) kb_element(kb, x, top + row, z);
+    for (int row = 0; row < $EACH; row++) {
+        kb->room = (kb_room){.above = row, .below = $EACH - 1 - row};
+        kb_element(kb, x, top + row, z);
+    }
 }

@@ -5,10 +5,10 @@
 #define $AT_border $BORDER
 
 KB_FUNCTION $TYPE $AT_fetch(const kb_context *kb, int x, int y) {
-    if ((uint)x >= $XRES || (uint)y >= $YRES) return 0; //? ZEROBORDER
-    x = $BORDERINDEX(x, $XRES); //? !ZEROBORDER
-    y = $BORDERINDEX(y, $YRES); //? !ZEROBORDER
-    return $AT_load(kb, x, $ROW, 0);
+    y = $ROW;
+    const bool near_x = $NEARX, near_y = $NEARY;
+    if ((!near_x && (uint)x >= $XRES) || (!near_y && (uint)y >= $YRES)) return 0; //? ZEROBORDER
+    return $AT_load(kb, near_x ? kb_beside(x, kb->x) : $BORDERINDEX(x, $XRES), near_y ? y : $BORDERINDEX(y, $YRES), 0);
 }
 
 KB_FUNCTION $TYPE $AT_bufferIndex(const kb_context *kb, int2 p) { return $AT_fetch(kb, p.x, p.y); }

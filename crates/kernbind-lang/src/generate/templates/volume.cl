@@ -17,7 +17,8 @@ KB_FUNCTION bool $AT_valid(const kb_context *kb, int x, int y, int z) {
 }
 
 KB_FUNCTION $TYPE $AT_getAt(const kb_context *kb, int x, int y, int z) {
-    return $AT_load(kb, kb_clamp_index(x, $XRES), kb_clamp_index(y, $YRES), kb_clamp_index(z, $ZRES));
+    const bool near_x = $NEARX, near_y = $NEARY;
+    return $AT_load(kb, near_x ? kb_beside(x, kb->x) : kb_clamp_index(x, $XRES), near_y ? y : kb_clamp_index(y, $YRES), kb_clamp_index(z, $ZRES));
 }
 
 KB_FUNCTION void $AT_setAt(kb_context *kb, int x, int y, int z, $TYPE value) {

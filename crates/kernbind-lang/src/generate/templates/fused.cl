@@ -1,0 +1,10 @@
+typedef struct {
+    kb_room room;
+    $FIELDS
+} kb_context;
+
+// All the steps, for one element. What only passes from step to step never reaches memory.
+KB_FUNCTION void kb_element(kb_context *kb, int x, int y, int z) {
+    $BETWEEN
+    $CALLS
+}
