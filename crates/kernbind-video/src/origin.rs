@@ -5,11 +5,12 @@ use std::sync::{Arc, OnceLock};
 
 use crate::ffmpeg::{Chapter, Dictionary, Packet, Stream};
 use crate::read::Traits;
-use crate::{Ratio, Timing};
+use crate::{Ratio, Source, Timing};
 
 /// A video's other streams, chapters, tags and metadata, on their way from a
 /// [`Reader`](crate::Reader) to a [`Writer`](crate::Writer).
 pub struct Origin {
+    pub(crate) source: Source,
     pub(crate) video: Arc<Stream>,
     pub(crate) traits: Traits,
     /// The unit of the frames' times.

@@ -8,6 +8,7 @@ mod session;
 mod split;
 mod timeline;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::mpsc::channel;
 
@@ -19,7 +20,7 @@ use self::packets::Packets;
 use self::parts::Parts;
 pub(crate) use self::probe::{Traits, describe, side_data};
 pub(crate) use self::session::software_decoder;
-use self::session::{Pixels, Session, Setup};
+use self::session::{Decoded, Pixels, Session, Setup};
 use self::timeline::Timeline;
 use crate::ffmpeg::{Demuxer, Stream, codec_name, known, sys};
 use crate::hardware::Hardware;
@@ -27,6 +28,9 @@ use crate::origin::{Ending, Origin};
 use crate::{Error, ErrorKind, Frame, HostFrame, Ratio, Result};
 
 const HOST_BUDGET: usize = 256 << 20;
+
+/// Decoders seldom predict from a frame further back than this.
+const LONGEST_HOLD: usize = 24;
 
 /// What is known of a video once it is open.
 #[derive(Clone, Debug)]
@@ -61,6 +65,9 @@ pub struct Reader {
     options: ReadOptions,
     queue: Queue,
     parts: Parts,
+    /// What the decoders have delivered, and how much of it may be held back.
+    held: VecDeque<Result<Option<Decoded>>>,
+    most_held: usize,
     timeline: Timeline,
     /// The first frame wanted, which was read to learn its time.
     peeked: Option<Frame>,
@@ -224,6 +231,11 @@ impl Reader {
                 options.memory_budget.unwrap_or(room / share),
             )?,
             timeline: Timeline::new(stream.tick, frame_rate, stamped, first_index),
+            held: VecDeque::new(),
+            most_held: match options.for_drawing && !source.is_live() {
+                true => (HOST_BUDGET / 4 / info.layout.planes()[0].bytes()).min(LONGEST_HOLD),
+                false => 0,
+            },
             peeked: None,
             origin: Some(Origin {
                 tick: if stamped {
@@ -236,6 +248,7 @@ impl Reader {
                 } else {
                     Vec::new()
                 },
+                source: source.clone(),
                 video: stream,
                 packets: receiver,
                 start: None,
@@ -277,6 +290,7 @@ impl Reader {
         }
         self.decode().map_err(|error| {
             self.parts.close();
+            self.held.clear();
             let (source, position) = (&self.source, self.timeline.position());
             match error.kind() {
                 ErrorKind::Damaged => {
@@ -288,6 +302,17 @@ impl Reader {
         })
     }
 
+    fn next_decoded(&mut self) -> Result<Option<Decoded>> {
+        let is_needed = |oldest: &Result<Option<Decoded>>| matches!(oldest, Ok(Some(Decoded { pixels: Pixels::Borrowed(picture), .. })) if !picture.is_exclusive());
+        while self.held.len() <= self.most_held
+            && self.held.front().is_none_or(is_needed)
+            && matches!(self.held.back(), None | Some(Ok(Some(_))))
+        {
+            self.held.push_back(self.parts.next(&self.options.cancel));
+        }
+        self.held.pop_front().unwrap_or(Ok(None))
+    }
+
     fn decode(&mut self) -> Result<Option<Frame>> {
         loop {
             if self.options.end_frame == Some(self.timeline.count()) {
@@ -295,7 +320,7 @@ impl Reader {
                 self.ending.reach(false);
                 return Ok(None);
             }
-            let Some(decoded) = self.parts.next(&self.options.cancel)? else {
+            let Some(decoded) = self.next_decoded()? else {
                 self.ending.reach(true);
                 return Ok(None);
             };

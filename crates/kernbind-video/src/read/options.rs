@@ -85,6 +85,9 @@ pub struct ReadOptions {
     pub frame_rate: Option<Ratio>,
     /// Keep sound, subtitles and data for a writer; see [`Reader::take_origin`](crate::Reader::take_origin).
     pub keep_other_streams: bool,
+    /// The frames will be drawn on in place. Reading a file then waits a little for a software
+    /// decoder to give each one up, which saves a copy.
+    pub for_drawing: bool,
     /// Warn of damage and go on, where it would be an error.
     pub ignore_damage: bool,
     /// The number of decoders that work on parts of the video at once. The default keeps all of a

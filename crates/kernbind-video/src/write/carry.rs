@@ -48,20 +48,20 @@ impl Carrier {
         video: &Stream,
         muxer: &mut Muxer<File>,
     ) -> Result<Self> {
-        let mut tracks = HashMap::new();
+        let (source, mut tracks) = (&origin.source, HashMap::new());
         for (number, stream) in &origin.others {
             let summary = stream.summary();
             let (way, converted) = match find_way(stream, container, video) {
                 Ok(found) => found,
                 Err(reason) => {
-                    log::warn!("stream {number} ({summary}) is left out: {reason}");
+                    log::warn!("{source}: stream {number} ({summary}) is left out: {reason}");
                     continue;
                 }
             };
             if let Some(converted) = &converted {
                 let (container, result) = (container.name(), converted.summary());
                 log::warn!(
-                    "stream {number} ({summary}) is converted to {result}, since {container} cannot hold it"
+                    "{source}: stream {number} ({summary}) is converted to {result}, since {container} cannot hold it"
                 );
             }
             let written = converted.as_ref().unwrap_or(stream);

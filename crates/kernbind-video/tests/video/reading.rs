@@ -180,12 +180,14 @@ fn drawing_on_a_frame_harms_no_later_frame() {
         "{PATTERN} -frames 60 -x264-params keyint=infinite:ref=8:bframes=0 chain.mp4"
     ));
     let expected = folder.raw("chain.mp4", "");
-    for device in devices() {
-        let (queue, mut found) = (device.queue().unwrap(), Vec::new());
-        for frame in folder
-            .open("chain.mp4", &device, &ReadOptions::default())
-            .unwrap()
-        {
+    for (device, for_drawing) in devices()
+        .into_iter()
+        .flat_map(|device| [(device.clone(), false), (device, true)])
+    {
+        let (queue, mut found, mut options) =
+            (device.queue().unwrap(), Vec::new(), ReadOptions::default());
+        options.for_drawing = for_drawing;
+        for frame in folder.open("chain.mp4", &device, &options).unwrap() {
             let frame = frame.unwrap();
             found.extend(raw(std::slice::from_ref(&frame), &device));
             for plane in &frame.planes {
@@ -193,6 +195,9 @@ fn drawing_on_a_frame_harms_no_later_frame() {
             }
         }
         assert!(found == expected, "{device}");
+        // All but the last few frames are given up in time.
+        let copied = queue.counters().copied_bytes as usize;
+        assert!(!for_drawing || copied < expected.len() / 2, "{device}");
     }
 }
 

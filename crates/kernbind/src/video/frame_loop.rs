@@ -56,7 +56,7 @@ impl Job {
         seconds: &mut Seconds,
     ) -> Result<(Inputs, Plan)> {
         let (inputs, described) = timed(&mut seconds.read, || {
-            Inputs::open(self, &pipeline.settings, device, videos_at_once)
+            Inputs::open(self, pipeline, device, videos_at_once)
         })?;
         let target = target(&inputs.device, &pipeline.settings);
         let plan = timed(&mut seconds.compile, || {

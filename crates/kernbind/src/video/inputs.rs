@@ -6,8 +6,9 @@ use kernbind_video::{Frame, Origin, Ratio, ReadOptions, Reader, Source, Timing};
 use super::numbered::Numbered;
 use super::{FrameRange, is_video, numbered_input};
 use crate::execute::Executor;
+use crate::pipeline::Action;
 use crate::plan::{self, Input};
-use crate::{Error, Job, Result, Settings};
+use crate::{Error, Job, Pipeline, Result};
 
 /// Matroska rounds times to milliseconds, so frames that belong together may differ by this.
 const SAME_TIME: f64 = 0.0011;
@@ -51,10 +52,11 @@ impl Inputs {
     /// Opens `job`'s inputs, and describes them for the planner.
     pub fn open(
         job: &Job,
-        settings: &Settings,
+        pipeline: &Pipeline,
         device: Device,
         videos_at_once: usize,
     ) -> Result<(Self, Vec<Input>)> {
+        let settings = &pipeline.settings;
         settings.validate()?;
         let range = job.video.frames.unwrap_or_default();
         let asked_rate = settings.fps.and_then(Ratio::frame_rate);
@@ -90,6 +92,9 @@ impl Inputs {
                 options.videos_at_once = videos_at_once * videos;
                 if leads {
                     (options.first_frame, options.end_frame) = (range.first, range.end);
+                    options.for_drawing = pipeline
+                        .all_steps()
+                        .any(|step| matches!(step.action, Action::Watermark(_)));
                     options.keep_other_streams =
                         job.outputs.iter().any(|output| is_video(&output.path));
                 }
