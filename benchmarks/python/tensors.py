@@ -31,8 +31,8 @@ def stacked(frames: Iterator[Any]) -> Iterator[Any]:
 
 def with_kernbind(device: str, path: str) -> Iterator[Any]:
     for batch in kb.Video(path).tensors((SIDE, SIDE), BATCH, device=device):
+        batch.__dlpack__(stream=-1)  # Waits until it is complete.
         yield batch
-    batch.numpy()
 
 
 def decode_only(device: str, path: str) -> Iterator[Any]:
@@ -67,22 +67,28 @@ def with_opencv(interpolation: str, path: str) -> Iterator[Any]:
     return stacked(frames())
 
 
-def with_pynvvideocodec(mode: str, path: str) -> Iterator[Any]:
+def with_pynvvideocodec(mode: str | None, copies: int, path: str) -> Iterator[Any]:
+    """It gives a file one decoder, so several `copies` of the file are read at once to use more."""
     import PyNvVideoCodec as nvc
     import torch
 
-    decoder = nvc.ThreadedDecoder(
-        path, 2 * BATCH, use_device_memory=True, output_color_type=nvc.OutputColorType.RGBP
-    )
+    color = nvc.OutputColorType.RGBP if mode else nvc.OutputColorType.NATIVE
+    decoders = [
+        nvc.ThreadedDecoder(path, 2 * BATCH, output_color_type=color) for _ in range(copies)
+    ]
     try:
-        while frames := decoder.get_batch_frames(BATCH):
-            batch = torch.stack([torch.from_dlpack(frame) for frame in frames]).float()
-            small = torch.nn.functional.interpolate(batch, (SIDE, SIDE), mode=mode).div_(255)
-            # The decoder reuses the frames' memory at the next call.
-            torch.cuda.synchronize()
-            yield small
+        for decoder in itertools.cycle(decoders):
+            if not (frames := decoder.get_batch_frames(BATCH)):
+                return
+            if mode:
+                batch = torch.stack([torch.from_dlpack(frame) for frame in frames]).float()
+                frames = torch.nn.functional.interpolate(batch, (SIDE, SIDE), mode=mode).div_(255)
+                # The decoder reuses the frames' memory at the next call.
+                torch.cuda.synchronize()
+            yield frames
     finally:
-        decoder.end()
+        for decoder in decoders:
+            decoder.end()
 
 
 def main() -> None:
@@ -100,8 +106,9 @@ def main() -> None:
         "kernbind, decoding alone": ("kernbind", partial(decode_only, device)),
     }
     if device.startswith("cuda"):
-        for mode in ("area", "bilinear"):
-            ways[f"PyNvVideoCodec, {mode}"] = ("PyNvVideoCodec", partial(with_pynvvideocodec, mode))
+        for resize, copies in [("area", 1), ("bilinear", 1), ("bilinear", 7), (None, 7)]:
+            label = f"PyNvVideoCodec ×{copies}, {resize or 'decoding alone'}"
+            ways[label] = ("PyNvVideoCodec", partial(with_pynvvideocodec, resize, copies))
     else:
         for mode in ("AREA", "FAST_BILINEAR"):
             ways[f"PyAV, {mode}"] = ("av", partial(with_pyav, mode))
@@ -110,19 +117,20 @@ def main() -> None:
 
     for label, (library, way) in ways.items():
         if importlib.util.find_spec(library) is None:
-            print(f"{label:28}left out: {library} is not installed")
+            print(f"{label:36}left out: {library} is not installed")
             continue
-        next(way(arguments.video))
+        if label != "kernbind, decoding alone":
+            next(way(arguments.video))
         rates = []
         for _ in range(arguments.rounds):
             start, frames = time.perf_counter(), 0
             for batch in way(arguments.video):
                 frames += len(batch)
-                if time.perf_counter() - start > arguments.limit:
+                if (seconds := time.perf_counter() - start) > arguments.limit:
                     break
-            rates.append(frames / (time.perf_counter() - start))
+            rates.append(frames / seconds)
         each = ", ".join(f"{rate:.0f}" for rate in rates)
-        print(f"{label:28}{np.median(rates):7.0f} frames a second  ({each})", flush=True)
+        print(f"{label:36}{np.median(rates):7.0f} frames a second  ({each})", flush=True)
 
 
 if __name__ == "__main__":

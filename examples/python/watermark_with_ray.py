@@ -59,8 +59,6 @@ def main() -> int:
         fn_args=(pipeline, arguments.output.absolute()),
         num_cpus=arguments.cpus,
         num_gpus=arguments.gpus,
-        # A video that kills every worker must not be tried for ever.
-        max_retries=3,
     )
     failures = 0
     for row in marked.iter_rows():

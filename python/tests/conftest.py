@@ -33,13 +33,21 @@ def affine():
 
 @pytest.fixture(scope="session")
 def make_clip(tmp_path_factory):
-    """Encodes FFmpeg's moving test picture at 25 frames a second."""
+    """Encodes moving waves of colour at 25 frames a second."""
 
     def make(name, frames, size="320x192", *options):
+        width, height = map(int, size.split("x"))
+        y, x = np.mgrid[:height, :width].astype(np.float32)
+        planes = [
+            128 + 90 * np.sin(x[::step, ::step] / across + y[::step, ::step] / down + frame / 3)
+            for frame in range(frames)
+            for step, across, down in [(1, 11, 17), (2, -29, 13), (2, 19, -37)]
+        ]
+        samples = b"".join(plane.astype(np.uint8).tobytes() for plane in planes)
+        source = ["-f", "rawvideo", "-pix_fmt", "yuv420p", "-s", size, "-r", "25", "-i", "-"]
         path = tmp_path_factory.mktemp("clips") / name
-        source = ["-f", "lavfi", "-i", f"testsrc2={size}:rate=25,gblur=sigma=3"]
-        encoding = ["-frames:v", str(frames), "-pix_fmt", "yuv420p", "-g", "12", *options]
-        subprocess.run(["ffmpeg", "-v", "error", *source, *encoding, path], check=True)
+        command = ["ffmpeg", "-v", "error", *source, "-g", "12", *options, path]
+        subprocess.run(command, input=samples, check=True)
         return path
 
     return make

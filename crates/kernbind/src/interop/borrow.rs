@@ -6,7 +6,7 @@ use kernbind_data::{Array, Class, Field};
 use kernbind_runtime::{Argument, Buffer, Device, Kernel, Launch, Queue, Range};
 use kernbind_types::HostBytes;
 
-use super::{Stream, View};
+use super::{Stream, View, returns};
 use crate::data::{Data, Resident};
 use crate::error::{Error, Result};
 
@@ -71,6 +71,7 @@ pub unsafe fn borrow(view: &View, owner: impl Send + Sync + 'static) -> Result<D
     );
     // SAFETY: the span runs from the lowest number to the highest; the caller answers for the rest.
     let mut buffer = unsafe { queue.device().adopt_cuda(start as u64, span, false, owner) }?;
+    returns::linger(&buffer);
     if !view.is_dense() || !address.is_multiple_of(ALIGNMENT) {
         buffer = gather(&queue, buffer, view)?;
     }

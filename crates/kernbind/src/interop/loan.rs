@@ -1,18 +1,11 @@
 //! Our arrays, for another library to read and write.
 
-use std::sync::LazyLock;
-use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::Duration;
-
 use kernbind_runtime::Device;
 use kernbind_types::HostBytes;
 
-use super::View;
+use super::{View, returns};
 use crate::data::{Data, Resident};
 use crate::error::Result;
-
-/// Returned memory of less than this size waits a moment for more, to share the cost of a wait.
-const SMALL: usize = 1 << 20;
 
 /// An array's memory, which stays where it is and is not reused while the loan lasts.
 ///
@@ -89,34 +82,10 @@ impl Loan {
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        static RETURNS: LazyLock<Sender<Resident>> = LazyLock::new(|| {
-            let (sender, receiver) = mpsc::channel();
-            let thread = std::thread::Builder::new().name("kernbind-loans".into());
-            drop(thread.spawn(move || release(&receiver)));
-            sender
-        });
-        if self.view.cuda.is_some()
-            && let Some(resident) = self.resident.take()
-            && let Err(mpsc::SendError(resident)) = RETURNS.send(resident)
+        if let Some(Resident { buffer, queue, .. }) =
+            self.resident.take_if(|_| self.view.cuda.is_some())
         {
-            drop(resident.queue.device().finish_cuda_context());
+            returns::drop_when_idle(buffer, queue.device().clone());
         }
-    }
-}
-
-/// Lets go of each buffer once the borrower's work has ended. It may have used any stream, even one
-/// that is gone by now, so this waits for the whole context, as `cudaFree` does.
-fn release(returns: &Receiver<Resident>) {
-    while let Ok(first) = returns.recv() {
-        if first.buffer.len() < SMALL {
-            std::thread::sleep(Duration::from_millis(1));
-        }
-        let returned: Vec<Resident> = [first].into_iter().chain(returns.try_iter()).collect();
-        let mut devices: Vec<&Device> = returned.iter().map(|each| each.queue.device()).collect();
-        devices.dedup();
-        // A failure belongs to the work that caused it, and is reported there.
-        devices
-            .iter()
-            .for_each(|device| drop(device.finish_cuda_context()));
     }
 }

@@ -5,6 +5,7 @@
 
 mod borrow;
 mod loan;
+mod returns;
 mod stream;
 
 use kernbind_types::Scalar;

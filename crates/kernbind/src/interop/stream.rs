@@ -10,6 +10,8 @@ use crate::error::Result;
 /// Runs may get ahead of the device by two to three times this much memory, or by two runs.
 const STRETCH_BYTES: usize = 64 << 20;
 
+thread_local!(static STREAMS: RefCell<Vec<Stream>> = const { RefCell::new(Vec::new()) });
+
 /// The queue on which [`Runner`](crate::Runner)s put this thread's work for one device.
 #[derive(Clone, Debug)]
 pub struct Stream {
@@ -28,7 +30,6 @@ struct Backlog {
 impl Stream {
     /// The calling thread's stream on `device`.
     pub fn of(device: &Device) -> Result<Self> {
-        thread_local!(static STREAMS: RefCell<Vec<Stream>> = const { RefCell::new(Vec::new()) });
         STREAMS.with_borrow_mut(|streams| {
             if let Some(known) = streams.iter().find(|known| known.queue.device() == device) {
                 return Ok(known.clone());
@@ -44,7 +45,11 @@ impl Stream {
 
     /// The calling thread's stream on the device that CUDA knows as `ordinal`.
     pub fn of_cuda(ordinal: i32) -> Result<Self> {
-        Self::of(&Device::select(&format!("cuda:{ordinal}"))?)
+        let is_it = |known: &&Self| known.queue.device().cuda_ordinal() == Some(ordinal);
+        match STREAMS.with_borrow(|streams| streams.iter().find(is_it).cloned()) {
+            Some(known) => Ok(known),
+            None => Self::of(&Device::select(&format!("cuda:{ordinal}"))?),
+        }
     }
 
     /// Its `CUstream`.
