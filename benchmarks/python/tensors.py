@@ -96,7 +96,9 @@ def main() -> None:
     parser.add_argument("video")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--limit", type=float, default=60, help="the most seconds for one pass")
+    parser.add_argument(
+        "--limit", type=float, default=60, help="seconds after which to stop a peer"
+    )
     arguments = parser.parse_args()
     device = kb.array([0.0], arguments.device).device or ""
     print(f"{arguments.video} on {device}: {kb.Video(arguments.video).info}")
@@ -126,7 +128,8 @@ def main() -> None:
             start, frames = time.perf_counter(), 0
             for batch in way(arguments.video):
                 frames += len(batch)
-                if (seconds := time.perf_counter() - start) > arguments.limit:
+                seconds = time.perf_counter() - start
+                if seconds > arguments.limit and library != "kernbind":
                     break
             rates.append(frames / seconds)
         each = ", ".join(f"{rate:.0f}" for rate in rates)

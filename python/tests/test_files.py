@@ -34,6 +34,14 @@ def test_pictures_keep_their_depth_and_their_own_tags(device, random, tmp_path):
     assert_allclose(invert.run(kb.image(pixels), device=device).result, 1 - pixels / 255, atol=1e-6)
 
 
+def test_a_logo_that_changes_on_disk_is_read_again(tmp_path):
+    mark = kb.Pipeline("watermark").using({"logo": tmp_path / "logo.png", "at": (0, 0)})
+    black = kb.image(np.zeros((13, 17, 3), np.float32))
+    for level in (255, 51):
+        kb.write(tmp_path / "logo.png", kb.image(np.full((4, 4, 3), level, np.uint8)))
+        assert_allclose(mark.run(black).result.numpy()[1, 1], [level / 255] * 3, atol=1e-3)
+
+
 def test_a_mesh_goes_through_many_runs_and_a_file(device, tmp_path):
     smooth, expected = kb.builtin("smooth"), POINTS
     mesh = kb.mesh(POINTS, FACES, point={"heat": np.float32([1, 2, 3, 4, 5])})

@@ -127,6 +127,14 @@ def test_a_kernel_with_no_input_takes_a_size(device):
     assert_array_equal(ramp.run(size=(5, 3), device=device)["v"], [np.arange(2, 7)] * 3)
 
 
+def test_a_kernel_that_prints_runs_on_every_device(device):
+    # CUDA cannot print, so there this moves to the same card's OpenCL device.
+    kernel = kb.Kernel('#bind layer &x float\n@KERNEL { printf("saw %d\\n", (int)@x); @x += 1; }')
+    data = kb.array(np.float32([[41]]), device)
+    assert [kernel.run(data).result.numpy().item() for _ in range(2)] == [42, 42]
+    assert (data.device, data.numpy().item()) == (device, 41)
+
+
 def test_threads_share_a_kernel(affine, device):
     def run(number):
         x = np.full(SHAPE, number, np.float32)

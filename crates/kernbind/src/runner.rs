@@ -1,9 +1,10 @@
 //! Calls a pipeline many times, for little more than the cost of its launches.
 
+use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use kernbind_data::Field;
+use kernbind_data::{Field, Format};
 use kernbind_lang::Kind;
 use kernbind_runtime::{Buffer, Device, DriverKind};
 use kernbind_types::Scalar;
@@ -12,8 +13,8 @@ use crate::data::hollow;
 use crate::error::Result;
 use crate::execute::{Executor, Moment};
 use crate::interop::Stream;
-use crate::pipeline::{Action, Step};
-use crate::plan::{Input, Plan, Source, Want, parm_bytes, target};
+use crate::pipeline::{Action, Call, Step};
+use crate::plan::{Input, Parm, Plan, Source, Want, parm_bytes, target};
 use crate::stats::timed;
 use crate::{Cancel, Data, Pipeline, Results, Seconds, Settings};
 
@@ -107,6 +108,7 @@ impl Runner {
         let found = is_reusable
             .then(|| self.take(pipeline, device, inputs))
             .flatten();
+        let is_kept = found.is_some() || is_reusable && !pipeline.all_steps().any(reads_files);
         let mut prepared = match found {
             Some(prepared) => prepared,
             None => Prepared::new(pipeline, device, inputs, &is_fixed)?,
@@ -129,7 +131,7 @@ impl Runner {
         }
         let mut results = Results::collect(executor)?;
         stream.keep_pace(executor.release())?;
-        if is_reusable {
+        if is_kept {
             let mut kept = self.kept();
             let oldest = (kept.len() >= KEPT).then(|| kept.remove(0));
             kept.push(prepared);
@@ -208,61 +210,63 @@ impl Prepared {
         if self.pipeline.steps == wanted.steps {
             return true;
         }
-        // Whatever is left different, once the arguments have changed, needs another plan.
-        let mut steps = self.pipeline.steps.clone();
-        let mut changes = Vec::new();
-        let listed = self.executor.visit_parms(&mut |parm| {
-            let calls = call_of(&mut steps, &parm.step).zip(
-                wanted
-                    .all_steps()
-                    .find(|step| step.name == parm.step)
-                    .and_then(Step::call),
-            );
-            let mut change = None;
-            if let Some((ours, theirs)) = calls
-                && let Some(binding) = ours.kernel.parsed.bindings.get(parm.binding)
-            {
-                // An optional parm's presence is part of the code.
-                let value = theirs.parameters.get(&binding.name);
-                if !binding.optional
-                    || value.is_some() && ours.parameters.contains_key(&binding.name)
-                {
-                    match value {
-                        Some(value) => {
-                            drop(ours.parameters.insert(binding.name.clone(), value.clone()))
-                        }
-                        None if binding.default.is_some() => {
-                            drop(ours.parameters.remove(&binding.name))
-                        }
-                        None => {}
-                    }
-                    change = Some(parm_bytes(binding, ours.parameters.get(&binding.name))?);
-                }
-            }
-            changes.push(change);
-            Ok(())
-        });
-        if listed.is_err() || steps != wanted.steps {
+        let (mut steps, parms) = (self.pipeline.steps.clone(), self.executor.parms());
+        let changes: Vec<_> = parms
+            .iter()
+            .map(|parm| take_value(parm, &mut steps, wanted))
+            .collect();
+        // Whatever is still different needs another plan.
+        if steps != wanted.steps {
             return false;
         }
         self.pipeline.steps = steps;
-        let mut changes = changes.into_iter();
-        let applied = self.executor.visit_parms(&mut |parm| {
-            if let Some(bytes) = changes.next().flatten() {
+        for (parm, bytes) in parms.into_iter().zip(changes) {
+            if let Some(bytes) = bytes {
                 parm.bytes = bytes;
             }
-            Ok(())
-        });
-        applied.is_ok()
+        }
+        true
     }
 }
 
-fn call_of<'a>(steps: &'a mut [Step], name: &str) -> Option<&'a mut crate::pipeline::Call> {
+/// Gives `parm` in `steps` the value that it has in `wanted`, and returns its argument, if a new
+/// argument is all that takes. Planning anew reports a value that is wrong or missing.
+fn take_value(parm: &Parm, steps: &mut [Step], wanted: &Pipeline) -> Option<Vec<u8>> {
+    let ours = call_of(steps, &parm.step)?;
+    let theirs = wanted
+        .all_steps()
+        .find(|step| step.name == parm.step)?
+        .call()?;
+    let binding = ours.kernel.parsed.bindings.get(parm.binding)?;
+    let value = theirs.parameters.get(&binding.name);
+    // Whether an optional parm has a value is part of the code.
+    let suffices = match binding.optional {
+        true => value.is_some() && ours.parameters.contains_key(&binding.name),
+        false => value.is_some() || binding.default.is_some(),
+    };
+    let bytes = parm_bytes(binding, value).ok().filter(|_| suffices)?;
+    match value {
+        Some(value) => ours.parameters.insert(binding.name.clone(), value.clone()),
+        None => ours.parameters.remove(&binding.name),
+    };
+    Some(bytes)
+}
+
+fn call_of<'a>(steps: &'a mut [Step], name: &str) -> Option<&'a mut Call> {
     steps.iter_mut().find_map(|step| match &mut step.action {
         Action::Group(inner) => call_of(inner, name),
         Action::Kernel(call) if step.name == name => Some(call),
         _ => None,
     })
+}
+
+/// Whether planning `step` reads a logo or a ramp's picture, which may have changed by the next run.
+fn reads_files(step: &Step) -> bool {
+    let is_file = |value: &String| Format::from_path(Path::new(value)).is_ok();
+    matches!(step.action, Action::Watermark(_))
+        || step
+            .call()
+            .is_some_and(|call| call.parameters.values().any(is_file))
 }
 
 /// Whether the planner needs the numbers of `input`: for a ramp, for worksets, or to narrow them.

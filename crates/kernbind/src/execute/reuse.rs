@@ -4,7 +4,6 @@ use kernbind_runtime::{Counters, Queue};
 
 use super::Executor;
 use crate::Seconds;
-use crate::error::Result;
 use crate::plan::{Argument, Operation, Parm};
 
 impl Executor {
@@ -38,35 +37,41 @@ impl Executor {
         bytes
     }
 
-    /// Calls `visitor` on each parm that a launch takes as an argument.
-    pub fn visit_parms(&mut self, visitor: &mut impl FnMut(&mut Parm) -> Result<()>) -> Result<()> {
-        visit(&mut self.plan.operations, visitor)
+    /// Each parm that a launch takes as an argument.
+    pub fn parms(&mut self) -> Vec<&mut Parm> {
+        let mut parms = Vec::new();
+        find_parms(&mut self.plan.operations, &mut parms);
+        parms
     }
 }
 
-fn visit(
-    operations: &mut [Operation],
-    visitor: &mut impl FnMut(&mut Parm) -> Result<()>,
-) -> Result<()> {
+fn find_parms<'a>(operations: &'a mut [Operation], parms: &mut Vec<&'a mut Parm>) {
     for operation in operations {
-        match operation {
-            Operation::Launch(launch) | Operation::Shortcut { launch, .. } => {
-                for argument in &mut launch.arguments {
-                    if let Argument::Parm(parm) = argument {
-                        visitor(parm)?;
-                    }
-                }
+        let launch = match operation {
+            Operation::Launch(launch) => launch,
+            Operation::Shortcut {
+                launch,
+                then,
+                otherwise,
+            } => {
+                find_parms(then, parms);
+                find_parms(otherwise, parms);
+                launch
             }
-            _ => {}
-        }
-        if let Operation::Repeat { body, .. }
-        | Operation::Once(body)
-        | Operation::Shortcut {
-            otherwise: body, ..
-        } = operation
-        {
-            visit(body, visitor)?;
-        }
+            Operation::Repeat { body, .. } | Operation::Once(body) => {
+                find_parms(body, parms);
+                continue;
+            }
+            _ => continue,
+        };
+        parms.extend(
+            launch
+                .arguments
+                .iter_mut()
+                .filter_map(|argument| match argument {
+                    Argument::Parm(parm) => Some(parm),
+                    _ => None,
+                }),
+        );
     }
-    Ok(())
 }
