@@ -61,6 +61,78 @@ fn colour_made_from_grey_is_kept() {
 }
 
 #[test]
+fn colour_written_in_place_to_grey_is_kept_or_reported() {
+    let folder = Folder::new();
+    folder.write(
+        "tint.cl",
+        "#bind layer &c float3\n#bind parm tint float3 val={1, 0, 0}\n@KERNEL { @c *= @tint; }",
+    );
+    folder.save("in.png", picture(1, &[10, 200]));
+    folder.save("alpha.png", picture(2, &[10, 77]));
+    for (call, expected) in [
+        ("-i in.png", &[10., 0., 0., 200., 0., 0.][..]),
+        ("-i in.png -p tint=0.5", &[5., 100.]),
+        ("invert -i in.png", &[245., 255., 255., 55., 255., 255.]),
+        ("-i alpha.png -n 2", &[10., 0., 0., 77.]),
+        ("-i alpha.png --channels 4", &[10., 0., 0., 77.]),
+    ] {
+        folder.run(&format!("run tint.cl {call} -o out.png"));
+        assert_eq!(folder.numbers("out.png"), expected, "{call}");
+    }
+    for call in ["-o out.npy", "offset -o out.png"] {
+        let outcome = folder.run(&format!("run tint.cl {call} -i in.png"));
+        assert!(outcome.stderr.contains("`--channels 3` keeps it"), "{call}");
+    }
+    assert_eq!(folder.run("run invert -i in.png -o out.npy").stderr, "");
+}
+
+#[test]
+fn alpha_written_in_place_to_rgb_can_be_read_back() {
+    let folder = Folder::new();
+    folder.write("key.cl", "#bind layer &c\n@KERNEL { @c.w = 0.25f; }");
+    folder.write("over.cl", "#bind layer &c\n@KERNEL { @c.xyz *= @c.w; }");
+    folder.save("in.png", picture(3, &[200, 100, 40]));
+    folder.run("run key.cl over.cl -i in.png -o out.png");
+    assert_eq!(folder.numbers("out.png"), [50., 25., 10.]);
+}
+
+#[test]
+fn floats_made_from_an_array_of_integers_are_not_rounded() {
+    let folder = Folder::new();
+    folder.write(
+        "half.cl",
+        "#bind volume count int\n#bind volume &!result\n@KERNEL { @result = @count / 2.0f; }",
+    );
+    let counts = Array::from_slice(&[1, 2], &[3i64, 7]).unwrap();
+    folder.save("in.npy", Field::new("", kernbind_data::Class::Grid, counts));
+    folder.run("run half.cl -i in.npy -o out.npy");
+    assert_eq!(folder.numbers("out.npy"), [1.5, 3.5]);
+}
+
+#[test]
+fn a_picture_may_only_lend_its_size() {
+    let folder = Folder::new();
+    folder.write("ramp.cl", "#bind layer &!x float\n@KERNEL { @x = @ix; }");
+    folder.save("in.png", picture(1, &[10, 200]));
+    folder.run("run ramp.cl -i in.png -o out.png");
+    assert_eq!(folder.numbers("out.png"), [0., 255.]);
+}
+
+#[test]
+fn a_name_that_breaks_a_chain_is_pointed_to() {
+    let folder = Folder::new();
+    folder.write("copy.cl", COPY);
+    folder.save("in.png", picture(1, &[10, 200]));
+    for (steps, advice) in [
+        ("invert blur", "to pass it `src`"),
+        ("copy.cl copy.cl", "copy.2 does not read the result"),
+    ] {
+        let outcome = folder.run(&format!("run {steps} -i src=in.png -o out.png"));
+        assert!(outcome.stderr.contains(advice), "{}", outcome.stderr);
+    }
+}
+
+#[test]
 fn heights_in_metres_become_a_16_bit_heightmap() {
     let folder = Folder::new();
     let metres: Vec<f32> = (0..40 * 30)

@@ -133,3 +133,17 @@ fn mistakes_in_a_pipeline_file_lead_to_it() {
         .try_run("show p.toml")
         .assert_fails(2, &["p.toml", "did you mean `height`?"]);
 }
+
+#[test]
+fn an_assignment_to_a_component_has_its_value() {
+    let folder = Folder::new();
+    folder.save_array("in.npy", &[1, 3], &[1.0, 2.0, 3.0]);
+    folder.write(
+        "k.cl",
+        "#bind point &P float3\n@KERNEL { float y = @P.y += 5; @P.x = @P.z = y + 1; }",
+    );
+    for option in ["", "--check"] {
+        folder.run(&format!("run k.cl -i in.npy -o out.npy {option}"));
+        assert_eq!(folder.numbers("out.npy"), [8.0, 7.0, 8.0]);
+    }
+}

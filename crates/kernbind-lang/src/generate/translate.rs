@@ -77,7 +77,11 @@ impl<'a> Generator<'a> {
             let (open, close) = match (swizzle, sign.trim_end_matches('=')) {
                 (Some((_, part)), _) => (
                     format!("({edit} = {name}(kb), {edit}.{part} {sign}"),
-                    format!(", {set}(kb, {edit}))"),
+                    // As in `@P.x = @P.z = 0`, the assignment's value is the part assigned.
+                    match tokens.before(first).is_any(&[";", "{", "}", ")", "else"]) {
+                        true => format!(", {set}(kb, {edit}))"),
+                        false => format!(", {set}(kb, {edit}).{part})"),
+                    },
                 ),
                 (None, "") => (format!("{set}(kb,"), ")".to_owned()),
                 (None, sign) => (format!("{set}(kb, {name}(kb) {sign} ("), "))".to_owned()),

@@ -2,6 +2,7 @@
 
 mod binding;
 mod block;
+mod channels;
 mod directive;
 mod layout;
 mod methods;

@@ -4,10 +4,11 @@ use kernbind_data::{Array, Class, Field};
 use kernbind_lang::{Binding, Kind, Notation, Storage, Tuple};
 use kernbind_types::Scalar;
 
+use super::Want;
 use super::datum::{Datum, DatumId, data_class};
 use super::domain::MAX_ELEMENTS;
 use super::matching::Matched;
-use super::planner::Planner;
+use super::planner::{Piped, Planner};
 use crate::error::Result;
 
 /// The tuple sizes of Houdini's standard attributes.
@@ -111,10 +112,37 @@ impl Planner<'_> {
             && !binding.kind.is_detail()
             && !self.inputs.is_empty()
         {
+            let unread = self.result.filter(|&result| {
+                let is_loose =
+                    self.data[result].container.is_none() && self.data[result].input.is_some();
+                leader.is_none()
+                    && is_loose
+                    && self.named.contains(&result)
+                    && !step.data.contains(&Some(result))
+            });
+            let hint = unread.map(|result| {
+                format!(
+                    "; to pass it `{}` from the step before, give that input without a name",
+                    self.data[result].name
+                )
+            });
             self.note(format!(
-                "{}: the input has no {} `{}`, so it is created",
-                step.name, binding.kind, binding.data
+                "{}: the input has no {} `{}`, so it is created{}",
+                step.name,
+                binding.kind,
+                binding.data,
+                hint.unwrap_or_default()
             ));
+        }
+        // An unnamed input that only lends its size to a step that reads nothing is used all the same.
+        let lends_size = |piped: &&Piped| self.data[piped.datum].size[..2] == datum.size[..2];
+        if let Some(piped) = self.pipe.first().filter(lends_size)
+            && binding.kind.is_grid()
+            && !binding.read
+            && self.asked_size(step).is_none()
+            && step.present().all(|(_, other, _)| !other.kind.is_grid())
+        {
+            self.mark_used(piped.datum);
         }
         let is_result = leader.is_none()
             && datum.container.is_none()
@@ -259,6 +287,17 @@ impl Planner<'_> {
             .value_type
             .tuple_size_or(source.filter(|_| !is_explicit).map_or(1, Datum::channels));
         template.class = Class::Grid;
+        // Wide integers in an array are counts or labels, and no depth for what is made from them.
+        let is_picture =
+            |want: &Want| matches!(want, Want::File { format, .. } if format.is_picture());
+        if template.grid.is_none()
+            && binding.value_type.scalar.is_float()
+            && !self.wants.iter().any(is_picture)
+        {
+            template
+                .source
+                .take_if(|source| !source.scalar.is_float() && source.scalar.size() >= 4);
+        }
         template.gray_alpha &= binding.value_type.tuple == Tuple::Any;
         let mut datum = Datum::new(template, size, Storage::Default(channels));
         datum.video = model.and_then(|datum| self.data[whole(datum)].video);

@@ -6,6 +6,7 @@
 //! launches (`step`). A plan needs no device, and a video runs the same plan on every frame.
 
 mod bands;
+mod channels;
 mod create;
 mod datum;
 mod domain;

@@ -21,6 +21,8 @@ pub(super) struct Planner<'a> {
     pub single_step: bool,
     /// The step whose `#size` gives way to the size that was asked for.
     pub sized_step: Option<String>,
+    /// The steps that may add channels to a picture, since no later one would mind.
+    pub picture_steps: Vec<String>,
     pub data: Vec<Datum>,
     /// The data that bindings find by name. An earlier one hides a later one.
     pub named: Vec<DatumId>,
@@ -83,6 +85,7 @@ impl Plan {
             repeats,
             single_step: pipeline.all_steps().filter_map(Step::call).count() == 1,
             sized_step: sized_step(pipeline),
+            picture_steps: super::channels::picture_steps(pipeline),
             data: Vec::new(),
             named: Vec::new(),
             pipe: Vec::new(),
@@ -276,8 +279,12 @@ impl Planner<'_> {
             return Ok(());
         };
         let holds = self.describe_data(|datum| datum.input == Some(unused));
+        let holds = match holds.is_empty() {
+            true => holds,
+            false => format!(", which holds:{holds}"),
+        };
         Err(Error::usage(format!(
-            "nothing uses {}, which holds:{holds}\nLeave it out, or give it to a binding with `-i NAME=FILE`.",
+            "nothing uses {}{holds}\nLeave it out, or give it to a binding with `-i NAME=FILE`.",
             self.inputs[unused].label
         )))
     }

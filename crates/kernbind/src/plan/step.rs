@@ -193,6 +193,11 @@ impl Planner<'_> {
             ));
         }
 
+        let wanted = match usage.writes() && usage.raw.is_none() {
+            true => self.with_added_channels(step, binding, id, wanted),
+            false => wanted,
+        };
+
         if bindings().any(|(_, binding)| binding.persist) && self.data[id].home.is_none() {
             let start = self.collect(|planner| planner.replace_with_copy(id, wanted))?;
             self.push(Operation::Once(start));
@@ -352,6 +357,7 @@ impl Planner<'_> {
                 && self.data[result].input.is_none()
                 && self.data[result].class == Class::Grid);
         if flows {
+            self.note_unread_result(step, result);
             let position = self.pipe.iter().position(|piped| piped.datum == result);
             self.pipe.drain(
                 position
@@ -365,6 +371,24 @@ impl Planner<'_> {
                     taken_by: None,
                 }],
             );
+        }
+    }
+
+    /// Says so if `result` is about to take the place of an earlier one that nothing has read or will save.
+    fn note_unread_result(&mut self, step: &Matched, result: DatumId) {
+        let Some(&Piped { datum, .. }) = self.pipe.first().filter(|piped| piped.taken_by.is_none())
+        else {
+            return;
+        };
+        let is_reached = datum == result
+            || step.data.contains(&Some(datum))
+            || self.kept.contains(&datum)
+            || self.named.contains(&datum);
+        if self.data[datum].written && self.data[datum].video.is_none() && !is_reached {
+            self.note(format!(
+                "{} does not read the result before it, `{}`, which is lost; steps chain on an input that has no name",
+                step.name, self.data[datum].name
+            ));
         }
     }
 

@@ -53,10 +53,6 @@ impl Planner<'_> {
         if datum.is_plane {
             return datum.storage;
         }
-        let written = binding.value_type.scalar;
-        let scalar = datum
-            .linear()
-            .map_or(written, |stored| holding(stored, written, self.target.fp64));
         let asked = self
             .settings
             .channels
@@ -67,7 +63,25 @@ impl Planner<'_> {
         } else {
             0
         };
-        let channels = datum.channels().max(widened);
+        let channels = match widened {
+            // Grey that becomes colour keeps its alpha.
+            3 if datum.template.gray_alpha && datum.channels() == 2 => 4,
+            _ => datum.channels().max(widened),
+        };
+        self.storage_with(binding, datum, channels)
+    }
+
+    /// How `datum` should lie while `binding` writes it, with `channels` channels.
+    pub(super) fn storage_with(
+        &self,
+        binding: &Binding,
+        datum: &Datum,
+        channels: usize,
+    ) -> Storage {
+        let written = binding.value_type.scalar;
+        let scalar = datum
+            .linear()
+            .map_or(written, |stored| holding(stored, written, self.target.fp64));
         Storage::Linear(alike(
             datum,
             Linear::dense(scalar, channels, datum.extent()),

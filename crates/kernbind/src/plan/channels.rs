@@ -1,0 +1,91 @@
+//! Gives a picture that is written in place the colour or alpha channels that it lacks.
+//!
+//! They cost memory and time, so only a kernel that seems to fill them gets them. Saving takes
+//! them away again if the picture is still grey.
+
+use kernbind_lang::{Binding, Kind, Storage, Tuple};
+
+use super::Want;
+use super::datum::DatumId;
+use super::matching::Matched;
+use super::planner::Planner;
+use crate::pipeline::Pipeline;
+
+/// The steps at the end of `pipeline` that treat a picture alike, however many channels it has.
+pub(super) fn picture_steps(pipeline: &Pipeline) -> Vec<String> {
+    let takes_numbers = |binding: &Binding| {
+        let is_narrow = binding.written && binding.value_type.tuple_size_or(4) < 3;
+        binding.read && (binding.kind == Kind::Volume || binding.kind == Kind::Layer && is_narrow)
+    };
+    let mut names = Vec::new();
+    for step in pipeline.all_steps() {
+        let Some(call) = step.call() else {
+            continue;
+        };
+        if call.kernel.parsed.bindings.iter().any(takes_numbers) {
+            names.clear();
+        }
+        names.push(step.name.clone());
+    }
+    names
+}
+
+impl Planner<'_> {
+    /// `wanted`, with the channels that `step` adds as it writes datum `id` through `binding`.
+    pub(super) fn with_added_channels(
+        &mut self,
+        step: &Matched,
+        binding: &Binding,
+        id: DatumId,
+        wanted: Storage,
+    ) -> Storage {
+        let datum = &self.data[id];
+        let (had, seen) = (datum.channels(), binding.value_type.tuple_size_or(0));
+        let is_gray = had == 1 || datum.template.gray_alpha && had == 2;
+        let is_saved = |want: &Want| !matches!(want, Want::Nothing | Want::Frame { .. });
+        if binding.kind != Kind::Layer
+            || seen <= had.max(2)
+            || wanted.channels() != had
+            || self.settings.channels.is_some()
+            || datum.video.is_some()
+            || !self.wants.iter().any(is_saved)
+        {
+            return wanted;
+        }
+        let is_color = |(number, other): (usize, &Binding)| match step.data[number] {
+            Some(data) => data != id && other.read && self.data[data].channels() >= 3,
+            None => other.kind == Kind::Parm && other.value_type.tuple_size_or(1) >= 3,
+        };
+        let mut bindings = step.kernel.bindings.iter().enumerate();
+        let adds_color = is_gray && (step.kernel.may_make_color() || bindings.any(is_color));
+        let adds_alpha = seen == 4 && had % 2 == 1 && step.kernel.may_make_alpha();
+        if !adds_color && !adds_alpha {
+            return wanted;
+        }
+        let channels = if adds_alpha || had == 2 { 4 } else { 3 };
+
+        // An array keeps its shape, and a later step may count on there being one number in a cell.
+        let is_picture = |want: &Want| match want {
+            Want::File { format, .. } => format.is_picture() || format.is_table(),
+            _ => !matches!(want, Want::Everything),
+        };
+        let has_any_size = |(_, other, data): (usize, &Binding, DatumId)| {
+            data == id && other.value_type.tuple == Tuple::Any
+        };
+        if self.wants.iter().all(is_picture)
+            && self.picture_steps.iter().any(|name| name == step.name)
+            && datum.container.is_none()
+            && !step.present().any(has_any_size)
+        {
+            self.data[id].source_channels.get_or_insert(had);
+            return self.storage_with(binding, &self.data[id], channels);
+        }
+        self.note(format!(
+            "{}: `{}` has {had} channel(s), so any {} written to it is lost; `--channels {channels}` keeps it",
+            step.name,
+            binding.name,
+            if adds_color { "colour" } else { "alpha" }
+        ));
+        wanted
+    }
+}
