@@ -36,7 +36,9 @@ def _mean(source: Array, target: Array) -> None:
     for y in numba.prange(height):
         a, b, c, out = source[max(y - 1, 0)], source[y], source[min(y + 1, height - 1)], target[y]
         for x in range(width - 2):
-            out[x + 1] = (a[x] + a[x + 1] + a[x + 2] + b[x] + b[x + 1] + b[x + 2] + c[x] + c[x + 1] + c[x + 2]) * ninth
+            out[x + 1] = (
+                a[x] + a[x + 1] + a[x + 2] + b[x] + b[x + 1] + b[x + 2] + c[x] + c[x + 1] + c[x + 2]
+            ) * ninth
         out[0] = (2 * (a[0] + b[0] + c[0]) + a[1] + b[1] + c[1]) * ninth
         out[-1] = (2 * (a[-1] + b[-1] + c[-1]) + a[-2] + b[-2] + c[-2]) * ninth
 
@@ -54,7 +56,9 @@ def mean_peers() -> list[Peer]:
     return [
         ping_pong("Halide", compiled),
         ping_pong("Numba", _mean),
-        ping_pong("OpenCV", lambda a, b: cv2.blur(a, (3, 3), dst=b, borderType=cv2.BORDER_REPLICATE)),
+        ping_pong(
+            "OpenCV", lambda a, b: cv2.blur(a, (3, 3), dst=b, borderType=cv2.BORDER_REPLICATE)
+        ),
     ]
 
 
@@ -68,7 +72,9 @@ def _diffuse(source: Array, target: Array) -> None:
             a, b = source[z, max(y - 1, 0)], source[z, min(y + 1, height - 1)]
             c, d = source[max(z - 1, 0), y], source[min(z + 1, depth - 1), y]
             for x in range(width - 2):
-                out[x + 1] = keep * own[x + 1] + share * (own[x] + own[x + 2] + a[x + 1] + b[x + 1] + c[x + 1] + d[x + 1])
+                out[x + 1] = keep * own[x + 1] + share * (
+                    own[x] + own[x + 2] + a[x + 1] + b[x + 1] + c[x + 1] + d[x + 1]
+                )
             out[0] = keep * own[0] + share * (own[0] + own[1] + a[0] + b[0] + c[0] + d[0])
             out[-1] = keep * own[-1] + share * (own[-1] + own[-2] + a[-1] + b[-1] + c[-1] + d[-1])
 
@@ -83,13 +89,24 @@ def _relax(source: Array, target: Array, starts: Array, near: Array) -> None:
         x, y, z = source[3 * point], source[3 * point + 1], source[3 * point + 2]
         for entry in range(np.uint32(starts[point]), np.uint32(starts[point + 1])):
             other = np.uint64(3) * np.uint32(near[entry])
-            x, y, z = x + source[other], y + source[other + np.uint64(1)], z + source[other + np.uint64(2)]
+            x, y, z = (
+                x + source[other],
+                y + source[other + np.uint64(1)],
+                z + source[other + np.uint64(2)],
+            )
         share = np.float32(1) / np.float32(starts[point + 1] - starts[point] + 1)
-        target[3 * point], target[3 * point + 1], target[3 * point + 2] = x * share, y * share, z * share
+        target[3 * point], target[3 * point + 1], target[3 * point + 2] = (
+            x * share,
+            y * share,
+            z * share,
+        )
 
 
 def relax_peers(mesh: Mesh) -> list[Peer]:
-    return [ping_pong("Numba", lambda a, b: _relax(a.ravel(), b.ravel(), mesh.starts, mesh.near)), _taichi_relax(mesh)]
+    return [
+        ping_pong("Numba", lambda a, b: _relax(a.ravel(), b.ravel(), mesh.starts, mesh.near)),
+        _taichi_relax(mesh),
+    ]
 
 
 def _taichi_relax(mesh: Mesh) -> Peer:
@@ -104,7 +121,9 @@ def _taichi_relax(mesh: Mesh) -> Peer:
     field: Any = ti.template()
 
     @ti.kernel
-    def step(source: field, target: field):  # Taichi takes a return annotation for a type of its own.
+    def step(
+        source: field, target: field
+    ):  # Taichi takes a return annotation for a type of its own.
         for point in source:
             total = source[point]
             for entry in range(starts[point], starts[point + 1]):
@@ -145,7 +164,9 @@ def _five(source: Array, target: Array) -> None:
         b = (source[index, 2] * single(1.1) - single(0.5)) * single(1.2) + single(0.5)
         luma = single(0.2126) * r + single(0.7152) * g + single(0.0722) * b
         for channel, value in enumerate((r, g, b)):
-            target[index, channel] = 1 - np.sqrt(min(max(luma + (value - luma) * single(0.8), single(0.01)), single(1)))
+            target[index, channel] = 1 - np.sqrt(
+                min(max(luma + (value - luma) * single(0.8), single(0.01)), single(1))
+            )
         target[index, 3] = source[index, 3]
 
 

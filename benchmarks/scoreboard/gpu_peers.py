@@ -51,7 +51,12 @@ def compiled(step: Callable[[torch.Tensor], torch.Tensor]) -> Peer:
         torch.cuda.synchronize()
         return tensor
 
-    return Peer("torch.compile", lambda array: torch.from_numpy(array).cuda(), run, lambda tensor: tensor.cpu().numpy())
+    return Peer(
+        "torch.compile",
+        lambda array: torch.from_numpy(array).cuda(),
+        run,
+        lambda tensor: tensor.cpu().numpy(),
+    )
 
 
 def mean_peers() -> list[Peer]:
@@ -68,11 +73,18 @@ def diffuse_peers() -> list[Peer]:
 def relax_peers(mesh: Mesh) -> list[Peer]:
     kernel, count = cupy.RawKernel(RELAX, "relax"), len(mesh.points)
     lists = cupy.asarray(mesh.starts), cupy.asarray(mesh.near)
-    return [ping_pong("CuPy raw kernel", lambda a, b: kernel((-(-count // 256),), (256,), (np.int32(count), a, b, *lists)))]
+    return [
+        ping_pong(
+            "CuPy raw kernel",
+            lambda a, b: kernel((-(-count // 256),), (256,), (np.int32(count), a, b, *lists)),
+        )
+    ]
 
 
 def ripple_peers() -> list[Peer]:
-    lift = cupy.ElementwiseKernel("float32 x, float32 z", "float32 y", "y += 0.1f * sinf(sqrtf(x * x + z * z) / 0.05f)")
+    lift = cupy.ElementwiseKernel(
+        "float32 x, float32 z", "float32 y", "y += 0.1f * sinf(sqrtf(x * x + z * z) / 0.05f)"
+    )
 
     def run(points: Any, iterations: int) -> Any:
         for _ in range(iterations):

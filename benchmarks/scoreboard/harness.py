@@ -71,7 +71,15 @@ class Bench:
     def call(self, *arguments: object, device: str | None = None) -> tuple[dict[str, Any], float]:
         """Runs the command. Returns its statistics, and the time that the whole process took."""
         report = self.folder / "stats.json"
-        words = [self.command, "run", *arguments, "--device", device or self.device, "--stats-json", report]
+        words = [
+            self.command,
+            "run",
+            *arguments,
+            "--device",
+            device or self.device,
+            "--stats-json",
+            report,
+        ]
         whole = seconds(lambda: subprocess.run([str(word) for word in words], check=True))
         return json.loads(report.read_text()), whole
 
@@ -85,7 +93,9 @@ class Bench:
         result: Array = np.load(output)
         return result
 
-    def peer(self, row: Row, peer: Peer, source: Path, expected: Array, iterations: int | None = None) -> None:
+    def peer(
+        self, row: Row, peer: Peer, source: Path, expected: Array, iterations: int | None = None
+    ) -> None:
         """Adds a peer's entry. A very slow one may run fewer `iterations`, for which `expected` is."""
         count = iterations or row.iterations
         peer.run(peer.start(np.load(source)), 1)
@@ -102,7 +112,9 @@ class Bench:
         error = float(np.abs(result - expected).max() / np.abs(expected).max())
         if not error < 1e-3:
             raise SystemExit(f"{row.work}: {peer.name} and kernbind differ by {error:.2g}")
-        row.entries.append(Entry(peer.name, min(times) / count, min(wholes) if iterations is None else None))
+        row.entries.append(
+            Entry(peer.name, min(times) / count, min(wholes) if iterations is None else None)
+        )
 
     @staticmethod
     def limit(row: Row, copy: Callable[[int], object]) -> None:

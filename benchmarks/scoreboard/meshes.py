@@ -17,7 +17,9 @@ class Mesh:
 
 def sheet(folder: Path, columns: int, rows: int) -> Mesh:
     index = np.arange(columns * rows, dtype=np.int32).reshape(rows, columns)
-    a, b, c, d = (part.ravel() for part in (index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]))
+    a, b, c, d = (
+        part.ravel() for part in (index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1])
+    )
     faces = np.zeros(2 * a.size, dtype=[("count", "u1"), ("corners", "<i4", 3)])
     faces["count"] = 3
     faces["corners"] = np.stack([a, b, c, a, c, d], axis=1).reshape(-1, 3)
@@ -32,6 +34,8 @@ def sheet(folder: Path, columns: int, rows: int) -> Mesh:
 
     padded = np.pad(index, 1, constant_values=-1)
     steps = [(-1, -1), (-1, 0), (0, -1), (0, 1), (1, 0), (1, 1)]
-    around = np.stack([padded[1 + dy :, 1 + dx :][:rows, :columns].ravel() for dy, dx in steps], axis=1)
+    around = np.stack(
+        [padded[1 + dy :, 1 + dx :][:rows, :columns].ravel() for dy, dx in steps], axis=1
+    )
     starts = np.concatenate([[0], np.cumsum((around >= 0).sum(axis=1))]).astype(np.int32)
     return Mesh(path, points, starts, around[around >= 0])

@@ -24,22 +24,30 @@ class Plain:
         source = Path(__file__).with_name("launch_loop.c")
         subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-o", library], check=True)
         self.loop = ctypes.CDLL(str(library)).launch_loop
-        self.enqueue = ctypes.CDLL(ctypes.util.find_library("OpenCL") or "libOpenCL.so.1").clEnqueueNDRangeKernel
+        self.enqueue = ctypes.CDLL(
+            ctypes.util.find_library("OpenCL") or "libOpenCL.so.1"
+        ).clEnqueueNDRangeKernel
 
     def buffer(self, array: Array) -> cl.Buffer:
-        return cl.Buffer(self.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.ascontiguousarray(array))
+        return cl.Buffer(
+            self.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.ascontiguousarray(array)
+        )
 
     def kernels(self, file: str) -> list[cl.Kernel]:
         program = cl.Program(self.context, (KERNELS / file).read_text()).build()
         return [cl.Kernel(program, name) for name in ("kernelName", "writeBack")]
 
-    def launch(self, kernels: list[cl.Kernel], arguments: list[Any], size: tuple[int, ...], iterations: int) -> None:
+    def launch(
+        self, kernels: list[cl.Kernel], arguments: list[Any], size: tuple[int, ...], iterations: int
+    ) -> None:
         for kernel in kernels:
             kernel.set_args(*arguments)
         handles = (ctypes.c_void_p * len(kernels))(*(kernel.int_ptr for kernel in kernels))
         sizes = (ctypes.c_size_t * len(size))(*size)
         queue = ctypes.c_void_p(self.queue.int_ptr)
-        if status := self.loop(self.enqueue, queue, handles, len(kernels), len(size), sizes, iterations):
+        if status := self.loop(
+            self.enqueue, queue, handles, len(kernels), len(size), sizes, iterations
+        ):
             raise SystemExit(f"a plain OpenCL launch failed with {status}")
         self.queue.finish()
 
@@ -61,7 +69,9 @@ class Plain:
             NAME,
             lambda array: [self.buffer(np.pad(array, 1, mode="edge")) for _ in range(2)],
             run,
-            lambda buffers: self.download(buffers[0], (side + 2, side + 2))[INTERIOR + 1 : -INTERIOR - 1, INTERIOR + 1 : -INTERIOR - 1],
+            lambda buffers: self.download(buffers[0], (side + 2, side + 2))[
+                INTERIOR + 1 : -INTERIOR - 1, INTERIOR + 1 : -INTERIOR - 1
+            ],
         )
 
     def relax(self, mesh: Mesh) -> Peer:
@@ -73,7 +83,9 @@ class Plain:
 
         return Peer(
             NAME,
-            lambda points: [self.buffer(array) for array in (points, mesh.starts, mesh.near, points)],
+            lambda points: [
+                self.buffer(array) for array in (points, mesh.starts, mesh.near, points)
+            ],
             run,
             lambda buffers: self.download(buffers[0], (count, 3)),
         )

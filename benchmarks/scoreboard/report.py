@@ -14,17 +14,26 @@ def duration(seconds: float | None) -> str:
     return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
 
 
-HEADER = ["| Work | Contender | One iteration | File to file | Our speed | Target |", "|---|---|--:|--:|--:|---|"]
+HEADER = [
+    "| Work | Contender | One iteration | File to file | Our speed | Target |",
+    "|---|---|--:|--:|--:|---|",
+]
 
 
 def lines(row: Row) -> list[str]:
     ours, *others = row.entries
     work = row.work + (f", {row.iterations} iterations" if row.iterations > 1 else "")
-    table = [f"| {work} | **{ours.name}** | **{duration(ours.iteration)}** | {duration(ours.whole)} | | |"]
+    table = [
+        f"| {work} | **{ours.name}** | **{duration(ours.iteration)}** | {duration(ours.whole)} | | |"
+    ]
     for entry in others:
         speed, target = entry.iteration / ours.iteration, row.targets.get(entry.name)
-        verdict = "" if target is None else f"{target:.2g}×, {'met' if speed >= target else '**missed**'}"
-        table.append(f"| | {entry.name} | {duration(entry.iteration)} | {duration(entry.whole)} | {speed:.2f}× | {verdict} |")
+        verdict = (
+            "" if target is None else f"{target:.2g}×, {'met' if speed >= target else '**missed**'}"
+        )
+        table.append(
+            f"| | {entry.name} | {duration(entry.iteration)} | {duration(entry.whole)} | {speed:.2f}× | {verdict} |"
+        )
     return table
 
 
@@ -38,9 +47,15 @@ def chart(rows: list[Row]) -> str:
         for entry in row.entries:
             width = math.ceil(440 * entry.iteration / slowest)
             color = {OURS: "#0b6bcb", COPY: "#d5d9de"}.get(entry.name, "#8b95a1")
-            shapes.append(f'<text x="140" y="{y + 12}" text-anchor="end">{escape(entry.name)}</text>')
-            shapes.append(f'<rect x="148" y="{y + 1}" width="{width}" height="14" rx="2" fill="{color}"/>')
-            shapes.append(f'<text x="{154 + width}" y="{y + 12}">{duration(entry.iteration)}</text>')
+            shapes.append(
+                f'<text x="140" y="{y + 12}" text-anchor="end">{escape(entry.name)}</text>'
+            )
+            shapes.append(
+                f'<rect x="148" y="{y + 1}" width="{width}" height="14" rx="2" fill="{color}"/>'
+            )
+            shapes.append(
+                f'<text x="{154 + width}" y="{y + 12}">{duration(entry.iteration)}</text>'
+            )
             y += 18
         y += 6
     head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 680 {y + 6}" width="680" font-family="sans-serif" font-size="12">'

@@ -25,7 +25,9 @@ class Rows:
     def plain(self) -> plain_opencl.Plain:
         return plain_opencl.Plain(self.gpu, self.bench.folder)
 
-    def against(self, row: Row, step: str, shape: tuple[int, ...], peers: Callable[[], list[Any]]) -> Row:
+    def against(
+        self, row: Row, step: str, shape: tuple[int, ...], peers: Callable[[], list[Any]]
+    ) -> Row:
         array = random(*shape)
         source = self.bench.save(array)
         result = self.bench.ours(row, step, source)
@@ -36,8 +38,15 @@ class Rows:
 
     def mean(self) -> Row:
         side = 8192 if self.gpu else 4096
-        targets = {COPY: 1 / 1.25, "CuPy": 4} if self.gpu else {"Halide": 2, "Numba": 2, "OpenCV": 2}
-        return self.against(Row(f"3×3 mean, {side}²", 1000 if self.gpu else 100, targets), "mean.cl", (side, side), self.peers.mean_peers)
+        targets = (
+            {COPY: 1 / 1.25, "CuPy": 4} if self.gpu else {"Halide": 2, "Numba": 2, "OpenCV": 2}
+        )
+        return self.against(
+            Row(f"3×3 mean, {side}²", 1000 if self.gpu else 100, targets),
+            "mean.cl",
+            (side, side),
+            self.peers.mean_peers,
+        )
 
     def single_mean(self) -> Row:
         """As a group of one step, each iteration is a pass over memory of its own."""
@@ -48,7 +57,11 @@ class Rows:
 
     def mean27(self) -> Row:
         side = 8192 if self.gpu else 4096
-        row = Row(f"27 taps and write-back, explicit, {side}²", 100 if self.gpu else 20, {plain_opencl.NAME: 2 if self.gpu else 10})
+        row = Row(
+            f"27 taps and write-back, explicit, {side}²",
+            100 if self.gpu else 20,
+            {plain_opencl.NAME: 2 if self.gpu else 10},
+        )
         source = self.bench.save(random(side, side))
         interior = slice(plain_opencl.INTERIOR, -plain_opencl.INTERIOR)
         result = self.bench.ours(row, "mean27.cl", source)[interior, interior]
@@ -57,7 +70,9 @@ class Rows:
 
     def diffuse(self) -> Row:
         side = 768 if self.gpu else 256
-        row = Row(f"7-point stencil, {side}³", 50, {COPY: 1 / 1.4} if self.gpu else {"Numba": LEVEL})
+        row = Row(
+            f"7-point stencil, {side}³", 50, {COPY: 1 / 1.4} if self.gpu else {"Numba": LEVEL}
+        )
         return self.against(row, "diffuse.cl", (side,) * 3, self.peers.diffuse_peers)
 
     def relax(self, row: Row, columns: int, rows: int) -> Row:
@@ -72,21 +87,36 @@ class Rows:
         return row
 
     def relax_small(self) -> Row:
-        targets: dict[str, float] = {plain_opencl.NAME: 4} if self.gpu else {"Numba": 1, "Taichi": 1}
+        targets: dict[str, float] = (
+            {plain_opencl.NAME: 4} if self.gpu else {"Numba": 1, "Taichi": 1}
+        )
         return self.relax(Row("smoothing, 10,000 faces", 1000, targets), 101, 51)
 
     def relax_large(self) -> Row:
-        targets: dict[str, float] = {"CuPy raw kernel": 1} if self.gpu else {"Numba": 1, "Taichi": 1}
-        return self.relax(Row("smoothing, 4M points", 1000 if self.gpu else 20, targets), 2000, 2000)
+        targets: dict[str, float] = (
+            {"CuPy raw kernel": 1} if self.gpu else {"Numba": 1, "Taichi": 1}
+        )
+        return self.relax(
+            Row("smoothing, 4M points", 1000 if self.gpu else 20, targets), 2000, 2000
+        )
 
     def ripple(self) -> Row:
-        row = Row("sine wave, 25M points", 100 if self.gpu else 10, {COPY: 1 / 1.25} if self.gpu else {"Numba": 3})
+        row = Row(
+            "sine wave, 25M points",
+            100 if self.gpu else 10,
+            {COPY: 1 / 1.25} if self.gpu else {"Numba": 3},
+        )
         return self.against(row, "ripple.cl", (25_000_000, 3), self.peers.ripple_peers)
 
     def five(self) -> Row:
         """Few rounds: the steps magnify rounding, and the results must still agree."""
         targets = {"one step": 1 / 1.5} | ({"torch.compile": 1} if self.gpu else {})
-        row = self.against(Row("five steps, 8K RGBA floats", 20, targets), "five.toml", (4320, 7680, 4), self.peers.five_peers)
+        row = self.against(
+            Row("five steps, 8K RGBA floats", 20, targets),
+            "five.toml",
+            (4320, 7680, 4),
+            self.peers.five_peers,
+        )
         self.bench.ours(row, "one.toml", self.bench.folder / "input.npy", "one step")
         return row
 
@@ -95,40 +125,96 @@ class Rows:
         arguments = ["offset", "-i", self.bench.save(array), "-o", self.bench.folder / "output.npy"]
         runs = [self.bench.call(*arguments)[0] for _ in range(REPEATS)]
         copied = runs[0]["uploaded_bytes"] + runs[0]["downloaded_bytes"]
-        row = Row(f"to the device and back, {array.nbytes >> 20} MiB ({copied >> 20} MiB copied)", 1, {"pageable": 3} if self.gpu else {})
-        row.entries.append(Entry(OURS, min(run["seconds"]["upload"] + run["seconds"]["download"] for run in runs)))
+        row = Row(
+            f"to the device and back, {array.nbytes >> 20} MiB ({copied >> 20} MiB copied)",
+            1,
+            {"pageable": 3} if self.gpu else {},
+        )
+        row.entries.append(
+            Entry(OURS, min(run["seconds"]["upload"] + run["seconds"]["download"] for run in runs))
+        )
         if self.gpu:
-            row.entries.append(Entry("pageable", min(seconds(lambda: self.peers.pageable_round_trip(array)) for _ in range(REPEATS))))
+            row.entries.append(
+                Entry(
+                    "pageable",
+                    min(
+                        seconds(lambda: self.peers.pageable_round_trip(array))
+                        for _ in range(REPEATS)
+                    ),
+                )
+            )
         return row
 
     def process(self) -> Row:
         row = Row("whole process, 256², warm cache", 1, {"goal": 1})
-        arguments = [KERNELS / "mean.cl", "-i", self.bench.save(random(256, 256)), "-o", self.bench.folder / "output.npy"]
+        arguments = [
+            KERNELS / "mean.cl",
+            "-i",
+            self.bench.save(random(256, 256)),
+            "-o",
+            self.bench.folder / "output.npy",
+        ]
         wholes = [self.bench.call(*arguments)[1] for _ in range(8)][1:]
-        row.entries += [Entry(OURS, float(np.median(wholes))), Entry("goal", 0.6 if self.gpu else 0.2)]
+        row.entries += [
+            Entry(OURS, float(np.median(wholes))),
+            Entry("goal", 0.6 if self.gpu else 0.2),
+        ]
         return row
 
     def growth(self) -> list[str]:
         """Time and peak memory at two sizes, ten times apart."""
-        lines = ["| 3×3 mean, 20 iterations | Array | Kernels | Whole process | Peak host memory |", "|---|--:|--:|--:|--:|"]
+        lines = [
+            "| 3×3 mean, 20 iterations | Array | Kernels | Whole process | Peak host memory |",
+            "|---|--:|--:|--:|--:|",
+        ]
         for side in (4096, 12953):
             array = random(side, side)
-            arguments = [KERNELS / "mean.cl", "-i", self.bench.save(array), "-n", 20, "-o", self.bench.folder / "output.npy"]
+            arguments = [
+                KERNELS / "mean.cl",
+                "-i",
+                self.bench.save(array),
+                "-n",
+                20,
+                "-o",
+                self.bench.folder / "output.npy",
+            ]
             stats, whole = [self.bench.call(*arguments) for _ in range(2)][1]
             times = f"{stats['seconds']['compute'] * 1e3:.1f} ms | {whole * 1e3:.0f} ms"
-            lines.append(f"| {side}² | {array.nbytes / 1e6:.0f} MB | {times} | {stats['peak_host_bytes'] / 1e6:.0f} MB |")
+            lines.append(
+                f"| {side}² | {array.nbytes / 1e6:.0f} MB | {times} | {stats['peak_host_bytes'] / 1e6:.0f} MB |"
+            )
         return lines
 
     def choices(self) -> list[str]:
         """`--device auto` beside each fixed choice, for the whole process."""
-        lines = [f"| Job ({os.cpu_count()} cores) | cpu | gpu | auto | Chose | Over the best |", "|---|--:|--:|--:|---|--:|"]
-        jobs = [("mean.cl", (side, side), count) for side in (256, 2048, 8192) for count in (1, 100, 2000)]
+        lines = [
+            f"| Job ({os.cpu_count()} cores) | cpu | gpu | auto | Chose | Over the best |",
+            "|---|--:|--:|--:|---|--:|",
+        ]
+        jobs = [
+            ("mean.cl", (side, side), count)
+            for side in (256, 2048, 8192)
+            for count in (1, 100, 2000)
+        ]
         jobs += [("ripple.cl", (4_000_000, 3), count) for count in (1, 100, 1000)]
         for step, shape, count in jobs:
-            arguments = [KERNELS / step, "-i", self.bench.save(random(*shape)), "-n", count, "-o", self.bench.folder / "output.npy"]
+            arguments = [
+                KERNELS / step,
+                "-i",
+                self.bench.save(random(*shape)),
+                "-n",
+                count,
+                "-o",
+                self.bench.folder / "output.npy",
+            ]
             repeats = {"cpu": 1 if count * shape[0] * shape[1] > 1e10 else 3, "gpu": 3, "auto": 3}
-            runs = {device: [self.bench.call(*arguments, device=device) for _ in range(repeats[device])] for device in repeats}
+            runs = {
+                device: [self.bench.call(*arguments, device=device) for _ in range(repeats[device])]
+                for device in repeats
+            }
             cpu, gpu, auto = (min(whole for _, whole in runs[device]) for device in repeats)
             job = f"{step.removesuffix('.cl')}, {shape[0]}×{shape[1]}, {count} iterations"
-            lines.append(f"| {job} | {cpu:.2f} s | {gpu:.2f} s | {auto:.2f} s | {runs['auto'][0][0]['device']} | {auto / min(cpu, gpu):.2f}× |")
+            lines.append(
+                f"| {job} | {cpu:.2f} s | {gpu:.2f} s | {auto:.2f} s | {runs['auto'][0][0]['device']} | {auto / min(cpu, gpu):.2f}× |"
+            )
         return lines

@@ -5,7 +5,7 @@ use kernbind_types::Scalar;
 use super::Generator;
 use super::frame;
 use super::number::{arithmetic, literal, type_name};
-use super::placement::{Linear, Place, Storage, Target, Write};
+use super::placement::{Linear, Place, Residence, Storage, Target, Write};
 use super::template::Values;
 use super::transfer::Side;
 use crate::kernel::{Binding, Border, Kind, Tuple};
@@ -197,6 +197,10 @@ impl Generator<'_> {
             size: place.size,
             written,
             wide: self.placement.target.cpu || !fits_int(storage),
+            gapless: self.scalarizes()
+                && !self.block.grouped
+                && storage.residence() == Residence::Global
+                && matches!(storage, Storage::Linear(_)),
         };
         let read = side(place.storage, false);
         let written = side(place.written_storage(), true);

@@ -36,7 +36,11 @@ pub(super) fn fixed_loops(code: &Code, reached: &[bool]) -> Vec<FixedLoop> {
             .constant(start.rsplit(|token| token.is("=")).next()?)?;
         let last = code
             .macros
-            .constant(limit)?
+            .constant(limit)
+            .or_else(|| {
+                matches!(limit, [_, _, method] if method.is_any(&["tuplesize", "channels"]))
+                    .then_some(4)
+            })?
             .checked_sub(comparison.is("<").into())?;
         let counts_up = comparison.is_any(&["<", "<="]) && step.iter().any(|token| token.is("++"));
         let end = tokens.statement_end(close + 1)?;
@@ -54,6 +58,15 @@ pub(super) fn fixed_loops(code: &Code, reached: &[bool]) -> Vec<FixedLoop> {
 }
 
 impl Generator<'_> {
+    /// Whether the block has a loop whose length the text does not give.
+    pub(super) fn has_open_loops(&self) -> bool {
+        let code = &self.kernel.code;
+        let loops = code
+            .indices_within(&self.block.reached)
+            .filter(|&index| code.tokens[index].is_any(&["for", "while"]));
+        loops.count() > fixed_loops(code, &self.block.reached).len()
+    }
+
     /// Unrolls short fixed loops. Only an innermost loop is vectorised, and that should be the row's.
     pub(super) fn unroll(&self, edits: &mut Edits) {
         let tokens = &self.kernel.code.tokens;

@@ -258,7 +258,8 @@ impl Generator<'_> {
             .any(|index| code.tokens[index].is("printf"))
     }
 
-    /// Whether to have the kernel's vectors taken apart, so that its row can be vectorised. Long ones fill the CPU's as they are.
+    /// Whether to have the kernel's vectors taken apart, so that its row can be vectorised.
+    /// Long ones fill the CPU's as they are, and around a loop of unknown length a row never is.
     fn scalarizes(&self) -> bool {
         let is_long = |word: &str| {
             let base = word.strip_suffix("16").or(word.strip_suffix('8'));
@@ -266,6 +267,7 @@ impl Generator<'_> {
         };
         let body = self.body()..self.kernel.code.items[self.block.item].tokens.end;
         self.vectorizes()
+            && !self.has_open_loops()
             && !self.kernel.code.tokens[body]
                 .iter()
                 .any(|token| is_long(&token.text))

@@ -39,6 +39,10 @@ KB_FUNCTION int kb_cell_index(float coordinate) {
     return (int)floor(fmin(fmax(coordinate, -1e9f), 1e9f));
 }
 
+// The same value, by a way that the compiler cannot follow: launches along rows have one dimension.
+// It would drop the store of a component that has not changed, and then have to scatter the others.
+KB_FUNCTION float kb_opaque(float value) { return as_float(as_uint(value) | (uint)get_global_id(1)); }
+
 // Clamps to 0..1. NaN becomes 0.
 KB_FUNCTION float kb_unit_range(float value) {
     return value > 0 ? (value < 1 ? value : 1) : 0;
