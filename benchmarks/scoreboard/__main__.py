@@ -1,4 +1,4 @@
-"""Runs each row beside its peers and its physical limit, checks that they agree, and prints the table."""
+"""Runs each row beside its peers and its physical limit, and checks that they agree."""
 
 import argparse
 import importlib

@@ -84,7 +84,7 @@ class Bench:
         return json.loads(report.read_text()), whole
 
     def ours(self, row: Row, step: str, source: Path, name: str = OURS) -> Array:
-        """Adds kernbind's entry to `row`, and returns its result. The first run warms the caches."""
+        """Adds our entry to `row`, and returns our result. The first run warms the caches."""
         output = self.folder / "output.npy"
         arguments = [KERNELS / step, "-i", source, "-n", row.iterations, "-o", output]
         runs = [self.call(*arguments) for _ in range(1 + REPEATS)][1:]
@@ -93,18 +93,15 @@ class Bench:
         result: Array = np.load(output)
         return result
 
-    def peer(
-        self, row: Row, peer: Peer, source: Path, expected: Array, iterations: int | None = None
-    ) -> None:
-        """Adds a peer's entry. A very slow one may run fewer `iterations`, for which `expected` is."""
-        count = iterations or row.iterations
+    def peer(self, row: Row, peer: Peer, source: Path, expected: Array) -> None:
+        """Adds a peer's entry, having checked that its result is `expected`."""
         peer.run(peer.start(np.load(source)), 1)
         times, wholes = [], []
         for _ in range(REPEATS):
             begun = time.perf_counter()
             state = peer.start(np.load(source))
             started = time.perf_counter()
-            state = peer.run(state, count)
+            state = peer.run(state, row.iterations)
             times.append(time.perf_counter() - started)
             result = peer.fetch(state)
             np.save(self.folder / "peer.npy", result)
@@ -112,9 +109,7 @@ class Bench:
         error = float(np.abs(result - expected).max() / np.abs(expected).max())
         if not error < 1e-3:
             raise SystemExit(f"{row.work}: {peer.name} and kernbind differ by {error:.2g}")
-        row.entries.append(
-            Entry(peer.name, min(times) / count, min(wholes) if iterations is None else None)
-        )
+        row.entries.append(Entry(peer.name, min(times) / row.iterations, min(wholes)))
 
     @staticmethod
     def limit(row: Row, copy: Callable[[int], object]) -> None:

@@ -1,4 +1,4 @@
-"""The same kernels as a host program usually runs them: two launches an iteration, sizes as arguments."""
+"""The same kernels as hosts usually run them: two launches an iteration, sizes as arguments."""
 
 import ctypes
 import ctypes.util
@@ -57,7 +57,7 @@ class Plain:
         return array
 
     def mean27(self, side: int) -> Peer:
-        """Its border is never refreshed, which spares it work, so only the interior can be compared."""
+        """Its border is never refreshed, which spares it work; only the interior is compared."""
         kernels = self.kernels("mean27.cl")
         strides = [np.int32(stride) for stride in (1, side + 2, 0, side + 3)]
 

@@ -24,7 +24,7 @@ def lines(row: Row) -> list[str]:
     ours, *others = row.entries
     work = row.work + (f", {row.iterations} iterations" if row.iterations > 1 else "")
     table = [
-        f"| {work} | **{ours.name}** | **{duration(ours.iteration)}** | {duration(ours.whole)} | | |"
+        f"| {work} | **{OURS}** | **{duration(ours.iteration)}** | {duration(ours.whole)} | | |"
     ]
     for entry in others:
         speed, target = entry.iteration / ours.iteration, row.targets.get(entry.name)
@@ -32,7 +32,8 @@ def lines(row: Row) -> list[str]:
             "" if target is None else f"{target:.2g}×, {'met' if speed >= target else '**missed**'}"
         )
         table.append(
-            f"| | {entry.name} | {duration(entry.iteration)} | {duration(entry.whole)} | {speed:.2f}× | {verdict} |"
+            f"| | {entry.name} | {duration(entry.iteration)} | {duration(entry.whole)} "
+            f"| {speed:.2f}× | {verdict} |"
         )
     return table
 
@@ -58,7 +59,10 @@ def chart(rows: list[Row]) -> str:
             )
             y += 18
         y += 6
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 680 {y + 6}" width="680" font-family="sans-serif" font-size="12">'
+    head = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 680 {y + 6}" width="680" '
+        'font-family="sans-serif" font-size="12">'
+    )
     return "\n".join([head, '<rect width="100%" height="100%" fill="white"/>', *shapes, "</svg>\n"])
 
 

@@ -181,7 +181,8 @@ class Rows:
             stats, whole = [self.bench.call(*arguments) for _ in range(2)][1]
             times = f"{stats['seconds']['compute'] * 1e3:.1f} ms | {whole * 1e3:.0f} ms"
             lines.append(
-                f"| {side}² | {array.nbytes / 1e6:.0f} MB | {times} | {stats['peak_host_bytes'] / 1e6:.0f} MB |"
+                f"| {side}² | {array.nbytes / 1e6:.0f} MB | {times} "
+                f"| {stats['peak_host_bytes'] / 1e6:.0f} MB |"
             )
         return lines
 
@@ -215,6 +216,7 @@ class Rows:
             cpu, gpu, auto = (min(whole for _, whole in runs[device]) for device in repeats)
             job = f"{step.removesuffix('.cl')}, {shape[0]}×{shape[1]}, {count} iterations"
             lines.append(
-                f"| {job} | {cpu:.2f} s | {gpu:.2f} s | {auto:.2f} s | {runs['auto'][0][0]['device']} | {auto / min(cpu, gpu):.2f}× |"
+                f"| {job} | {cpu:.2f} s | {gpu:.2f} s | {auto:.2f} s "
+                f"| {runs['auto'][0][0]['device']} | {auto / min(cpu, gpu):.2f}× |"
             )
         return lines

@@ -9,6 +9,8 @@ use crate::{Error, Result, limits};
 
 /// Numbers converted at a time: few enough to stay in the first-level cache.
 const BATCH: usize = 1024;
+/// Fewer numbers than this are not worth a thread.
+const SMALLEST_SHARE: usize = 1 << 20;
 
 /// Native-endian numbers in C order. Clones share the memory.
 #[derive(Clone, Debug, PartialEq)]
@@ -209,17 +211,49 @@ impl Array {
         }
     }
 
-    /// A new array of what `change` makes of each batch of [`scan`](Self::scan).
+    /// A new array of what `change` makes of each batch of [`scan`](Self::scan). A large one takes every core.
     pub(crate) fn map(
         &self,
         scalar: Scalar,
-        mut change: impl FnMut(usize, &mut [f64]),
+        change: impl Fn(usize, &mut [f64]) + Sync,
     ) -> Result<Self> {
         let mut result = Self::zeroed(scalar, &self.shape)?;
-        let bytes = result.bytes_mut()?;
-        self.scan(|start, batch| {
-            change(start, batch);
-            number::store(scalar, batch, &mut bytes[start * scalar.size()..]);
+        let convert = |first: usize, part: &mut [u8]| {
+            let mut wide = [0.0; BATCH];
+            for (start, bytes) in (first..)
+                .step_by(BATCH)
+                .zip(part.chunks_mut(BATCH * scalar.size()))
+            {
+                let batch = &mut wide[..bytes.len() / scalar.size()];
+                number::load(
+                    self.scalar,
+                    &self.bytes[start * self.scalar.size()..],
+                    batch,
+                );
+                change(start, batch);
+                number::store(scalar, batch, bytes);
+            }
+        };
+        let cores = match self.len() > SMALLEST_SHARE {
+            true => std::thread::available_parallelism().map_or(1, usize::from),
+            false => 1,
+        };
+        let share = self
+            .len()
+            .div_ceil(cores)
+            .max(SMALLEST_SHARE)
+            .next_multiple_of(BATCH);
+        let mut parts = (0..)
+            .step_by(share)
+            .zip(result.bytes_mut()?.chunks_mut(share * scalar.size()));
+        std::thread::scope(|scope| {
+            let own = parts.next();
+            for (first, part) in parts {
+                scope.spawn(move || convert(first, part));
+            }
+            if let Some((first, part)) = own {
+                convert(first, part);
+            }
         });
         Ok(result)
     }

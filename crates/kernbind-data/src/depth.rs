@@ -1,6 +1,7 @@
 //! Choosing the type that a field is stored in, and taking its values there.
 
 use std::str::FromStr;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use kernbind_types::Scalar;
 
@@ -136,6 +137,13 @@ pub(crate) fn store(
     let (channels, alpha) = (field.tuple_size().max(1), alpha_channel(field));
     let valid = valid.map(|valid| &**valid.bytes());
     let scale = new_peak / old_peak;
+    let [hidden, clipped, not_numbers] = [0; 3].map(AtomicUsize::new);
+    let add = |total: &AtomicUsize, count: usize| {
+        if count > 0 {
+            total.fetch_add(count, Ordering::Relaxed);
+        }
+    };
+    let is_tiff = writing.format == Format::Tiff;
     let array = array.map(scalar, |start, values| {
         values.iter_mut().for_each(|value| *value *= scale);
         if let Some([low, high]) = range {
@@ -149,17 +157,26 @@ pub(crate) fn store(
             for (index, value) in (start..).zip(&mut *values) {
                 if value.is_nan() || valid.is_some_and(|valid| valid[index / channels] == 0) {
                     *value = marker;
-                } else if !scalar.is_float() && channels == 1 && writing.format == Format::Tiff {
-                    writing.hidden += usize::from(value.round().clamp(least, greatest) == marker);
+                } else if !scalar.is_float() && channels == 1 && is_tiff {
+                    add(
+                        &hidden,
+                        usize::from(value.round().clamp(least, greatest) == marker),
+                    );
                 }
             }
         }
         if !scalar.is_float() {
             let outside = |value: &&f64| **value <= least - 0.5 || **value >= greatest + 0.5;
-            writing.clipped += values.iter().filter(outside).count();
-            writing.not_numbers += values.iter().filter(|value| value.is_nan()).count();
+            add(&clipped, values.iter().filter(outside).count());
+            add(
+                &not_numbers,
+                values.iter().filter(|value| value.is_nan()).count(),
+            );
         }
     })?;
+    writing.hidden += hidden.into_inner();
+    writing.clipped += clipped.into_inner();
+    writing.not_numbers += not_numbers.into_inner();
     Ok(Stored { array, no_data })
 }
 

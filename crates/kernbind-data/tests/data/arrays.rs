@@ -146,3 +146,11 @@ fn names_never_become_formulas_or_paths() {
         "__/__/up"
     );
 }
+
+#[test]
+fn an_array_large_enough_for_several_threads_converts_in_order() {
+    let numbers: Vec<i32> = (0..2_500_003).collect();
+    let array = kernbind_data::Array::from_slice(&[numbers.len()], &numbers).unwrap();
+    let floats = array.to_vec::<f32>().unwrap();
+    assert!(floats.into_iter().map(|number| number as i32).eq(numbers));
+}

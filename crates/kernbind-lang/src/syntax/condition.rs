@@ -94,6 +94,9 @@ enum Term<'a> {
     Operator(&'a str),
 }
 
+/// A binary operator. It fails on overflow, and on division by zero.
+type Operation = fn(i64, i64) -> Option<i64>;
+
 struct Parser<'a> {
     terms: &'a [Term<'a>],
     depth: usize,
@@ -104,7 +107,7 @@ impl Parser<'_> {
     fn binary(&mut self, floor: u8) -> Option<i64> {
         let mut left = self.unary()?;
         while let Some(&Term::Operator(operator)) = self.terms.first() {
-            let (precedence, apply): (u8, fn(i64, i64) -> Option<i64>) = match operator {
+            let (precedence, apply): (u8, Operation) = match operator {
                 "||" => (1, |a, b| Some((a != 0 || b != 0).into())),
                 "&&" => (2, |a, b| Some((a != 0 && b != 0).into())),
                 "==" => (3, |a, b| Some((a == b).into())),
