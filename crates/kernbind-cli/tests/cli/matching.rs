@@ -147,3 +147,63 @@ fn an_assignment_to_a_component_has_its_value() {
         assert_eq!(folder.numbers("out.npy"), [8.0, 7.0, 8.0]);
     }
 }
+
+#[test]
+fn each_step_of_a_group_keeps_its_own_detail() {
+    let folder = Folder::new();
+    folder.save_array("in.npy", &[1, 1], &[0.0]);
+    folder.write(
+        "k.cl",
+        "#bind volume &v\n#bind detail d\n@KERNEL { @v += @d; }",
+    );
+    folder.write(
+        "p.toml",
+        "iterations = 12\n[[step]]\nkernel = 'k.cl'\nname = 'a'\n[[step]]\nkernel = 'k.cl'\nname = 'b'\n",
+    );
+    folder.run("run p.toml -p a.d=1 -p b.d=100 -i in.npy -o out.npy");
+    assert_eq!(folder.numbers("out.npy"), [1212.0]);
+}
+
+#[test]
+fn one_number_for_each_item_cannot_cover_rows_of_several() {
+    let folder = Folder::new();
+    folder.save_array("in.npy", &[2, 3], &[0.0; 6]);
+    let kernel = "kernel void k(global float *a) { int i = get_global_id(0); a[i] += 1; }";
+    folder.write("k.cl", kernel);
+    folder
+        .try_run("run k.cl -i in.npy -o out.npy")
+        .assert_fails(1, &["one number for each element", "flatten"]);
+    folder.write("k.cl", kernel.replace("a[i]", "i *= 3; a[i]"));
+    folder.run("run k.cl -i in.npy -o out.npy");
+    assert_eq!(folder.numbers("out.npy"), [1.0, 0.0, 0.0, 1.0, 0.0, 0.0]);
+}
+
+#[test]
+fn labels_made_from_an_array_of_floats_stay_exact() {
+    let folder = Folder::new();
+    folder.save_array("in.npy", &[1, 2], &[0.0; 2]);
+    for input in ["", "#bind layer src float"] {
+        folder.write(
+            "k.cl",
+            format!("{input}\n#bind layer &!label int\n@KERNEL {{ @label = 16777217; }}"),
+        );
+        folder.run("run k.cl -i in.npy -o out.npy");
+        assert_eq!(folder.numbers("out.npy"), [16_777_217.0; 2]);
+    }
+}
+
+#[test]
+fn channels_that_a_pointer_leaves_out_are_reported() {
+    let folder = Folder::new();
+    folder.save_array("in.npy", &[1, 2, 3], &[0.5; 6]);
+    folder.write(
+        "k.cl",
+        "#bind layer &a float\n@KERNEL { @a.data[@ix] = 1; }",
+    );
+    let outcome = folder.run("run k.cl -i in.npy -o out.npy");
+    assert!(
+        outcome.stderr.contains("first 1 of 3"),
+        "{}",
+        outcome.stderr
+    );
+}

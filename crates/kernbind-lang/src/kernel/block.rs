@@ -70,6 +70,8 @@ pub struct Usage {
     pub writes_raw: Option<Span>,
     /// The tuple sizes that accesses through the pointer imply.
     pub widths: Vec<(usize, Span)>,
+    /// Subscripts the pointer with the work-item's own number, so that an element must be one number.
+    pub by_item: Option<Span>,
 }
 
 impl Usage {
@@ -99,6 +101,7 @@ impl Usage {
             raw: self.raw.or(other.raw),
             writes_raw: self.writes_raw.or(other.writes_raw),
             widths: [self.widths, other.widths.clone()].concat(),
+            by_item: self.by_item.or(other.by_item),
         }
     }
 
@@ -152,6 +155,7 @@ impl Block {
                 raw: Some(span),
                 writes_raw: used.written,
                 widths: used.widths,
+                by_item: used.by_item,
                 ..Usage::default()
             };
         }

@@ -19,6 +19,8 @@ pub(super) struct PointerUse {
     pub written: Option<Span>,
     /// The tuple sizes that the accesses imply.
     pub widths: Vec<(usize, Span)>,
+    /// Where the work-item's own number is the subscript.
+    pub by_item: Option<Span>,
 }
 
 /// For `vload3`, `vstore4` and their like: the width, and whether it stores.
@@ -100,6 +102,9 @@ impl PointerUse {
             (Some(close), call) if !takes_address(tokens, index) => {
                 if close == index + 3 && tokens[index + 2].is_identifier() && depth == 0 {
                     self.widths.push((1, span));
+                    if is_item_number(code, index + 2) {
+                        self.by_item.get_or_insert(span);
+                    }
                 }
                 let assigns = |item: &Item| {
                     tokens[item.tokens.clone()]
@@ -190,6 +195,27 @@ fn is_stored_to(tokens: &Tokens, mut first: usize, mut last: usize) -> bool {
                     .any(|operator| tokens.followed_by(last, operator));
         }
     }
+}
+
+/// Whether the variable at `index` is set to `get_global_id(0)`, and to nothing else, in its function.
+fn is_item_number(code: &Code, index: usize) -> bool {
+    let tokens = &code.tokens;
+    let function = code
+        .items
+        .iter()
+        .filter(|item| item.tokens.contains(&index));
+    let mut stores = function
+        .flat_map(|item| item.tokens.clone())
+        .filter(|&other| {
+            tokens[other].is(&tokens[index].text) && is_stored_to(tokens, other, other)
+        });
+    let (Some(store), None) = (stores.next(), stores.next()) else {
+        return false;
+    };
+    let mut expected = ["=", "get_global_id", "(", "0", ")", ";"]
+        .iter()
+        .zip(store + 1..);
+    expected.all(|(text, index)| tokens.at(index).is(text))
 }
 
 /// Whether an `&` that is no bitwise and stands before `index`.

@@ -135,7 +135,10 @@ impl Planner<'_> {
             ));
         }
         // An unnamed input that only lends its size to a step that reads nothing is used all the same.
-        let lends_size = |piped: &&Piped| self.data[piped.datum].size[..2] == datum.size[..2];
+        let lends_size = |piped: &&Piped| {
+            let input = &self.data[piped.datum];
+            input.open || input.size[..2] == datum.size[..2]
+        };
         if let Some(piped) = self.pipe.first().filter(lends_size)
             && binding.kind.is_grid()
             && !binding.read
@@ -258,7 +261,13 @@ impl Planner<'_> {
         let asked = (!asked.is_empty()).then(|| {
             [0, 1, 2].map(|axis| asked.get(axis).or(default.get(axis)).copied().unwrap_or(1))
         });
-        let Some(mut size) = own_size.or(asked).or(model_size) else {
+        let array_size = || {
+            let mut array = self.data[self.pipe.first()?.datum].clone();
+            let fits =
+                array.open && !binding.read && array.reinterpret(binding, Class::Grid).is_ok();
+            fits.then_some(array.size)
+        };
+        let Some(mut size) = own_size.or(asked).or(model_size).or_else(array_size) else {
             return Err(match binding.read && !self.inputs.is_empty() {
                 true => self.missing(step, number),
                 false => step.refuse(
@@ -287,16 +296,14 @@ impl Planner<'_> {
             .value_type
             .tuple_size_or(source.filter(|_| !is_explicit).map_or(1, Datum::channels));
         template.class = Class::Grid;
-        // Wide integers in an array are counts or labels, and no depth for what is made from them.
+        // An array's type is no depth: counts do not round the floats made from them, nor floats the labels.
         let is_picture =
             |want: &Want| matches!(want, Want::File { format, .. } if format.is_picture());
-        if template.grid.is_none()
-            && binding.value_type.scalar.is_float()
-            && !self.wants.iter().any(is_picture)
-        {
-            template
-                .source
-                .take_if(|source| !source.scalar.is_float() && source.scalar.size() >= 4);
+        if template.grid.is_none() && !self.wants.iter().any(is_picture) {
+            template.source.take_if(|source| {
+                source.scalar.is_float() != binding.value_type.scalar.is_float()
+                    && source.scalar.size() >= 4
+            });
         }
         template.gray_alpha &= binding.value_type.tuple == Tuple::Any;
         let mut datum = Datum::new(template, size, Storage::Default(channels));

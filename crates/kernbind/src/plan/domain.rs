@@ -194,6 +194,19 @@ impl Planner<'_> {
                     ),
                 ));
             }
+            if let Some(span) = usage.by_item
+                && binding.value_type.tuple == kernbind_lang::Tuple::Any
+                && datum.channels() > 1
+                && datum.count() == domain.count()
+            {
+                let message = format!(
+                    "this takes `{}` to have one number for each element, but it is {}",
+                    binding.name,
+                    datum.describe()
+                );
+                let help = "flatten the array to reach all its numbers, or use `vload` and `vstore` for whole elements";
+                return Err(refuse(step, span, message, help));
+            }
             if !binding.kind.is_grid() || step.kernel.is_aligned(number, datum.size, domain) {
                 continue;
             }

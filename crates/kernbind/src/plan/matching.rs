@@ -79,6 +79,16 @@ impl Planner<'_> {
                 {
                     let datum = self.detail(binding, text)?;
                     self.name_datum(datum);
+                    if !binding.written {
+                        // A later round reads it again, though another may have its name meanwhile.
+                        self.plan.buffers[self.data[datum].buffers[0]].owned = false;
+                        self.given.insert([counter, number], datum);
+                    }
+                    Some(datum)
+                }
+                _ if self.given.contains_key(&[counter, number]) && !self.was_written(binding) => {
+                    let datum = self.given[&[counter, number]];
+                    self.name_datum(datum);
                     Some(datum)
                 }
                 _ => self.find_named(binding, kernel.notation)?,

@@ -1,6 +1,6 @@
 //! The planner's state, and its walk over the steps.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use kernbind_data::Document;
 use kernbind_lang::{Storage, Target};
@@ -37,6 +37,8 @@ pub(super) struct Planner<'a> {
     pub held: HashSet<BufferId>,
     /// The names of the steps planned so far. A step's position here is its iteration counter.
     pub steps: Vec<String>,
+    /// The details that calls gave values and only read, by step and binding.
+    pub given: HashMap<[usize; 2], DatumId>,
 }
 
 #[derive(Clone)]
@@ -95,6 +97,7 @@ impl Plan {
             inputs: Vec::new(),
             held: HashSet::new(),
             steps: Vec::new(),
+            given: HashMap::new(),
         };
         for input in inputs {
             planner.add_input(input)?;

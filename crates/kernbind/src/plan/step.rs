@@ -193,6 +193,12 @@ impl Planner<'_> {
             ));
         }
 
+        if usage.writes() && binding.kind.is_grid() && wanted.channels() < channels {
+            self.note(format!(
+                "{}: `{}` is written through a pointer, so its picture keeps only the first {seen} of {channels} channels",
+                step.name, binding.name
+            ));
+        }
         let wanted = match usage.writes() && usage.raw.is_none() {
             true => self.with_added_channels(step, binding, id, wanted),
             false => wanted,
