@@ -34,11 +34,11 @@ pub fn context(queue: &Queue) -> Result<Reference> {
     }
 }
 
-/// A few more than the card has engines, since a session is idle while it hands over a frame.
+/// One more than the card has engines, to fill the gaps between parts. Each takes 0.1 s to open.
 pub fn sessions(device: &Device) -> usize {
     match engines(device).unwrap_or(1) {
         0 | 1 => 1,
-        engines => engines + engines.div_ceil(2),
+        engines => engines + 1,
     }
 }
 

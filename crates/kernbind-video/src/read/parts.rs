@@ -25,11 +25,20 @@ const FEWEST_WAITING: usize = 4;
 /// Far more than an encoder puts between key frames.
 const MOST_WAITING: usize = 1024;
 
-/// A queue's messages end with `Ok(None)` or an error, so that a lost thread is never taken for the end.
+/// The most frames that an H.264 decoder holds back to reorder them.
+const MOST_DELAYED: usize = 16;
+
+/// A queue's messages say when they end, so that a lost thread is never taken for the end.
 type Message<T> = Result<Option<T>>;
 
+enum Piece {
+    Own(Packet),
+    /// The end of the part, and the key frame that starts the next, marked as not to be shown.
+    Sequel(Packet),
+}
+
 struct Job {
-    packets: Receiver<Message<Packet>>,
+    packets: Receiver<Message<Piece>>,
     frames: SyncSender<Message<Decoded>>,
 }
 
@@ -163,7 +172,7 @@ impl Cutter {
         let mut part = self.start_part()?;
         let mut length = 0;
         // The part before an open cut, which also decodes the pictures that lead up to the cut.
-        let mut previous: Option<SyncSender<Message<Packet>>> = None;
+        let mut previous: Option<SyncSender<Message<Piece>>> = None;
         let end = loop {
             let (packet, role) = match packets.next() {
                 Ok(Some(next)) => next,
@@ -171,7 +180,7 @@ impl Cutter {
                 Err(error) => break Err(error),
             };
             if let (Role::Leading { .. }, Some(previous)) = (role, &previous) {
-                previous.send(Ok(Some(packet))).ok()?;
+                previous.send(Ok(Some(Piece::Own(packet)))).ok()?;
                 continue;
             }
             if let Some(previous) = previous.take() {
@@ -181,13 +190,18 @@ impl Cutter {
                 && length >= SHORTEST_PART
                 && matches!(role, Role::Fresh | Role::Open)
             {
-                let last = (role == Role::Open).then(|| unshown(&packet)).transpose();
+                let piece = if role == Role::Open {
+                    Piece::Own
+                } else {
+                    Piece::Sequel
+                };
+                let last = unshown(&packet).map(|packet| Some(piece(packet)));
                 part.send(last).ok()?;
                 previous = Some(std::mem::replace(&mut part, self.start_part()?))
                     .filter(|_| role == Role::Open);
                 length = 0;
             }
-            part.send(Ok(Some(packet))).ok()?;
+            part.send(Ok(Some(Piece::Own(packet)))).ok()?;
             length += 1;
         };
         if let Some(previous) = previous {
@@ -197,7 +211,7 @@ impl Cutter {
         self.order.send(Ok(None)).ok()
     }
 
-    fn start_part(&mut self) -> Option<SyncSender<Message<Packet>>> {
+    fn start_part(&mut self) -> Option<SyncSender<Message<Piece>>> {
         // A decoder takes some packets before it gives a frame.
         let (part, packets) = sync_channel(self.waiting + 16);
         let (frames, decoded) = sync_channel(self.waiting);
@@ -225,6 +239,7 @@ impl Cutter {
 fn unshown(packet: &Packet) -> Result<Packet> {
     let mut copy = packet.share()?;
     copy.flags |= sys::AV_PKT_FLAG_DISCARD;
+    (copy.pts, copy.dts) = (sys::AV_NOPTS_VALUE, sys::AV_NOPTS_VALUE);
     Ok(copy)
 }
 
@@ -248,18 +263,42 @@ fn serve(
 }
 
 fn decode(session: &mut Session, job: &Job, layout: &FrameLayout, stop: &Cancel) -> Result<()> {
-    loop {
-        let message = stop.receive(&job.packets)?.ok_or_else(threads::vanished)?;
-        // The frames before a cut in the file still come out, so that the error names the right time.
-        session.send(message.as_ref().ok().and_then(Option::as_ref))?;
+    // Feeds the decoder, and returns the number of frames that it gave.
+    let feed = |session: &mut Session, packet: Option<&Packet>| {
+        session.send(packet)?;
+        let mut count = 0;
         while let Some(frame) = session.receive(layout)? {
             job.frames
                 .send(Ok(Some(frame)))
                 .map_err(|_| crate::Error::cancelled())?;
+            count += 1;
         }
-        if message?.is_none() {
-            session.coder().reset();
-            return Ok(());
+        Ok::<i64, crate::Error>(count)
+    };
+    let mut owed = 0;
+    let end = loop {
+        match stop.receive(&job.packets)?.ok_or_else(threads::vanished)? {
+            Ok(Some(Piece::Own(packet))) => {
+                owed += i64::from(!packet.has_flag(sys::AV_PKT_FLAG_DISCARD));
+                owed -= feed(session, Some(&packet))?;
+            }
+            end => break end,
+        }
+    };
+    // A reset makes FFmpeg's H.264 decoder open its hardware anew, which stalls every session for a
+    // tenth of a second. Unshown key frames push the part's last frames out without one.
+    if let Ok(Some(Piece::Sequel(key))) = &end
+        && session.is_progressive_h264()
+    {
+        for _ in 0..=MOST_DELAYED {
+            if owed == 0 {
+                return Ok(());
+            }
+            owed -= feed(session, Some(key))?;
         }
     }
+    // The frames before a cut in the file still come out, so that the error names the right time.
+    feed(session, None)?;
+    session.coder().reset();
+    end.map(drop)
 }

@@ -119,6 +119,13 @@ impl Session {
         &mut self.coder
     }
 
+    /// Whether this is H.264 in which each packet is one frame.
+    pub fn is_progressive_h264(&self) -> bool {
+        let parameters = &self.setup.stream.parameters;
+        parameters.codec_id == sys::AVCodecID::AV_CODEC_ID_H264
+            && parameters.field_order == sys::AVFieldOrder::AV_FIELD_PROGRESSIVE
+    }
+
     /// Feeds the decoder; `None` asks it for its last frames.
     pub fn send(&mut self, packet: Option<&Packet>) -> Result<()> {
         let sent = self.coder.send_packet(packet);

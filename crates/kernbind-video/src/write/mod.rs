@@ -36,11 +36,11 @@ pub fn has_video_extension(path: &Path) -> bool {
         .unwrap_or_default()
         .to_string_lossy()
         .to_lowercase();
-    // FFmpeg reads these under names that it does not write.
-    let only_read = [
-        "avc", "bik", "divx", "m2p", "mod", "mpv", "qt", "rmvb", "tod", "trp",
-    ];
-    only_read.contains(&extension.as_str()) || Container::for_extension(&extension).is_some()
+    // An FFmpeg may read what it cannot write, and need not name the extensions that it reads.
+    let usual = "264 265 3gp apng asf avc avi divx flv gif h264 h265 hevc ivf m2ts m2v m4v mkv mod mov mp4 \
+        mpeg mpg mts mxf nut obu ogv qt rmvb tod ts vob webm wmv y4m";
+    usual.split(' ').any(|known| known == extension)
+        || Container::for_extension(&extension).is_some()
 }
 
 fn is_y4m(container: Container) -> bool {
@@ -73,7 +73,7 @@ impl Destination {
         };
         let unknown = || {
             Error::usage(format!(
-                "{self} does not name a video; end it in .mp4, .mov, .mkv, .webm or .y4m"
+                "this FFmpeg cannot write a video called {self}; end it in .mp4, .mov, .mkv, .webm or .y4m"
             ))
         };
         Container::for_extension(&extension).ok_or_else(unknown)

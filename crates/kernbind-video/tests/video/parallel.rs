@@ -13,6 +13,12 @@ fn clips() -> Vec<(&'static str, String, bool)> {
         ("closed.mp4", "-g 30".into(), true),
         ("closed.ts", "-c:v libx264 -g 30".into(), true),
         (
+            "interlaced.ts",
+            "-c:v libx264 -g 30 -flags +ildct".into(),
+            true,
+        ),
+        ("unordered.mkv", "-g 30 -bf 0".into(), true),
+        (
             "open.mp4",
             "-x264-params keyint=30:open-gop=1:b-adapt=0".into(),
             false,

@@ -17,8 +17,8 @@ KB_FUNCTION void kb_chroma_block(kb_context *kb, int column, int row) {
         float luma = $NEWLUMA;
         float u = $NEWU;
         float v = $NEWV;
-        // An unchanged pixel keeps its samples, even those that RGB cannot hold. //? EDITS
-        const bool same = (red == old.x) & (green == old.y) & (blue == old.z); //? EDITS
+        // A pixel that is unchanged but for rounding keeps its samples, even those that RGB cannot hold. //? EDITS
+        const bool same = fmax(fmax(fabs(red - old.x), fabs(green - old.y)), fabs(blue - old.z)) < 4e-6f; //? EDITS
         luma = same ? old_luma : luma; //? EDITS
         u = same ? old_u : u; //? EDITS
         v = same ? old_v : v; //? EDITS
