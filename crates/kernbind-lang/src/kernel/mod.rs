@@ -4,6 +4,7 @@ mod binding;
 mod block;
 mod channels;
 mod directive;
+mod entry;
 mod layout;
 mod methods;
 mod plain;
@@ -136,7 +137,7 @@ impl Kernel {
                 Notation::At,
                 blocks.into_iter().map(|item| (item, Vec::new())).collect(),
             ),
-            None => signature::entries(&code, name, options, &mut bindings)?,
+            None => entry::entries(&code, name, options, &mut bindings)?,
         };
         if entries
             .iter()

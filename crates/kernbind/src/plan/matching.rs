@@ -1,4 +1,4 @@
-//! Finds the data for each binding of a step: by name, and then from the pipe.
+//! Finds the data for each binding of a step: and checks that it fits.
 
 use kernbind_data::{Class, Topology};
 use kernbind_lang::{Binding, Diagnostic, Kernel, Kind, Notation, Storage, Tuple};
@@ -177,102 +177,6 @@ impl Planner<'_> {
             (None, Some(container)) => self.add_topology(container, &topology),
             _ => Ok(known),
         }
-    }
-
-    /// Fills the readable bindings that have no data yet from the pipe, required ones first.
-    fn match_pipe(&mut self, step: &mut Matched) {
-        let bindings = &step.kernel.bindings;
-        let has_mesh = self.geometry(0).is_some();
-        let may_take = |&number: &usize| {
-            let binding = &bindings[number];
-            let is_first_name = bindings[..number]
-                .iter()
-                .all(|other| other.data != binding.data || !other.read);
-            let is_attribute = matches!(binding.kind, Kind::Attribute(_))
-                && !binding.kind.is_detail()
-                && binding.value_type.tuple != Tuple::List;
-            let is_plain = !binding.is_scratch()
-                && !binding.data.contains(':')
-                && (binding.read || !binding.written);
-            step.data[number].is_none()
-                && is_first_name
-                && is_plain
-                && (binding.kind.is_grid() || (is_attribute && !(has_mesh && binding.written)))
-        };
-        let mut waiting: Vec<usize> = (0..bindings.len()).filter(may_take).collect();
-        waiting.sort_by_key(|&number| {
-            (
-                !bindings[number].read,
-                bindings[number].optional || bindings[number].persist,
-            )
-        });
-        // Where there is too little for all, the bindings that can be created go without.
-        let is_required = |&number: &usize| {
-            bindings[number].read && !bindings[number].optional && !bindings[number].persist
-        };
-        while waiting.iter().filter(|number| is_required(number)).count() > self.pipe.len() {
-            match waiting
-                .iter()
-                .rposition(|number| is_required(number) && bindings[*number].written)
-            {
-                Some(position) => waiting.remove(position),
-                None => break,
-            };
-        }
-        let is_taken = |datum: DatumId| {
-            step.data.contains(&Some(datum)) || step.frames.iter().any(|(frame, _)| *frame == datum)
-        };
-        let mut taken: Vec<bool> = self
-            .pipe
-            .iter()
-            .map(|piped| is_taken(piped.datum))
-            .collect();
-        for number in waiting {
-            let binding = &bindings[number];
-            // A second input that one step has taken goes to a later one only if it needs it, or calls it the same.
-            let is_free = |position: &usize| {
-                let piped = &self.pipe[*position];
-                let wanted = *position == 0
-                    || !binding.optional
-                    || piped
-                        .taken_by
-                        .as_ref()
-                        .is_none_or(|name| *name == binding.data);
-                // One state never starts as another, which would make the two the same data.
-                let is_other_state = binding.persist && self.data[piped.datum].home.is_some();
-                !taken[*position]
-                    && wanted
-                    && !is_other_state
-                    && self.data[piped.datum].suits(binding)
-            };
-            if let Some(position) = (0..self.pipe.len()).find(is_free) {
-                taken[position] = true;
-                self.pipe[position].taken_by = Some(binding.data.clone());
-                step.data[number] = Some(self.pipe[position].datum);
-            }
-        }
-        self.share_between_names(step);
-    }
-
-    /// Gives a step that would change a simulation's state, having got it only from the pipe, a copy.
-    fn copy_piped_state(&mut self, step: &mut Matched) -> Result<()> {
-        let is_written_state = |&(_, binding, datum): &(usize, &Binding, DatumId)| {
-            let state = &self.data[datum];
-            binding.written && state.home.is_some() && state.name != binding.data
-        };
-        let Some((_, _, state)) = step.present().find(is_written_state) else {
-            return Ok(());
-        };
-        let mut copy = self.copy_as(state, self.data[state].storage)?;
-        copy.home = None;
-        let copy = self.add_datum(copy);
-        let piped = self.pipe.iter_mut().map(|piped| &mut piped.datum);
-        for datum in piped.chain(step.data.iter_mut().flatten()) {
-            if *datum == state {
-                *datum = copy;
-            }
-        }
-        Ok(())
     }
 
     /// Gives bindings that name the same data the same data.

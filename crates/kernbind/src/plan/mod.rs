@@ -1,7 +1,7 @@
 //! Plans a pipeline into plain data (buffers, programs, operations) before anything runs.
 //!
 //! The planner follows each [`Datum`](datum::Datum) through the steps. For each step it matches
-//! bindings to data (`matching`), finds what the work covers (`domain`), makes what is missing
+//! bindings to data (`matching`, `pipe`), finds what the work covers (`domain`), makes what is missing
 //! (`create`), brings the data into a storage that the step can use (`storage`), and lays out the
 //! launches (`step`). A plan needs no device, and a video runs the same plan on every frame.
 
@@ -18,6 +18,7 @@ mod launch;
 mod matching;
 mod outputs;
 mod parameters;
+mod pipe;
 mod planner;
 mod repeat;
 mod show;

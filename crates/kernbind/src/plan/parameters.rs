@@ -57,17 +57,22 @@ fn refuse(binding: &Binding, text: &str, wanted: &str) -> Error {
     Error::usage(format!("`{}` takes {wanted}, not `{text}`", binding.name))
 }
 
+/// The values of an integer type.
+pub(super) fn integer_range(scalar: Scalar) -> std::ops::Range<f64> {
+    let span = 2f64.powi(8 * scalar.size() as i32);
+    if scalar.is_unsigned() {
+        0.0..span
+    } else {
+        -span / 2.0..span / 2.0
+    }
+}
+
 /// The numbers in `text`, each of which `binding`'s type must hold.
 fn numbers(binding: &Binding, text: &str) -> Result<Vec<f64>> {
     let numbers = parse_numbers(text)
         .ok_or_else(|| refuse(binding, text, "numbers, with commas between them"))?;
     let scalar = binding.value_type.scalar;
-    let span = 2f64.powi(8 * scalar.size() as i32);
-    let range = if scalar.is_unsigned() {
-        0.0..span
-    } else {
-        -span / 2.0..span / 2.0
-    };
+    let range = integer_range(scalar);
     if scalar.is_float()
         || numbers
             .iter()

@@ -9,8 +9,8 @@ use kernbind_lang::{Binding, Domain, Kind, Notation, Storage, Tuple, Usage, Writ
 use super::datum::DatumId;
 use super::launch::{Bound, Request};
 use super::matching::Matched;
-use super::planner::{Piped, Planner};
-use super::{BufferId, Operation, Want};
+use super::planner::Planner;
+use super::{BufferId, Operation};
 use crate::error::Result;
 use crate::pipeline::Call;
 
@@ -176,6 +176,18 @@ impl Planner<'_> {
             }
             _ => self.working_storage(binding, datum),
         };
+        let pointee = binding.value_type.scalar;
+        if let Some(extreme) = usage.raw.and_then(|_| datum.number_beyond(pointee)) {
+            let message = format!(
+                "`{}` holds {extreme}, which its pointer's type cannot",
+                binding.name
+            );
+            return Err(step.refuse(
+                number,
+                message,
+                format!("point to a wider type than `{}`", pointee.opencl_name()),
+            ));
+        }
         let is_new = matches!(datum.storage, Storage::Default(_));
         let (channels, seen) = (
             datum.channels(),
@@ -319,83 +331,6 @@ impl Planner<'_> {
         bordered
             .iter()
             .try_for_each(|datum| self.refresh_border(datum))
-    }
-
-    /// Hands a step's result to the next step, and keeps whatever outputs ask for by its bindings' names.
-    pub(super) fn pass_on(&mut self, step: &Matched, result: Option<(usize, DatumId)>) {
-        let unnamed = step
-            .present()
-            .map(|(number, _, datum)| (number, datum))
-            .filter(|&(_, datum)| !self.data[datum].is_plane);
-        for (number, datum) in unnamed.chain(result).collect::<Vec<_>>() {
-            let binding = &step.kernel.bindings[number];
-            if self.named.contains(&datum)
-                || binding.kind == Kind::Ramp
-                || !(binding.written || self.data[datum].name.is_empty())
-            {
-                continue;
-            }
-            self.data[datum].name = binding.data.clone();
-            let is_asked = |want: &Want| match want {
-                Want::File { name, .. } | Want::Frame { name, .. } => {
-                    name.as_ref() == Some(&binding.data)
-                }
-                _ => false,
-            };
-            if self.wants.iter().any(is_asked) {
-                self.kept
-                    .retain(|&other| self.data[other].name != binding.data);
-                self.kept.push(datum);
-            }
-            if binding.written
-                && result.is_some_and(|(_, result)| result != datum)
-                && !self.pipe.iter().any(|piped| piped.datum == datum)
-            {
-                self.name_datum(datum);
-            }
-        }
-        let Some((_, result)) = result else {
-            return;
-        };
-        self.result = Some(result);
-        let flows = !self.named.contains(&result)
-            || (self.data[result].home.is_some()
-                && self.data[result].input.is_none()
-                && self.data[result].class == Class::Grid);
-        if flows {
-            self.note_unread_result(step, result);
-            let position = self.pipe.iter().position(|piped| piped.datum == result);
-            self.pipe.drain(
-                position
-                    .filter(|&position| position > 0)
-                    .map_or(0..0, |position| position..position + 1),
-            );
-            self.pipe.splice(
-                ..self.pipe.len().min(1),
-                [Piped {
-                    datum: result,
-                    taken_by: None,
-                }],
-            );
-        }
-    }
-
-    /// Says so if `result` is about to take the place of an earlier one that nothing has read or will save.
-    fn note_unread_result(&mut self, step: &Matched, result: DatumId) {
-        let Some(&Piped { datum, .. }) = self.pipe.first().filter(|piped| piped.taken_by.is_none())
-        else {
-            return;
-        };
-        let is_reached = datum == result
-            || step.data.contains(&Some(datum))
-            || self.kept.contains(&datum)
-            || self.named.contains(&datum);
-        if self.data[datum].written && self.data[datum].video.is_none() && !is_reached {
-            self.note(format!(
-                "{} does not read the result before it, `{}`, which is lost; steps chain on an input that has no name",
-                step.name, self.data[datum].name
-            ));
-        }
     }
 
     /// Leaves data that lasts from frame to frame where the next frame will look for it.

@@ -195,3 +195,16 @@ fn a_signature_that_contradicts_its_data_is_refused_until_told_more() {
         );
     });
 }
+
+#[test]
+fn an_int_pointer_takes_wide_integers_only_if_they_fit() {
+    let first = pipeline(
+        "kernel void k(int a_length, global int *a) { if (get_global_id(0) == 0) a[0] = 7; }",
+    );
+    let wide = |last: i64| [kernbind::Data::from_slice(&[2], &[0, last]).unwrap()];
+    on_each_device(|device| {
+        assert_eq!(result(first.run(device, wide(-5))), [7.0, -5.0]);
+        let error = first.run(device, wide(1 << 40)).unwrap_err().to_string();
+        assert!(error.contains("holds 1099511627776"), "{error}");
+    });
+}
