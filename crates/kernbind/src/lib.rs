@@ -31,6 +31,9 @@
 //! pointers (`.data`, `.tuple`, explicit signatures) and a kernel's own arrays are C's. On a CPU
 //! device a stray access through one corrupts this process. [`Settings::check`] finds most.
 
+// The planner knows of frames whether or not anything can supply them.
+#![cfg_attr(not(feature = "video"), allow(dead_code))]
+
 mod assemble;
 mod builtins;
 mod cancel;

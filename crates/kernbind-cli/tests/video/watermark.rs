@@ -195,6 +195,22 @@ fn in_a_folder_a_bad_video_fails_alone_and_names_must_differ() {
 }
 
 #[test]
+fn an_ordinary_run_says_nothing() {
+    let studio = Studio::new();
+    studio.encode("logo.png", &noise(4 * LOGO[0] * LOGO[1]), LOGO_OPTIONS);
+    studio.ffmpeg(&format!("{PATTERN} -frames 2 in.mp4"));
+    let output = studio
+        .attempt("run watermark -i in.mp4 -i logo=logo.png --size 88x72 -o out.mp4 --device cpu");
+    assert_eq!(
+        (
+            output.status.code(),
+            String::from_utf8_lossy(&output.stderr).as_ref()
+        ),
+        (Some(0), "")
+    );
+}
+
+#[test]
 fn only_the_logo_and_no_frame_crosses_between_host_and_device() {
     let studio = Studio::new();
     studio.encode("logo.png", &noise(4 * LOGO[0] * LOGO[1]), LOGO_OPTIONS);

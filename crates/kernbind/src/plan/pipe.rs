@@ -171,7 +171,9 @@ impl Planner<'_> {
         else {
             return;
         };
+        // A step that works plane by plane puts the whole frame back afterwards.
         let is_reached = datum == result
+            || self.data[datum].is_plane
             || step.data.contains(&Some(datum))
             || self.kept.contains(&datum)
             || self.named.contains(&datum);
