@@ -92,6 +92,12 @@ impl Request<'_> {
                 .map(|format| Some((*codec, self.pixels_for(*codec, format, false)?)))
         });
         let (mut refusal, mut hardware_refusal, mut tried) = (None, None, Vec::new());
+        let wants_nvenc = self.queue.device().info().driver == DriverKind::Cuda
+            && self.options.codec.is_none()
+            && Habits::of(self.container).encoders.contains(&"h264_nvenc");
+        if wants_nvenc && !codecs.iter().copied().any(is_nvenc) {
+            hardware_refusal = Some(Error::failed("this FFmpeg has no NVENC for it"));
+        }
         for (codec, pixels) in exact.chain(nearest.flatten()) {
             if tried.contains(&(codec.name(), pixels)) {
                 continue;
