@@ -15,8 +15,8 @@ use std::path::Path;
 use kernbind_data::{Format, Sequence};
 pub use kernbind_video::{Decoder, ReadOptions, Timing, VideoInfo, WriteOptions};
 
-pub use self::batches::{Batch, Batches};
-pub use self::describe::describe;
+pub use self::batches::{Batch, BatchOptions, Batches};
+pub use self::describe::{describe, probe};
 pub use self::options::{FrameRange, Progress, ProgressHandler, VideoOptions};
 use crate::{Error, ErrorKind, Job};
 
