@@ -259,15 +259,16 @@ impl Generator<'_> {
     }
 
     /// Whether to have the kernel's vectors taken apart, so that its row can be vectorised.
-    /// Long ones fill the CPU's as they are, and around a loop of unknown length a row never is.
+    /// Long ones fill the CPU's as they are, and so do the points that a loop over neighbours gathers.
     fn scalarizes(&self) -> bool {
         let is_long = |word: &str| {
             let base = word.strip_suffix("16").or(word.strip_suffix('8'));
             base.is_some_and(|base| Scalar::from_opencl_name(base).is_some())
         };
         let body = self.body()..self.kernel.code.items[self.block.item].tokens.end;
+        let gathers = self.placement.domain.dimensions() == 1 && self.has_open_loops();
         self.vectorizes()
-            && !self.has_open_loops()
+            && !gathers
             && !self.kernel.code.tokens[body]
                 .iter()
                 .any(|token| is_long(&token.text))

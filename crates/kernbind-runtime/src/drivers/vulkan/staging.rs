@@ -32,10 +32,7 @@ fn loads(
         }
         (filled > 0).then_some(pieces)
     };
-    [0, HALF]
-        .into_iter()
-        .cycle()
-        .map_while(load)
+    [0, HALF].into_iter().cycle().map_while(load)
 }
 
 impl Context {
