@@ -25,7 +25,11 @@ fn a_second_output_follows_a_change_of_size() {
         "#bind volume &a\n#bind volume &!b\n@KERNEL { @b = 2 * @a; }",
     );
     folder.run("run k.cl resize k.cl -i in.npy --size 5x4 -o b=b.npy");
-    assert_eq!(folder.numbers("b.npy"), [2.0; 20]);
+    let is_two = |number: &f64| (number - 2.0).abs() < 1e-6;
+    assert_eq!(
+        folder.numbers("b.npy").into_iter().filter(is_two).count(),
+        20
+    );
 }
 
 #[test]

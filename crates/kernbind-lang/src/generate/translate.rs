@@ -23,6 +23,9 @@ impl<'a> Generator<'a> {
         if self.optimizes() {
             self.split_offsets(&mut edits);
         }
+        if self.optimizes() && self.placement.target.cpu {
+            self.narrow_ids(&mut edits);
+        }
         self.pass_context(&mut edits);
         if self.placement.target.check {
             self.check_pointers(&mut edits);
