@@ -55,7 +55,8 @@ impl Action {
         }
         program
             .args(&command[1..])
-            .env("OCL_ICD_VENDORS", vendors.path())
+            // The loader in the CUDA toolkit puts a file's name straight after this, so it ends in a slash.
+            .env("OCL_ICD_VENDORS", vendors.path().join(""))
             // The program may change its folder before it starts OpenCL.
             .env(
                 "KERNBIND_BOARD",

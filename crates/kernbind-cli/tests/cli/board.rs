@@ -134,7 +134,7 @@ fn the_library_is_found_in_an_installed_tree() {
         .args(["board", "run"])
         .arg(folder.path("my board.toml"))
         .env_remove("KERNBIND_ICD");
-    command.args(["--", "sh", "-c", "cat \"$OCL_ICD_VENDORS\"/*.icd"]);
+    command.args(["--", "sh", "-c", "cat \"$OCL_ICD_VENDORS\"*.icd"]);
     assert!(
         Outcome::of(&mut command)
             .stderr

@@ -91,7 +91,7 @@ impl Bench {
             })
             .args(line.split_whitespace())
             .current_dir(&self.0)
-            .env("OCL_ICD_VENDORS", self.0.path())
+            .env("OCL_ICD_VENDORS", self.0.path().join(""))
             .env("KERNBIND_BOARD", "board.toml")
             .env("KERNBIND_BOARD_STATS", "1")
             .env_remove("KERNBIND_LOG");
