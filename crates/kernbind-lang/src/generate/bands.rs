@@ -46,11 +46,7 @@ struct Bands {
 impl Kernel {
     /// Code for several iterations of `placement` at once, if the kernel is a stencil on one large picture.
     pub fn generate_banded(&self, placement: &Placement) -> Option<Banded> {
-        let plain = Generator {
-            kernel: self,
-            block: self.blocks.first()?,
-            placement,
-        };
+        let plain = Generator::new(self, 0, placement);
         let bands = plain.bands()?;
         let mut placement = placement.clone();
         for alias in plain.aliases(bands.binding) {

@@ -3,7 +3,7 @@
 //! Each step keeps its own context and accessors, under names that end in its number, and becomes
 //! a function of one element. The user's own names are kept apart by macros around the step's text.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::arguments::Arguments;
 use super::edits::SourceMap;
@@ -37,11 +37,7 @@ pub struct Fused {
 impl Kernel {
     /// Whether block number `block` can be a [`Stage`] on `placement`.
     pub fn can_fuse(&self, block: usize, placement: &Placement) -> bool {
-        let generator = Generator {
-            kernel: self,
-            block: &self.blocks[block],
-            placement,
-        };
+        let generator = Generator::new(self, block, placement);
         // Our outline does not know the names that these declare.
         let has_hidden_names = self
             .code
@@ -59,11 +55,7 @@ impl Kernel {
 
     /// Whether `block` touches the data of `binding` only as the whole value of its own element.
     pub fn is_elementwise(&self, block: usize, placement: &Placement, binding: usize) -> bool {
-        let generator = Generator {
-            kernel: self,
-            block: &self.blocks[block],
-            placement,
-        };
+        let generator = Generator::new(self, block, placement);
         generator.aliases(binding).all(|alias| {
             let mut references = generator
                 .reached_references()
@@ -80,11 +72,7 @@ impl Kernel {
 pub fn fuse(stages: &[Stage]) -> Option<Fused> {
     let generators: Vec<Generator> = stages
         .iter()
-        .map(|stage| Generator {
-            kernel: stage.kernel,
-            block: &stage.kernel.blocks[stage.block],
-            placement: &stage.placement,
-        })
+        .map(|stage| Generator::new(stage.kernel, stage.block, &stage.placement))
         .collect();
     let first = generators.first()?;
     if generators
@@ -93,12 +81,15 @@ pub fn fuse(stages: &[Stage]) -> Option<Fused> {
     {
         return None;
     }
-    let mut wiring = Wiring::default();
+    let arguments: Vec<Arguments> = generators.iter().map(Generator::arguments).collect();
+    let mut wiring = Wiring {
+        writers: first_writes(stages, &arguments),
+        ..Wiring::default()
+    };
     let mut steps = String::new();
     for (number, (generator, stage)) in generators.iter().zip(stages).enumerate() {
-        let arguments = generator.arguments();
-        steps += &generator.as_step(&arguments, number + 1).ok()?;
-        wiring.connect(number, generator, &arguments, stages, &stage.buffers);
+        steps += &generator.as_step(&arguments[number], number + 1).ok()?;
+        wiring.connect(number, generator, &arguments[number], &stage.buffers);
     }
 
     let mut values = first.entry_values(&wiring.arguments);
@@ -139,6 +130,7 @@ pub fn fuse(stages: &[Stage]) -> Option<Fused> {
 struct Wiring {
     arguments: Arguments,
     origins: Vec<(usize, usize)>,
+    writers: HashMap<usize, (usize, usize)>,
     /// The buffers that have a parameter or a private variable already.
     known: HashSet<usize>,
     between: Vec<String>,
@@ -151,7 +143,6 @@ impl Wiring {
         stage: usize,
         generator: &Generator,
         own: &Arguments,
-        stages: &[Stage],
         buffers: &[Option<usize>],
     ) {
         let mut passed = String::new();
@@ -181,7 +172,7 @@ impl Wiring {
             }
             if is_new {
                 // A buffer that any stage writes is passed as that stage passes it.
-                let writer = buffers[index].and_then(|buffer| first_write(stages, buffer));
+                let writer = buffers[index].and_then(|buffer| self.writers.get(&buffer).copied());
                 let prefix = if writer.is_some() {
                     prefix.replace("const ", "")
                 } else {
@@ -200,19 +191,17 @@ impl Wiring {
     }
 }
 
-/// The first stage to write `buffer`, and which of its arguments that is.
-fn first_write(stages: &[Stage], buffer: usize) -> Option<(usize, usize)> {
-    stages.iter().enumerate().find_map(|(number, stage)| {
-        let generator = Generator {
-            kernel: stage.kernel,
-            block: &stage.kernel.blocks[stage.block],
-            placement: &stage.placement,
-        };
-        let mut uses = generator.arguments().slots.into_iter().zip(&stage.buffers);
-        let index = uses
-            .position(|(slot, &own)| own == Some(buffer) && matches!(slot, Slot::Write { .. }))?;
-        Some((number, index))
-    })
+/// For each buffer that is written: the first stage to do so, and which of its arguments that is.
+fn first_writes(stages: &[Stage], arguments: &[Arguments]) -> HashMap<usize, (usize, usize)> {
+    let mut writes = HashMap::new();
+    for (number, (stage, own)) in stages.iter().zip(arguments).enumerate() {
+        for (index, (slot, buffer)) in own.slots.iter().zip(&stage.buffers).enumerate() {
+            if let (Slot::Write { .. }, Some(buffer)) = (slot, buffer) {
+                writes.entry(*buffer).or_insert((number, index));
+            }
+        }
+    }
+    writes
 }
 
 impl Generator<'_> {

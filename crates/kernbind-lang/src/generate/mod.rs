@@ -64,11 +64,7 @@ pub struct DeviceCode {
 impl Kernel {
     /// Generates block number `block` for `placement`.
     pub fn generate(&self, block: usize, placement: &Placement) -> Result<DeviceCode, Error> {
-        let generator = Generator {
-            kernel: self,
-            block: &self.blocks[block],
-            placement,
-        };
+        let generator = Generator::new(self, block, placement);
         generator
             .generate()
             .map_err(|diagnostic| self.explain(&diagnostic))
@@ -98,7 +94,15 @@ struct Generator<'a> {
     placement: &'a Placement,
 }
 
-impl Generator<'_> {
+impl<'a> Generator<'a> {
+    fn new(kernel: &'a Kernel, block: usize, placement: &'a Placement) -> Self {
+        Self {
+            kernel,
+            block: &kernel.blocks[block],
+            placement,
+        }
+    }
+
     fn generate(&self) -> Result<DeviceCode, Diagnostic> {
         let position = self
             .reached_references()
