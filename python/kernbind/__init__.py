@@ -6,8 +6,8 @@
 array([[2., 4.]])
 """
 
-import atexit
-import os
+import atexit as _atexit
+import os as _os
 
 from . import _native
 from ._data import Data, array, image, mesh, read, volume, write
@@ -58,6 +58,6 @@ __all__ = [
 ]
 __version__: str = _native.VERSION
 
-atexit.register(_native.note_exit)
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_native.note_fork)
+_atexit.register(_native.note_exit)
+if hasattr(_os, "register_at_fork"):
+    _os.register_at_fork(after_in_child=_native.note_fork)

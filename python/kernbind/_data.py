@@ -30,8 +30,8 @@ Input: TypeAlias = "Data | SupportsDLPack | ArrayLike"
 class Data:
     """One array, picture or volume, or a mesh or archive of named parts, on the host or a device.
 
-    It comes from `read`, `array`, `image`, `volume`, `mesh`, or a run. `numpy()`, `np.asarray` and
-    any library's `from_dlpack` share its memory where they can, and keep that memory alive.
+    It is not made directly, but by `read`, `array`, `image`, `volume`, `mesh`, or a run. `numpy()`,
+    `np.asarray` and any library's `from_dlpack` share its memory where they can, and keep it alive.
     """
 
     __slots__ = ("_native",)
@@ -221,7 +221,7 @@ def array(source: Input, device: str | None = None) -> Data:
 
 def image(source: Input) -> Data:
     """Make a picture from an H×W or H×W×C array. Kernels see its uint8 or uint16 as 0..1."""
-    return Data(_owned(source).as_picture())
+    return Data(_owned(source).as_image())
 
 
 def volume(

@@ -24,7 +24,7 @@ class Pipeline:
 
     A step is a kernel, a pipeline, a `.cl` or `.toml` file, or a built-in's name. Each step's
     result flows to the next. A pipeline never changes, can be used from several threads, and
-    pickles with all its source.
+    pickles with all its source, for the same version of kernbind to read.
     """
 
     _steps: _native.Steps
@@ -56,7 +56,7 @@ class Pipeline:
         worksets: tuple[str, str] | None = None,
         grid: Size | None = None,
         check: bool = False,
-        optimize: bool = True,
+        no_optimize: bool = False,
     ) -> Pipeline:
         """Return these steps with other values and settings.
 
@@ -72,11 +72,11 @@ class Pipeline:
             worksets: The names of the lists of each workset's start and length.
             grid: The launch size of kernels on `image2d_t`.
             check: Look for stray accesses and values that are not finite, and fail on any.
-            optimize: False gives the same meaning by the plainest code.
+            no_optimize: Generate the plainest code that has the same meaning.
         """
         channels = None if channels is None else _spelling.count("channels", channels)
         sizes = (_spelling.size(size), _spelling.size(grid))
-        settings = (*sizes, time, fps, channels, runover, worksets, check, optimize)
+        settings = (*sizes, time, fps, channels, runover, worksets, check, no_optimize)
         return _of(self._steps.configured(_values(params), _counts(iterations), settings))
 
     def repeated(self, count: int, name: str = "group") -> Pipeline:
@@ -155,10 +155,10 @@ class Pipeline:
         return parse_stats(_native.run_files(steps, _files(inputs), _files(outputs), how, writing))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_steps": self._steps.to_json()}
+        return {**vars(self), "_steps": self._steps.pickle()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _steps=_native.Steps.from_json(state["_steps"]))
+        vars(self).update(state, _steps=_native.Steps.unpickle(state["_steps"]))
 
     def __repr__(self) -> str:
         return f"<kernbind.{type(self).__name__} {' '.join(self.steps)}>"
@@ -172,10 +172,10 @@ class Kernel(Pipeline):
         name: What it is called as a step.
         defines: Macros, by name.
         include: Folders to look for `#import` and `#include` files in.
-        bind: `#bind` lines to add or override, without the `#bind`.
+        bind: `#bind` lines to add or override. The word `#bind` may be left out.
         entry: The kernel function to run.
         writeback: The kernel function to run after it.
-        double: Whether `fpreal` and `exint` have 64 bits.
+        precision: The bits in `fpreal` and `exint`: 32, the default, or 64.
     """
 
     source: str
@@ -191,16 +191,16 @@ class Kernel(Pipeline):
         bind: str | Sequence[str] = (),
         entry: str | None = None,
         writeback: str | None = None,
-        double: bool = False,
+        precision: Literal[32, 64] | None = None,
     ) -> None:
         if not isinstance(source, str) or (source.endswith(".cl") and "\n" not in source):
             raise UsageError(f"a kernel is made from its text; to read {source}, use Kernel.open")
-        options = _options(defines, include, bind, entry, writeback, double)
+        options = _options(defines, include, bind, entry, writeback, precision)
         self._steps, self.source = _native.Steps.kernel(name, source, options)
 
     @classmethod
     def open(cls, path: Path, **options: Any) -> Kernel:
-        """Read a kernel file. It is called by the file's stem, and takes `Kernel`'s keywords."""
+        """Read a kernel file. It takes `Kernel`'s keywords, but its name is the file's stem."""
         return _kernel(*_native.Steps.kernel(path, None, _options(**options)))
 
 
@@ -251,7 +251,7 @@ def _options(
     bind: str | Sequence[str] = (),
     entry: str | None = None,
     writeback: str | None = None,
-    double: bool = False,
+    precision: Literal[32, 64] | None = None,
 ) -> dict[str, Any]:
     macros = (defines or {}).items()
     return {
@@ -262,7 +262,7 @@ def _options(
         "bind": [bind] if isinstance(bind, str) else list(bind),
         "entry": entry,
         "writeback": writeback,
-        "double": double,
+        "precision": None if precision is None else _spelling.count("precision", precision),
     }
 
 

@@ -4,22 +4,28 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from dataclasses import dataclass, fields
 
 from . import _native
 from ._data import Data
 
 
-class Stats(NamedTuple):
-    """Where the time and the bytes of a run went."""
+@dataclass(frozen=True)
+class Stats:
+    """Where the time and the bytes of a run went, as in `--stats-json`."""
 
     device: str
+    device_name: str
     launches: int
     frames: int
     uploaded_bytes: int
     downloaded_bytes: int
+    shared_bytes: int
+    """Bytes that went either way with no copy, because the device shares the host's memory."""
     copied_bytes: int
     """Bytes copied within the device."""
+    moved_bytes: int
+    """Bytes moved between a board's banks."""
     seconds: dict[str, float]
     """The host's time for each part: `read`, `compile`, `compute`, `write`, `total` and more."""
 
@@ -27,7 +33,7 @@ class Stats(NamedTuple):
 def parse_stats(text: str) -> Stats:
     """Read the library's JSON."""
     figures = json.loads(text)
-    return Stats(*(figures[name] for name in Stats._fields))
+    return Stats(*(figures[field.name] for field in fields(Stats)))
 
 
 class Results(Mapping[str, Data]):
@@ -55,8 +61,8 @@ class Results(Mapping[str, Data]):
     @property
     def mesh(self) -> Data | None:
         """The first mesh among the inputs, with all its contents as the steps left them."""
-        geometry = self._native.geometry()
-        return None if geometry is None else Data(geometry)
+        mesh = self._native.mesh()
+        return None if mesh is None else Data(mesh)
 
     @property
     def stats(self) -> Stats:

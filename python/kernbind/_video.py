@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
-class VideoInfo(NamedTuple):
+@dataclass(frozen=True)
+class VideoInfo:
     """What a video's header and first frame say."""
 
     size: tuple[int, int]
@@ -93,6 +95,9 @@ class Video:
         ignore_damage: Warn of damage and go on, where it would be an error.
     """
 
+    paths: list[Path]
+    """The files, in order."""
+
     def __init__(
         self,
         paths: Path | Iterable[Path],
@@ -100,7 +105,7 @@ class Video:
         decoder: Decoder = "auto",
         ignore_damage: bool = False,
     ) -> None:
-        self.paths: list[Path] = [paths] if isinstance(paths, (str, os.PathLike)) else list(paths)
+        self.paths = [paths] if isinstance(paths, (str, os.PathLike)) else list(paths)
         if not self.paths:
             raise UsageError("the list of videos is empty")
         self._decoder, self._ignore_damage = decoder, ignore_damage
@@ -108,8 +113,8 @@ class Video:
     @cached_property
     def info(self) -> VideoInfo:
         """What the first video is."""
-        (width, height), *rest = _native.probe(self.paths[0])
-        return VideoInfo._make([(width, height), *rest])
+        (width, height), fps, frames, seconds, codec, pixel_format = _native.probe(self.paths[0])
+        return VideoInfo((width, height), fps, frames, seconds, codec, pixel_format)
 
     def tensors(
         self,

@@ -127,6 +127,15 @@ def test_a_kernel_with_no_input_takes_a_size(device):
     assert_array_equal(ramp.run(size=(5, 3), device=device)["v"], [np.arange(2, 7)] * 3)
 
 
+def test_precision_and_bindings_are_given_as_on_the_command_line():
+    source = "@KERNEL { @x.set(sizeof(fpreal)); }"
+    for precision, size in [(None, 4), (32, 4), (64, 8)]:
+        kernel = kb.Kernel(source, bind="#bind point &x float", precision=precision)
+        assert kernel.run(np.zeros(1, np.float32), no_optimize=True).result.numpy().item() == size
+    with pytest.raises(kb.UsageError, match="32 or 64"):
+        kb.Kernel(source, precision=16)
+
+
 def test_a_kernel_that_prints_runs_on_every_device(device):
     # CUDA cannot print, so there this moves to the same card's OpenCL device.
     kernel = kb.Kernel('#bind layer &x float\n@KERNEL { printf("saw %d\\n", (int)@x); @x += 1; }')

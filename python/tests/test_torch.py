@@ -78,7 +78,9 @@ def test_nothing_is_copied_on_cuda(torch, side, affine):
         torch.cuda.synchronize()
     names = [event.name.lower() for event in profile.events()]
     assert not [name for name in names if "memcpy" in name]
-    assert out.stats[:6] == ("cuda:0", 1, 1, 0, 0, 0)
+    stats = out.stats
+    assert (stats.device, stats.launches, stats.frames) == ("cuda:0", 1, 1)
+    assert (stats.uploaded_bytes, stats.downloaded_bytes, stats.copied_bytes) == (0, 0, 0)
     assert torch.as_tensor(out.result, device="cuda").data_ptr() == y.data_ptr()
     torch.testing.assert_close(y, x * 2 + 1)
 

@@ -45,7 +45,8 @@ def test_tensors_are_the_frames_with_their_times(clip, expected, device):
     assert {(batch.dtype, batch.device) for batch in batches} == {(np.dtype("f4"), device)}
     assert_alike(np.concatenate([batch.numpy() for batch in batches]), expected)
     assert_allclose(np.concatenate([batch.times for batch in batches]), np.arange(37) / 25)
-    assert kb.Video(clip).info[:3] == ((320, 192), 25, 37)
+    info = kb.Video(clip).info
+    assert (info.size, info.fps, info.frames) == ((320, 192), 25, 37)
     assert batches[-1]._repr_png_().startswith(b"\x89PNG")
 
 

@@ -3,21 +3,23 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, ValueHint};
 use kernbind::{Depth, DispatchJob, NamedPath, Size};
 
 use crate::console::Outcome;
-use crate::run::{ReportFlags, parameter};
+use crate::report::ReportFlags;
+use crate::run::parameter;
 
 pub const EXAMPLES: &str = "\
 Files:
-  .bin holds bytes as they are. .npy is converted to the program's number types. Pictures are textures,
-  and several under one name make an array. An output starts as zeros, shaped like the first input of its kind.
+  .bin holds bytes as they are. .npy is converted to the program's number types.
+  Pictures are textures, and several under one name make an array.
+  An output starts as zeros, shaped like the first input of its kind.
 
 Examples:
   kernbind dispatch ids.fx --groups 5,3,2 --bytes Output=288000 -o Output=ids.bin
   kernbind dispatch scale.hlsl --groups 8 -i Input=points.npy -p gain=2 -o Output=scaled.npy
-  kernbind dispatch grey.cl --groups 60,34,2 -i src=a.png -i src=b.png -o dst=grey_%d.png";
+  kernbind dispatch grey.cl --groups 128,96,2 -i src=photo.png -i src=mask.png -o dst=grey_%d.png";
 
 #[derive(Args)]
 pub struct Arguments {
@@ -27,10 +29,10 @@ pub struct Arguments {
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = triple)]
     groups: [usize; 3],
     /// A file for a buffer, texture or cbuffer, by its name or register
-    #[arg(short, long = "input", value_name = "[NAME=]FILE")]
+    #[arg(short, long = "input", value_name = "[NAME=]FILE", value_hint = ValueHint::FilePath)]
     inputs: Vec<OsString>,
     /// A file to save a buffer or texture in; `null` computes everything and keeps nothing
-    #[arg(short, long = "output", value_name = "[NAME=]FILE")]
+    #[arg(short, long = "output", value_name = "[NAME=]FILE", value_hint = ValueHint::FilePath)]
     outputs: Vec<OsString>,
     /// A constant: 2, or 1,0.5,0. Or a sampler: point,wrap
     #[arg(short, long = "parameter", value_name = "NAME=VALUE", value_parser = parameter)]
@@ -54,7 +56,7 @@ pub struct Arguments {
     #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
     defines: Vec<String>,
     /// Look for included files in this folder too
-    #[arg(short = 'I', long = "include", value_name = "FOLDER")]
+    #[arg(short = 'I', long = "include", value_name = "FOLDER", value_hint = ValueHint::DirPath)]
     include_folders: Vec<PathBuf>,
     /// auto, cpu, gpu, vulkan:N, opencl:N, cuda:N, or a board's .toml file [default: $KERNBIND_DEVICE, or auto]
     #[arg(long)]
@@ -96,7 +98,7 @@ impl Arguments {
         (job.parameters, job.bytes, job.sizes) = (self.parameters, self.bytes, self.sizes);
         (job.depth, job.device) = (self.depth, self.device);
         (job.options.entry, job.options.group_size) = (self.entry, self.group_size);
-        (job.options.defines, job.options.include_folders) = (self.defines, self.include_folders);
+        (job.options.defines, job.options.include) = (self.defines, self.include_folders);
         // SAFETY: running the user's program is what was asked for, and a crash ends only this command.
         self.report.around(|| Ok(unsafe { job.run() }?))
     }

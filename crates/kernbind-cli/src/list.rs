@@ -1,8 +1,19 @@
 //! `kernbind kernels` and `kernbind devices`.
 
+use kernbind::internal::runtime;
 use kernbind::{Builtin, Device};
 
 use crate::console::{Failure, Outcome, print};
+
+pub const KERNELS_EXAMPLES: &str = "\
+Examples:
+  kernbind kernels
+  kernbind kernels blur > my-blur.cl";
+
+pub const DEVICES_EXAMPLES: &str = "\
+Examples:
+  kernbind devices
+  kernbind devices --json";
 
 pub fn kernels(name: Option<&str>) -> Outcome {
     if let Some(name) = name {
@@ -18,7 +29,7 @@ pub fn devices(json: bool) -> Outcome {
     let devices = [Device::all(), Device::all_vulkan()].concat();
     if json {
         let describe = |device: &Device| {
-            let mut value = serde_json::to_value(device.info())?;
+            let mut value = serde_json::to_value(runtime(device).info())?;
             value["id"] = device.id().into();
             Ok(value)
         };
@@ -35,7 +46,7 @@ pub fn devices(json: bool) -> Outcome {
     // With no device at all, this says what to install.
     let automatic = Device::select("auto").map_err(Failure::new)?;
     let line = |device: &Device| {
-        let info = device.info();
+        let info = runtime(device).info();
         let gibibytes =
             info.banks.iter().map(|bank| bank.size).sum::<u64>() as f64 / f64::from(1 << 30);
         let mark = if *device == automatic { "  (auto)" } else { "" };

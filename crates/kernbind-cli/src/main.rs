@@ -4,10 +4,15 @@ mod board;
 mod console;
 mod crash;
 mod dispatch;
+mod interrupt;
 mod list;
+mod man;
 #[cfg(feature = "video")]
 mod progress;
+mod report;
 mod run;
+#[cfg(unix)]
+mod signal;
 #[cfg(feature = "video")]
 mod video;
 mod watch;
@@ -17,13 +22,39 @@ mod watermark;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
 
 use crate::console::Outcome;
 
+const AFTERWORD: &str = "\
+Examples:
+  kernbind run grayscale blur -i photo.png -o soft.png
+  kernbind run --help
+
+Environment:
+  KERNBIND_DEVICE  the device, where no --device is given
+  KERNBIND_CACHE   the folder for compiled programs, or `off`
+  KERNBIND_SLANG   the Slang library or its folder, for HLSL
+  KERNBIND_ICD     the OpenCL platform library, for `board run`
+
+Exit status:
+  0 on success, 2 for a wrong call, and 1 for any other failure. `board run` gives its program's.";
+
+const INFO_EXAMPLES: &str = "\
+Examples:
+  kernbind info scan.ply
+  kernbind info in.mp4";
+
+const COMPLETIONS_EXAMPLES: &str = "\
+Examples:
+  kernbind completions bash > kernbind.bash
+  kernbind completions zsh > _kernbind
+  kernbind completions fish > kernbind.fish";
+
 /// Runs a compute kernel on video, images, meshes, volumes and arrays, with no host code.
 #[derive(Parser)]
-#[command(name = "kernbind", version)]
+#[command(name = "kernbind", version, after_help = AFTERWORD)]
 enum Command {
     /// Run kernels on files
     #[command(after_help = run::EXAMPLES)]
@@ -36,26 +67,39 @@ enum Command {
     #[command(after_help = dispatch::EXAMPLES)]
     Dispatch(dispatch::Arguments),
     /// Print the plan and the generated code of a run, and run nothing
+    #[command(after_help = run::SHOW_EXAMPLES)]
     Show(run::Arguments),
     /// Say what is in a file, with the #bind lines that would reach it
+    #[command(after_help = INFO_EXAMPLES)]
     Info {
         /// The file
         file: PathBuf,
     },
     /// List the built-in kernels, or print the source of one
+    #[command(after_help = list::KERNELS_EXAMPLES)]
     Kernels {
         /// The kernel to print
         name: Option<String>,
     },
     /// List the devices
+    #[command(after_help = list::DEVICES_EXAMPLES)]
     Devices {
         /// Print all that is known of each, as JSON
         #[arg(long)]
         json: bool,
     },
     /// Use a board of accelerators as an OpenCL platform
-    #[command(subcommand)]
+    #[command(subcommand, after_help = board::EXAMPLES)]
     Board(board::Action),
+    /// Print a script that teaches a shell to complete these commands
+    #[command(after_help = COMPLETIONS_EXAMPLES)]
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
+    /// Print the manual page, for `man -l -` or a man1 folder
+    #[command(after_help = man::EXAMPLES)]
+    Man,
 }
 
 impl Command {
@@ -66,14 +110,17 @@ impl Command {
             Self::Show(arguments) => console::print(&arguments.job().show()?),
             #[cfg(feature = "video")]
             Self::Watermark(arguments) => arguments.run(),
-            #[cfg(feature = "video")]
-            Self::Info { file } if kernbind::video::is_video(&file) => {
-                console::print(&kernbind::video::describe(&file)?)
-            }
-            Self::Info { file } => console::print(&kernbind::Data::read(file)?.describe()?),
+            Self::Info { file } => console::print(&kernbind::internal::describe(&file)?),
             Self::Kernels { name } => list::kernels(name.as_deref()),
             Self::Devices { json } => list::devices(json),
             Self::Board(action) => action.execute(),
+            Self::Completions { shell } => {
+                // Straight to standard output, a closed pipe would be a panic.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "kernbind", &mut script);
+                console::print(&String::from_utf8_lossy(&script))
+            }
+            Self::Man => console::print(&man::page(Self::command())),
         }
     }
 }

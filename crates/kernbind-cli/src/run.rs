@@ -3,16 +3,24 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::Args;
-use kernbind::{Depth, Job, NamedPath, Range, Size, Stats, StepSource};
+use clap::{Args, ValueHint};
+use kernbind::{Depth, Job, NamedPath, Precision, Range, Size, StepSource};
 
-use crate::console::{Failure, Outcome, say};
+use crate::console::{Failure, Outcome};
+use crate::report::ReportFlags;
 
 pub const EXAMPLES: &str = "\
 Examples:
   kernbind run smooth -i scan.ply -n 200 -o smooth.ply
   kernbind run sharpen.cl invert blur -i photo.jpg -p sharpen.amount=2 -o out.png
-  kernbind run resize -i dem.tif --size 1009x1009 --depth 16 --range auto -o height.png";
+  kernbind run resize -i dem.tif --size 1009x1009 --depth 16 --range auto -o height.png
+  kernbind run -e '#bind layer &src
+    @KERNEL { @src *= 0.5f; }' -i photo.png -o dark.png";
+
+pub const SHOW_EXAMPLES: &str = "\
+Examples:
+  kernbind show grayscale invert -i photo.png -o out.png
+  kernbind show smooth -i scan.ply -n 200 --no-optimize";
 
 #[derive(Args)]
 pub struct Arguments {
@@ -23,10 +31,10 @@ pub struct Arguments {
     #[arg(short = 'e', long = "source", value_name = "SOURCE")]
     sources: Vec<String>,
     /// A file to read. Without a name it fills the first step's bindings in order
-    #[arg(short, long = "input", value_name = "[NAME=]FILE")]
+    #[arg(short, long = "input", value_name = "[NAME=]FILE", value_hint = ValueHint::FilePath)]
     inputs: Vec<OsString>,
     /// A file to write, in the format of its extension; `null` computes everything and keeps nothing
-    #[arg(short, long = "output", value_name = "[NAME=]FILE")]
+    #[arg(short, long = "output", value_name = "[NAME=]FILE", value_hint = ValueHint::FilePath)]
     outputs: Vec<OsString>,
     /// A value for a parm, ramp or detail: 2, or 1,0.5,0, or 0:0,0.3:1,1:0
     #[arg(short, long = "parameter", value_name = "[STEP.]NAME=VALUE", value_parser = parameter)]
@@ -81,7 +89,7 @@ struct KernelFlags {
     #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
     defines: Vec<String>,
     /// Look for imports in this folder too
-    #[arg(short = 'I', long = "include", value_name = "FOLDER")]
+    #[arg(short = 'I', long = "include", value_name = "FOLDER", value_hint = ValueHint::DirPath)]
     include_folders: Vec<PathBuf>,
     /// Add or override a #bind line
     #[arg(long = "bind", value_name = "KIND NAME …")]
@@ -101,9 +109,9 @@ struct KernelFlags {
     /// The launch size of kernels on image2d_t [default: each plane's]
     #[arg(long, value_name = "WxH")]
     grid: Option<Size>,
-    /// The bits in fpreal and exint
-    #[arg(long, value_parser = ["32", "64"], default_value = "32")]
-    precision: String,
+    /// The bits in fpreal and exint [default: 32]
+    #[arg(long, value_name = "32|64", value_parser = precision)]
+    precision: Option<Precision>,
     /// @Time
     #[arg(long, value_name = "SECONDS", allow_negative_numbers = true)]
     time: Option<f64>,
@@ -116,17 +124,6 @@ struct KernelFlags {
     /// Generate the plainest code that has the same meaning
     #[arg(long)]
     no_optimize: bool,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Reports")]
-pub struct ReportFlags {
-    /// Print where the time and the bytes went
-    #[arg(long)]
-    stats: bool,
-    /// Write the same as JSON
-    #[arg(long, value_name = "FILE")]
-    stats_json: Option<PathBuf>,
 }
 
 pub fn parameter(text: &str) -> Result<(String, String), &'static str> {
@@ -142,6 +139,14 @@ fn count(text: &str) -> Result<(Option<String>, u32), &'static str> {
         step,
         count.parse().map_err(|_| "write it like 20 or blur=20")?,
     ))
+}
+
+fn precision(text: &str) -> Result<Precision, &'static str> {
+    match text {
+        "32" => Ok(Precision::Single),
+        "64" => Ok(Precision::Double),
+        _ => Err("the precision is 32 or 64"),
+    }
 }
 
 fn pair(text: &str) -> Result<[String; 2], &'static str> {
@@ -170,20 +175,16 @@ impl Arguments {
         (job.depth, job.range, job.preview) = (output.depth, output.range, output.preview.clone());
 
         job.kernel.defines = kernel.defines.clone();
-        job.kernel.include_folders = kernel.include_folders.clone();
-        job.kernel.bindings = kernel
-            .bindings
-            .iter()
-            .map(|line| line.trim_start_matches("#bind").to_owned())
-            .collect();
+        job.kernel.include = kernel.include_folders.clone();
+        job.kernel.bind = kernel.bindings.clone();
         job.kernel.entry = kernel.entry.clone();
         job.kernel.writeback = kernel.writeback.clone();
-        job.kernel.double_precision = kernel.precision == "64";
+        job.kernel.precision = kernel.precision;
 
         job.settings.size = output.size.clone();
         job.settings.channels = output.channels;
         job.settings.grid = kernel.grid.clone();
-        job.settings.run_over = kernel.runover.clone();
+        job.settings.runover = kernel.runover.clone();
         job.settings.worksets = kernel.worksets.clone();
         (job.settings.time, job.settings.fps) = (kernel.time, kernel.fps);
         (job.settings.check, job.settings.no_optimize) = (kernel.check, kernel.no_optimize);
@@ -202,24 +203,5 @@ impl Arguments {
             return crate::watch::watch(&job);
         }
         self.report.around(|| Ok(job.run()?))
-    }
-}
-
-impl ReportFlags {
-    /// Does `work`, having made sure that its report can be written, and then reports.
-    pub fn around(&self, work: impl FnOnce() -> Result<Stats, Failure>) -> Outcome {
-        self.stats_json
-            .as_deref()
-            .map(Stats::check_destination)
-            .transpose()?;
-        let stats = work()?;
-        if self.stats {
-            say(&stats.to_string());
-        }
-        self.stats_json
-            .as_deref()
-            .map(|path| stats.write_json(path))
-            .transpose()?;
-        Ok(())
     }
 }

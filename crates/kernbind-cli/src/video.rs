@@ -32,8 +32,8 @@ impl VideoFlags {
         let video = &mut job.video;
         (video.frames, video.decoder, video.ignore_damage) =
             (self.frames, self.decoder, self.ignore_damage);
-        (video.encoding.codec, video.encoding.crf) = (self.codec.clone(), self.crf);
-        video.encoding.encoder_options = self.encoder_options.clone();
+        (video.codec, video.crf) = (self.codec.clone(), self.crf);
+        video.encoder_options = self.encoder_options.clone();
         crate::progress::follow(job);
     }
 }

@@ -32,7 +32,7 @@ pub fn watch(job: &Job) -> Outcome {
     let mut files: Vec<PathBuf> = Vec::new();
     loop {
         // A kernel that no longer parses names no imports, and the mistake may be in one of them.
-        files.extend(job.sources());
+        files.extend(kernbind::internal::sources(job));
         files.sort();
         files.dedup();
         files.retain(|file| job.outputs.iter().all(|output| output.path != *file));

@@ -6,7 +6,7 @@ use clap::Args;
 use kernbind::{Job, NamedPath, StepSource};
 
 use crate::console::Outcome;
-use crate::run::ReportFlags;
+use crate::report::ReportFlags;
 use crate::video::VideoFlags;
 
 pub const EXAMPLES: &str = "\

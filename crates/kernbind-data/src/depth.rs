@@ -11,7 +11,6 @@ use crate::{Array, Class, Error, Field, Format, Result, Source};
 
 /// The type of a picture's samples, as `--depth` names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Depth {
     /// 8-bit integers.
     Eight,
@@ -53,7 +52,6 @@ impl FromStr for Depth {
 
 /// The values that become 0 and full scale, as `--range` names them.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Range {
     /// The least and greatest value, apart from alpha and cells without data.
     Auto,

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use kernbind::internal::cancel_when;
 use kernbind::{Cancel, ErrorKind};
 use log::{Level, LevelFilter, Log, Metadata, Record};
 use pyo3::prelude::*;
@@ -53,7 +54,7 @@ pub fn on_host<T: Send>(
 ) -> PyResult<T> {
     LAST_LOOK.set(None);
     let outcome =
-        py.detach(|| panic::catch_unwind(AssertUnwindSafe(|| work(&Cancel::when(is_interrupted)))));
+        py.detach(|| panic::catch_unwind(AssertUnwindSafe(|| work(&cancel_when(is_interrupted)))));
     let interruption = INTERRUPTION.take();
     crate::dlpack::release_returned(py);
     pass_on_messages(py)?;

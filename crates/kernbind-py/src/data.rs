@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use kernbind::interop::Loan;
-use kernbind::{Class, Device};
+use kernbind::internal::{Loan, preview_png, runtime};
+use kernbind::{Class, Device, WriteOptions};
 use pyo3::prelude::*;
 
 use crate::call::{exception, on_device, on_host, translate};
@@ -51,7 +51,7 @@ impl Data {
         let needs_device = device.is_some_and(|name| name != "host");
         let copy = with_inputs(py, &[source], needs_device, |inputs, _| {
             let device = match device {
-                None => inputs[0].device().cloned(),
+                None => inputs[0].device(),
                 Some("host") => None,
                 Some(name) => Some(Device::select(name)?),
             };
@@ -60,8 +60,8 @@ impl Data {
         copy.map(Self::from)
     }
 
-    fn as_picture(&self, py: Python<'_>) -> PyResult<Self> {
-        self.work(py, |data| data.clone().into_picture())
+    fn as_image(&self, py: Python<'_>) -> PyResult<Self> {
+        self.work(py, |data| data.clone().into_image())
             .map(Self::from)
     }
 
@@ -72,7 +72,9 @@ impl Data {
 
     fn as_mesh(&self, py: Python<'_>, starts: &Self, corners: &Self) -> PyResult<Self> {
         let mesh = |points: &kernbind::Data| {
-            kernbind::Data::mesh(points.clone(), starts.0.to_vec()?, corners.0.to_vec()?)
+            points
+                .clone()
+                .into_mesh(starts.0.to_vec()?, corners.0.to_vec()?)
         };
         self.work(py, mesh).map(Self::from)
     }
@@ -84,18 +86,20 @@ impl Data {
         class_name: &str,
         part: &Self,
     ) -> PyResult<Self> {
-        let classes = [
-            Class::Grid,
-            Class::Point,
-            Class::Vertex,
-            Class::Prim,
-            Class::Detail,
-        ];
-        let class = classes
-            .into_iter()
-            .find(|class| class.to_string() == class_name);
-        let class = class
-            .ok_or_else(|| exception(py, "UsageError", format!("`{class_name}` is no class")))?;
+        let class = match class_name {
+            "grid" => Class::Grid,
+            "point" => Class::Point,
+            "vertex" => Class::Vertex,
+            "prim" => Class::Prim,
+            "detail" => Class::Detail,
+            _ => {
+                return Err(exception(
+                    py,
+                    "UsageError",
+                    format!("`{class_name}` is no class"),
+                ));
+            }
+        };
         let mut whole = self.0.clone();
         whole
             .insert(name, class, part.0.clone())
@@ -129,12 +133,15 @@ impl Data {
         layout().map_err(|error| translate(py, &error))
     }
 
-    fn device(&self) -> Option<&str> {
-        self.0.device().map(Device::id)
+    fn device(&self) -> Option<String> {
+        Some(self.0.device()?.id().to_owned())
     }
 
     fn dlpack_device(&self) -> (i32, i32) {
-        let ordinal = self.0.device().and_then(Device::cuda_ordinal);
+        let ordinal = self
+            .0
+            .device()
+            .and_then(|device| runtime(&device).cuda_ordinal());
         ordinal.map_or((dlpack::CPU, 0), |ordinal| (dlpack::CUDA, ordinal))
     }
 
@@ -142,7 +149,7 @@ impl Data {
     fn is_on_host(&self) -> bool {
         self.0
             .device()
-            .is_none_or(|device| device.info().shares_host_memory)
+            .is_none_or(|device| runtime(&device).info().shares_host_memory)
     }
 
     fn capsule<'py>(
@@ -156,7 +163,7 @@ impl Data {
         let is_download = !self.is_on_host() && (on_host || self.dlpack_device().0 == dlpack::CPU);
         let loan = self.work(py, |data| {
             let own = (copy && !is_download)
-                .then(|| data.copy_to(data.device()))
+                .then(|| data.copy_to(data.device().as_ref()))
                 .transpose()?;
             let data = own.as_ref().unwrap_or(data);
             match on_host {
@@ -182,11 +189,10 @@ impl Data {
         depth: Option<&str>,
         range: Option<&str>,
     ) -> PyResult<()> {
-        let (depth, range) = (
-            crate::files::parse(py, depth)?,
-            crate::files::parse(py, range)?,
-        );
-        self.work(py, |data| data.write_as(path, depth, range))
+        let mut options = WriteOptions::default();
+        options.depth = crate::files::parse(py, depth)?;
+        options.range = crate::files::parse(py, range)?;
+        self.work(py, |data| data.write_with(path, &options))
     }
 
     fn describe(&self, py: Python<'_>) -> PyResult<String> {
@@ -194,6 +200,6 @@ impl Data {
     }
 
     fn preview_png(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
-        self.work(py, kernbind::Data::preview_png)
+        self.work(py, preview_png)
     }
 }

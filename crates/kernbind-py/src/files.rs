@@ -6,8 +6,8 @@ use std::str::FromStr;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
 
-use kernbind::video::{self, BatchOptions};
-use kernbind::{Job, NamedPath, Runner, StepSource};
+use kernbind::video::{self, BatchOptions, VideoInfo};
+use kernbind::{Job, NamedPath, StepSource, internal};
 use pyo3::prelude::*;
 
 use crate::call::{SIGNAL_PERIOD, exception, is_interrupted, on_device};
@@ -70,8 +70,7 @@ pub fn run_files(
     job.video.frames = parse(py, reading.frames.as_deref())?;
     job.video.decoder = parse(py, reading.decoder.as_deref())?;
     job.video.ignore_damage = reading.ignore_damage;
-    let encoding = &mut job.video.encoding;
-    (encoding.codec, encoding.crf, encoding.encoder_options) =
+    (job.video.codec, job.video.crf, job.video.encoder_options) =
         (writing.codec, writing.crf, writing.encoder_options);
     // A job may wait on a pipe or on other threads, so this thread does nothing but look for signals.
     let stats = on_device(py, |_| {
@@ -96,11 +95,11 @@ type Facts = ([usize; 2], f64, Option<u64>, Option<f64>, String, String);
 
 #[pyfunction]
 pub fn probe(py: Python<'_>, path: PathBuf) -> PyResult<Facts> {
-    let info = on_device(py, |_| video::probe(&path))?;
+    let info = on_device(py, |_| VideoInfo::read(&path))?;
     Ok((
-        info.layout.format.upright_size(),
-        info.frame_rate.value(),
-        info.expected_frames,
+        info.size,
+        info.fps,
+        info.frames,
         info.seconds,
         info.codec,
         info.pixel_format,
@@ -125,11 +124,12 @@ impl Batches {
         reading: Reading,
     ) -> PyResult<Self> {
         let mut options = BatchOptions::default();
-        (options.size, options.every, options.ignore_damage) = (size, every, reading.ignore_damage);
+        (options.batch, options.every, options.ignore_damage) =
+            (size, every, reading.ignore_damage);
         options.frames = parse(py, reading.frames.as_deref())?.unwrap_or_default();
         options.decoder = parse(py, reading.decoder.as_deref())?.unwrap_or_default();
         let batches = on_device(py, |_| {
-            let device = Runner::device_for(reading.device.as_deref(), &[])?;
+            let device = internal::device_for(reading.device.as_deref(), &[])?;
             video::Batches::open(paths, &steps.pipeline, &device, &options)
         })?;
         Ok(Self(Mutex::new(Some(batches))))
@@ -140,16 +140,9 @@ impl Batches {
             let mut batches = self.0.lock().unwrap_or_else(PoisonError::into_inner);
             batches
                 .as_mut()
-                .map_or(Ok(None), |batches| batches.next_batch(cancel))
+                .map_or(Ok(None), |batches| internal::next_batch(batches, cancel))
         })?;
-        Ok(batch.map(|batch| {
-            let (times, frames) = batch
-                .timings
-                .iter()
-                .map(|timing| (timing.seconds(), timing.index))
-                .unzip();
-            (batch.data.into(), times, frames, batch.videos)
-        }))
+        Ok(batch.map(|batch| (batch.data.into(), batch.times, batch.frames, batch.videos)))
     }
 
     /// Stops the decoders, and waits for that.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kernbind::{Builtin, Device, Kernel, KernelOptions, Pipeline, Runner};
+use kernbind::{Builtin, Device, Kernel, KernelOptions, Pipeline, Precision, Runner, internal};
 use pyo3::prelude::*;
 
 use crate::call::{exception, on_device, on_host, translate};
@@ -35,10 +35,10 @@ struct Options {
     bind: Vec<String>,
     entry: Option<String>,
     writeback: Option<String>,
-    double: bool,
+    precision: Option<u32>,
 }
 
-/// Size, grid, time, frame rate, channels, run-over, worksets, check and optimise.
+/// Size, grid, time, frame rate, channels, run-over, worksets, check, and whether not to optimise.
 type Settings = (
     Option<String>,
     Option<String>,
@@ -62,10 +62,15 @@ impl Steps {
         options: Options,
     ) -> PyResult<(Self, String)> {
         let mut known = KernelOptions::default();
-        (known.defines, known.include_folders, known.bindings) =
+        (known.defines, known.include, known.bind) =
             (options.defines, options.include, options.bind);
-        (known.entry, known.writeback, known.double_precision) =
-            (options.entry, options.writeback, options.double);
+        (known.entry, known.writeback) = (options.entry, options.writeback);
+        known.precision = match options.precision {
+            None => None,
+            Some(32) => Some(Precision::Single),
+            Some(64) => Some(Precision::Double),
+            Some(_) => return Err(exception(py, "UsageError", "the precision is 32 or 64")),
+        };
         let kernel = on_host(py, |_| match source {
             Some(source) => Kernel::with_options(&path, source, &known),
             None => Kernel::open_with(&path, &known),
@@ -133,7 +138,7 @@ impl Steps {
                 None => pipeline.set_iterations(count),
             };
         }
-        if let Some((size, grid, time, fps, channels, run_over, worksets, check, optimize)) =
+        if let Some((size, grid, time, fps, channels, runover, worksets, check, no_optimize)) =
             settings
         {
             let own = &mut pipeline.settings;
@@ -144,10 +149,10 @@ impl Steps {
                 fps.or(own.fps),
                 channels.or(own.channels),
             );
-            own.run_over = run_over.or(own.run_over.take());
+            own.runover = runover.or(own.runover.take());
             own.worksets = worksets.or(own.worksets.take());
             own.check |= check;
-            own.no_optimize |= !optimize;
+            own.no_optimize |= no_optimize;
         }
         Ok(Self {
             pipeline,
@@ -174,7 +179,7 @@ impl Steps {
             let inputs: Vec<_> = inputs.into_iter().zip(names).map(name).collect();
             self.runner.run(
                 &self.pipeline,
-                &Runner::device_for(device, &inputs)?,
+                &internal::device_for(device, &inputs)?,
                 &inputs,
                 cancel,
             )
@@ -182,22 +187,13 @@ impl Steps {
         results.map(Results)
     }
 
-    fn to_json(&self, py: Python<'_>) -> PyResult<String> {
-        serde_json::to_string(&self.pipeline).map_err(|error| {
-            exception(
-                py,
-                "UsageError",
-                format!("these steps cannot be pickled: {error}"),
-            )
-        })
+    fn pickle(&self, py: Python<'_>) -> PyResult<String> {
+        on_host(py, |_| internal::pickle(&self.pipeline))
     }
 
     #[staticmethod]
-    fn from_json(py: Python<'_>, text: &str) -> PyResult<Self> {
-        let pipeline: Pipeline = serde_json::from_str(text).map_err(|error| {
-            exception(py, "UsageError", format!("these steps cannot be unpickled; use the version of kernbind that pickled them: {error}"))
-        })?;
-        Ok(pipeline.into())
+    fn unpickle(py: Python<'_>, text: &str) -> PyResult<Self> {
+        on_host(py, |_| internal::unpickle(text)).map(Self::from)
     }
 }
 
@@ -224,8 +220,8 @@ impl Results {
             .map_err(|error| translate(py, &error))
     }
 
-    fn geometry(&self) -> Option<Data> {
-        self.0.geometry().cloned().map(Data::from)
+    fn mesh(&self) -> Option<Data> {
+        self.0.mesh().cloned().map(Data::from)
     }
 
     fn stats(&self) -> String {
@@ -242,14 +238,15 @@ pub fn builtins() -> Vec<(&'static str, &'static str)> {
         .collect()
 }
 
-/// Each device's id, name and kind.
+/// Each device's id, name, kind and driver.
 #[pyfunction]
-pub fn devices(py: Python<'_>) -> PyResult<Vec<(String, String, String)>> {
+pub fn devices(py: Python<'_>) -> PyResult<Vec<(String, String, String, String)>> {
     let describe = |device: &Device| {
         (
             device.id().to_owned(),
-            device.info().name.clone(),
-            device.info().kind.to_string().to_lowercase(),
+            device.name().to_owned(),
+            device.kind().to_string().to_lowercase(),
+            device.driver().to_string(),
         )
     };
     on_device(py, |_| Ok(Device::all().iter().map(describe).collect()))

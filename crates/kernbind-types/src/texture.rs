@@ -47,12 +47,14 @@ impl TextureFormat {
     }
 
     /// The format with these parts, if there is one. Floats are never `normalized`.
+    #[doc(hidden)]
     pub fn new(scalar: Scalar, channels: usize, normalized: bool) -> Option<Self> {
         Self::all()
             .find(|&format| FORMATS[format as usize] == (format, scalar, channels, normalized))
     }
 
     /// The type in which each channel is stored.
+    #[doc(hidden)]
     pub fn scalar(self) -> Scalar {
         FORMATS[self as usize].1
     }
@@ -68,6 +70,7 @@ impl TextureFormat {
     }
 
     /// The type in which a shader sees each channel: `F32`, `I32` or `U32`.
+    #[doc(hidden)]
     pub fn shader_scalar(self) -> Scalar {
         match self.scalar() {
             scalar if scalar.is_float() || self.is_normalized() => Scalar::F32,

@@ -1,10 +1,13 @@
 //! A streaming shader against a plain copy, on every GPU and driver, with what a dispatch
 //! and a hand-over between drivers cost.
 //!
+//! The driver's own copy is not in the public API, so unlike the other examples this one reaches inside.
+//!
 //!     cargo run --release -p kernbind --example bandwidth [MEBIBYTES]
 
 use std::time::Instant;
 
+use kernbind::internal::runtime;
 use kernbind::{Device, DeviceKind, DriverKind, Language, Program, Result, StructuredBuffer};
 
 /// The elements that one row of 1,024 groups covers.
@@ -30,16 +33,22 @@ fn seconds(
 
 /// How many calls are enough to hide the wait at their end.
 fn calls_on(device: &Device) -> usize {
-    if device.info().kind == DeviceKind::Gpu {
+    if device.kind() == DeviceKind::Gpu {
         20
     } else {
         1
     }
 }
 
+/// The same card through the `vulkan` driver.
+fn vulkan_twin(device: &Device) -> Option<Device> {
+    Device::select(runtime(device).vulkan_twin().ok()?.id()).ok()
+}
+
 fn copy_seconds(device: &Device, numbers: &[[f32; 4]]) -> Result<f64> {
-    let (queue, bytes) = (device.queue()?, size_of_val(numbers));
-    let (from, to) = (device.allocate(bytes)?, device.allocate(bytes)?);
+    let (queue, bytes) = (runtime(device).queue()?, size_of_val(numbers));
+    let allocate = || queue.device().allocate(bytes);
+    let (from, to) = (allocate()?, allocate()?);
     queue.write(&from, 0, bytemuck::cast_slice(numbers))?;
     seconds(
         calls_on(device),
@@ -54,7 +63,7 @@ fn measure(device: &Device, numbers: &[[f32; 4]], copy: f64, fastest: f64) -> Re
         StructuredBuffer::from_slice(numbers)?,
         StructuredBuffer::<[f32; 4]>::zeroed(numbers.len())?,
     );
-    let mut program = match device.info().driver {
+    let mut program = match device.driver() {
         DriverKind::Vulkan => {
             Program::new(device, Language::Hlsl, include_str!("shaders/stream.hlsl"))?
         }
@@ -98,7 +107,7 @@ fn measure(device: &Device, numbers: &[[f32; 4]], copy: f64, fastest: f64) -> Re
         100.0 * fastest / shader
     );
     println!("  dispatch  {:8.1} µs", dispatch * 1e6);
-    if let Some(vulkan) = device.vulkan_twin().ok().filter(|twin| twin != device) {
+    if let Some(vulkan) = vulkan_twin(device).filter(|twin| twin != device) {
         let _home = input.share(&vulkan)?;
         let round_trip = seconds(calls, || input.share(device)?.release(), || Ok(()))?;
         println!("  from {} and back {:.1} µs", vulkan.id(), round_trip * 1e6);
@@ -110,8 +119,8 @@ fn main() -> Result<()> {
     let mut devices = [Device::all_vulkan(), Device::all()].concat();
     let has_gpu = devices
         .iter()
-        .any(|device| device.info().kind == DeviceKind::Gpu);
-    devices.retain(|device| !has_gpu || device.info().kind == DeviceKind::Gpu);
+        .any(|device| device.kind() == DeviceKind::Gpu);
+    devices.retain(|device| !has_gpu || device.kind() == DeviceKind::Gpu);
     let given = std::env::args().nth(1).and_then(|text| text.parse().ok());
     let mebibytes: usize = given.unwrap_or(if has_gpu { 1024 } else { 64 }).max(1);
     let row: Vec<[f32; 4]> = (0..ROW)
@@ -128,7 +137,7 @@ fn main() -> Result<()> {
         .collect::<Result<Vec<_>>>()?;
     for (device, &copy) in devices.iter().zip(&copies) {
         // One driver's own copy may be slow, and so too easy to match.
-        let is_twin = |other: &Device| other.vulkan_twin().ok() == device.vulkan_twin().ok();
+        let is_twin = |other: &Device| vulkan_twin(other) == vulkan_twin(device);
         let on_card = devices
             .iter()
             .zip(&copies)

@@ -74,12 +74,14 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {}
 
+#[doc(hidden)]
 impl From<kernbind_lang::Error> for Error {
     fn from(error: kernbind_lang::Error) -> Self {
         Self::new(ErrorKind::Kernel, error)
     }
 }
 
+#[doc(hidden)]
 impl From<kernbind_data::Error> for Error {
     fn from(error: kernbind_data::Error) -> Self {
         Self::new(
@@ -93,6 +95,7 @@ impl From<kernbind_data::Error> for Error {
     }
 }
 
+#[doc(hidden)]
 impl From<kernbind_runtime::Error> for Error {
     fn from(error: kernbind_runtime::Error) -> Self {
         match error.kind() {
@@ -107,6 +110,7 @@ impl From<kernbind_runtime::Error> for Error {
     }
 }
 
+#[doc(hidden)]
 impl From<kernbind_types::OutOfMemory> for Error {
     fn from(error: kernbind_types::OutOfMemory) -> Self {
         Self::new(ErrorKind::Device, error)

@@ -1,16 +1,13 @@
 //! A kernel's text, parsed and ready to be a step.
 
-use std::io::Read;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::portable::Recipe;
-
-/// The most bytes that a kernel or pipeline file may have.
-const MAX_TEXT: u64 = 16 << 20;
+use crate::text_file::read_text;
 
 /// A kernel in any of the three notations: `#bind` and `@`, an explicit signature, or `image2d_t`.
 #[derive(Clone, Debug)]
@@ -20,22 +17,51 @@ pub struct Kernel {
     pub(crate) parsed: Arc<kernbind_lang::Kernel>,
 }
 
+/// All that a kernel was parsed from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Recipe {
+    pub path: PathBuf,
+    pub source: String,
+    #[serde(with = "crate::pickle::KernelOptions")]
+    pub options: KernelOptions,
+    /// The text of each file that it imports.
+    pub imports: BTreeMap<PathBuf, String>,
+    /// Bindings, and the data that they were then made to look for.
+    pub renames: Vec<(String, String)>,
+}
+
+impl PartialEq for Kernel {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.recipe, &other.recipe) || self.recipe == other.recipe
+    }
+}
+
+/// The width of `fpreal` and `exint`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Precision {
+    /// 32 bits.
+    Single,
+    /// 64 bits.
+    Double,
+}
+
 /// What can be said of a kernel from outside its text.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct KernelOptions {
     /// Macros, as `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
     /// More folders to look for `#import` and `#include` files in.
-    pub include_folders: Vec<PathBuf>,
-    /// `#bind` lines to add or override, without the `#bind`.
-    pub bindings: Vec<String>,
+    pub include: Vec<PathBuf>,
+    /// `#bind` lines to add or override. The word `#bind` may be left out.
+    pub bind: Vec<String>,
     /// The kernel function to run, in place of `kernelName` or the first.
     pub entry: Option<String>,
     /// The kernel function to run after it, in place of `writeBack`.
     pub writeback: Option<String>,
-    /// Whether `fpreal` and `exint` have 64 bits, and not 32.
-    pub double_precision: bool,
+    /// The width of `fpreal` and `exint`. By default 32 bits.
+    pub precision: Option<Precision>,
 }
 
 impl KernelOptions {
@@ -50,11 +76,11 @@ impl KernelOptions {
         });
         Self {
             defines: kept.chain(&outer.defines).cloned().collect(),
-            include_folders: [&outer.include_folders[..], &self.include_folders].concat(),
-            bindings: [&self.bindings[..], &outer.bindings].concat(),
+            include: [&outer.include[..], &self.include].concat(),
+            bind: [&self.bind[..], &outer.bind].concat(),
             entry: outer.entry.clone().or(self.entry.clone()),
             writeback: outer.writeback.clone().or(self.writeback.clone()),
-            double_precision: self.double_precision || outer.double_precision,
+            precision: outer.precision.or(self.precision),
         }
     }
 }
@@ -108,11 +134,15 @@ impl Kernel {
             files: recipe.imports.clone(),
             path: Some(path.to_owned()),
             defines: options.defines.clone(),
-            include_folders: options.include_folders.clone(),
-            bindings: options.bindings.clone(),
+            include_folders: options.include.clone(),
+            bindings: options
+                .bind
+                .iter()
+                .map(|line| bare_binding(line).to_owned())
+                .collect(),
             entry: options.entry.clone(),
             writeback: options.writeback.clone(),
-            wide: options.double_precision,
+            wide: options.precision == Some(Precision::Double),
         };
         let parsed = kernbind_lang::Kernel::parse(&path.display().to_string(), source, &options)?;
         for warning in &parsed.warnings {
@@ -162,20 +192,7 @@ impl Kernel {
     }
 }
 
-/// Reads a text file, however it was saved.
-pub(crate) fn read_text(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    let read =
-        std::fs::File::open(path).and_then(|file| file.take(MAX_TEXT + 1).read_to_end(&mut bytes));
-    match read {
-        Ok(length) if length as u64 > MAX_TEXT => Err(Error::file(
-            path,
-            format!(
-                "too large for a kernel or pipeline; the limit is {} MiB",
-                MAX_TEXT >> 20
-            ),
-        )),
-        Ok(_) => Ok(kernbind_types::text::decode(&bytes)),
-        Err(error) => Err(Error::file(path, error)),
-    }
+/// A line of [`KernelOptions::bind`] without its `#bind`.
+pub(crate) fn bare_binding(line: &str) -> &str {
+    line.trim_start().trim_start_matches("#bind")
 }

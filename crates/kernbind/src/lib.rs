@@ -18,13 +18,22 @@
 //! # Ok(()) }
 //! ```
 //!
-//! A [`Pipeline`] works on [`Data`] in memory, and leaves its results on the device. A [`Job`] works
-//! on files, and is all that the `kernbind run` command does.
+//! A [`Pipeline`] works on [`Data`] in memory, and leaves its results on the device. A [`Runner`] makes
+//! many such runs cheap. A [`Job`] works on files, and is all that the `kernbind run` command does.
 //!
 //! A [`Program`] is an HLSL compute shader or a plain OpenCL C kernel, dispatched by hand over a
 //! [`RawBuffer`], [`StructuredBuffer`] or [`TextureBuffer`]. A [`DispatchJob`] does that on files.
 //!
 //! Warnings and notes go to the [`log`] crate.
+//!
+//! # Features
+//! Both are on by default. `video` links FFmpeg, and adds the `video` module and video files in
+//! jobs. `hlsl` adds HLSL programs.
+//!
+//! # Stability
+//! What these pages show keeps working in later versions. The other `kernbind-*` crates are this
+//! one's inner parts, and are no API. Nor is the wording of messages and descriptions. Structs of
+//! options gain fields, so start from the default and set what you need.
 //!
 //! # Memory safety
 //! A kernel is a program, and runs with your rights. Every `@` method checks its index, but
@@ -34,26 +43,33 @@
 // The planner knows of frames whether or not anything can supply them.
 #![cfg_attr(not(feature = "video"), allow(dead_code))]
 
-mod assemble;
 mod builtins;
 mod cancel;
 mod compute;
 mod data;
+mod device;
 mod error;
 mod execute;
-pub mod interop;
+#[doc(hidden)]
+pub mod internal;
+mod interop;
 mod job;
 mod kernel;
+mod mirror;
+mod named_path;
+mod number;
+mod pickle;
 mod pipeline;
 mod plan;
-mod portable;
 mod results;
 mod runner;
 mod settings;
 mod stats;
+mod text_file;
 #[cfg(feature = "video")]
 pub mod video;
 mod watermark;
+mod write_options;
 
 pub use builtins::Builtin;
 pub use cancel::Cancel;
@@ -61,15 +77,18 @@ pub use compute::{
     Argument, DispatchJob, Language, Program, ProgramOptions, RawBuffer, Shared, Slot,
     StructuredBuffer, TextureBuffer, Value,
 };
-pub use data::Data;
+pub use data::{Class, Data};
+pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
-pub use job::{Job, NamedPath, StepSource};
-pub use kernbind_data::{Class, Depth, Number, Range};
-pub use kernbind_runtime::{Board, Device, DeviceInfo, DeviceKind, DriverKind};
-pub use kernbind_types::{Address, Filter, Sampler, Scalar, TextureFormat};
-pub use kernel::{Kernel, KernelOptions};
+pub use job::{Job, StepSource};
+pub use kernbind_runtime::{Counters, DeviceKind, DriverKind};
+pub use kernbind_types::{Address, Filter, Sampler, TextureFormat};
+pub use kernel::{Kernel, KernelOptions, Precision};
+pub use named_path::NamedPath;
+pub use number::{Number, Scalar};
 pub use pipeline::Pipeline;
 pub use results::Results;
 pub use runner::Runner;
 pub use settings::{Settings, Size};
 pub use stats::{Seconds, Stats};
+pub use write_options::{Depth, Range, WriteOptions};

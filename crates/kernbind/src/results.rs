@@ -8,7 +8,7 @@ use crate::{Data, Stats};
 #[derive(Clone, Debug)]
 pub struct Results {
     written: Data,
-    geometry: Option<Data>,
+    mesh: Option<Data>,
     pub(crate) stats: Stats,
 }
 
@@ -17,7 +17,7 @@ impl Results {
     pub(crate) fn collect(executor: &mut Executor) -> Result<Self> {
         Ok(Self {
             written: executor.output(0)?,
-            geometry: (executor.plan().outputs.len() > 1)
+            mesh: (executor.plan().outputs.len() > 1)
                 .then(|| executor.output(1))
                 .transpose()?,
             stats: executor.stats(),
@@ -44,8 +44,8 @@ impl Results {
     }
 
     /// The first mesh among the inputs, with all its contents as the steps left them.
-    pub fn geometry(&self) -> Option<&Data> {
-        self.geometry.as_ref()
+    pub fn mesh(&self) -> Option<&Data> {
+        self.mesh.as_ref()
     }
 
     /// Where the time and the bytes went.

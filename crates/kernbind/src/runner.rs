@@ -1,5 +1,6 @@
 //! Calls a pipeline many times, for little more than the cost of its launches.
 
+use std::fmt;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
@@ -24,8 +25,8 @@ const KEPT: usize = 32;
 /// Runs pipelines, and keeps their plans. A later run on data of the same shapes only changes
 /// buffers and parms.
 ///
-/// On CUDA, a run returns once its work is on this thread's [`Stream`]. Whatever reads its results
-/// waits for it, and reports its failure.
+/// On CUDA, a run returns once its work is queued. Whatever reads its results waits for it,
+/// and reports its failure.
 #[derive(Default)]
 pub struct Runner {
     /// The latest used is last. A run takes its plan out, so threads never wait for one another.
@@ -75,19 +76,16 @@ impl Form {
     }
 }
 
+impl fmt::Debug for Runner {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Runner({} plans)", self.kept().len())
+    }
+}
+
 impl Runner {
     /// A runner with no plans yet.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    /// The device called `name`, or else the first that has one of `inputs`, or else the default.
-    pub fn device_for(name: Option<&str>, inputs: &[Data]) -> Result<Device> {
-        match (name, inputs.iter().find_map(Data::device)) {
-            (Some(name), _) => Ok(Device::select(name)?),
-            (None, Some(device)) => Ok(device.clone()),
-            (None, None) => crate::Job::new().select_device(),
-        }
     }
 
     /// Like [`Pipeline::run`]. Runs are independent: each has results of its own, and `persist`
@@ -95,11 +93,11 @@ impl Runner {
     pub fn run(
         &self,
         pipeline: &Pipeline,
-        device: &Device,
+        device: &crate::Device,
         inputs: &[Data],
         cancel: &Cancel,
     ) -> Result<Results> {
-        let start = Instant::now();
+        let (start, device) = (Instant::now(), &device.0);
         let is_fixed: Vec<bool> = inputs
             .iter()
             .map(|input| shapes_the_plan(pipeline, device, input))

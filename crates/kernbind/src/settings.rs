@@ -3,12 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
-
 use crate::error::{Error, Result};
 
 /// What holds for all the steps of a pipeline.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Settings {
     /// The size of the output.
@@ -22,7 +20,7 @@ pub struct Settings {
     /// The launch size of kernels on `image2d_t`, in place of each plane's own.
     pub grid: Option<Size>,
     /// The binding that work runs over, in every step that has it.
-    pub run_over: Option<String>,
+    pub runover: Option<String>,
     /// The names of the detail lists that hold each workset's start and length.
     pub worksets: Option<[String; 2]>,
     /// Whether to look for stray accesses and values that are not finite, and fail on any.
@@ -50,7 +48,7 @@ impl Settings {
 }
 
 /// A count, a width and height, or those and a depth. It is written `N`, `WxH` or `WxHxD`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Size(Vec<usize>);
 
 impl Size {

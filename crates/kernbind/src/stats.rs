@@ -1,16 +1,11 @@
 //! Where the time and the bytes of a run went.
 
 use std::fmt;
-use std::io::Write;
-use std::path::Path;
 use std::time::Instant;
 
-use kernbind_data::PendingFile;
 use serde::Serialize;
 
-use crate::error::{Error, Result};
-
-/// What a run did. It shows as the table that `--stats` prints.
+/// What a run did. It shows as the table that `--stats` prints, and serialises as `--stats-json`.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Stats {
@@ -83,19 +78,6 @@ impl Stats {
         ours.write += theirs.write;
         self.frames += other.frames;
         self
-    }
-
-    /// Checks, before a long run, that [`write_json`](Self::write_json) will be able to write `path`.
-    pub fn check_destination(path: &Path) -> Result<()> {
-        Ok(PendingFile::check(path)?)
-    }
-
-    /// Writes the figures as a JSON object with the names of the fields.
-    pub fn write_json(&self, path: &Path) -> Result<()> {
-        let mut file = PendingFile::create(path)?;
-        let text = serde_json::to_string_pretty(self).map_err(|error| Error::file(path, error))?;
-        writeln!(file, "{text}").map_err(|error| Error::file(path, error))?;
-        Ok(file.commit()?)
     }
 }
 

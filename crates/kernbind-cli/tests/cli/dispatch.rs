@@ -1,24 +1,30 @@
 //! `kernbind dispatch`, in HLSL and in OpenCL C.
 
-use kernbind::Scalar;
 use kernbind_data::{Array, Class, Field, Grid};
+use kernbind_types::Scalar;
 
 use crate::{Folder, Outcome};
 
 /// Whether shaders can run here. If not, this says why.
-fn has_hlsl() -> bool {
+pub fn has_hlsl() -> bool {
     let folder = Folder::new();
     folder.write("a.hlsl", "[numthreads(1, 1, 1)] void main() {}");
     let Outcome { code, stderr, .. } = folder.try_run("dispatch a.hlsl --groups 1 -o null");
-    if ["Slang compiler", "no Vulkan", "without HLSL"]
-        .iter()
-        .any(|cause| stderr.contains(cause))
-    {
-        eprintln!("skipped HLSL: {stderr}");
+    if lacks_hlsl(&stderr) {
         return false;
     }
     assert_eq!((code, stderr.as_str()), (Some(0), ""));
     true
+}
+
+/// Whether `message` tells that shaders cannot run here. If so, this passes it on.
+pub fn lacks_hlsl(message: &str) -> bool {
+    let causes = ["Slang compiler", "no Vulkan", "without HLSL"];
+    let lacks = causes.iter().any(|cause| message.contains(cause));
+    if lacks {
+        eprintln!("skipped HLSL: {message}");
+    }
+    lacks
 }
 
 /// For each language that can run: a folder that holds its source, and the start of the command.

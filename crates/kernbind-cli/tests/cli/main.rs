@@ -3,10 +3,15 @@
 mod board;
 mod dispatch;
 mod files;
+mod help;
 mod manual;
 mod matching;
 mod mistakes;
+mod saved_text;
 mod simulations;
+#[cfg(all(unix, feature = "video"))]
+mod stage;
+mod version1;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,107 +1,99 @@
-//! Runs the examples in README.md and docs/. A comment on the line above a fenced block opts it in:
+//! Runs the examples in README.md, ARCHITECTURE.md and docs/.
 //!
-//! - `<!-- test: NAME -->` saves the block as the file NAME.
-//! - `<!-- test -->` above an `sh` block runs it, and it must succeed.
-//! - `<!-- test -->` above a `console` block runs each `$ ` command. The lines below a command must be
-//!   among those that it prints, in order, and it must fail if the first starts with `error`.
+//! A comment on the line above a fenced block says what becomes of it. Every block of commands or of
+//! Rust must have one. `python/tests/test_manual.py` runs the Python.
 //!
-//! A page has one folder, which holds those of [`INPUTS`] that the page names.
-#![cfg(unix)]
+//! | Comment | Meaning |
+//! |---|---|
+//! | `test` | An `sh` block must succeed. In a `console` block, each `$ ` command must print the lines below it, among others, and fail if the first starts with `error`. |
+//! | `test with A as B; C as D` | The same with text replaced, to make a long job short. |
+//! | `test: NAME` | The block is saved as the file NAME. |
+//! | `tested in PATH` | The test in that file holds the block's text. |
+//! | `untested: REASON` | It cannot be run here. |
+//!
+//! A page has one folder, with [the inputs](make_inputs) that it names.
+#![cfg(all(unix, feature = "video"))]
 
-use std::path::Path;
-use std::process::Command;
+use std::path::{Path, PathBuf};
 
-use kernbind_data::{Array, Class, Field};
+use crate::stage::{make_inputs, perform, transcript};
+use crate::{Folder, root};
 
-use crate::{Folder, Outcome, binary, root};
+/// The languages of blocks that are not commands or Rust, and so need no comment.
+const PASSIVE: [&str; 7] = ["c", "hlsl", "ini", "json", "python", "text", "toml"];
 
-const CUBE: &str = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nv 0 0 1\nv 1 0 1\nv 1 1 1\nv 0 1 1\n\
-                    f 4 3 2 1\nf 5 6 7 8\nf 1 2 6 5\nf 2 3 7 6\nf 3 4 8 7\nf 4 1 5 8\n";
-
-/// The files that examples may read, and the arguments that make each.
-const INPUTS: [(&str, &str); 9] = [
-    ("scan.ply", "-i cube.obj"),
-    ("photo.png", "-i color.npy"),
-    ("photo.jpg", "-i color.npy"),
-    ("logo.png", "-i logo.npy"),
-    ("mask.png", "-i gray.npy --depth 8"),
-    ("dem.tif", "-i metres.npy"),
-    ("cloud.nrrd", "-i volume.npy"),
-    ("in.mp4", "invert -i color.npy --frames 0:3"),
-    ("clip.mp4", "invert -i color.npy --frames 0:3"),
-];
-
-fn make_inputs(folder: &Folder, page: &str) {
-    folder.write("cube.obj", CUBE);
-    let arrays: [(&str, &[usize], f32); 5] = [
-        ("color.npy", &[96, 128, 3], 1.0),
-        ("logo.npy", &[9, 13, 4], 1.0),
-        ("gray.npy", &[96, 128], 1.0),
-        ("metres.npy", &[96, 128], 900.0),
-        ("volume.npy", &[5, 7, 9], 1.0),
-    ];
-    for (name, shape, peak) in arrays {
-        let wave = |index: usize| peak * (index as f32 * 0.05).sin().abs();
-        let numbers: Vec<f32> = (0..shape.iter().product()).map(wave).collect();
-        let array = Array::from_slice(shape, &numbers).unwrap();
-        folder.save(name, Field::new("", Class::Grid, array));
-    }
-    for (name, arguments) in INPUTS.iter().filter(|(name, _)| page.contains(name)) {
-        folder.run(&format!("run {arguments} -o {name}"));
-    }
+struct Block<'a> {
+    line: usize,
+    comment: Option<&'a str>,
+    language: &'a str,
+    text: String,
 }
 
-/// The blocks that opt in: what follows `test` in the comment, the fence's language, and the text.
-fn examples(page: &str) -> Vec<(&str, &str, &str)> {
-    fn example(rest: &str) -> Option<(&str, &str, &str)> {
-        let (file, rest) = rest.split_once("-->\n```")?;
-        let (language, rest) = rest.split_once('\n')?;
-        let (text, _) = rest.split_once("```")?;
-        Some((file.trim_matches([':', ' ']), language, text))
+fn blocks(page: &str) -> Vec<Block<'_>> {
+    let (mut blocks, mut lines, mut above) = (Vec::new(), page.lines().zip(1..), "");
+    while let Some((text, line)) = lines.next() {
+        let comment = above.trim().strip_prefix("<!-- ");
+        let comment = comment.and_then(|rest| rest.strip_suffix(" -->"));
+        above = text;
+        let Some((indent, language)) = text.split_once("```") else {
+            let is_stray = comment.is_some_and(|comment| comment.starts_with("test"));
+            assert!(!is_stray, "no block follows the comment above line {line}");
+            continue;
+        };
+        let inside = lines.by_ref().take_while(|(text, _)| text.trim() != "```");
+        let text = inside
+            .map(|(text, _)| format!("{}\n", text.strip_prefix(indent).unwrap_or(text)))
+            .collect();
+        blocks.push(Block {
+            line,
+            comment,
+            language,
+            text,
+        });
     }
-    page.split("<!-- test")
-        .skip(1)
-        .map(|rest| example(rest).expect("a fenced block follows the comment"))
+    blocks
+}
+
+fn pages() -> Vec<PathBuf> {
+    let entries = [root(), root().join("docs")].map(|folder| std::fs::read_dir(folder).unwrap());
+    let paths = entries
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path());
+    paths
+        .filter(|path| path.extension().is_some_and(|end| end == "md"))
         .collect()
 }
 
-/// Splits a console block into commands, each with the lines that it is shown to print.
-fn transcript(text: &str) -> Vec<(String, Vec<&str>)> {
-    let mut commands: Vec<(String, Vec<&str>)> = Vec::new();
-    for line in text.lines() {
-        match (line.strip_prefix("$ "), commands.last_mut()) {
-            (Some(command), _) => commands.push((command.to_owned(), Vec::new())),
-            (None, Some((command, _)))
-                if command.ends_with('\\') || command.matches('\'').count() % 2 == 1 =>
-            {
-                *command += &format!("\n{line}");
+impl Block<'_> {
+    fn run(&self, folder: &Folder, replacements: &str) {
+        let mut text = self.text.clone();
+        for replacement in replacements.split("; ").filter(|part| !part.is_empty()) {
+            let (old, new) = replacement.split_once(" as ").expect("write `A as B`");
+            assert!(text.contains(old), "`{old}` is not in:\n{text}");
+            text = text.replace(old, new);
+        }
+        match self.language {
+            "sh" => perform(folder, &text, &[]),
+            "console" => {
+                for (command, shown) in transcript(&text) {
+                    perform(folder, &command, &shown);
+                }
             }
-            (None, Some((_, shown))) => shown.push(line),
-            (None, None) => panic!("`{line}` follows no command"),
+            other => panic!("a `{other}` block needs a file name"),
         }
     }
-    commands
-}
 
-fn run(folder: &Folder, script: &str, shown: &[&str]) {
-    let outcome = Outcome::of(
-        Command::new("sh")
-            .arg("-ec")
-            .arg(format!(
-                "kernbind() {{ \"$0\" \"$@\"; }}; exec 2>&1\n{script}"
-            ))
-            .arg(std::path::absolute(binary()).unwrap())
-            .current_dir(folder.path("")),
-    );
-    let printed = &outcome.stdout;
-    let fails = shown.first().is_some_and(|line| line.starts_with("error"));
-    assert_eq!(outcome.code != Some(0), fails, "{script}\n{printed}");
-    let mut lines = printed.lines();
-    for line in shown {
-        let is_printed = lines.any(|other| other.trim_end() == line.trim_end());
+    fn find_in(&self, path: &str) {
+        let Ok(test) = std::fs::read_to_string(root().join(path)) else {
+            assert!(!root().join("crates").exists(), "there is no {path}");
+            return eprintln!("skipped: a packed test has no {path}");
+        };
+        let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         assert!(
-            is_printed,
-            "{script}\ndid not print `{line}`, but:\n{printed}"
+            words(&test).contains(&words(&self.text)),
+            "{path} lacks:\n{}",
+            self.text
         );
     }
 }
@@ -109,22 +101,23 @@ fn run(folder: &Folder, script: &str, shown: &[&str]) {
 /// Runs a page's examples, and returns how many there are.
 fn run_page(path: &Path) -> usize {
     let page = std::fs::read_to_string(path).unwrap();
-    let (folder, examples) = (Folder::new(), examples(&page));
-    let texts: String = examples.iter().map(|&(_, _, text)| text).collect();
+    let marked: Vec<_> = blocks(&page)
+        .into_iter()
+        .filter_map(|block| Some((block.comment?.strip_prefix("test")?, block)))
+        .collect();
+    let folder = Folder::new();
+    let texts: String = marked.iter().map(|(_, block)| &*block.text).collect();
     make_inputs(&folder, &texts);
-    for &(file, language, text) in &examples {
-        match (file, language) {
-            ("", "sh") => run(&folder, text, &[]),
-            ("", "console") => {
-                for (command, shown) in transcript(text) {
-                    run(&folder, &command, &shown);
-                }
-            }
-            ("", _) => panic!("{}: a `{language}` block needs a file name", path.display()),
-            _ => folder.write(file, text),
+    for (rest, block) in &marked {
+        if let Some(name) = rest.strip_prefix(": ") {
+            folder.write(name, &block.text);
+        } else if let Some(path) = rest.strip_prefix("ed in ") {
+            block.find_in(path);
+        } else {
+            block.run(&folder, rest.trim_start_matches(" with "));
         }
     }
-    examples.len()
+    marked.len()
 }
 
 fn page(name: &str) -> String {
@@ -133,27 +126,72 @@ fn page(name: &str) -> String {
 
 #[test]
 fn examples_run_and_print_what_their_pages_show() {
-    let docs = std::fs::read_dir(root().join("docs")).unwrap();
-    let pages: Vec<_> = docs
-        .map(|entry| entry.unwrap().path())
-        .chain([root().join("README.md")])
-        .filter(|path| path.is_file() && path.extension().is_some_and(|end| end == "md"))
-        .collect();
-    let count: usize = std::thread::scope(|scope| {
-        let runs: Vec<_> = pages
-            .iter()
-            .map(|path| scope.spawn(|| run_page(path)))
-            .collect();
-        runs.into_iter().map(|run| run.join().unwrap()).sum()
-    });
-    assert!(count > 0);
+    let start = |path: PathBuf| {
+        let thread = std::thread::Builder::new().name(path.display().to_string());
+        thread.spawn(move || run_page(&path)).unwrap()
+    };
+    let runs: Vec<_> = pages().into_iter().map(start).collect();
+    let counts: Vec<_> = runs.into_iter().map(|run| run.join()).collect();
+    assert!(counts.into_iter().map(Result::unwrap).sum::<usize>() > 0);
 }
 
 #[test]
-fn every_example_in_the_references_opts_in() {
-    for page in ["language.md", "pipelines.md"].map(page) {
-        assert_eq!(page.matches("```").count(), 2 * examples(&page).len());
+fn every_example_is_run_or_says_why_not() {
+    let mut unmarked = Vec::new();
+    for path in pages() {
+        let page = std::fs::read_to_string(&path).unwrap();
+        for block in blocks(&page) {
+            let comment = block.comment.unwrap_or_default();
+            let is_marked = comment.starts_with("test") || comment.starts_with("untested: ");
+            if !is_marked && !PASSIVE.contains(&block.language) {
+                unmarked.push(format!("{}:{}", path.display(), block.line));
+            }
+        }
     }
+    assert!(
+        unmarked.is_empty(),
+        "put `<!-- test -->` or `<!-- untested: REASON -->` above:\n{}",
+        unmarked.join("\n")
+    );
+}
+
+#[test]
+fn links_lead_to_files_and_headings() {
+    let anchor = |heading: &str| -> String {
+        let title = heading.trim_start_matches('#').trim().to_lowercase();
+        let is_kept = |letter: &char| letter.is_alphanumeric() || "-_".contains(*letter);
+        title.replace(' ', "-").chars().filter(is_kept).collect()
+    };
+    if !root().join("crates").exists() {
+        return eprintln!("skipped: a packed test has only some of the files");
+    }
+    let mut broken = Vec::new();
+    for path in pages() {
+        let page = std::fs::read_to_string(&path).unwrap();
+        let prose: String = page.split('`').step_by(2).collect();
+        let links = prose
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() {
+                path.clone()
+            } else {
+                path.with_file_name(file)
+            };
+            let has_heading = |text: String| {
+                text.lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == heading)
+            };
+            if !target.exists()
+                || !heading.is_empty() && !std::fs::read_to_string(target).is_ok_and(has_heading)
+            {
+                broken.push(format!("{}: {link}", path.display()));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
 }
 
 /// The names in backticks after `lead` in `message`.
@@ -213,19 +251,12 @@ fn every_method_is_documented_under_its_kind() {
 fn the_gallerys_kernels_pass_the_check() {
     let folder = Folder::new();
     make_inputs(&folder, "photo.png");
-    for name in [
-        "knot.cl",
-        "react.cl",
-        "coral.cl",
-        "marble.cl",
-        "stained-glass.cl",
+    for arguments in [
+        "@knot.cl @react.cl @coral.cl -i cube.obj -p around=4 -n 3",
+        "@marble.cl --size 5x4x3",
+        "@stained-glass.cl -i photo.png",
     ] {
-        folder.write(
-            name,
-            std::fs::read(root().join("examples/kernels").join(name)).unwrap(),
-        );
+        let arguments = arguments.replace('@', "examples/kernels/");
+        folder.run(&format!("run {arguments} --check -o null"));
     }
-    folder.run("run knot.cl react.cl coral.cl -i cube.obj -p around=4 -n 3 --check -o null");
-    folder.run("run marble.cl --size 5x4x3 --check -o null");
-    folder.run("run stained-glass.cl -i photo.png --check -o null");
 }

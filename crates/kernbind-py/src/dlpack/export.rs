@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use kernbind::interop::Loan;
+use kernbind::internal::Loan;
 use pyo3::ffi;
 use pyo3::prelude::*;
 

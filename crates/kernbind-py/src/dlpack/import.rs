@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use kernbind::Cancel;
-use kernbind::interop::{self, Stream, View};
+use kernbind::internal::{self, Stream, View};
 use pyo3::exceptions::{PyException, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -139,7 +139,7 @@ pub fn with_inputs<T: Send>(
                 lenders.push((ordinal, stream, ours));
             }
             // SAFETY: the owner keeps the numbers, and our stream follows their writer.
-            unsafe { interop::borrow(&view, owner) }
+            unsafe { internal::borrow(&view, owner) }
         };
         let data: kernbind::Result<Vec<_>> = inputs.into_iter().map(&mut borrow).collect();
         let outcome = data.and_then(|data| work(data, cancel));

@@ -5,7 +5,7 @@ mod import;
 
 use std::ffi::{CStr, c_int, c_void};
 
-use kernbind::Scalar;
+use kernbind::internal::Scalar;
 use pyo3::ffi::PyObject;
 
 pub use self::export::capsule;

@@ -3,9 +3,10 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use kernbind_runtime::{Device, Kernel};
+use kernbind_runtime::Kernel;
 use kernbind_types::{Resource, Sampler, TextureFormat};
 
+use crate::Device;
 use crate::error::Result;
 
 /// What a kernel may be specialised for: the formats of the textures in use, and the samplers, in order.

@@ -36,7 +36,7 @@ pub(super) fn read(
         path: Some(path.to_owned()),
         entry: options.entry.clone(),
         defines: options.defines.clone(),
-        include_folders: options.include_folders.clone(),
+        include_folders: options.include.clone(),
     };
     let source = kernbind_hlsl::Source::new(&path.display().to_string(), text, &options)?;
     let Compiled {
@@ -70,7 +70,7 @@ pub(super) fn read(
     } = shader;
     Ok(Code {
         name,
-        device,
+        device: crate::Device(device),
         resources,
         group: Some(group),
         source: Arc::new(hlsl),
@@ -111,6 +111,7 @@ impl Source for Hlsl {
     }
 }
 
+#[doc(hidden)]
 impl From<kernbind_hlsl::Error> for Error {
     fn from(error: kernbind_hlsl::Error) -> Self {
         match error {

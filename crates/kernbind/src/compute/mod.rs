@@ -10,6 +10,7 @@ mod constants;
 mod hlsl;
 mod job;
 mod opencl;
+mod pixels;
 mod program;
 mod raw;
 mod shared;

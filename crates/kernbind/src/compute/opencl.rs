@@ -29,11 +29,14 @@ pub(super) fn read(
     let parsing = kernbind_lang::Options {
         path: Some(path.to_owned()),
         defines: options.defines.clone(),
-        include_folders: options.include_folders.clone(),
+        include_folders: options.include.clone(),
         entry: options.entry.clone(),
         ..Default::default()
     };
     let plain = PlainKernel::parse(&path.display().to_string(), text, &parsing)?;
+    for warning in plain.warnings() {
+        log::warn!("{warning}");
+    }
     let mut source = OpenCl {
         plain,
         device: speaking_opencl(device)?,
@@ -75,7 +78,7 @@ pub(super) fn read(
     };
     Ok(Code {
         name,
-        device: source.device.clone(),
+        device: crate::Device(source.device.clone()),
         resources,
         group,
         source: Arc::new(source),

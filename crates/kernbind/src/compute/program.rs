@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 
 use bytemuck::Pod;
 use kernbind_lang::listing;
-use kernbind_runtime::{Argument as Passed, Device, Launch, Range};
+use kernbind_runtime::{Argument as Passed, Launch, Range};
 use kernbind_types::{Constant, Resource, ResourceKind};
 
 use super::argument::{Argument, Bound, Slot, describe};
 use super::code::{Code, Variant};
 use super::constants::{Block, Value};
 use super::queue_of;
+use crate::Device;
 use crate::error::{Error, Result, suggestion};
+use crate::text_file::read_text;
 
 /// The languages that a [`Program`] can be in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +52,7 @@ pub struct ProgramOptions {
     /// Macros, as `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
     /// More folders to look for `#include` files in.
-    pub include_folders: Vec<PathBuf>,
+    pub include: Vec<PathBuf>,
     /// The work-items in a group, for OpenCL C that has no `reqd_work_group_size`.
     pub group_size: Option<[usize; 3]>,
 }
@@ -102,12 +104,7 @@ impl Program {
     /// Compiles a file: HLSL if it ends in `.hlsl` or `.fx`, and OpenCL C if in `.cl`.
     pub fn open(device: &Device, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::with_options(
-            device,
-            path,
-            &crate::kernel::read_text(path)?,
-            &ProgramOptions::default(),
-        )
+        Self::with_options(device, path, &read_text(path)?, &ProgramOptions::default())
     }
 
     /// Compiles `source` as if it were the file `path`, which gives its language, names it in messages,
@@ -136,9 +133,9 @@ impl Program {
             ));
         }
         let code = match language {
-            Language::OpenCl => super::opencl::read(device, path, source, options)?,
+            Language::OpenCl => super::opencl::read(&device.0, path, source, options)?,
             #[cfg(feature = "hlsl")]
-            Language::Hlsl => super::hlsl::read(device, path, source, options)?,
+            Language::Hlsl => super::hlsl::read(&device.0, path, source, options)?,
             #[cfg(not(feature = "hlsl"))]
             Language::Hlsl => {
                 let message =
@@ -239,6 +236,7 @@ impl Program {
         let group = self.group_size();
         let limit = self
             .device()
+            .0
             .info()
             .max_grid
             .map(|side| side.min(u32::MAX as usize));
@@ -262,7 +260,7 @@ impl Program {
 
     /// Waits until all the dispatches so far on its device have ended.
     pub fn finish(&self) -> Result<()> {
-        Ok(queue_of(self.device())?.finish()?)
+        Ok(queue_of(&self.device().0)?.finish()?)
     }
 
     pub(super) fn resources(&self) -> &[Resource] {

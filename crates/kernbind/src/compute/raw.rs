@@ -1,13 +1,14 @@
 //! Buffers of plain bytes, on which the other kinds are built.
 
 use bytemuck::Pod;
-use kernbind_data::{Array, Class, Field, Number};
-use kernbind_runtime::{Buffer, Device};
+use kernbind_data::{Array, Class, Field};
+use kernbind_runtime::Buffer;
 use kernbind_types::{HostBytes, Scalar};
 
 use super::{Shared, queue_of};
 use crate::data::{Data, Resident, filled, hollow};
 use crate::error::{Error, Result};
+use crate::{Device, Number};
 
 /// Bytes that a shader addresses by offset: HLSL's `ByteAddressBuffer` and `RWByteAddressBuffer`, or
 /// any pointer in OpenCL C.
@@ -61,7 +62,7 @@ impl RawBuffer {
 
     /// The device that has it at the moment, if any has.
     pub fn device(&self) -> Option<Device> {
-        Some(self.0.location()?.device)
+        Some(Device(self.0.location()?.device))
     }
 
     /// Waits for the dispatches that write to it, and reads it back as values of `T`.
@@ -76,7 +77,7 @@ impl RawBuffer {
         let part = self.0.slice(offset, bytes.len()).map_err(Error::binding)?;
         loop {
             match self.device() {
-                Some(device) => return Ok(queue_of(&device)?.write(&part, 0, bytes)?),
+                Some(device) => return Ok(queue_of(&device.0)?.write(&part, 0, bytes)?),
                 // This fails only if another thread has just taken it to a device.
                 None if part.write_on_host(bytes)? => return Ok(()),
                 None => {}
@@ -111,7 +112,7 @@ impl RawBuffer {
     pub(super) fn download(&self) -> Result<HostBytes> {
         loop {
             if let Some(device) = self.device() {
-                return Ok(queue_of(&device)?.download(&self.0)?);
+                return Ok(queue_of(&device.0)?.download(&self.0)?);
             }
             if let Some(bytes) = self.0.host_bytes()? {
                 return Ok(bytes);
@@ -142,7 +143,7 @@ impl RawBuffer {
         };
         let resident = Resident {
             buffer: self.0.clone(),
-            queue: queue_of(&device)?,
+            queue: queue_of(&device.0)?,
             scalar,
             shape,
         };

@@ -3,9 +3,8 @@
 use std::ops::Deref;
 use std::slice;
 
-use kernbind_runtime::Device;
-
 use super::{Argument, RawBuffer, queue_of};
+use crate::Device;
 use crate::error::Result;
 
 /// A buffer or texture that is on loan to another device. Dropping the guard takes it back.
@@ -27,7 +26,7 @@ pub struct Shared<'a, B> {
 }
 
 fn bring(raw: &RawBuffer, device: &Device) -> Result<()> {
-    queue_of(device)?.migrate(slice::from_ref(&raw.0))?;
+    queue_of(&device.0)?.migrate(slice::from_ref(&raw.0))?;
     Ok(())
 }
 

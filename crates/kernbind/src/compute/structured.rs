@@ -4,12 +4,10 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
-use kernbind_data::Number;
-use kernbind_runtime::Device;
 
 use super::{RawBuffer, Shared};
-use crate::data::Data;
 use crate::error::{Error, Result};
+use crate::{Data, Device, Number};
 
 /// Elements that a shader addresses by index: HLSL's `StructuredBuffer`, `Buffer`, their `RW` forms,
 /// and append and consume buffers; or a pointer in OpenCL C.

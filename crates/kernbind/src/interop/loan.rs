@@ -1,6 +1,5 @@
 //! Our arrays, for another library to read and write.
 
-use kernbind_runtime::Device;
 use kernbind_types::HostBytes;
 
 use super::{View, returns};
@@ -47,7 +46,7 @@ impl Loan {
     /// `stream` must be a live `CUstream` of the primary context, or 0, 1 or 2 for a default stream.
     pub unsafe fn in_place(data: &Data, stream: Option<usize>) -> Result<Self> {
         let resident = data.residents[data.sole()?].as_ref();
-        let on_cuda = resident.zip(data.device().and_then(Device::cuda_ordinal));
+        let on_cuda = resident.zip(resident.and_then(|own| own.queue.device().cuda_ordinal()));
         let Some((resident, ordinal)) = on_cuda else {
             return Self::on_host(data);
         };

@@ -29,7 +29,7 @@ struct Backlog {
 
 impl Stream {
     /// The calling thread's stream on `device`.
-    pub fn of(device: &Device) -> Result<Self> {
+    pub(crate) fn of(device: &Device) -> Result<Self> {
         STREAMS.with_borrow_mut(|streams| {
             if let Some(known) = streams.iter().find(|known| known.queue.device() == device) {
                 return Ok(known.clone());

@@ -50,8 +50,8 @@ impl Destinations {
                 want: Want::Preview,
             });
         }
-        let mut options = WriteOptions::default();
-        (options.depth, options.range) = (job.depth, job.range);
+        let (depth, range) = (job.depth, job.range);
+        let options = crate::WriteOptions { depth, range }.inner();
         Ok(Self {
             list,
             options,

@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use kernbind_lang::RunOver;
+use kernbind_types::text::path_in;
 
 use super::file::{PipelineFile, StepEntry, at_its_line};
 use super::{Job, StepSource};
 use crate::error::{Error, Result, suggestion};
-use crate::kernel::read_text;
+use crate::kernel::bare_binding;
 use crate::pipeline::{Action, Call, Step};
+use crate::text_file::read_text;
 use crate::{Builtin, Kernel, KernelOptions, Pipeline};
 
 /// How deep pipeline files may name one another.
@@ -34,7 +36,7 @@ impl Job {
             files,
             depth: 0,
             steps: 0,
-            bound: vec![false; self.kernel.bindings.len()],
+            bound: vec![false; self.kernel.bind.len()],
         };
         let mut pipeline = Pipeline::new();
         for source in &self.steps {
@@ -52,7 +54,7 @@ impl Job {
         if let Some(unused) = resolver.bound.iter().position(|bound| !bound) {
             return Err(Error::usage(format!(
                 "no step mentions the name in `--bind '{}'`",
-                self.kernel.bindings[unused]
+                self.kernel.bind[unused]
             )));
         }
         for (name, value) in &self.parameters {
@@ -91,6 +93,7 @@ impl Resolver<'_> {
         let is_word = name.extension().is_none() && name.components().count() == 1;
         let (path, text) = match Builtin::find(&name.to_string_lossy()) {
             Ok(builtin) if builtin.name() == "watermark" => {
+                self.count_step()?;
                 return Ok(Step::new(
                     builtin.name(),
                     Action::Watermark(Default::default()),
@@ -118,13 +121,18 @@ impl Resolver<'_> {
         }
     }
 
-    fn kernel(&mut self, path: &Path, text: &str, own: &KernelOptions) -> Result<Step> {
+    fn count_step(&mut self) -> Result<()> {
         self.steps += 1;
         if self.steps > MAX_STEPS {
             return Err(Error::usage(format!(
                 "a run has at most {MAX_STEPS} steps; repeat a group with `iterations`"
             )));
         }
+        Ok(())
+    }
+
+    fn kernel(&mut self, path: &Path, text: &str, own: &KernelOptions) -> Result<Step> {
+        self.count_step()?;
         let mut outer = self.job.kernel.clone();
         let words = |text: &str| {
             text.split(|c: char| !c.is_alphanumeric() && c != '_')
@@ -134,8 +142,8 @@ impl Resolver<'_> {
         };
         let mentioned = words(text);
         let mut taken = self.bound.iter_mut();
-        outer.bindings.retain(|line| {
-            let applies = words(line).get(1).is_none_or(|name| {
+        outer.bind.retain(|line| {
+            let applies = words(bare_binding(line)).get(1).is_none_or(|name| {
                 self.job.steps.len() == 1 && self.depth == 0
                     || mentioned.iter().any(|word| word.contains(name))
             });
@@ -152,7 +160,9 @@ impl Resolver<'_> {
         if self.depth == MAX_NESTING {
             return Err(Error::file(
                 path,
-                "pipeline files name one another without end; break the loop",
+                format!(
+                    "pipeline files name one another without end, or more than {MAX_NESTING} deep; break the loop"
+                ),
             ));
         }
         let file = PipelineFile::parse(path, text)?;
@@ -175,7 +185,9 @@ impl Resolver<'_> {
         let folder = path.parent().unwrap_or(Path::new(""));
         let options = entry.kernel_options(folder).overridden_by(outer);
         let mut step = match (&entry.kernel, &entry.source, entry.step.as_slice()) {
-            (Some(name), None, []) => self.named(name, folder, &options)?,
+            (Some(name), None, []) => {
+                self.named(&path_in(Path::new(""), name), folder, &options)?
+            }
             (None, Some(source), []) => {
                 let mut step = self.kernel(path, &at_its_line(source, text), &options)?;
                 step.rename("kernel");

@@ -34,7 +34,7 @@ impl Planner<'_> {
             .call
             .run_over
             .as_ref()
-            .or(self.settings.run_over.as_ref());
+            .or(self.settings.runover.as_ref());
         if let Some(number) = bindings
             .iter()
             .position(|binding| Some(&binding.name) == asked)
@@ -103,7 +103,7 @@ impl Planner<'_> {
             .call
             .run_over
             .as_ref()
-            .or(self.settings.run_over.as_ref());
+            .or(self.settings.runover.as_ref());
         let kind = asked
             .and_then(|word| RunOver::parse(word))
             .or(step.kernel.run_over);

@@ -134,7 +134,7 @@ fn check(pipeline: &Pipeline) -> Result<()> {
             .filter_map(Step::call)
             .flat_map(|call| &call.kernel.parsed.bindings)
     };
-    match &pipeline.settings.run_over {
+    match &pipeline.settings.runover {
         Some(name)
             if kernbind_lang::RunOver::parse(name).is_none()
                 && bindings().all(|binding| binding.name != *name) =>

@@ -1,16 +1,17 @@
 //! Videos' frames through a pipeline, in batches that stay on the device: food for a model.
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::{self, JoinHandle, ScopedJoinHandle};
 
 use kernbind_data::Format;
 use kernbind_runtime::{Device, Region};
-use kernbind_video::{Decoder, ReadOptions, Reader, Source, Timing};
+use kernbind_video::{ReadOptions, Reader, Source, Timing};
 
-use super::FrameRange;
 use super::frame_loop::Pace;
+use super::{Decoder, FrameRange};
 use crate::data::Resident;
 use crate::execute::Executor;
 use crate::plan::{self, Input, Plan, Want, target};
@@ -28,7 +29,7 @@ const OPEN_FILES: usize = 8;
 #[non_exhaustive]
 pub struct BatchOptions {
     /// The frames in each batch but the last. By default 32.
-    pub size: usize,
+    pub batch: usize,
     /// Takes one frame in so many, from each video's first. By default 1.
     pub every: u64,
     /// The part of each video to read.
@@ -42,7 +43,7 @@ pub struct BatchOptions {
 impl Default for BatchOptions {
     fn default() -> Self {
         Self {
-            size: 32,
+            batch: 32,
             every: 1,
             frames: FrameRange::default(),
             decoder: Decoder::Auto,
@@ -57,8 +58,10 @@ impl Default for BatchOptions {
 pub struct Batch {
     /// One array, with the frames along its first axis. Nothing changes it while it is held.
     pub data: Data,
-    /// Each frame's number and time in its video.
-    pub timings: Vec<Timing>,
+    /// Each frame's number in its video, from 0.
+    pub frames: Vec<u64>,
+    /// Each frame's presentation time in its video, in seconds.
+    pub times: Vec<f64>,
     /// Each frame's video, by its position among the paths.
     pub videos: Vec<usize>,
 }
@@ -74,7 +77,7 @@ pub struct Batch {
 /// let (tensor, device) = (Pipeline::open("tensor")?, Device::select("auto")?);
 /// for batch in Batches::open(["in.mp4"], &tensor, &device, &BatchOptions::default())? {
 ///     let batch = batch?;
-///     assert_eq!(batch.data.shape()?, [batch.timings.len(), 3, 224, 224]);
+///     assert_eq!(batch.data.shape()?, [batch.frames.len(), 3, 224, 224]);
 /// }
 /// # Ok::<(), kernbind::Error>(())
 /// ```
@@ -101,10 +104,10 @@ impl Batches {
     pub fn open(
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
         pipeline: &Pipeline,
-        device: &Device,
+        device: &crate::Device,
         options: &BatchOptions,
     ) -> Result<Self> {
-        if options.size == 0 || options.every == 0 {
+        if options.batch == 0 || options.every == 0 {
             return Err(Error::usage(
                 "a batch's size, and the step between frames, are at least 1",
             ));
@@ -115,7 +118,7 @@ impl Batches {
                 .map(|path| path.as_ref().to_owned())
                 .collect(),
             pipeline: pipeline.clone(),
-            device: device.clone(),
+            device: device.0.clone(),
             options: options.clone(),
             stop: Cancel::default(),
         };
@@ -139,7 +142,7 @@ impl Batches {
     }
 
     /// The next batch, whose kernels may still be running. A cancelled wait loses nothing.
-    pub fn next_batch(&mut self, cancel: &Cancel) -> Result<Option<Batch>> {
+    pub(crate) fn next_batch(&mut self, cancel: &Cancel) -> Result<Option<Batch>> {
         let batch = cancel.receive(&self.receiver)?.transpose()?;
         if batch.is_none()
             && let Some(Err(panic)) = self.producer.thread.take().map(JoinHandle::join)
@@ -147,6 +150,12 @@ impl Batches {
             std::panic::resume_unwind(panic);
         }
         Ok(batch)
+    }
+}
+
+impl fmt::Debug for Batches {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Batches")
     }
 }
 
@@ -204,11 +213,11 @@ impl Work {
 
     fn open(&self, path: &Path, bytes: u64) -> Result<(Reader, Executor)> {
         let mut options = ReadOptions::default();
-        options.decoder = self.options.decoder;
+        options.decoder = self.options.decoder.inner();
         (options.first_frame, options.end_frame) =
             (self.options.frames.first, self.options.frames.end);
         options.ignore_damage = self.options.ignore_damage;
-        options.cancel = self.stop.flag.clone().into();
+        options.cancel = self.stop.flag.clone();
         let info = self.device.info();
         if self.paths.len() > 1 && bytes < LARGE_FILE && !info.shares_host_memory {
             options.memory_budget = Some(info.banks[0].size as usize / 8 / OPEN_FILES);
@@ -256,8 +265,8 @@ impl Work {
             if !filling.whole.as_ref().is_none_or(fits) {
                 filling.send(sender)?;
             }
-            filling.add(result, self.options.size, video, frame.timing)?;
-            if filling.timings.len() == self.options.size {
+            filling.add(result, self.options.batch, video, frame.timing)?;
+            if filling.timings.len() == self.options.batch {
                 filling.send(sender)?;
             }
         }
@@ -311,7 +320,8 @@ impl Filling {
         )?;
         Ok(Some(Batch {
             data: Data::from_resident(whole)?,
-            timings,
+            frames: timings.iter().map(|timing| timing.index).collect(),
+            times: timings.iter().map(Timing::seconds).collect(),
             videos,
         }))
     }

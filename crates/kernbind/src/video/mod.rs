@@ -1,9 +1,13 @@
-//! Runs a pipeline on every frame of a video, of numbered pictures, or of a simulation.
+//! Video: how a [`Job`] reads and writes it, and its frames as [`Batches`] in memory.
+//!
+//! A job runs its steps on every frame of a video, of numbered pictures, or of a simulation.
 
+mod ahead;
 mod batches;
 mod describe;
 mod files;
 mod frame_loop;
+mod info;
 mod inputs;
 mod numbered;
 mod options;
@@ -13,15 +17,15 @@ mod stack;
 use std::path::Path;
 
 use kernbind_data::{Format, Sequence};
-pub use kernbind_video::{Decoder, ReadOptions, Timing, VideoInfo, WriteOptions};
 
 pub use self::batches::{Batch, BatchOptions, Batches};
-pub use self::describe::{describe, probe};
-pub use self::options::{FrameRange, Progress, ProgressHandler, VideoOptions};
+pub(crate) use self::describe::describe;
+pub use self::info::VideoInfo;
+pub use self::options::{Decoder, FrameRange, Progress, ProgressHandler, VideoOptions};
 use crate::{Error, ErrorKind, Job};
 
 /// Whether `path` is read or written as a video: `-`, a pipe, or a name with a container's extension.
-pub fn is_video(path: &Path) -> bool {
+pub(crate) fn is_video(path: &Path) -> bool {
     let is_pipe = || {
         path.metadata()
             .is_ok_and(|found| !found.is_file() && !found.is_dir())
@@ -51,6 +55,7 @@ impl Job {
     }
 }
 
+#[doc(hidden)]
 impl From<kernbind_video::Error> for Error {
     fn from(error: kernbind_video::Error) -> Self {
         let kind = match error.kind() {

@@ -1,11 +1,13 @@
 //! What a job can say about its frames.
 
 use std::fmt;
+use std::ops::{Range, RangeFrom};
 use std::str::FromStr;
 use std::sync::Arc;
 
-use kernbind_video::{Decoder, WriteOptions};
+use kernbind_video::WriteOptions;
 
+use crate::mirror::mirror;
 use crate::{Error, Result};
 
 /// How a [`Job`](crate::Job) reads and writes video.
@@ -18,19 +20,73 @@ pub struct VideoOptions {
     pub decoder: Option<Decoder>,
     /// Whether damage in an input is a warning, and not an error.
     pub ignore_damage: bool,
-    /// How outputs are encoded.
-    pub encoding: WriteOptions,
+    /// An FFmpeg encoder such as `libx265`, or a format such as `hevc`. By default the first that suits.
+    pub codec: Option<String>,
+    /// The quality, on the encoder's own scale: lower is better, and 0 loses nothing.
+    pub crf: Option<f32>,
+    /// Options for the encoder, by FFmpeg's names.
+    pub encoder_options: Vec<(String, String)>,
     /// Called before the first frame and after each.
     pub progress: Option<ProgressHandler>,
 }
 
-/// Frames by number, written `A:B`, `A:` or `:B`. B is not included.
+impl VideoOptions {
+    pub(super) fn encoding(&self) -> WriteOptions {
+        let mut options = WriteOptions::default();
+        (options.codec, options.crf) = (self.codec.clone(), self.crf);
+        options.encoder_options = self.encoder_options.clone();
+        options
+    }
+}
+
+mirror! {
+    /// What decodes a video. It is written `auto`, `hardware` or `software`.
+    #[derive(Default, Eq)]
+    pub enum Decoder as kernbind_video::Decoder {
+        /// The device's own decoder if it takes the stream, and else software, with a note.
+        #[default]
+        Auto,
+        /// A hardware decoder, or an error.
+        Hardware,
+        /// FFmpeg on the host.
+        Software,
+    }
+}
+
+impl FromStr for Decoder {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(Self::of(text.parse()?))
+    }
+}
+
+/// Frames by number: made from `A..B` or `A..`, and written `A:B`, `A:` or `:B`. B is not included.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct FrameRange {
     /// The first frame, from 0.
     pub first: u64,
     /// The frame after the last, or `None` for all the rest.
     pub end: Option<u64>,
+}
+
+impl From<Range<u64>> for FrameRange {
+    fn from(Range { start, end }: Range<u64>) -> Self {
+        Self {
+            first: start,
+            end: Some(end),
+        }
+    }
+}
+
+impl From<RangeFrom<u64>> for FrameRange {
+    fn from(RangeFrom { start }: RangeFrom<u64>) -> Self {
+        Self {
+            first: start,
+            end: None,
+        }
+    }
 }
 
 impl FromStr for FrameRange {
@@ -66,13 +122,22 @@ pub struct Progress<'a> {
     pub frames: u64,
     /// The frames in all, as far as can be told.
     pub expected_frames: Option<u64>,
+    /// Whether the leading input is a pipe or device. Cancelling then keeps the frames so far.
+    pub is_live: bool,
     /// Whether this is the run's last report, whatever its outcome.
     pub ended: bool,
 }
 
 /// A function that is told of [`Progress`], from any thread. It must be quick.
 #[derive(Clone)]
-pub struct ProgressHandler(pub Arc<dyn Fn(Progress) + Send + Sync>);
+pub struct ProgressHandler(pub(super) Arc<dyn Fn(Progress) + Send + Sync>);
+
+impl ProgressHandler {
+    /// A handler that calls `function`.
+    pub fn new(function: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(function))
+    }
+}
 
 impl fmt::Debug for ProgressHandler {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -34,7 +34,7 @@ pub fn in_both<'a>(hlsl: &'a str, opencl: &'a str) -> Vec<(Device, &'a str)> {
 }
 
 pub fn is_shader(device: &Device) -> bool {
-    device.info().driver == DriverKind::Vulkan
+    device.driver() == DriverKind::Vulkan
 }
 
 pub fn compile(device: &Device, source: &str, entry: Option<&str>) -> Result<Program, Error> {

@@ -1,5 +1,6 @@
-//! Typed buffers and programs, in both languages, on every device.
+//! The Rust API: above all typed buffers and programs, in both languages, on every device.
 
+mod api;
 mod arguments;
 #[cfg(feature = "hlsl")]
 mod direct3d;
@@ -7,5 +8,7 @@ mod direct3d;
 mod effects;
 mod examples;
 mod fixture;
+#[cfg(feature = "hlsl")]
+mod manual;
 mod sharing;
 mod textures;

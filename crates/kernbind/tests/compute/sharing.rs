@@ -1,5 +1,6 @@
 //! Buffers and textures that go from shaders to kernels and back.
 
+use kernbind::internal::runtime;
 use kernbind::{Device, DeviceKind, RawBuffer, StructuredBuffer, TextureBuffer, TextureFormat};
 
 use crate::fixture::{cover, program, run, shader_devices};
@@ -8,8 +9,8 @@ use crate::fixture::{cover, program, run, shader_devices};
 fn pairs() -> Vec<(Device, Device, bool)> {
     let with = |shaders: Device| {
         Device::all().into_iter().map(move |kernels| {
-            let is_one_card = shaders.info().kind == DeviceKind::Gpu
-                && shaders.info().uuid == kernels.info().uuid;
+            let is_one_card = shaders.kind() == DeviceKind::Gpu
+                && runtime(&shaders).info().uuid == runtime(&kernels).info().uuid;
             (shaders.clone(), kernels, is_one_card)
         })
     };

@@ -1,8 +1,9 @@
 //! Every texture format, and samplers.
 
 use kernbind::{
-    Address, Filter, RawBuffer, Sampler, Scalar, StructuredBuffer, TextureBuffer, TextureFormat,
+    Address, Filter, RawBuffer, Sampler, StructuredBuffer, TextureBuffer, TextureFormat,
 };
+use kernbind_types::Scalar;
 
 use crate::fixture::{assert_says, cover, in_both, is_shader, program, run, shader_devices};
 

@@ -267,7 +267,7 @@ fn numbers_that_a_kernel_skips_keep_every_bit() {
 #[test]
 fn precision_64_widens_fpreal_and_exint() {
     let mut options = KernelOptions::default();
-    options.double_precision = true;
+    options.precision = Some(kernbind::Precision::Double);
     let source = "#bind point &a fpreal\n#bind point &!n exint\n#bind parm by fpreal val=1e-12\n@KERNEL { @a += @by + 0.1; @n = (exint)1 << 40; }";
     let wide = Pipeline::from(Kernel::with_options("wide.cl", source, &options).unwrap());
     on_each_device(|device| {

@@ -132,7 +132,7 @@ fn points_coloured_by_a_volume() {
             let results = paint.run(device, [mesh.data(), volume.clone()]).unwrap();
             assert_close(
                 &results
-                    .geometry()
+                    .mesh()
                     .unwrap()
                     .get("Cd")
                     .unwrap()
@@ -187,7 +187,7 @@ fn a_signature_that_contradicts_its_data_is_refused_until_told_more() {
             );
         }
         let mut options = KernelOptions::default();
-        options.bindings.push("layer &a float".to_owned());
+        options.bind.push("layer &a float".to_owned());
         let told = Pipeline::from(Kernel::with_options("flat.cl", flat, &options).unwrap());
         assert_eq!(
             result(told.run(device, [floats(&[2, 3], &[0.0; 6])])),

@@ -200,7 +200,7 @@ fn small_grids() {
 /// A GPU gives each work-item several elements only when there are many.
 #[test]
 fn large_grids() {
-    on_each_device(|device| match device.info().kind {
+    on_each_device(|device| match device.kind() {
         DeviceKind::Gpu => (100..105).for_each(|seed| Case::new(seed, true).check(device)),
         _ => println!("skipped: not a GPU"),
     });

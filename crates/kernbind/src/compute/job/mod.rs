@@ -8,8 +8,7 @@ mod textures;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use kernbind_data::{Depth, PendingFile};
-use kernbind_runtime::Device;
+use kernbind_data::PendingFile;
 use kernbind_types::{Address, Filter, Resource, ResourceKind, Sampler};
 
 use self::buffers::Table;
@@ -18,9 +17,11 @@ use self::role::{Contents, Role};
 use self::textures::Picture;
 use super::argument::describe;
 use super::{Language, Program, ProgramOptions, Slot, Value};
+use crate::device::requested;
 use crate::error::{Error, Result};
-use crate::stats::{Seconds, timed};
-use crate::{NamedPath, Size, Stats};
+use crate::stats::{Seconds, peak_host_bytes, timed};
+use crate::text_file::read_text;
+use crate::{Depth, Device, NamedPath, Size, Stats};
 
 /// A shader or plain kernel, with the files that it reads and writes.
 ///
@@ -68,14 +69,14 @@ impl DispatchJob {
     pub unsafe fn run(&self) -> Result<Stats> {
         let (start, mut seconds) = (Instant::now(), Seconds::default());
         self.check_outputs()?;
-        let text = crate::kernel::read_text(&self.program)?;
+        let text = read_text(&self.program)?;
         let device = timed(&mut seconds.start, || {
             self.select_device(Language::of(&self.program, &text))
         })?;
         let mut program = timed(&mut seconds.compile, || {
             Program::with_options(&device, &self.program, &text, &self.options)
         })?;
-        if program.device().info().driver != device.info().driver && self.device.is_some() {
+        if program.device().driver() != device.driver() && self.device.is_some() {
             log::info!(
                 "{} cannot run this program, so it runs on {}, the same hardware",
                 device.id(),
@@ -105,19 +106,17 @@ impl DispatchJob {
         })?;
         timed(&mut seconds.write, || self.write(&roles))?;
 
-        let counters = device.counters() - before;
         seconds.total = start.elapsed().as_secs_f64();
-        Ok(Stats {
+        let mut stats = Stats {
             device: device.id().to_owned(),
-            device_name: device.info().name.clone(),
-            launches: counters.launches,
-            uploaded_bytes: counters.uploaded_bytes,
-            downloaded_bytes: counters.downloaded_bytes,
-            shared_bytes: counters.shared_bytes,
+            device_name: device.name().to_owned(),
+            peak_host_bytes: peak_host_bytes(),
             frames: 1,
             seconds,
             ..Stats::default()
-        })
+        };
+        stats.count(device.counters() - before);
+        Ok(stats)
     }
 
     fn check_outputs(&self) -> Result<()> {
@@ -151,19 +150,13 @@ impl DispatchJob {
     }
 
     fn select_device(&self, language: Language) -> Result<Device> {
-        let preferred = std::env::var("KERNBIND_DEVICE")
-            .ok()
-            .filter(|name| !name.is_empty());
-        let name = self
-            .device
-            .as_deref()
-            .or(preferred.as_deref())
-            .unwrap_or("auto");
-        Ok(if language == Language::Hlsl && !name.contains(':') {
-            Device::select_vulkan(name)
-        } else {
-            Device::select(name)
-        }?)
+        let name = requested(self.device.as_deref());
+        match name.as_deref().unwrap_or("auto") {
+            name if language == Language::Hlsl && !name.contains(':') => {
+                Ok(Device(kernbind_runtime::Device::select_vulkan(name)?))
+            }
+            name => Device::select(name),
+        }
     }
 
     fn roles(&self, program: &Program) -> Result<Vec<Role<'_>>> {
@@ -327,7 +320,7 @@ impl DispatchJob {
 
     fn write(&self, roles: &[Role]) -> Result<()> {
         let mut saving = Saving::default();
-        saving.options.depth = self.depth;
+        saving.options.depth = self.depth.map(Depth::inner);
         for role in roles.iter().filter(|role| !role.outputs.is_empty()) {
             let counter = roles.iter().find(|other| {
                 other.counted() == Some(&role.resource.name) && role.inputs.is_empty()
@@ -349,13 +342,21 @@ impl DispatchJob {
 
 /// Reads a sampler such as `point,wrap`.
 fn sampler(text: &str) -> Result<Sampler> {
-    text.split(',').try_fold(Sampler::default(), |Sampler { filter, address, .. }, word| match word.trim().to_lowercase().as_str() {
-        "point" => Ok(Sampler::new(Filter::Point, address[0])),
-        "linear" => Ok(Sampler::new(Filter::Linear, address[0])),
-        "clamp" => Ok(Sampler::new(filter, Address::Clamp)),
-        "wrap" => Ok(Sampler::new(filter, Address::Wrap)),
-        "mirror" => Ok(Sampler::new(filter, Address::Mirror)),
-        "border" => Ok(Sampler::new(filter, Address::Border)),
-        _ => Err(Error::usage(format!("`{text}` is not a sampler; give point or linear, and clamp, wrap, mirror or border, as in point,wrap"))),
-    })
+    let mut sampler = Sampler::default();
+    for word in text.split(',') {
+        match word.trim().to_lowercase().as_str() {
+            "point" => sampler.filter = Filter::Point,
+            "linear" => sampler.filter = Filter::Linear,
+            "clamp" => sampler.address = [Address::Clamp; 2],
+            "wrap" => sampler.address = [Address::Wrap; 2],
+            "mirror" => sampler.address = [Address::Mirror; 2],
+            "border" => sampler.address = [Address::Border; 2],
+            _ => {
+                return Err(Error::usage(format!(
+                    "`{text}` is not a sampler; give point or linear, and clamp, wrap, mirror or border, as in point,wrap"
+                )));
+            }
+        }
+    }
+    Ok(sampler)
 }

@@ -7,7 +7,7 @@ use kernbind_types::{HostBytes, Resource, ResourceKind, Scalar, TextureFormat};
 
 use super::files::{Saving, is_bytes, read_field};
 use super::role::Role;
-use crate::compute::texture::{grid_of, pixels_of};
+use crate::compute::pixels::{grid_of, pixels_of};
 use crate::compute::{RawBuffer, TextureBuffer};
 use crate::data::hollow;
 use crate::error::{Error, Result};

@@ -1,171 +1,19 @@
 //! Steps in order, with their parameters and counts.
 
-use std::collections::BTreeMap;
+mod step;
 
-use kernbind_lang::{Binding, Kind};
-use kernbind_runtime::Device;
-use serde::{Deserialize, Serialize};
-
+pub(crate) use self::step::{Action, Call, Step};
 use crate::error::{Error, Result, suggestion};
 use crate::execute::{Executor, Moment};
 use crate::plan::{Input, Plan, Want, target};
-use crate::watermark::Watermark;
-use crate::{Data, Kernel, Results, Settings};
+use crate::{Data, Device, Kernel, Results, Settings};
 
 /// Kernels that run one after another, sharing their data on the device.
-///
-/// Serialised, it holds every kernel's text and imports, for the same version of this crate to read.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pipeline {
     pub(crate) steps: Vec<Step>,
     /// What holds for all the steps.
     pub settings: Settings,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Step {
-    /// The name without the `.2` that tells it from an earlier step.
-    stem: String,
-    pub name: String,
-    pub iterations: Option<u32>,
-    pub action: Action,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Action {
-    Kernel(Call),
-    /// Steps that repeat together.
-    Group(Vec<Step>),
-    Watermark(Watermark),
-}
-
-/// A kernel with the values of its parameters.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Call {
-    pub kernel: Kernel,
-    pub parameters: BTreeMap<String, String>,
-    pub run_over: Option<String>,
-}
-
-impl Step {
-    pub fn new(name: &str, action: Action) -> Self {
-        Self {
-            stem: name.to_owned(),
-            name: name.to_owned(),
-            iterations: None,
-            action,
-        }
-    }
-
-    pub fn rename(&mut self, name: &str) {
-        (self.stem, self.name) = (name.to_owned(), name.to_owned());
-    }
-
-    /// Makes each kernel in this step that has `binding` look for `data`.
-    pub fn rename_binding(&mut self, binding: &str, data: &str) -> Result<()> {
-        let mut outcomes = Vec::new();
-        self.visit(&mut |step| {
-            if let Action::Kernel(call) = &mut step.action {
-                outcomes.push(call.kernel.rename(binding, data).map(drop));
-            }
-        });
-        outcomes.into_iter().reduce(Result::or).unwrap_or(Ok(()))
-    }
-
-    pub fn run_over(&mut self, binding: &str) {
-        self.visit(&mut |step| {
-            if let Action::Kernel(call) = &mut step.action {
-                call.run_over = Some(binding.to_owned());
-            }
-        });
-    }
-
-    /// This step and all within it.
-    pub fn flattened(&self) -> Vec<&Self> {
-        let inner = match &self.action {
-            Action::Group(steps) => steps.as_slice(),
-            Action::Kernel(_) | Action::Watermark(_) => &[],
-        };
-        std::iter::once(self)
-            .chain(inner.iter().flat_map(Self::flattened))
-            .collect()
-    }
-
-    fn visit(&mut self, visitor: &mut impl FnMut(&mut Self)) {
-        visitor(self);
-        if let Action::Group(steps) = &mut self.action {
-            steps.iter_mut().for_each(|step| step.visit(visitor));
-        }
-    }
-
-    pub fn call(&self) -> Option<&Call> {
-        match &self.action {
-            Action::Kernel(call) => Some(call),
-            Action::Group(_) | Action::Watermark(_) => None,
-        }
-    }
-
-    /// Gives `input` to each watermark in this step that wants it as its logo or mask, and says whether any does.
-    pub fn offer_input(&mut self, input: &crate::NamedPath) -> bool {
-        let mut taken = false;
-        self.visit(&mut |step| {
-            if let Action::Watermark(watermark) = &mut step.action {
-                taken |= watermark.offer_input(input);
-            }
-        });
-        taken
-    }
-
-    /// The names of the parameters of this step itself.
-    fn parameters(&self) -> Vec<&str> {
-        match &self.action {
-            Action::Kernel(call) => call
-                .settable()
-                .map(|binding| binding.name.as_str())
-                .collect(),
-            Action::Watermark(_) => Watermark::PARAMETERS.to_vec(),
-            Action::Group(_) => Vec::new(),
-        }
-    }
-
-    /// Gives `value` to each kernel in this step that takes `name`, and says whether any does.
-    fn offer(&mut self, name: &str, value: &str) -> bool {
-        let mut taken = false;
-        self.visit(&mut |step| {
-            if let Action::Watermark(watermark) = &mut step.action {
-                taken |= watermark.offer(name, value);
-            }
-            if let Action::Kernel(call) = &mut step.action {
-                let fits = |binding: &&Binding| binding.name == name || binding.data == name;
-                let found = call
-                    .settable()
-                    .find(fits)
-                    .map(|binding| binding.name.clone());
-                taken |= found.is_some();
-                call.parameters
-                    .extend(found.map(|name| (name, value.to_owned())));
-            }
-        });
-        taken
-    }
-}
-
-impl Call {
-    pub fn new(kernel: Kernel) -> Self {
-        Self {
-            kernel,
-            parameters: BTreeMap::new(),
-            run_over: None,
-        }
-    }
-
-    /// The bindings that a parameter can give a value.
-    fn settable(&self) -> impl Iterator<Item = &Binding> {
-        let is_settable = |binding: &&Binding| {
-            matches!(binding.kind, Kind::Parm | Kind::Ramp) || binding.kind.is_detail()
-        };
-        self.kernel.parsed.bindings.iter().filter(is_settable)
-    }
 }
 
 impl From<Kernel> for Pipeline {
@@ -302,16 +150,18 @@ impl Pipeline {
     ///
     /// Data with a [name](Data::named), and the contents of meshes, go to the bindings of those
     /// names. Other data fills the first step's bindings in order.
+    ///
+    /// Each call plans anew. For many calls, use a [`Runner`](crate::Runner).
     pub fn run(&self, device: &Device, inputs: impl IntoIterator<Item = Data>) -> Result<Results> {
         let inputs = inputs.into_iter().map(Input::from).collect();
         let plan = Plan::new(
             self,
             inputs,
             &[Want::Everything],
-            target(device, &self.settings),
+            target(&device.0, &self.settings),
             false,
         )?;
-        let mut executor = Executor::new(plan, device, crate::Seconds::default())?;
+        let mut executor = Executor::new(plan, &device.0, crate::Seconds::default())?;
         executor.run(Moment::first(&self.settings))?;
         executor.finish()?;
         Results::collect(&mut executor)

@@ -1,13 +1,18 @@
 //! Arrays, pictures, volumes and meshes, on the host or on a device.
 
+mod assemble;
+mod copy;
+
 use std::fmt;
 use std::path::Path;
 
-use kernbind_data::{Array, Class, Document, Field, Number, ReadOptions, Values, WriteOptions};
+use kernbind_data::{Array, Document, Field, ReadOptions, Values};
 use kernbind_runtime::{Buffer, Queue};
 use kernbind_types::Scalar;
 
+pub use self::assemble::Class;
 use crate::error::{Error, Result, suggestion};
+use crate::{Number, WriteOptions};
 
 /// One array, or all that a file holds. Clones share the numbers.
 #[derive(Clone, Default)]
@@ -51,7 +56,7 @@ impl Data {
     pub fn from_slice<T: Number>(shape: &[usize], numbers: &[T]) -> Result<Self> {
         Ok(Self::from_field(Field::new(
             "",
-            Class::Grid,
+            kernbind_data::Class::Grid,
             Array::from_slice(shape, numbers)?,
         )))
     }
@@ -90,25 +95,18 @@ impl Data {
         let nothing = Array::zeroed(Scalar::U8, &[0])?;
         Ok(Self {
             residents: vec![Some(resident)],
-            ..Self::from_field(Field::new("", Class::Grid, nothing))
+            ..Self::from_field(Field::new("", kernbind_data::Class::Grid, nothing))
         })
     }
 
     /// Writes a file in the format that its extension names. It appears whole or not at all.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.write_as(path, None, None)
+        self.write_with(path, &WriteOptions::default())
     }
 
-    /// Like [`write`](Self::write), with a picture's `depth`, and the `range` that becomes 0 to full scale.
-    pub fn write_as(
-        &self,
-        path: impl AsRef<Path>,
-        depth: Option<crate::Depth>,
-        range: Option<crate::Range>,
-    ) -> Result<()> {
-        let mut options = WriteOptions::default();
-        (options.depth, options.range) = (depth, range);
-        for warning in kernbind_data::write(path.as_ref(), &self.download()?, &options)? {
+    /// Like [`write`](Self::write), with `options`.
+    pub fn write_with(&self, path: impl AsRef<Path>, options: &WriteOptions) -> Result<()> {
+        for warning in kernbind_data::write(path.as_ref(), &self.download()?, &options.inner())? {
             log::warn!("{warning}");
         }
         Ok(())
@@ -181,8 +179,8 @@ impl Data {
     }
 
     /// The type of the array's numbers.
-    pub fn scalar(&self) -> Result<Scalar> {
-        Ok(self.layout(self.sole()?)?.0)
+    pub fn scalar(&self) -> Result<crate::Scalar> {
+        Ok(crate::Scalar::of(self.layout(self.sole()?)?.0))
     }
 
     /// The array's numbers as `T`. An 8- or 16-bit picture gives 0..1 as floats.

@@ -1,69 +1,32 @@
-//! Makes pictures, volumes and meshes out of arrays, and looks at them.
+//! Makes pictures, volumes and meshes out of arrays.
 
-use kernbind_data::{
-    Array, Class, Document, Field, Format, Grid, Topology, Transform, WriteOptions,
-};
-use kernbind_runtime::Device;
-use kernbind_types::{HostBytes, Scalar};
+use kernbind_data::{Field, Grid, Topology, Transform};
+use kernbind_types::Scalar;
 
-use crate::data::{Data, Resident, filled, hollow};
+use super::{Data, filled};
 use crate::error::{Error, Result};
-use crate::interop::Stream;
+use crate::mirror::mirror;
+
+mirror! {
+    /// What a part of some [`Data`] has one value for.
+    #[derive(Eq, Hash)]
+    pub enum Class as kernbind_data::Class {
+        /// Each pixel or voxel; also a bare array, whose meaning is left open.
+        Grid,
+        /// Each point.
+        Point,
+        /// Each corner of each face.
+        Vertex,
+        /// Each face or other primitive.
+        Prim,
+        /// The whole: one row, or a table of them.
+        Detail,
+    }
+}
 
 impl Data {
-    /// The device that has its numbers, or any of them.
-    pub fn device(&self) -> Option<&Device> {
-        self.residents
-            .iter()
-            .flatten()
-            .next()
-            .map(|resident| resident.queue.device())
-    }
-
-    /// A copy that shares no numbers with it, on `device` or else on the host.
-    pub fn copy_to(&self, device: Option<&Device>) -> Result<Self> {
-        let queue = device
-            .map(Stream::of)
-            .transpose()?
-            .map(|stream| stream.queue);
-        let mut copy = self.clone();
-        for (number, field) in self.document.fields.iter().enumerate() {
-            let Ok((scalar, shape)) = self.layout(number) else {
-                continue;
-            };
-            let on_host = || {
-                Ok::<_, Error>(HostBytes::copy_of(
-                    self.download_field(number)?.numbers()?.bytes(),
-                )?)
-            };
-            let Some(queue) = queue.clone() else {
-                copy.document.fields[number] =
-                    filled(field, Array::new(scalar, shape, on_host()?)?);
-                copy.residents[number] = None;
-                continue;
-            };
-            let buffer = match &self.residents[number] {
-                Some(resident) if Some(resident.queue.device()) == device => {
-                    let buffer = queue.device().allocate(resident.buffer.len())?;
-                    queue.copy(&resident.buffer, &buffer)?;
-                    buffer
-                }
-                _ => queue.upload(on_host()?)?,
-            };
-            let shape = shape.to_vec();
-            copy.document.fields[number] = hollow(field)?;
-            copy.residents[number] = Some(Resident {
-                buffer,
-                queue,
-                scalar,
-                shape,
-            });
-        }
-        Ok(copy)
-    }
-
     /// An `[H, W]` or `[H, W, C]` array as a picture: 8- and 16-bit unsigned numbers stand for 0..1.
-    pub fn into_picture(mut self) -> Result<Self> {
+    pub fn into_image(mut self) -> Result<Self> {
         let (size, channels) = match *self.shape()? {
             [height, width] => ([width, height, 1], 1),
             [height, width, channels @ 1..=4] => ([width, height, 1], channels),
@@ -73,7 +36,7 @@ impl Data {
                 )));
             }
         };
-        let normalized = matches!(self.scalar()?, Scalar::U8 | Scalar::U16);
+        let normalized = matches!(self.scalar()?.inner(), Scalar::U8 | Scalar::U16);
         let field = self.lay_out(Grid { size, channels })?;
         (field.normalized, field.gray_alpha) = (normalized, channels == 2);
         Ok(self)
@@ -111,26 +74,26 @@ impl Data {
             Some(resident) => resident.shape = grid.shape(),
             None => *field = filled(field, field.numbers()?.clone().reshape(&grid.shape())?),
         }
-        (field.class, field.grid) = (Class::Grid, Some(grid));
+        (field.class, field.grid) = (Class::Grid.inner(), Some(grid));
         Ok(field)
     }
 
-    /// A mesh whose attribute `P` is the `[N, 3]` array `points`. Face `i` has the points
+    /// An `[N, 3]` array as the attribute `P` of a mesh. Face `i` has the points
     /// `corners[starts[i]..starts[i + 1]]`, anticlockwise. With `starts` of `[0]` it is a point cloud.
-    pub fn mesh(points: Self, starts: Vec<i32>, corners: Vec<i32>) -> Result<Self> {
-        let &[count, 3] = points.shape()? else {
+    pub fn into_mesh(self, starts: Vec<i32>, corners: Vec<i32>) -> Result<Self> {
+        let &[count, 3] = self.shape()? else {
             return Err(Error::binding(format!(
                 "points have the shape [N, 3], not {:?}",
-                points.shape()?
+                self.shape()?
             )));
         };
         let mut mesh = Self::default();
         mesh.document.topology = Some(Topology::new(count, starts, corners)?);
-        mesh.insert("P", Class::Point, points)?;
+        mesh.insert("P", Class::Point, self)?;
         Ok(mesh)
     }
 
-    /// The `starts` and `corners` of a [mesh](Self::mesh).
+    /// The `starts` and `corners` of a [mesh](Self::into_mesh).
     pub fn faces(&self) -> Option<(&[i32], &[i32])> {
         let topology = self.document.topology.as_ref()?;
         Some((topology.offsets(), topology.vertex_points()))
@@ -139,14 +102,14 @@ impl Data {
     /// Adds `array` as the attribute `name`, or with [`Class::Grid`] as an array, picture or volume.
     /// It replaces one of the same class and name.
     pub fn insert(&mut self, name: &str, class: Class, mut array: Self) -> Result<&mut Self> {
-        let number = array.sole()?;
+        let (number, class) = (array.sole()?, class.inner());
         let elements = array.shape()?.first().copied().unwrap_or(1);
         let mut field = array.document.fields.swap_remove(number).renamed(name);
-        if class != Class::Grid {
+        if class != kernbind_data::Class::Grid {
             let count = self
                 .document
                 .count(class)
-                .filter(|_| class != Class::Detail);
+                .filter(|_| class != kernbind_data::Class::Detail);
             if let Some(count) = count.filter(|&count| count != elements) {
                 return Err(Error::binding(format!(
                     "`{name}` has {elements} rows, but a {class} attribute of this mesh has {count}"
@@ -162,11 +125,5 @@ impl Data {
             self.residents[position] = array.residents.swap_remove(number);
         }
         Ok(self)
-    }
-
-    /// A PNG picture of it, as `--preview` draws.
-    pub fn preview_png(&self) -> Result<Vec<u8>> {
-        let picture = Document::new([kernbind_data::preview(&self.download()?)?]);
-        Ok(kernbind_data::write_bytes(Format::Png, &picture, &WriteOptions::default())?.0)
     }
 }

@@ -1,19 +1,26 @@
 //! `kernbind board run`: an unmodified OpenCL program, with a board as its only platform.
 
+#[cfg_attr(not(unix), path = "no_signals.rs")]
+mod signals;
+
 use std::env::{self, consts};
 use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::{fs, io};
 
-use kernbind::Board;
 use log::LevelFilter;
 
 use crate::console::{Failure, Outcome};
 
+pub const EXAMPLES: &str = "\
+Examples:
+  kernbind board run board.toml --stats -- clinfo --list";
+
 #[derive(clap::Subcommand)]
 pub enum Action {
     /// Run an OpenCL program with the board as its only platform
+    #[command(after_help = EXAMPLES)]
     Run {
         /// The board file
         #[arg(value_name = "BOARD.toml")]
@@ -77,9 +84,9 @@ fn check(board: &Path) -> Outcome {
     // The platform reads the file again, and gives its notes then.
     let level = log::max_level();
     log::set_max_level(LevelFilter::Off);
-    let opened = Board::open(board);
+    let opened = kernbind::internal::check_board(board);
     log::set_max_level(level);
-    opened.map(drop).map_err(Failure::new)
+    opened.map_err(Failure::new)
 }
 
 fn find_library() -> Result<PathBuf, Failure> {
@@ -135,89 +142,4 @@ fn supervise(program: &mut Command, stops: &signals::Stops) -> io::Result<ExitSt
     let mut child = program.spawn()?;
     signals::pass_to(&child);
     child.wait()
-}
-
-#[cfg(unix)]
-mod signals {
-    use std::os::unix::process::ExitStatusExt;
-    use std::process::{Child, ExitStatus};
-    use std::sync::atomic::{AtomicI32, Ordering};
-
-    static CHILD: AtomicI32 = AtomicI32::new(0);
-    /// A signal that the child has yet to get.
-    static PENDING: AtomicI32 = AtomicI32::new(0);
-
-    extern "C" fn note(signal: libc::c_int, details: *mut libc::siginfo_t, _: *mut libc::c_void) {
-        // SAFETY: the system passes valid details.
-        let from_terminal = unsafe { (*details).si_pid() } == 0;
-        // A terminal signals the child too, if there is one yet.
-        if !from_terminal || CHILD.load(Ordering::SeqCst) == 0 {
-            PENDING.store(signal, Ordering::SeqCst);
-            deliver();
-        }
-    }
-
-    fn deliver() {
-        let child = CHILD.load(Ordering::SeqCst);
-        if child != 0 {
-            // SAFETY: `kill` is allowed in a signal handler, and signal 0 does nothing.
-            unsafe { libc::kill(child, PENDING.swap(0, Ordering::SeqCst)) };
-        }
-    }
-
-    pub fn pass_to(child: &Child) {
-        CHILD.store(child.id().cast_signed(), Ordering::SeqCst);
-        deliver();
-    }
-
-    /// The signals that ask a process to stop, with what each did when we started.
-    pub struct Stops([(libc::c_int, libc::sigaction); 4]);
-
-    impl Stops {
-        pub fn inherited() -> Self {
-            let signals = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
-            // SAFETY: a zeroed `sigaction` is valid, and the call only fills it in.
-            Self(signals.map(|signal| unsafe {
-                let mut action = std::mem::zeroed();
-                libc::sigaction(signal, std::ptr::null(), &mut action);
-                (signal, action)
-            }))
-        }
-
-        /// Lets the child decide what they mean, so that we outlive it and can tidy up.
-        pub fn catch(&self) {
-            for (signal, mut action) in self.0 {
-                // What `nohup` made us ignore, the child must inherit as ignored.
-                if action.sa_sigaction != libc::SIG_IGN {
-                    action.sa_sigaction = note as *const () as usize;
-                    action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
-                }
-                // SAFETY: the handler has the type that its flags ask for.
-                unsafe { libc::sigaction(signal, &action, std::ptr::null_mut()) };
-            }
-        }
-    }
-
-    pub fn that_ended(status: ExitStatus) -> i32 {
-        status.signal().unwrap_or(0)
-    }
-}
-
-#[cfg(not(unix))]
-mod signals {
-    pub struct Stops;
-
-    impl Stops {
-        pub fn inherited() -> Self {
-            Self
-        }
-
-        pub fn catch(&self) {}
-    }
-
-    pub fn pass_to(_: &std::process::Child) {}
-
-    pub fn that_ended(_: std::process::ExitStatus) -> i32 {
-        0
-    }
 }

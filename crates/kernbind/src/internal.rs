@@ -1,0 +1,81 @@
+//! What the `kernbind` command and the Python package need beyond the public API.
+//!
+//! **This is no API.** Anything here may change or go in any version.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use kernbind_data::{Document, Format, PendingFile, WriteOptions};
+pub use kernbind_types::Scalar;
+
+use crate::device::requested;
+pub use crate::interop::{Loan, Stream, View, borrow};
+pub use crate::pickle::{pickle, unpickle};
+use crate::{Cancel, Data, Device, Error, Job, Result, Stats};
+
+/// The runtime's handle to `device`.
+pub fn runtime(device: &Device) -> &kernbind_runtime::Device {
+    &device.0
+}
+
+/// The device called `name`, or else the first that has one of `inputs`, or else the default.
+pub fn device_for(name: Option<&str>, inputs: &[Data]) -> Result<Device> {
+    match (name, inputs.iter().find_map(Data::device)) {
+        (Some(name), _) => Device::select(name),
+        (None, Some(device)) => Ok(device),
+        (None, None) => Device::select(requested(None).as_deref().unwrap_or("auto")),
+    }
+}
+
+/// Checks that the file at `path` describes a board that opens.
+pub fn check_board(path: &Path) -> Result<()> {
+    kernbind_runtime::Board::open(path)?;
+    Ok(())
+}
+
+/// A flag that a waiting run also raises by itself, when `poll` returns true on the run's thread.
+pub fn cancel_when(poll: fn() -> bool) -> Cancel {
+    Cancel::when(poll)
+}
+
+/// The next of `batches`. A cancelled wait loses nothing.
+#[cfg(feature = "video")]
+pub fn next_batch(
+    batches: &mut crate::video::Batches,
+    cancel: &Cancel,
+) -> Result<Option<crate::video::Batch>> {
+    batches.next_batch(cancel)
+}
+
+/// The files that `job` reads, as far as they can be told: kernels, their imports, and inputs.
+pub fn sources(job: &Job) -> Vec<PathBuf> {
+    job.sources()
+}
+
+/// What is in the file at `path`, with the `#bind` lines that would reach it.
+pub fn describe(path: &Path) -> Result<String> {
+    #[cfg(feature = "video")]
+    if crate::video::is_video(path) {
+        return crate::video::describe(path);
+    }
+    Data::read(path)?.describe()
+}
+
+/// A PNG picture of `data`, as `--preview` draws.
+pub fn preview_png(data: &Data) -> Result<Vec<u8>> {
+    let picture = Document::new([kernbind_data::preview(&data.download()?)?]);
+    Ok(kernbind_data::write_bytes(Format::Png, &picture, &WriteOptions::default())?.0)
+}
+
+/// Checks, before a long run, that [`write_stats`] will be able to write `path`.
+pub fn check_writable(path: &Path) -> Result<()> {
+    Ok(PendingFile::check(path)?)
+}
+
+/// Writes `stats` as JSON, whole or not at all.
+pub fn write_stats(stats: &Stats, path: &Path) -> Result<()> {
+    let mut file = PendingFile::create(path)?;
+    let text = serde_json::to_string_pretty(stats).map_err(|error| Error::file(path, error))?;
+    writeln!(file, "{text}").map_err(|error| Error::file(path, error))?;
+    Ok(file.commit()?)
+}
