@@ -136,6 +136,14 @@ def test_precision_and_bindings_are_given_as_on_the_command_line():
         kb.Kernel(source, precision=16)
 
 
+def test_what_a_pipeline_file_says_of_files_is_left_out_with_a_warning(tmp_path, caplog):
+    kb.Pipeline("erode", "smoke")
+    assert not caplog.text
+    (tmp_path / "deep.toml").write_text('depth = 16\ncrf = 0\n[[step]]\nkernel = "invert"\n')
+    kb.Pipeline(tmp_path / "deep.toml")
+    assert "not its `depth` and `crf`" in caplog.text
+
+
 def test_a_kernel_that_prints_runs_on_every_device(device):
     # CUDA cannot print, so there this moves to the same card's OpenCL device.
     kernel = kb.Kernel('#bind layer &x float\n@KERNEL { printf("saw %d\\n", (int)@x); @x += 1; }')

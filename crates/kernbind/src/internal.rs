@@ -6,6 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use kernbind_data::{Document, Format, PendingFile, WriteOptions};
+pub use kernbind_runtime::blame_for_crash;
 pub use kernbind_types::Scalar;
 
 use crate::device::requested;
@@ -78,4 +79,9 @@ pub fn write_stats(stats: &Stats, path: &Path) -> Result<()> {
     let text = serde_json::to_string_pretty(stats).map_err(|error| Error::file(path, error))?;
     writeln!(file, "{text}").map_err(|error| Error::file(path, error))?;
     Ok(file.commit()?)
+}
+
+/// Removes every unfinished output, for a process that is about to end without unwinding.
+pub fn abandon_outputs() {
+    PendingFile::abandon_all();
 }

@@ -2,11 +2,13 @@
 
 mod step;
 
+use std::path::Path;
+
 pub(crate) use self::step::{Action, Call, Step};
 use crate::error::{Error, Result, suggestion};
 use crate::execute::{Executor, Moment};
 use crate::plan::{Input, Plan, Want, target};
-use crate::{Data, Device, Kernel, Results, Settings};
+use crate::{Data, Device, Job, Kernel, Results, Settings, StepSource};
 
 /// Kernels that run one after another, sharing their data on the device.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,11 +33,21 @@ impl Pipeline {
     }
 
     /// The steps and settings of a `.toml` pipeline, a `.cl` file, or the built-in of that name.
-    pub fn open(name: impl AsRef<std::path::Path>) -> Result<Self> {
-        let mut job = crate::Job::new();
-        job.steps
-            .push(crate::StepSource::Named(name.as_ref().to_owned()));
-        Ok(job.resolve(&mut Vec::new())?.1)
+    ///
+    /// What a pipeline file says of files and the device is for a [`Job`]. Here it is left out, with a note.
+    pub fn open(name: impl AsRef<Path>) -> Result<Self> {
+        let (name, mut job) = (name.as_ref(), Job::new());
+        job.steps.push(StepSource::Named(name.to_owned()));
+        let (job, pipeline) = job.resolve(&mut Vec::new())?;
+        let left_out = job.keys_beyond_steps();
+        if !left_out.is_empty() {
+            log::info!(
+                "only the steps and settings of {} are taken, and not its {}; give those when you run them",
+                name.display(),
+                kernbind_lang::listing(left_out)
+            );
+        }
+        Ok(pipeline)
     }
 
     /// Adds a step. It is called by the kernel's name, with `.2` behind it the second time.
