@@ -1,6 +1,7 @@
 // What a vision model eats: 3×H×W floats of upright RGB at `--size`, less `mean` and divided by `std`.
 //
-// Each number is the mean over the area that it covers, or bilinear when enlarging.
+// Each number is the mean over the area that it covers, or bilinear when enlarging. A video's
+// pixels are averaged first, so that only the means need turning into RGB.
 #origin top
 #size 224x224x3
 #bind layer src float3
@@ -9,28 +10,29 @@
 #bind parm std float3 val=1
 #bind parm crop int val=0 // 1 keeps the shape, and takes the middle of the picture.
 
-// The most source pixels that one number's area can touch, across and down.
-#define TAPS_X ((@src.xres + @xres - 1) / @xres + 1)
-#define TAPS_Y ((@src.yres + @yres - 1) / @yres + 1)
+// The most source rows that one number's area can touch.
+#define TAPS ((@src.yres + @yres - 1) / @yres + 1)
 
-// The share of `pixel` in an area of `width` that starts at `start`.
-float share(int pixel, float start, float width) {
-    return fmax(fmin(pixel + 1, start + width) - fmax(pixel, start), 0) / width;
-}
-
-// The mean of a source column over `height` from `top`.
-float3 column_mean(int x, float top, float height) {
+// The sum of a source column over `height` from `top`.
+float3 column_sum(int x, float top, float height) {
     float3 sum = 0;
     #pragma unroll 16
-    for (int tap = 0; tap < TAPS_Y; tap++) {
+    for (int tap = 0; tap < TAPS; tap++) {
         const int y = (int)floor(top) + tap;
-        sum += share(y, top, height) * @src.bufferIndex((int2)(x, y));
+        const float share = fmax(fmin(y + 1, top + height) - fmax(y, top), 0);
+        sum += share * @src.encodedIndex((int2)(x, y));
     }
     return sum;
 }
 
-// A CPU is fastest along rows, so there one work-item shrinks all the columns for a whole row.
-#define RUN (KB_CPU ? @xres : 1)
+// A CPU is fastest along rows, so there one work-item sums all the columns for a whole row.
+#if KB_CPU
+#define RUN @xres
+#define COLUMN(x) (float3)(columns[x][0], columns[x][1], columns[x][2])
+#else
+#define RUN 1
+#define COLUMN(x) column_sum(x, top, area.y)
+#endif
 
 @KERNEL {
     if (@iz > 0 || @ix % RUN > 0) return; // The channels share their samples, so they are made together.
@@ -40,32 +42,34 @@ float3 column_mean(int x, float top, float height) {
     const float2 origin = 0.5f * (@src.res - area + zoom * (float2)(1 - @xres, 1 - @yres));
     const float top = origin.y + zoom.y * @iy;
 #if KB_CPU
-    float columns[3][@src.xres + 1];
+    float columns[@src.xres + 1][4];
     for (int pair = 0; pair < (@src.xres + 1) / 2; pair++) { // A pair shares its chroma.
         #pragma unroll
         for (int side = 0; side < 2; side++) {
             const int x = 2 * pair + side;
-            const float3 mean = column_mean(x, top, area.y);
-            columns[0][x] = mean.x;
-            columns[1][x] = mean.y;
-            columns[2][x] = mean.z;
+            const float3 sum = column_sum(x, top, area.y);
+            columns[x][0] = sum.x;
+            columns[x][1] = sum.y;
+            columns[x][2] = sum.z;
+            columns[x][3] = 0; // With no gap, whole vectors can be stored.
         }
     }
 #endif
-    for (int ix = @ix; ix < @ix + RUN; ix++) {
-        const float left = origin.x + zoom.x * ix;
-        float3 sum = 0;
-        for (int tap = 0; tap < TAPS_X; tap++) {
-            const int x = (int)floor(left) + tap, inside = clamp(x, 0, @src.xres - 1);
-#if KB_CPU
-            sum += share(x, left, area.x) * (float3)(columns[0][inside], columns[1][inside], columns[2][inside]);
-#else
-            sum += share(x, left, area.x) * column_mean(inside, top, area.y);
-#endif
-        }
-        const float3 color = (sum - @mean) / @std;
-        @tensor.setAt(ix, @iy, 0, color.x);
-        @tensor.setAt(ix, @iy, 1, color.y);
-        @tensor.setAt(ix, @iy, 2, color.z);
+    float means[3][RUN];
+    for (int step = 0; step < RUN; step++) {
+        const float left = origin.x + zoom.x * (@ix + step), right = left + area.x;
+        const int first = (int)(left + 1) - 1, last = (int)right;
+        float3 sum = (first + 1 - left) * COLUMN(max(first, 0)) + (right - last) * COLUMN(min(last, @src.xres - 1));
+        for (int x = first + 1; x < last; x++) sum += COLUMN(x);
+        sum *= 1 / (area.x * area.y);
+        means[0][step] = sum.x;
+        means[1][step] = sum.y;
+        means[2][step] = sum.z;
+    }
+    for (int step = 0; step < RUN; step++) {
+        const float3 color = (@src.decode((float3)(means[0][step], means[1][step], means[2][step])) - @mean) / @std;
+        @tensor.setAt(@ix + step, @iy, 0, color.x);
+        @tensor.setAt(@ix + step, @iy, 1, color.y);
+        @tensor.setAt(@ix + step, @iy, 2, color.z);
     }
 }

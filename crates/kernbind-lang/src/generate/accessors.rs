@@ -169,6 +169,12 @@ impl Generator<'_> {
             .flag("EMPTY", place.size.contains(&0))
             .flag("ALIGNED", self.is_aligned(number))
             .flag("FLOAT", scalar.is_float())
+            .flag(
+                "ENCODED",
+                matches!(place.storage, Storage::Rgb(_))
+                    && (scalar, tuple_size) == (Scalar::F32, 3)
+                    && binding.border != Border::Constant,
+            )
             .flag("WIDE", self.kernel.wide)
             .flag("CHECKRANGE", check && present)
             .flag("CHECKFINITE", check && present && scalar.is_float());

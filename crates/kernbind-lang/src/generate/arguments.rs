@@ -4,61 +4,14 @@ use kernbind_types::Scalar;
 
 use super::Generator;
 use super::number::{arithmetic, plane_name, type_name};
+use super::parameter::{Form, Parameter, Pointer, Slot, Space};
 use super::placement::{Residence, Storage, Write};
 use crate::kernel::{Kind, Role, Subject, Tuple};
-
-/// What to pass for one parameter of generated code. Bindings are given by number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Slot {
-    /// A buffer of a binding's data, which is only read.
-    Read {
-        /// Whose data.
-        binding: usize,
-        /// Which of its buffers.
-        plane: usize,
-    },
-    /// A buffer that takes a binding's writes.
-    Write {
-        /// Whose data.
-        binding: usize,
-        /// Which of its buffers.
-        plane: usize,
-    },
-    /// A list's offsets.
-    Offsets(usize),
-    /// A parm's value, with a 3-vector padded to four numbers and a `half` as a `float`.
-    Parm(usize),
-    /// The number of samples in a ramp, as an `int`.
-    RampLength(usize),
-    /// `@Time`, as a number of this type.
-    Time(Scalar),
-    /// `@TimeInc`, as a number of this type.
-    TimeStep(Scalar),
-    /// `@Frame`, as an `int`.
-    Frame,
-    /// A buffer of one `int`. It lets recorded launches, whose arguments are frozen, count on.
-    IterationBase,
-    /// `@Iteration` less that base, as an `int`.
-    Iteration,
-    /// The first element of the workset, as an `int`.
-    WorksetBegin,
-    /// Its length, as an `int`.
-    WorksetLength,
-    /// The zeroed buffer that takes `--check`'s findings.
-    Report,
-    /// The working space of [`Banded`](super::Banded) code.
-    Rings,
-    /// How many iterations it is to do, as an `int`.
-    Levels,
-    /// A zeroed buffer of one `int`, which it sets if its result cannot be trusted.
-    Doubt,
-}
 
 /// The entry's parameters, and the context.
 #[derive(Default)]
 pub(super) struct Arguments {
-    pub slots: Vec<Slot>,
-    pub parameters: Vec<String>,
+    pub parameters: Vec<Parameter>,
     /// The context's fields beyond those that it always has.
     pub fields: Vec<String>,
     /// The initialisers of the fields that get a value.
@@ -66,11 +19,23 @@ pub(super) struct Arguments {
 }
 
 impl Arguments {
-    /// Adds a parameter whose declaration starts with `prefix`, and gives it to `field`.
-    pub fn pass(&mut self, slot: Slot, prefix: &str, field: &str) {
-        self.slots.push(slot);
-        self.parameters.push(format!("{prefix}kb_{field}"));
+    fn add(&mut self, slot: Slot, form: impl Into<Form>, name: &str) {
+        self.parameters.push(Parameter {
+            slot,
+            name: name.to_owned(),
+            form: form.into(),
+        });
+    }
+
+    /// Adds a parameter, and gives it to `field`.
+    pub fn pass(&mut self, slot: Slot, form: impl Into<Form>, field: &str) {
+        self.add(slot, form, field);
         self.values.push(format!(".{field} = kb_{field},"));
+    }
+
+    pub fn add_field(&mut self, form: impl Into<Form>, name: &str) {
+        self.fields
+            .push(form.into().unrestricted().declare(name) + ";");
     }
 }
 
@@ -99,13 +64,13 @@ impl Generator<'_> {
                     arguments.fields.push(format!("{value_type} {name}_value;"));
                     arguments.pass(
                         Slot::Parm(number),
-                        &format!("{value_type} "),
+                        value_type.as_str(),
                         &format!("{name}_value"),
                     );
                 }
                 Kind::Ramp => {
                     arguments.fields.push(format!("int {name}_length;"));
-                    arguments.pass(Slot::RampLength(number), "int ", &format!("{name}_length"));
+                    arguments.pass(Slot::RampLength(number), "int", &format!("{name}_length"));
                 }
                 _ => {}
             }
@@ -125,79 +90,59 @@ impl Generator<'_> {
         let (used, written) = (usage.touches() || separate, usage.writes() || separate);
         // Barriers order nothing that the compiler believes no one else can touch.
         let shared = self.block.grouped && written && !separate;
-        let restrict = if self.optimizes() && !shared {
-            "restrict "
-        } else {
-            ""
+        let restrict = self.optimizes() && !shared;
+        let pointer = |storage: Storage, scalar: Scalar, is_constant: bool| Pointer {
+            space: match storage.residence() {
+                Residence::Private => Space::Private,
+                _ if is_constant => Space::Constant,
+                _ => Space::Global,
+            },
+            ..Pointer::to(scalar).restrict(restrict)
         };
+        let names =
+            |plane| ["read", "write"].map(|side| plane_name(&format!("{name}_{side}"), plane));
 
         for (plane, scalar) in place.storage.buffers().into_iter().enumerate() {
-            let space = match place.storage.residence() {
-                Residence::Private => "const",
-                _ if binding.constant => "constant",
-                _ => "global const",
-            };
-            let pointer = format!("{space} {} *", scalar.opencl_name());
-            let read = plane_name(&format!("{name}_read"), plane);
-            arguments.fields.push(format!("{pointer}{read};"));
+            let (pointer, [read, write]) = (
+                pointer(place.storage, scalar, binding.constant),
+                names(plane),
+            );
+            arguments.add_field(pointer, &read);
             if written && !separate {
-                arguments.values.push(format!(
-                    ".{read} = kb_{},",
-                    plane_name(&format!("{name}_write"), plane)
-                ));
+                arguments.values.push(format!(".{read} = kb_{write},"));
             } else if used {
-                arguments.pass(
-                    Slot::Read {
-                        binding: number,
-                        plane,
-                    },
-                    &(pointer + restrict),
-                    &read,
-                );
+                let binding = number;
+                arguments.pass(Slot::Read { binding, plane }, pointer, &read);
             }
         }
         let may_write = self
             .aliases(number)
             .any(|alias| self.kernel.bindings[alias].written);
-        for (plane, scalar) in place
-            .written_storage()
+        let storage = place.written_storage();
+        for (plane, scalar) in storage
             .buffers()
             .into_iter()
             .enumerate()
             .filter(|_| may_write)
         {
-            let space = if place.written_storage().residence() == Residence::Private {
-                ""
-            } else {
-                "global "
-            };
-            let pointer = format!("{space}{} *", scalar.opencl_name());
-            let write = plane_name(&format!("{name}_write"), plane);
-            arguments.fields.push(format!("{pointer}{write};"));
+            let (pointer, [_, write]) = (pointer(storage, scalar, false).writable(), names(plane));
+            arguments.add_field(pointer, &write);
             if written {
-                arguments.pass(
-                    Slot::Write {
-                        binding: number,
-                        plane,
-                    },
-                    &(pointer + restrict),
-                    &write,
-                );
+                let binding = number;
+                arguments.pass(Slot::Write { binding, plane }, pointer, &write);
             }
         }
         if binding.value_type.tuple == Tuple::List {
-            arguments
-                .fields
-                .push(format!("global const int *{name}_offsets;"));
+            let (pointer, offsets) = (
+                Pointer::to(Scalar::I32).restrict(restrict),
+                format!("{name}_offsets"),
+            );
+            arguments.add_field(pointer, &offsets);
             if used && place.entries.is_some() {
-                arguments.pass(
-                    Slot::Offsets(number),
-                    &format!("global const int *{restrict}"),
-                    &format!("{name}_offsets"),
-                );
+                arguments.pass(Slot::Offsets(number), pointer, &offsets);
             }
         }
-        if let Some(scalar) = place
+        if let Some(&scalar) = place
             .storage
             .buffers()
             .first()
@@ -207,15 +152,10 @@ impl Generator<'_> {
                 format!("int {name}_read_rows, {name}_write_rows;"),
                 "bool *strayed;".to_owned(),
             ]);
-            arguments
-                .slots
-                .extend([Slot::Rings, Slot::Levels, Slot::Doubt]);
-            let rings = format!("global {} *restrict kb_rings", scalar.opencl_name());
-            arguments.parameters.extend([
-                rings,
-                "int kb_levels".to_owned(),
-                "global int *restrict kb_doubt".to_owned(),
-            ]);
+            let own = |scalar| Pointer::to(scalar).writable().restrict(true);
+            arguments.add(Slot::Rings, own(scalar), "rings");
+            arguments.add(Slot::Levels, "int", "levels");
+            arguments.add(Slot::Doubt, own(Scalar::I32), "doubt");
         }
         if matches!(place.write, Write::Fresh(_)) {
             arguments.fields.push(format!("bool {name}_written;"));
@@ -241,31 +181,31 @@ impl Generator<'_> {
             Scalar::F32
         };
         if uses("Time") {
-            arguments.pass(Slot::Time(real), "fpreal ", "time");
+            arguments.pass(Slot::Time(real), "fpreal", "time");
         }
         if uses("TimeInc") {
-            arguments.pass(Slot::TimeStep(real), "fpreal ", "time_step");
+            arguments.pass(Slot::TimeStep(real), "fpreal", "time_step");
         }
         if uses("Frame") {
-            arguments.pass(Slot::Frame, "int ", "frame");
+            arguments.pass(Slot::Frame, "int", "frame");
         }
         if uses("Iteration") {
-            arguments
-                .slots
-                .extend([Slot::IterationBase, Slot::Iteration]);
-            arguments.parameters.extend(
-                ["global const int *kb_iteration_base", "int kb_iteration"].map(String::from),
+            arguments.add(
+                Slot::IterationBase,
+                Pointer::to(Scalar::I32),
+                "iteration_base",
             );
+            arguments.add(Slot::Iteration, "int", "iteration");
             arguments
                 .values
                 .push(".iteration = *kb_iteration_base + kb_iteration,".to_owned());
         }
         if self.has_worksets() {
-            arguments.pass(Slot::WorksetBegin, "int ", "begin");
-            arguments.pass(Slot::WorksetLength, "int ", "length");
+            arguments.pass(Slot::WorksetBegin, "int", "begin");
+            arguments.pass(Slot::WorksetLength, "int", "length");
         }
         if self.placement.target.check {
-            arguments.pass(Slot::Report, "global int *", "report");
+            arguments.pass(Slot::Report, Pointer::to(Scalar::I32).writable(), "report");
         }
     }
 }

@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 use super::arguments::Arguments;
 use super::edits::SourceMap;
 use super::launch::Character;
+use super::parameter::{Parameter, Pointer};
 use super::placement::{Placement, Residence, Storage};
 use super::{DeviceCode, Generator, Slot};
 use crate::diagnostic::Diagnostic;
@@ -111,11 +112,16 @@ pub fn fuse(stages: &[Stage]) -> Option<Fused> {
     .map(|template| values.fill(template));
     let code = steps + "\n" + &entry.concat();
     let scalarize = generators.iter().all(Generator::scalarizes);
-    let source = first.preamble(scalarize) + &first.library(&code, |_| false).ok()? + &code;
+    let source = first.preamble(scalarize, true) + &first.library(&code, |_| false).ok()? + &code;
     let code = DeviceCode {
         source,
         options: first.options(),
-        slots: wiring.arguments.slots,
+        slots: wiring
+            .arguments
+            .parameters
+            .iter()
+            .map(|parameter| parameter.slot)
+            .collect(),
         geometry,
         map: SourceMap::default(),
     };
@@ -146,8 +152,15 @@ impl Wiring {
         buffers: &[Option<usize>],
     ) {
         let mut passed = String::new();
-        for (index, (&slot, declaration)) in own.slots.iter().zip(&own.parameters).enumerate() {
-            let (prefix, name) = declaration.split_once("kb_").unwrap_or_default();
+        for (
+            index,
+            &Parameter {
+                slot,
+                ref name,
+                ref form,
+            },
+        ) in own.parameters.iter().enumerate()
+        {
             let storage = match slot {
                 Slot::Read { binding, .. } => Some(generator.place(binding).storage),
                 Slot::Write { binding, .. } => Some(generator.place(binding).written_storage()),
@@ -173,15 +186,12 @@ impl Wiring {
             if is_new {
                 // A buffer that any stage writes is passed as that stage passes it.
                 let writer = buffers[index].and_then(|buffer| self.writers.get(&buffer).copied());
-                let prefix = if writer.is_some() {
-                    prefix.replace("const ", "")
-                } else {
-                    prefix.to_owned()
-                };
-                self.arguments
-                    .fields
-                    .push(format!("{}{field};", prefix.replace("restrict ", "")));
-                self.arguments.pass(slot, &prefix, &field);
+                let form = form.with(|pointer| Pointer {
+                    writable: pointer.writable || writer.is_some(),
+                    ..pointer
+                });
+                self.arguments.add_field(form.clone(), &field);
+                self.arguments.pass(slot, form, &field);
                 self.origins.push(writer.unwrap_or((stage, index)));
             }
             passed += &format!(", kb->{field}");
@@ -195,8 +205,8 @@ impl Wiring {
 fn first_writes(stages: &[Stage], arguments: &[Arguments]) -> HashMap<usize, (usize, usize)> {
     let mut writes = HashMap::new();
     for (number, (stage, own)) in stages.iter().zip(arguments).enumerate() {
-        for (index, (slot, buffer)) in own.slots.iter().zip(&stage.buffers).enumerate() {
-            if let (Slot::Write { .. }, Some(buffer)) = (slot, buffer) {
+        for (index, (parameter, buffer)) in own.parameters.iter().zip(&stage.buffers).enumerate() {
+            if let (Slot::Write { .. }, Some(buffer)) = (parameter.slot, buffer) {
                 writes.entry(*buffer).or_insert((number, index));
             }
         }
@@ -211,7 +221,7 @@ impl Generator<'_> {
         let parameters = arguments
             .parameters
             .iter()
-            .map(|parameter| format!(",\n{}", parameter.replace("restrict ", "")));
+            .map(|own| format!(",\n{}", own.form.unrestricted().declare(&own.identifier())));
         values.set("PARAMETERS", parameters.collect::<String>());
         let entry = [
             include_str!("templates/element.cl"),

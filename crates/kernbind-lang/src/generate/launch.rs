@@ -3,6 +3,7 @@
 use kernbind_types::FrameLayout;
 
 use super::arguments::Arguments;
+use super::parameter::Parameter;
 use super::placement::{Storage, Write};
 use super::template::Values;
 use super::{ENTRY, Generator, frame};
@@ -15,6 +16,8 @@ const LARGE: usize = 1 << 20;
 const LONG_BODY: usize = 800;
 /// The longest run of elements for one CPU work-item.
 const LONGEST_RUN: usize = 16384;
+/// Runs of so many four-byte numbers share no cache line.
+const CACHE_LINE: usize = 16;
 
 /// The shape of a launch.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -103,6 +106,11 @@ impl Generator<'_> {
                 lines.join("\n")
             }
         };
+        let declared: Vec<_> = arguments
+            .parameters
+            .iter()
+            .map(Parameter::declaration)
+            .collect();
         let (begin, count) = match self.has_worksets() {
             true => ("kb->begin + ", "kb->length".to_owned()),
             false => ("", self.placement.domain.count().to_string()),
@@ -113,12 +121,15 @@ impl Generator<'_> {
             .unwrap_or_default();
         self.describe_domain(&mut values);
         values
+            .flag("OPAQUE", self.vectorizes() && !self.block.grouped)
             .set("ENTRY", ENTRY)
             .set("ATTRIBUTES", self.attributes())
-            .set(
-                "PARAMETERS",
-                or(&arguments.parameters, "void").replace('\n', ",\n"),
+            .set("PARAMETERS", or(&declared, "void").replace('\n', ",\n"))
+            .lines(
+                "LEADINGPARAMETERS",
+                declared.into_iter().map(|line| line + ","),
             )
+            .set("ITEM", "get_global_id(0)")
             .set("VALUES", or(&arguments.values, "0"))
             .lines("BEFORE", each_fresh("kb->NAME_written = false;"))
             .lines(
@@ -139,7 +150,7 @@ impl Generator<'_> {
             "\n",
             include_str!("templates/entry.cl"),
         ];
-        let (launch, geometry) = if self.block.grouped {
+        let (launch, mut geometry) = if self.block.grouped {
             templates.drain(..2);
             let range = domain.size()[..domain.dimensions()].to_vec();
             (
@@ -182,6 +193,10 @@ impl Generator<'_> {
             self.deal(&mut values, self.character())
         };
         templates.push(launch);
+        if let Some(sharing) = self.sharing {
+            templates.push(include_str!("templates/launch_rounds.cl"));
+            geometry = self.describe_rounds(&mut values, arguments, sharing, &geometry);
+        }
         Entry {
             code: templates
                 .into_iter()
@@ -236,9 +251,12 @@ impl Generator<'_> {
         let each =
             (16usize << usize::from(is_flat_stencil)).div_ceil(character.element_bytes.max(4));
         let (template, geometry) = if self.optimizes() && target.cpu && is_line {
-            let each = (count / (8 * target.compute_units))
-                .next_power_of_two()
-                .clamp(256, LONGEST_RUN);
+            let each = match self.sharing {
+                Some(sharing) => count.div_ceil(sharing.parts).next_multiple_of(CACHE_LINE),
+                None => (count / (8 * target.compute_units))
+                    .next_power_of_two()
+                    .clamp(256, LONGEST_RUN),
+            };
             (
                 include_str!("templates/launch_runs.cl"),
                 Geometry::line(count.div_ceil(each), 1, each),

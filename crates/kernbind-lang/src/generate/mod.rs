@@ -19,22 +19,25 @@ mod link;
 mod loops;
 mod number;
 mod offsets;
+mod parameter;
 mod placement;
 mod plain;
+mod rounds;
 mod template;
 mod transfer;
 mod translate;
 
 use kernbind_types::Scalar;
 
-pub use arguments::Slot;
 pub use bands::Banded;
 pub use check::CheckRecord;
 pub use fuse::{Fused, Stage, fuse};
 pub use launch::Geometry;
+pub use parameter::Slot;
 pub use placement::{
     Domain, Encoding, Linear, Place, Placement, Residence, Storage, Target, Write,
 };
+pub use rounds::Rounds;
 
 use self::edits::SourceMap;
 use self::link::Candidate;
@@ -92,6 +95,8 @@ struct Generator<'a> {
     kernel: &'a Kernel,
     block: &'a Block,
     placement: &'a Placement,
+    /// Set if the launch is to do many iterations.
+    sharing: Option<rounds::Sharing>,
 }
 
 impl<'a> Generator<'a> {
@@ -100,6 +105,7 @@ impl<'a> Generator<'a> {
             kernel,
             block: &kernel.blocks[block],
             placement,
+            sharing: None,
         }
     }
 
@@ -116,9 +122,19 @@ impl<'a> Generator<'a> {
             )
             .help("for a mesh's points add `#bind point P float3`; in a volume use `@ixyz`"));
         }
+        for reference in &self.kernel.references {
+            if let Subject::Binding(number) = reference.subject {
+                let size = self.place(number).storage.channels();
+                reference.check_tuple_size(&self.kernel.bindings[number], size)?;
+            }
+        }
         let arguments = self.arguments();
         let entry = self.entry(&arguments);
         let edits = self.translate(&entry.code);
+        let parameters = match self.sharing {
+            Some(_) => self.parameters_of_rounds(&arguments),
+            None => arguments.parameters,
+        };
         let entry_before_body = if self.block.grouped { "" } else { &entry.code };
 
         let mut roots = entry_before_body.to_owned();
@@ -132,13 +148,16 @@ impl<'a> Generator<'a> {
         let library = self.library(&format!("{generated}{roots}"), |name| self.defines(name))?;
         let mut source = format!(
             "{}{guards}{library}{generated}\n{entry_before_body}\n",
-            self.preamble(self.scalarizes())
+            self.preamble(
+                self.scalarizes(),
+                !self.block.grouped && !self.has_side_effects()
+            )
         );
         let map = edits.write(&mut source);
         Ok(DeviceCode {
             source,
             options: self.options(),
-            slots: arguments.slots,
+            slots: parameters.iter().map(|parameter| parameter.slot).collect(),
             geometry: entry.geometry,
             map,
         })
@@ -153,7 +172,8 @@ impl<'a> Generator<'a> {
         }
     }
 
-    fn preamble(&self, scalarize: bool) -> String {
+    /// `has_rows` says whether each work-item loops over elements, and does nothing else with others.
+    fn preamble(&self, scalarize: bool, has_rows: bool) -> String {
         let target = self.placement.target;
         let mut values = Values::default();
         values
@@ -161,6 +181,7 @@ impl<'a> Generator<'a> {
             .set("PRECISION", if self.kernel.wide { 64 } else { 32 })
             .flag("CPU", target.cpu)
             .flag("SCALARIZE", scalarize)
+            .flag("VECTORIZE", has_rows && self.vectorizes())
             .flag("DOUBLE", target.fp64);
         values.fill(include_str!("templates/preamble.cl"))
     }

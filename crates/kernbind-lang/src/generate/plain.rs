@@ -29,16 +29,12 @@ impl PlainKernel {
             domain: Domain::Elements(1),
             target,
         };
-        let generator = Generator {
-            kernel,
-            block: &kernel.blocks[0],
-            placement: &placement,
-        };
+        let generator = Generator::new(kernel, 0, &placement);
         let generate = || {
             let edits = self.translate(formats, samplers)?;
             let mut roots = String::new();
             edits.write(&mut roots);
-            let mut source = generator.preamble(generator.scalarizes())
+            let mut source = generator.preamble(generator.scalarizes(), false)
                 + &generator.library(&roots, |name| generator.defines(name))?
                 + "\n";
             let map = edits.write(&mut source);

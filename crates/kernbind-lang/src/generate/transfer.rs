@@ -147,7 +147,7 @@ impl Side<'_> {
             let value = match self.tuple_size() {
                 1 => source.map(|_| "value".to_owned())?,
                 _ if self.gapless && given == Scalar::F32 => {
-                    format!("kb_opaque(value.s{:x})", source?)
+                    format!("kb_opaque(kb, value.s{:x})", source?)
                 }
                 _ => format!("value.s{:x}", source?),
             };

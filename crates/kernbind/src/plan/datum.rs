@@ -207,6 +207,15 @@ impl Datum {
         }
     }
 
+    /// What messages call it.
+    pub fn label(&self) -> &str {
+        if self.name.is_empty() {
+            "the input"
+        } else {
+            &self.name
+        }
+    }
+
     /// Such as `point float3 ×507` or `640×480, 3 channels`.
     pub fn describe(&self) -> String {
         let scalar = self

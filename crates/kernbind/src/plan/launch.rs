@@ -116,7 +116,7 @@ impl<'a> Request<'a> {
             Slot::WorksetBegin => Some(integer(begin)),
             Slot::WorksetLength => Some(integer(length)),
             Slot::Report => Some(Argument::Report),
-            Slot::Rings | Slot::Levels | Slot::Doubt => None,
+            Slot::Rings | Slot::Claims | Slot::Levels | Slot::Doubt => None,
         };
         argument.ok_or_else(|| {
             crate::Error::binding(format!(

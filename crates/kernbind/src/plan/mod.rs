@@ -5,7 +5,6 @@
 //! (`create`), brings the data into a storage that the step can use (`storage`), and lays out the
 //! launches (`step`). A plan needs no device, and a video runs the same plan on every frame.
 
-mod bands;
 mod channels;
 mod create;
 mod datum;
@@ -21,6 +20,7 @@ mod parameters;
 mod pipe;
 mod planner;
 mod repeat;
+mod several;
 mod show;
 mod step;
 mod storage;

@@ -106,7 +106,7 @@ impl Planner<'_> {
         body.push(Operation::Advance(step.counter));
         match iterations {
             1 => self.plan.operations.extend(body),
-            count if self.iterate_in_bands(count, &body) => {}
+            count if self.iterate_several_at_once(count, &body) => {}
             count => self.push(Operation::Repeat { count, body }),
         }
     }

@@ -193,7 +193,7 @@ impl Planner<'_> {
                 written: buffers,
             };
             self.launch(&Request::internal(
-                format!("convert {}", copy.name),
+                format!("convert {}", copy.label()),
                 &kernel,
                 bound,
                 Domain::Volume(size),
@@ -237,7 +237,7 @@ impl Planner<'_> {
             written: datum.buffers.clone(),
         };
         self.launch(&Request::internal(
-            format!("border of {}", datum.name),
+            format!("border of {}", datum.label()),
             &kernel,
             bound,
             Domain::Elements(cells),

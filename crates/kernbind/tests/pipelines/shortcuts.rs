@@ -101,7 +101,7 @@ fn a_large_stencil_on_the_cpu_takes_several_iterations_at_once() {
         steps
     };
     on_each_device(|device| {
-        if device.info().kind != DeviceKind::Cpu {
+        if device.kind() != DeviceKind::Cpu {
             return println!("skipped: not a CPU");
         }
         assert!(launches(device, &stencil("AT(-1, 1) + AT(0, -1) + @a"), &inputs) < 12);
@@ -126,5 +126,35 @@ fn a_large_stencil_on_the_cpu_takes_several_iterations_at_once() {
             &result(blur.set_iterations(4).run(device, [height.data()])),
             &height.blurred(None, 4).numbers,
         );
+    });
+}
+
+#[test]
+fn small_data_on_the_cpu_takes_many_iterations_in_one_launch() {
+    const KERNELS: [&str; 3] = [
+        "#bind layer &a float\n#bind layer &b float
+        @KERNEL {
+            @a = (@b.bufferIndex(@ixy + (int2)(5, -9)) + @a.bufferIndex(@ixy - 1)) / 2;
+            if (@ix % 3) @b = @a / 2 + @Iteration % 7 / 16.0f;
+        }",
+        "#bind layer &a float\n#bind layer b float\n@KERNEL { @a = @a / 2 + sin(@b * @Iteration); }",
+        "#bind layer &a float border=WRAP\n#bind layer b float
+        @KERNEL { @a = @a.bufferIndex(@ixy + (int2)(@Iteration, 1)) * 0.99f + @b / 100; }",
+    ];
+    on_each_device(|device| {
+        if device.kind() != DeviceKind::Cpu {
+            return println!("skipped: not a CPU");
+        }
+        for (source, size) in KERNELS
+            .into_iter()
+            .zip([[173, 211], [30_011, 1], [331, 307]])
+        {
+            let inputs = [5, 6].map(|seed| Grid::random(seed, [size[0], size[1], 1]).data());
+            for (iterations, expected) in [(4, 1), (261, 2)] {
+                let mut steps = pipeline(source);
+                steps.set_iterations(iterations);
+                assert_eq!(launches(device, &steps, &inputs), expected);
+            }
+        }
     });
 }

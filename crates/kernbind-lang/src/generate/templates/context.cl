@@ -39,9 +39,9 @@ KB_FUNCTION int kb_cell_index(float coordinate) {
     return (int)floor(fmin(fmax(coordinate, -1e9f), 1e9f));
 }
 
-// The same value, by a way that the compiler cannot follow: launches along rows have one dimension.
+// The same value, by a way that the compiler cannot follow.
 // It would drop the store of a component that has not changed, and then have to scatter the others.
-KB_FUNCTION float kb_opaque(float value) { return as_float(as_uint(value) | (uint)get_global_id(1)); }
+KB_FUNCTION float kb_opaque(const kb_context *kb, float value) { return as_float(as_uint(value) | kb->room.zero); }
 
 // Clamps to 0..1. NaN becomes 0.
 KB_FUNCTION float kb_unit_range(float value) {

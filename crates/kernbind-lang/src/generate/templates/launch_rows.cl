@@ -1,6 +1,6 @@
     // A work-item for each row. Away from its ends there are no clamps, and the compiler vectorises. //? MARGIN
     // A work-item for each row, so that the compiler vectorises along it. //? !MARGIN
-    const int y = get_global_id(0) % $YRES, z = get_global_id(0) / $YRES;
+    const int y = $ITEM % $YRES, z = $ITEM / $YRES;
     kb->room.sides = $MARGIN; //? MARGIN
     for (int x = $MARGIN; x < $XRES - $MARGIN; x++) kb_element(kb, x, y, z);
     kb->room.sides = 0; //? MARGIN

@@ -13,6 +13,18 @@ KB_FUNCTION $TYPE $AT_fetch(const kb_context *kb, int x, int y) {
 
 KB_FUNCTION $TYPE $AT_bufferIndex(const kb_context *kb, int2 p) { return $AT_fetch(kb, p.x, p.y); }
 
+// A pixel before its colour is converted, and the conversion. That is affine, so a mean of many needs it once.
+KB_FUNCTION $TYPE $AT_encodedIndex(const kb_context *kb, int2 p) {
+    const int y = p.y; //? ENCODED
+    return $AT_samples(kb, $BORDERINDEX(p.x, $XRES), $BORDERINDEX($ROW, $YRES)).xyz; //? ENCODED
+    return $AT_fetch(kb, p.x, p.y); //? !ENCODED
+}
+
+KB_FUNCTION $TYPE $AT_decode(const kb_context *kb, $TYPE value) {
+    return $AT_color_of((float4)(value, 1)).xyz; //? ENCODED
+    return value; //? !ENCODED
+}
+
 KB_FUNCTION void $AT_setIndex(kb_context *kb, int2 p, $TYPE value) {
     const int x = p.x, y = p.y;
     if ((uint)x < $XRES && (uint)y < $YRES) $AT_store(kb, x, $ROW, 0, value);

@@ -1,5 +1,6 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable //? DOUBLE
 #pragma kernbind scalarize //? SCALARIZE
+#pragma kernbind vectorize //? VECTORIZE
 #define KB_FUNCTION static inline __attribute__((overloadable, always_inline))
 #define KB_CPU $CPU
 #define KB_PRECISION $PRECISION

@@ -1,6 +1,7 @@
 // So many elements certainly lie around the one being worked on, so reads within them need no border.
 typedef struct {
     int sides, above, below;
+    uint zero; // A zero that the compiler may not know of.
 } kb_room;
 
 // In a stencil the compiler settles this, and the border's code goes.

@@ -1,0 +1,160 @@
+//! One parameter of generated code: what to pass for it, and how it is declared.
+
+use kernbind_types::Scalar;
+
+/// What to pass for one parameter of generated code. Bindings are given by number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    /// A buffer of a binding's data, which is only read.
+    Read {
+        /// Whose data.
+        binding: usize,
+        /// Which of its buffers.
+        plane: usize,
+    },
+    /// A buffer that takes a binding's writes.
+    Write {
+        /// Whose data.
+        binding: usize,
+        /// Which of its buffers.
+        plane: usize,
+    },
+    /// A list's offsets.
+    Offsets(usize),
+    /// A parm's value, with a 3-vector padded to four numbers and a `half` as a `float`.
+    Parm(usize),
+    /// The number of samples in a ramp, as an `int`.
+    RampLength(usize),
+    /// `@Time`, as a number of this type.
+    Time(Scalar),
+    /// `@TimeInc`, as a number of this type.
+    TimeStep(Scalar),
+    /// `@Frame`, as an `int`.
+    Frame,
+    /// A buffer of one `int`. It lets recorded launches, whose arguments are frozen, count on.
+    IterationBase,
+    /// `@Iteration` less that base, as an `int`.
+    Iteration,
+    /// The first element of the workset, as an `int`.
+    WorksetBegin,
+    /// Its length, as an `int`.
+    WorksetLength,
+    /// The zeroed buffer that takes `--check`'s findings.
+    Report,
+    /// The working space of [`Banded`](super::Banded) code.
+    Rings,
+    /// The zeroed counters of [`Rounds`](super::Rounds) code.
+    Claims,
+    /// How many iterations either is to do, as an `int`.
+    Levels,
+    /// A zeroed buffer of one `int`, which banded code sets if its result cannot be trusted.
+    Doubt,
+}
+
+#[derive(Clone)]
+pub(super) struct Parameter {
+    pub slot: Slot,
+    /// Its name, less the `kb_` in front.
+    pub name: String,
+    pub form: Form,
+}
+
+#[derive(Clone)]
+pub(super) enum Form {
+    /// A value of the type so named.
+    Value(String),
+    Pointer(Pointer),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Pointer {
+    pub space: Space,
+    pub scalar: Scalar,
+    pub writable: bool,
+    pub restrict: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Space {
+    Global,
+    Constant,
+    Private,
+}
+
+impl Pointer {
+    /// A pointer for reading global memory.
+    pub fn to(scalar: Scalar) -> Self {
+        Self {
+            space: Space::Global,
+            scalar,
+            writable: false,
+            restrict: false,
+        }
+    }
+
+    pub fn writable(self) -> Self {
+        Self {
+            writable: true,
+            ..self
+        }
+    }
+
+    pub fn restrict(self, restrict: bool) -> Self {
+        Self { restrict, ..self }
+    }
+}
+
+impl From<Pointer> for Form {
+    fn from(pointer: Pointer) -> Self {
+        Self::Pointer(pointer)
+    }
+}
+
+impl From<&str> for Form {
+    fn from(type_name: &str) -> Self {
+        Self::Value(type_name.to_owned())
+    }
+}
+
+impl Form {
+    /// The same, with `change` made if it is a pointer.
+    pub fn with(&self, change: impl FnOnce(Pointer) -> Pointer) -> Self {
+        match *self {
+            Self::Pointer(pointer) => Self::Pointer(change(pointer)),
+            Self::Value(_) => self.clone(),
+        }
+    }
+
+    /// The same, with no promise that others leave its memory alone.
+    pub fn unrestricted(&self) -> Self {
+        self.with(|pointer| pointer.restrict(false))
+    }
+
+    pub fn declare(&self, name: &str) -> String {
+        let pointer = match self {
+            Self::Value(type_name) => return format!("{type_name} {name}"),
+            Self::Pointer(pointer) => pointer,
+        };
+        let qualifiers = match (pointer.space, pointer.writable) {
+            (Space::Constant, _) => "constant ",
+            (Space::Global, false) => "global const ",
+            (Space::Global, true) => "global ",
+            (Space::Private, false) => "const ",
+            (Space::Private, true) => "",
+        };
+        let restrict = if pointer.restrict { "restrict " } else { "" };
+        let scalar = pointer.scalar.opencl_name();
+        format!("{qualifiers}{scalar} *{restrict}{name}")
+    }
+}
+
+impl Parameter {
+    /// Its name in code.
+    pub fn identifier(&self) -> String {
+        format!("kb_{}", self.name)
+    }
+
+    pub fn declaration(&self) -> String {
+        self.form.declare(&self.identifier())
+    }
+}

@@ -1,0 +1,154 @@
+//! Runs many iterations on small data in one launch, on a CPU.
+//!
+//! A launch wakes PoCL's threads, which takes longer than an iteration on a few thousand elements.
+//! Here they stay awake, and meet between iterations at a counter. OpenCL does not promise that
+//! work-groups run at the same time, so a part belongs to whoever claims it first, and no one waits
+//! for work that has not begun.
+
+use kernbind_types::Scalar;
+
+use super::arguments::Arguments;
+use super::parameter::{Form, Parameter, Pointer, Slot, Space};
+use super::placement::{Placement, Write};
+use super::template::Values;
+use super::{DeviceCode, Generator, Geometry};
+use crate::kernel::{Kernel, Notation};
+
+/// The [effort](Kernel::effort) that pays for claiming a part: a few microseconds of one core.
+const PART_EFFORT: f64 = 2e5;
+/// With more for each core, a launch is a small share of an iteration's time.
+const MOST_EFFORT: f64 = 4e7;
+const MOST_ELEMENTS: usize = 1 << 20;
+/// More parts than cores even out their finishing times.
+const PARTS_PER_CORE: usize = 4;
+/// Counters this many `int`s apart never share a cache line, nor the pair that is fetched together.
+const COUNTER_SPACING: usize = 32;
+
+/// Code that runs many iterations in one launch.
+#[derive(Clone, Debug)]
+pub struct Rounds {
+    /// The code, which takes [`Slot::Levels`] iterations at a time. It writes both buffers of a
+    /// binding that has two, so after an even number the result is in the one for [`Slot::Read`].
+    pub code: DeviceCode,
+    /// The size of the buffer for [`Slot::Claims`].
+    pub claim_bytes: usize,
+}
+
+/// How an iteration is shared out.
+#[derive(Clone, Copy)]
+pub(super) struct Sharing {
+    pub parts: usize,
+    workers: usize,
+}
+
+impl Kernel {
+    /// Code for many iterations of `placement` in one launch, if each is short.
+    pub fn generate_rounds(&self, placement: &Placement) -> Option<Rounds> {
+        let mut generator = Generator::new(self, 0, placement);
+        let sharing = generator.share_out()?;
+        generator.sharing = Some(sharing);
+        Some(Rounds {
+            code: generator.generate().ok()?,
+            claim_bytes: (sharing.parts + 1) * COUNTER_SPACING * size_of::<i32>(),
+        })
+    }
+}
+
+impl Generator<'_> {
+    fn share_out(&self) -> Option<Sharing> {
+        let (domain, cores) = (self.placement.domain, self.placement.target.compute_units);
+        let effort = domain.count() as f64 * self.kernel.effort(0);
+        let is_short = domain.count() <= MOST_ELEMENTS && effort <= MOST_EFFORT * cores as f64;
+        // A kernel on images takes its last result as another binding, which is no swap that we know of.
+        let is_simple = self.kernel.notation != Notation::Images
+            && self.kernel.blocks.len() == 1
+            && !self.block.grouped
+            && !self.has_worksets()
+            && !self.has_side_effects()
+            && self.written_frame().is_none();
+        let can_swap = |parameter: &Parameter| !matches!(parameter.form, Form::Pointer(pointer) if pointer.space == Space::Constant);
+        let parameters = self.arguments().parameters;
+        let mut swapped = parameters.iter().filter(|own| self.is_swapped(own));
+        if !(self.vectorizes() && is_short && is_simple && swapped.all(can_swap)) {
+            return None;
+        }
+        let wanted = ((effort / PART_EFFORT) as usize).clamp(1, PARTS_PER_CORE * cores);
+        let workers = wanted.min(cores);
+        Some(Sharing {
+            parts: wanted / workers * workers,
+            workers,
+        })
+    }
+
+    /// Whether `parameter` is one of two buffers that change places after each iteration.
+    fn is_swapped(&self, parameter: &Parameter) -> bool {
+        matches!(parameter.slot, Slot::Read { binding, .. } | Slot::Write { binding, .. }
+            if self.place(binding).write != Write::InPlace)
+    }
+
+    /// The parameters of the launch, given those of one iteration.
+    pub(super) fn parameters_of_rounds(&self, arguments: &Arguments) -> Vec<Parameter> {
+        let shared = |own: &Parameter| Parameter {
+            form: own.form.unrestricted().with(|pointer| Pointer {
+                writable: pointer.writable || self.is_swapped(own),
+                ..pointer
+            }),
+            ..own.clone()
+        };
+        let added = [
+            (Slot::Levels, "rounds", "int".into()),
+            (
+                Slot::Claims,
+                "claims",
+                Pointer::to(Scalar::I32).writable().into(),
+            ),
+        ];
+        let added = added.map(|(slot, name, form)| Parameter {
+            slot,
+            name: name.to_owned(),
+            form,
+        });
+        arguments
+            .parameters
+            .iter()
+            .map(shared)
+            .chain(added)
+            .collect()
+    }
+
+    /// Sets what `launch_rounds.cl` needs, to do the work-items of `one` iteration over and over.
+    pub(super) fn describe_rounds(
+        &self,
+        values: &mut Values,
+        arguments: &Arguments,
+        Sharing { parts, workers }: Sharing,
+        one: &Geometry,
+    ) -> Geometry {
+        let passed = |own: &Parameter| {
+            let other = match own.slot {
+                Slot::Iteration => return format!("{} + round", own.identifier()),
+                Slot::Read { binding, plane } => Some(Slot::Write { binding, plane }),
+                Slot::Write { binding, plane } => Some(Slot::Read { binding, plane }),
+                _ => None,
+            };
+            let mut all = arguments.parameters.iter();
+            match all.find(|each| Some(each.slot) == other && self.is_swapped(each)) {
+                Some(other) => format!("round % 2 ? {} : {}", other.identifier(), own.identifier()),
+                None => own.identifier(),
+            }
+        };
+        let passed = arguments.parameters.iter().map(passed);
+        let declared = self.parameters_of_rounds(arguments);
+        let declared: Vec<_> = declared.iter().map(Parameter::declaration).collect();
+        values
+            .flag("ROUNDS", true)
+            .set("ITEM", "item")
+            .set("LAUNCHPARAMETERS", declared.join(",\n"))
+            .lines("PASSED", passed.map(|argument| argument + ","))
+            .set("ITEMS", one.range[0])
+            .set("PARTS", parts)
+            .set("SHARE", parts / workers)
+            .set("SPACING", COUNTER_SPACING);
+        Geometry::line(workers, 1, self.placement.domain.count().div_ceil(workers))
+    }
+}
