@@ -6,41 +6,108 @@ pub fn explain_crashes() {
         crate::console::say(&format!(
             "error: kernbind has a bug; please report it with the command that you ran.\n{panic}"
         ));
-        std::process::exit(1);
+        cfg_select! {
+            unix => unix::end_after_panic(),
+            _ => std::process::exit(1),
+        }
     }));
     #[cfg(unix)]
-    signals::install();
+    unix::install();
 }
 
 #[cfg(unix)]
-mod signals {
-    const MESSAGE: &str = "error: the process crashed, most likely because a kernel went past the end of its data.\n\
-        No output was changed. With `kernbind run`, `--check` finds the line and the index.\n";
+mod unix {
+    use std::sync::atomic::{AtomicBool, Ordering};
 
-    extern "C" fn report(_: libc::c_int) {
-        // SAFETY: both calls are allowed in a signal handler, and the message is static.
+    use kernbind::internal::{abandon_outputs, blame_for_crash};
+    use libc::{SIGABRT, SIGBUS, SIGILL, SIGSEGV, SIGTRAP, SIGXFSZ, c_int};
+
+    use crate::signal::{self, Relay};
+
+    const STRAY_ACCESS: &str = "error: the process crashed, most likely because a kernel went past the end of its data.\n\
+        No output was changed. With `kernbind run`, `--check` finds the line and the index.\n";
+    const OTHERWISE: &str =
+        "If that finds nothing, a driver failed: see any line above, and whether a disk is full.\n";
+    const NO_MEMORY: &str = "error: the process crashed, most likely because it ran into its limit on memory (`ulimit -v`).\n\
+        No output was changed. Drivers and codecs reserve far more than they use, so raise it.\n";
+
+    /// Stands for a panic, which has said its piece.
+    const PANIC: c_int = 0;
+    /// How long tidying up may take. It never ends if the crash left a lock held.
+    const SECONDS: u32 = 5;
+
+    static RELAY: Relay = Relay::new();
+
+    pub fn install() {
+        // Without the thread there is still the plain message.
+        let _ = RELAY.start(tidy_up);
+        // SAFETY: these handlers only touch atomics, and make calls that are allowed in one.
         unsafe {
-            libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
-            libc::_exit(1);
+            // The allocator aborts when it finds that its heap was overwritten.
+            for fault in [SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGABRT] {
+                signal::handle(fault, end);
+            }
+            signal::handle(SIGXFSZ, let_the_write_fail);
         }
     }
 
-    pub fn install() {
-        // The allocator aborts when it finds that its heap was overwritten.
-        for signal in [
-            libc::SIGSEGV,
-            libc::SIGBUS,
-            libc::SIGILL,
-            libc::SIGTRAP,
-            libc::SIGABRT,
-        ] {
-            // SAFETY: a zeroed `sigaction` is valid, and the handler has the type that these flags ask for.
-            unsafe {
-                let mut action: libc::sigaction = std::mem::zeroed();
-                action.sa_sigaction = report as extern "C" fn(libc::c_int) as usize;
-                action.sa_flags = libc::SA_ONSTACK;
-                libc::sigaction(signal, &action, std::ptr::null_mut());
+    /// Ignoring the signal would do too, but programs that we start would inherit that.
+    extern "C" fn let_the_write_fail(_: c_int) {}
+
+    pub fn end_after_panic() {
+        end(PANIC);
+    }
+
+    /// Holds the thread that crashed while [`tidy_up`] works.
+    extern "C" fn end(signal: c_int) {
+        static CRASHED: AtomicBool = AtomicBool::new(false);
+        let is_first = !CRASHED.swap(true, Ordering::Relaxed);
+        if is_first {
+            RELAY.send(signal);
+        }
+        for _ in 0..if is_first { SECONDS } else { 2 * SECONDS } {
+            // SAFETY: `sleep` is allowed in a signal handler.
+            unsafe { libc::sleep(1) };
+        }
+        leave(if signal == PANIC {
+            &[]
+        } else {
+            &[STRAY_ACCESS]
+        });
+    }
+
+    fn tidy_up(signal: c_int) {
+        abandon_outputs();
+        // A library that is cut short faults with `SIGBUS` when it is used.
+        let may_be_driver = matches!(signal, SIGABRT | SIGBUS);
+        match blame_for_crash(may_be_driver) {
+            _ if signal == PANIC => leave(&[]),
+            Some(cause) => leave(&["error: ", &cause, "\n"]),
+            None if is_short_of_memory() => leave(&[NO_MEMORY]),
+            None if may_be_driver => leave(&[STRAY_ACCESS, OTHERWISE]),
+            None => leave(&[STRAY_ACCESS]),
+        }
+    }
+
+    /// Whether the address space has a limit, and it is so near that a large allocation would fail.
+    fn is_short_of_memory() -> bool {
+        const LARGE: usize = 256 << 20;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANON;
+        // SAFETY: this only reserves addresses, in a process that is ending.
+        unsafe {
+            libc::mmap(std::ptr::null_mut(), LARGE, libc::PROT_NONE, flags, -1, 0)
+                == libc::MAP_FAILED
+        }
+    }
+
+    /// Writes `message` with no lock taken, and ends the process with no exit handler run.
+    fn leave(message: &[&str]) -> ! {
+        // SAFETY: both calls are allowed in a signal handler, and each text has the length given.
+        unsafe {
+            for text in message {
+                libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len());
             }
+            libc::_exit(1)
         }
     }
 }

@@ -1,7 +1,7 @@
-//! A progress bar on the terminal, and a clean end on Ctrl-C.
+//! A progress bar on the terminal.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressState, ProgressStyle};
 use kernbind::Job;
@@ -45,10 +45,10 @@ fn new_bar(progress: Progress) -> ProgressBar {
     )
 }
 
-/// Shows a bar for each video that is being worked on, and lets Ctrl-C cancel the job.
+/// Shows a bar for each video that is being worked on, and lets Ctrl-C end a recording.
 pub fn follow(job: &mut Job) {
     let (bars, cancel) = (Mutex::new(HashMap::new()), job.cancel.clone());
-    job.video.progress = Some(ProgressHandler(Arc::new(move |progress| {
+    job.video.progress = Some(ProgressHandler::new(move |progress| {
         let mut bars = bars.lock().unwrap_or_else(PoisonError::into_inner);
         let thread = std::thread::current().id();
         if progress.ended {
@@ -56,46 +56,12 @@ pub fn follow(job: &mut Job) {
                 .iter()
                 .for_each(ProgressBar::finish_and_clear);
         } else {
-            // Until there are frames there is nothing to finish, and Ctrl-C may simply end the process.
-            interrupt::catch(&cancel);
+            if progress.is_live {
+                crate::interrupt::spare_recording(&cancel);
+            }
             bars.entry(thread)
                 .or_insert_with(|| new_bar(progress))
                 .set_position(progress.frames);
         }
-    })));
-}
-
-#[cfg(unix)]
-mod interrupt {
-    use std::sync::OnceLock;
-
-    use kernbind::Cancel;
-
-    static CANCEL: OnceLock<Cancel> = OnceLock::new();
-
-    extern "C" fn raise(_: libc::c_int) {
-        CANCEL.get().into_iter().for_each(Cancel::raise);
-    }
-
-    /// Makes the first interrupt raise `cancel`. A second one ends the process.
-    pub fn catch(cancel: &Cancel) {
-        if CANCEL.get().is_some() || CANCEL.set(cancel.clone()).is_err() {
-            return;
-        }
-        for signal in [libc::SIGINT, libc::SIGTERM] {
-            // SAFETY: a zeroed `sigaction` is valid, and the handler only touches atomics.
-            unsafe {
-                let mut action: libc::sigaction = std::mem::zeroed();
-                action.sa_sigaction = raise as extern "C" fn(libc::c_int) as usize;
-                action.sa_flags = libc::SA_RESETHAND | libc::SA_RESTART;
-                libc::sigaction(signal, &action, std::ptr::null_mut());
-            }
-        }
-    }
-}
-
-#[cfg(not(unix))]
-mod interrupt {
-    /// Here Ctrl-C ends the process, and no output gets its name.
-    pub fn catch(_: &kernbind::Cancel) {}
+    }));
 }

@@ -26,27 +26,11 @@ impl Cache {
     /// The folder that `KERNBIND_CACHE` names, or else `kernbind` in the user's cache folder.
     /// `KERNBIND_CACHE=off` keeps nothing.
     pub fn standard() -> Self {
-        let variable = |name| {
-            env::var_os(name)
-                .filter(|value| !value.is_empty())
-                .map(PathBuf::from)
-        };
-        let users = || {
-            if cfg!(windows) {
-                return variable("LOCALAPPDATA");
-            }
-            let in_home = if cfg!(target_os = "macos") {
-                "Library/Caches"
-            } else {
-                ".cache"
-            };
-            variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(in_home)))
-        };
         match variable("KERNBIND_CACHE") {
             Some(folder) if folder == Path::new("off") => Self::disabled(),
             Some(folder) => Self::at(folder),
             None => Self {
-                folder: users().map(|folder| folder.join("kernbind")),
+                folder: users_folder().map(|folder| folder.join("kernbind")),
             },
         }
     }
@@ -95,6 +79,26 @@ impl Cache {
         }
         Ok(value)
     }
+}
+
+/// The path in an environment variable, unless that is empty.
+pub(crate) fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
+}
+
+/// Where this user's programs keep their caches.
+pub(crate) fn users_folder() -> Option<PathBuf> {
+    if cfg!(windows) {
+        return variable("LOCALAPPDATA");
+    }
+    let in_home = if cfg!(target_os = "macos") {
+        "Library/Caches"
+    } else {
+        ".cache"
+    };
+    variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(in_home)))
 }
 
 fn read<T: DeserializeOwned>(path: &Path, key: &blake3::Hash) -> Option<T> {

@@ -25,6 +25,8 @@ pub enum ErrorKind {
     Cancelled,
     /// The reader of our standard output went away.
     Closed,
+    /// FFmpeg could not get the memory that it needs.
+    OutOfMemory,
     /// Anything else: a file, a codec or a device refused.
     Failed,
 }
@@ -59,6 +61,11 @@ impl Error {
         }
     }
 
+    /// Whether a demuxer's or decoder's failure says something of the input, and not of the host.
+    pub(crate) fn blames_input(&self) -> bool {
+        !matches!(self.kind, ErrorKind::Cancelled | ErrorKind::OutOfMemory)
+    }
+
     /// What sort of failure this is.
     pub fn kind(&self) -> ErrorKind {
         self.kind
@@ -80,5 +87,11 @@ impl From<kernbind_data::Error> for Error {
 impl From<kernbind_types::OutOfMemory> for Error {
     fn from(error: kernbind_types::OutOfMemory) -> Self {
         Self::failed(error.to_string())
+    }
+}
+
+impl From<kernbind_types::Cancelled> for Error {
+    fn from(_: kernbind_types::Cancelled) -> Self {
+        Self::cancelled()
     }
 }

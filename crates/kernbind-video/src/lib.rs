@@ -9,7 +9,7 @@
 //! use kernbind_video::{Destination, ReadOptions, Reader, Source, WriteOptions, Writer};
 //!
 //! let mut options = ReadOptions::default();
-//! options.keep_other_streams = true;
+//! options.writers = 1;
 //! let mut reader = Reader::open(&Source::File("in.mov".into()), &Device::select("auto")?, &options)?;
 //! let (info, origin) = (reader.info().clone(), reader.take_origin());
 //! let (output, encoding) = (Destination::File("out.mp4".into()), WriteOptions::default());
@@ -21,7 +21,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod cancel;
 mod display_matrix;
 mod error;
 mod ffmpeg;
@@ -32,17 +31,18 @@ mod logo;
 mod origin;
 mod pixel_format;
 mod read;
+mod source;
 mod tags;
 mod threads;
 mod time;
 mod write;
 
-pub use cancel::Cancel;
 pub use error::{Error, ErrorKind, Result};
 pub use frame::Frame;
 pub use host_frame::HostFrame;
 pub use logo::{Logo, Overlay, Patch, Placement, Position, Rectangle, Schedule};
 pub use origin::Origin;
-pub use read::{Decoder, ReadOptions, Reader, Source, VideoInfo};
+pub use read::{Decoder, ReadOptions, Reader, VideoInfo};
+pub use source::Source;
 pub use time::{Ratio, Timing};
 pub use write::{Destination, WriteOptions, Writer, has_video_extension};

@@ -15,8 +15,8 @@ pub struct Origin {
     pub(crate) traits: Traits,
     /// The unit of the frames' times.
     pub(crate) tick: Ratio,
-    pub(crate) tags: Dictionary,
-    pub(crate) chapters: Vec<Chapter>,
+    pub(crate) tags: Arc<Dictionary>,
+    pub(crate) chapters: Arc<Vec<Chapter>>,
     /// The other streams, with their numbers in the input.
     pub(crate) others: Vec<(usize, Arc<Stream>)>,
     /// Their packets, as the reader comes across them.

@@ -148,43 +148,30 @@ impl Tags {
     /// These tags, changed only where they would not mean `color` for a picture of `size`.
     pub fn corrected(self, color: Color, size: [usize; 2]) -> Self {
         let (meant, right) = (self.meaning(size), Self::saying(color));
+        let choose = |is_meant: bool| if is_meant { self } else { right };
         Self {
-            range: if meant.full_range == color.full_range {
-                self
-            } else {
-                right
-            }
-            .range,
-            matrix: if meant.matrix == color.matrix {
-                self
-            } else {
-                right
-            }
-            .matrix,
-            primaries: if meant.primaries == color.primaries {
-                self
-            } else {
-                right
-            }
-            .primaries,
-            transfer: if meant.transfer == color.transfer {
-                self
-            } else {
-                right
-            }
-            .transfer,
-            siting: if meant.siting == color.siting {
-                self
-            } else {
-                right
-            }
-            .siting,
+            range: choose(meant.full_range == color.full_range).range,
+            matrix: choose(meant.matrix == color.matrix).matrix,
+            primaries: choose(meant.primaries == color.primaries).primaries,
+            transfer: choose(meant.transfer == color.transfer).transfer,
+            siting: choose(meant.siting == color.siting).siting,
         }
     }
 
     /// Whether the file names a matrix.
     pub fn has_matrix(self) -> bool {
         self.matrix != AVCOL_SPC_UNSPECIFIED
+    }
+
+    /// Whether the file says that its range is limited, and nothing of its colours.
+    pub fn says_only_limited_range(self) -> bool {
+        (self.range, self.matrix, self.primaries, self.transfer)
+            == (
+                AVCOL_RANGE_MPEG,
+                AVCOL_SPC_UNSPECIFIED,
+                AVCOL_PRI_UNSPECIFIED,
+                AVCOL_TRC_UNSPECIFIED,
+            )
     }
 
     /// Whether the file names a way to derive Y, U and V that [`Matrix`] cannot say.

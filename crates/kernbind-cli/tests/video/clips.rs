@@ -198,7 +198,12 @@ impl Look {
     }
 
     /// The colour of a pixel, with the chroma of its block.
-    pub fn rgb(&self, frame: &[Vec<f64>; 3], [x, y]: [usize; 2]) -> [f64; 3] {
+    pub fn rgb(&self, frame: &[Vec<f64>; 3], pixel: [usize; 2]) -> [f64; 3] {
+        self.unclamped_rgb(frame, pixel)
+            .map(|channel| channel.clamp(0.0, 1.0))
+    }
+
+    pub fn unclamped_rgb(&self, frame: &[Vec<f64>; 3], [x, y]: [usize; 2]) -> [f64; 3] {
         let ([kr, kb], [black, neutral, luma_span, chroma_span]) = (self.weights, self.levels());
         let block = y / self.subsampling[1] * self.plane_size(1)[0] + x / self.subsampling[0];
         let luma = (frame[0][y * self.size[0] + x] - black) / luma_span;
@@ -206,7 +211,6 @@ impl Look {
             luma + (frame[plane][block] - neutral) / chroma_span * 2.0 * (1.0 - weight)
         });
         [red, (luma - kr * red - kb * blue) / (1.0 - kr - kb), blue]
-            .map(|channel| channel.clamp(0.0, 1.0))
     }
 }
 

@@ -252,10 +252,10 @@ fn a_tensor_is_upright_planar_and_averaged() {
                 let parts = positions([9, tall])
                     .map(|[right, down]| [(9 * x + right) / 2, (top + tall * y + down) / 2]);
                 let mean = parts
-                    .map(|pixel| upright.rgb(frame, pixel)[channel])
+                    .map(|pixel| upright.unclamped_rgb(frame, pixel)[channel])
                     .sum::<f64>()
                     / (9 * tall) as f64;
-                (mean - [0.4, 0.5, 0.6][channel]) / 0.25
+                (mean.clamp(0.0, 1.0) - [0.4, 0.5, 0.6][channel]) / 0.25
             }));
         }
         for device in devices() {

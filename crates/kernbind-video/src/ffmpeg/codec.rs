@@ -177,6 +177,7 @@ impl Coder {
         // SAFETY: both are valid.
         check(unsafe { sys::avcodec_parameters_to_context(coder.raw(), stream.parameters.raw()) })?;
         coder.pkt_timebase = stream.tick.raw();
+        coder.max_pixels = super::MOST_PIXELS;
         coder.opaque = log::new_token();
         Ok(coder)
     }

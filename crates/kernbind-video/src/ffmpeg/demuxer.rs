@@ -1,13 +1,25 @@
 //! Opening a file or pipe, and taking it apart into packets.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 use std::ptr;
 
 use super::{
-    Chapter, Dictionary, Packet, Stream, c_string, check, elements, file_address, known, log,
-    owned, sys, text,
+    Chapter, Dictionary, Io, MOST_PIXELS, Packet, Stream, c_string, check, elements, known, log,
+    out_of_memory, owned, sys, text,
 };
-use crate::{Cancel, Error, Ratio, Result, Source};
+use crate::source::Input;
+use crate::{Error, Ratio, Result};
+
+/// Formats that hold no video, but the names of other files or addresses.
+const PLAYLISTS: [&str; 7] = [
+    "avisynth",
+    "concat",
+    "dash",
+    "hls",
+    "imf",
+    "sdp",
+    "vapoursynth",
+];
 
 owned!(
     /// An open input.
@@ -18,53 +30,71 @@ owned!(
 
 /// A container being read.
 pub struct Demuxer {
+    // Dropped before the input, to which it points.
     context: Context,
-    // Boxed, and dropped after the context, which polls it through a pointer.
-    _cancel: Box<Cancel>,
-}
-
-unsafe extern "C" fn is_cancelled(cancel: *mut c_void) -> c_int {
-    // SAFETY: this is the demuxer's box, which outlives its context.
-    unsafe { &*cancel.cast::<Cancel>() }.is_raised().into()
+    _input: Io<Input>,
 }
 
 impl Demuxer {
-    /// Opens `source` and looks far enough into it to describe its streams.
+    /// Reads the header of `input`, whose name ends in `extension`.
     ///
-    /// FFmpeg may use no protocol but the one we name, so a playlist cannot reach the network.
-    pub fn open(source: &Source, cancel: &Cancel) -> Result<Self> {
+    /// FFmpeg may use no protocol at all, so nothing in the file can make it open another.
+    pub fn open(input: Input, extension: &str) -> Result<Self> {
         log::capture();
-        let (address, protocol) = match source {
-            Source::File(path) => (file_address(path)?, "file"),
-            Source::StandardInput => (c_string("pipe:0")?, "pipe"),
+        let (seekable, name) = (input.is_seekable, c_string(format!("input.{extension}"))?);
+        let (input, mut format) = (Io::reading(input, seekable)?, ptr::null());
+        // SAFETY: the input is open and the name terminated. The format found is a static table.
+        let format_name = unsafe {
+            let (file, name, log) = (input.raw(), name.as_ptr(), ptr::null_mut());
+            check(sys::av_probe_input_buffer2(
+                file,
+                &mut format,
+                name,
+                log,
+                0,
+                0,
+            ))
+            .map_err(unknown)?;
+            text((*format).name)
         };
+        if PLAYLISTS.contains(&format_name.as_str()) {
+            return Err(Error::failed(format!(
+                "this is a playlist ({format_name}), and the files that it names are not opened; \
+                 join them first, as with `ffmpeg -i LIST -c copy joined.mkv`"
+            )));
+        }
         let mut options =
-            Dictionary::of([("protocol_whitelist", protocol), ("pattern_type", "none")])?;
-        let mut cancel = Box::new(cancel.clone());
+            Dictionary::of([("protocol_whitelist", "none"), ("pattern_type", "none")])?;
         // SAFETY: `avformat_open_input` frees the context when it fails, so we own it only after.
         let context = unsafe {
             let mut raw = sys::avformat_alloc_context();
-            let unopened = raw
-                .as_mut()
-                .ok_or_else(|| Error::failed("FFmpeg ran out of memory"))?;
-            unopened.interrupt_callback = sys::AVIOInterruptCB {
-                callback: Some(is_cancelled),
-                opaque: (&raw mut *cancel).cast(),
-            };
+            raw.as_mut().ok_or_else(out_of_memory)?.pb = input.raw();
             check(sys::avformat_open_input(
                 &mut raw,
-                address.as_ptr(),
-                ptr::null(),
+                name.as_ptr(),
+                format,
                 options.slot(),
-            ))?;
+            ))
+            .map_err(unknown)?;
             Context::own(raw)?
         };
-        // SAFETY: the context is open.
-        check(unsafe { sys::avformat_find_stream_info(context.raw(), ptr::null_mut()) })?;
         Ok(Self {
             context,
-            _cancel: cancel,
+            _input: input,
         })
+    }
+
+    /// Reads far enough to describe the streams in full, which may decode some frames.
+    pub fn explore(&mut self) -> Result<()> {
+        let limit = MOST_PIXELS.to_string();
+        let options =
+            (self.raw_streams().iter()).map(|_| Dictionary::of([("max_pixels", limit.as_str())]));
+        let mut options = options.collect::<Result<Vec<_>>>()?;
+        // SAFETY: the context is open, and a list of dictionaries is a list of their pointers.
+        let code = unsafe {
+            sys::avformat_find_stream_info(self.context.raw(), options.as_mut_ptr().cast())
+        };
+        check(code).map(drop).map_err(unknown)
     }
 
     /// The next packet of any stream.
@@ -176,5 +206,12 @@ impl Demuxer {
         let stated = sys::AVDurationEstimationMethod::AVFMT_DURATION_FROM_STREAM;
         self.duration()
             .filter(|_| self.context.duration_estimation_method == stated)
+    }
+}
+
+fn unknown(error: Error) -> Error {
+    match error.blames_input() {
+        true => error.during("it is damaged, or not in a format that FFmpeg knows"),
+        false => error,
     }
 }

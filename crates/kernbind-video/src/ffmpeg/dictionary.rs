@@ -6,6 +6,7 @@ use super::{c_string, check, sys, text};
 use crate::Result;
 
 /// Keys with values.
+#[repr(transparent)]
 pub struct Dictionary(*mut sys::AVDictionary);
 
 // SAFETY: a dictionary is plain heap memory that this wrapper owns.

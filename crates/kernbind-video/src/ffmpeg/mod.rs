@@ -6,35 +6,37 @@
 mod codec;
 mod demuxer;
 mod dictionary;
+mod io;
 mod log;
 mod muxer;
 mod packet;
 mod picture;
 mod scaler;
-mod sink;
 mod sound;
 mod stream;
 mod subtitles;
 
 use std::ffi::{CStr, CString, c_char, c_int};
-use std::path::Path;
 
 pub use ffmpeg_sys_next as sys;
 
 pub use codec::{Codec, Coder, codec_name};
 pub use demuxer::Demuxer;
 pub use dictionary::Dictionary;
+pub use io::Io;
 pub use log::take_complaint;
 pub use muxer::{Container, Muxer};
 pub use packet::Packet;
 pub use picture::{Picture, PixelFormat, Reference};
 pub use scaler::Scaler;
-pub use sink::Sink;
 pub use sound::SoundConverter;
 pub use stream::{Chapter, Parameters, Stream};
 pub use subtitles::SubtitleConverter;
 
 use crate::{Error, ErrorKind, Result};
+
+/// The most pixels in a frame: 16384×8192. A few bytes can claim a picture of any size.
+pub const MOST_PIXELS: i64 = 1 << 27;
 
 /// Declares a wrapper that owns one FFmpeg object and frees it with `$free(&mut pointer)`.
 macro_rules! owned {
@@ -55,7 +57,7 @@ macro_rules! owned {
             pub unsafe fn own(raw: *mut $raw) -> $crate::Result<Self> {
                 std::ptr::NonNull::new(raw)
                     .map(Self)
-                    .ok_or_else(|| $crate::Error::failed("FFmpeg ran out of memory"))
+                    .ok_or_else($crate::ffmpeg::out_of_memory)
             }
 
             pub fn raw(&self) -> *mut $raw {
@@ -89,6 +91,10 @@ macro_rules! owned {
 }
 pub(crate) use owned;
 
+pub fn out_of_memory() -> Error {
+    Error::new(ErrorKind::OutOfMemory, "FFmpeg ran out of memory")
+}
+
 /// Turns a negative return value into an error, in the words FFmpeg logged if it logged any.
 pub fn check(code: c_int) -> Result<c_int> {
     let complaint = take_complaint();
@@ -103,6 +109,7 @@ pub fn check(code: c_int) -> Result<c_int> {
     };
     let kind = match code {
         sys::AVERROR_EXIT => return Err(Error::cancelled()),
+        code if code == sys::AVERROR(libc::ENOMEM) => return Err(out_of_memory()),
         code if code == sys::AVERROR(libc::EPIPE) => ErrorKind::Closed,
         _ => ErrorKind::Failed,
     };
@@ -140,9 +147,4 @@ pub unsafe fn elements<'a, T>(pointer: *const T, length: impl TryInto<usize>) ->
 
 fn c_string(bytes: impl Into<Vec<u8>>) -> Result<CString> {
     CString::new(bytes).map_err(|_| Error::usage("a name or option contains a zero byte"))
-}
-
-/// The address under which FFmpeg takes `path` for a file, whatever it starts with.
-fn file_address(path: &Path) -> Result<CString> {
-    c_string([b"file:", path.as_os_str().as_encoded_bytes()].concat())
 }

@@ -6,10 +6,10 @@ use std::path::Path;
 use std::ptr;
 
 use super::{
-    Chapter, Dictionary, Packet, Sink, Stream, c_string, check, elements, file_address, log, owned,
+    Chapter, Dictionary, Io, Packet, Stream, c_string, check, elements, log, out_of_memory, owned,
     sys, text,
 };
-use crate::{Error, Ratio, Result};
+use crate::{Ratio, Result};
 
 /// A kind of file that FFmpeg can write.
 #[derive(Clone, Copy)]
@@ -56,7 +56,7 @@ impl Container {
 
     /// Finds out whether one file can hold `streams`, by writing a header that goes nowhere.
     pub fn try_streams(self, streams: &[&Stream]) -> Result<()> {
-        let mut muxer = Muxer::new(self, Sink::new(std::io::empty(), true)?)?;
+        let mut muxer = Muxer::new(self, Io::writing(std::io::empty(), true)?)?;
         for stream in streams {
             muxer.add_stream(stream)?;
         }
@@ -80,7 +80,7 @@ owned!(
 pub struct Muxer<File> {
     // Dropped before the sink, to which it points.
     context: Context,
-    sink: Sink<File>,
+    sink: Io<File>,
     container: Container,
     /// For each stream, the last decoding time written.
     latest: Vec<Option<i64>>,
@@ -102,7 +102,7 @@ fn still_holds(key: &str) -> bool {
 }
 
 impl<File: Write + Seek> Muxer<File> {
-    pub fn new(container: Container, sink: Sink<File>) -> Result<Self> {
+    pub fn new(container: Container, sink: Io<File>) -> Result<Self> {
         log::capture();
         let mut raw = ptr::null_mut();
         // SAFETY: the format is valid and the name terminated; the new context is ours.
@@ -128,7 +128,7 @@ impl<File: Write + Seek> Muxer<File> {
 
     /// Names the file under which FFmpeg can read back what it has written.
     pub fn allow_reading_back(&mut self, path: &Path) -> Result<()> {
-        let address = file_address(path)?;
+        let address = c_string([b"file:", path.as_os_str().as_encoded_bytes()].concat())?;
         // SAFETY: the context owns its address, which must come from FFmpeg's allocator.
         unsafe {
             sys::av_free(self.context.url.cast());
@@ -142,7 +142,7 @@ impl<File: Write + Seek> Muxer<File> {
         // SAFETY: the context is valid, and owns the new stream with its parameters and tags.
         unsafe {
             let raw = sys::avformat_new_stream(self.context.raw(), ptr::null()).as_mut();
-            let raw = raw.ok_or_else(|| Error::failed("FFmpeg ran out of memory"))?;
+            let raw = raw.ok_or_else(out_of_memory)?;
             stream.describe(raw)?;
             stream.tags.copy_into(&mut raw.metadata, still_holds)?;
             let parameters = &mut *raw.codecpar;
@@ -170,7 +170,7 @@ impl<File: Write + Seek> Muxer<File> {
             let raw = sys::av_mallocz(size_of::<sys::AVChapter>())
                 .cast::<sys::AVChapter>()
                 .as_mut();
-            let raw = raw.ok_or_else(|| Error::failed("FFmpeg ran out of memory"))?;
+            let raw = raw.ok_or_else(out_of_memory)?;
             (raw.id, raw.start, raw.end) = (i64::from(context.nb_chapters) + 1, start, end);
             raw.time_base = Ratio::MICROSECOND.raw();
             let (list, count) = (&raw mut context.chapters, &raw mut context.nb_chapters);

@@ -5,8 +5,8 @@ use std::fmt;
 
 use sys::{AVFieldOrder, AVFrameSideDataType, AVPixelFormat};
 
-use super::{c_string, check, elements, owned, sys, text};
-use crate::{Error, Result};
+use super::{c_string, check, elements, out_of_memory, owned, sys, text};
+use crate::Result;
 
 owned!(
     /// One counted reference to memory or to a hardware context.
@@ -169,7 +169,7 @@ impl Picture {
                 sys::av_buffer_create(start, length, Some(release::<Bytes>), owner, flags);
             if self.buf[index].is_null() {
                 release::<Bytes>(owner, start);
-                return Err(Error::failed("FFmpeg ran out of memory"));
+                return Err(out_of_memory());
             }
         }
         self.data[index] = start;
@@ -265,7 +265,7 @@ impl Picture {
         // SAFETY: new side data has room for the length asked for.
         unsafe {
             let entry = sys::av_frame_new_side_data(self.raw(), kind, bytes.len()).as_ref();
-            let entry = entry.ok_or_else(|| Error::failed("FFmpeg ran out of memory"))?;
+            let entry = entry.ok_or_else(out_of_memory)?;
             entry.data.copy_from(bytes.as_ptr(), bytes.len());
         }
         Ok(())

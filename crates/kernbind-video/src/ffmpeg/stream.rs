@@ -2,8 +2,8 @@
 
 use sys::{AVMediaType, AVPacketSideDataType};
 
-use super::{Dictionary, check, codec_name, elements, owned, sys, text};
-use crate::{Error, Ratio, Result};
+use super::{Dictionary, check, codec_name, elements, out_of_memory, owned, sys, text};
+use crate::{Ratio, Result};
 
 owned!(
     /// What a decoder or muxer must know of a stream.
@@ -101,7 +101,7 @@ impl Stream {
                     _ => sys::av_stream_new_side_data(raw, *kind, bytes.len()),
                 };
                 if room.is_null() {
-                    return Err(Error::failed("FFmpeg ran out of memory"));
+                    return Err(out_of_memory());
                 }
                 room.copy_from(bytes.as_ptr(), bytes.len());
             }

@@ -7,7 +7,7 @@ mod resample;
 
 use std::path::Path;
 
-use kernbind_types::{FrameFormat, FrameLayout, Matrix, Orientation, Packing};
+use kernbind_types::{Cancel, FrameFormat, FrameLayout, Matrix, Orientation, Packing};
 
 pub use self::overlay::{Overlay, Patch, Rectangle, Schedule};
 pub use self::placement::{Placement, Position};
@@ -15,7 +15,7 @@ use self::resample::Raster;
 use crate::ffmpeg::{Picture, Scaler, Stream, known};
 use crate::read::{describe, open_source, side_data, software_decoder};
 use crate::tags::Tags;
-use crate::{Cancel, Error, HostFrame, Result, Source};
+use crate::{Error, HostFrame, Result, Source};
 
 /// The most pixels in all of a logo's frames together, before or after scaling.
 const MOST_PIXELS: usize = 1 << 27;

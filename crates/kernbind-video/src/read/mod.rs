@@ -1,5 +1,6 @@
 //! Reading a video's frames onto a device.
 
+mod open;
 mod options;
 mod packets;
 mod parts;
@@ -15,17 +16,18 @@ use std::sync::mpsc::channel;
 use kernbind_runtime::{Device, Queue};
 use kernbind_types::FrameLayout;
 
-pub use self::options::{Decoder, ReadOptions, Source};
+pub(crate) use self::open::open_source;
+pub use self::options::{Decoder, ReadOptions};
 use self::packets::Packets;
 use self::parts::Parts;
-pub(crate) use self::probe::{Traits, describe, side_data};
+pub(crate) use self::probe::{DynamicHdr, Traits, describe, side_data};
 pub(crate) use self::session::software_decoder;
-use self::session::{Decoded, Pixels, Session, Setup};
+use self::session::{Decoded, Pixels};
 use self::timeline::Timeline;
-use crate::ffmpeg::{Demuxer, Stream, codec_name, known, sys};
+use crate::ffmpeg::{codec_name, sys};
 use crate::hardware::Hardware;
 use crate::origin::{Ending, Origin};
-use crate::{Error, ErrorKind, Frame, HostFrame, Ratio, Result};
+use crate::{Error, ErrorKind, Frame, HostFrame, Ratio, Result, Source};
 
 const HOST_BUDGET: usize = 256 << 20;
 
@@ -71,29 +73,8 @@ pub struct Reader {
     timeline: Timeline,
     /// The first frame wanted, which was read to learn its time.
     peeked: Option<Frame>,
-    origin: Option<Origin>,
+    origins: Vec<Origin>,
     ending: Ending,
-}
-
-/// Opens `source`, and finds its first video stream.
-pub(crate) fn open_source(
-    source: &Source,
-    cancel: &crate::Cancel,
-) -> Result<(Demuxer, Vec<Stream>, usize)> {
-    if let Source::File(path) = source {
-        let found = std::fs::metadata(path).map_err(|error| Error::failed(error.to_string()))?;
-        if found.is_dir() {
-            return Err(Error::failed("this is a folder; give a file's name"));
-        }
-    }
-    let demuxer = Demuxer::open(source, cancel)
-        .map_err(|error| error.during("it is damaged, or not in a format that FFmpeg knows"))?;
-    let streams = demuxer.streams()?;
-    let video = streams
-        .iter()
-        .position(Stream::is_video)
-        .ok_or_else(|| Error::failed("it has no picture"))?;
-    Ok((demuxer, streams, video))
 }
 
 impl Reader {
@@ -108,8 +89,8 @@ impl Reader {
                 "{source} has {count} frames, so there is no frame {wanted}"
             )));
         };
-        if let Some(origin) = reader.origin.as_mut().filter(|_| options.first_frame > 0) {
-            origin.start = Some(first.timing);
+        for origin in &mut reader.origins {
+            origin.start = (options.first_frame > 0).then_some(first.timing);
         }
         Ok(reader)
     }
@@ -124,7 +105,7 @@ impl Reader {
             ));
         }
         let (demuxer, streams, video) = open_source(source, &options.cancel)?;
-        let (tags, chapters) = (demuxer.tags()?, demuxer.chapters()?);
+        let (tags, chapters) = (Arc::new(demuxer.tags()?), Arc::new(demuxer.chapters()?));
         let (guessed_rate, bare) = (
             demuxer.guess_frame_rate(video),
             demuxer.has_flag(sys::AVFMT_NOTIMESTAMPS),
@@ -139,9 +120,11 @@ impl Reader {
             .map(|index| index != video && !hidden(index))
             .collect();
 
-        let (sender, receiver) = channel();
-        let sender = (options.keep_other_streams && wanted.contains(&true)).then_some(sender);
-        let mut packets = Packets::new(demuxer, &streams, video, sender, options.ignore_damage);
+        let (mut senders, receivers): (Vec<_>, Vec<_>) =
+            (0..options.writers).map(|_| channel()).unzip();
+        // A writer waits for its packets to end, and need not where there are none.
+        senders.retain(|_| wanted.contains(&true));
+        let mut packets = Packets::new(demuxer, &streams, video, senders, options.ignore_damage);
         let lead_in = packets.drop_lead_in();
         if lead_in > 0 {
             log::warn!(
@@ -150,29 +133,22 @@ impl Reader {
         }
         let streams: Vec<_> = streams.into_iter().map(Arc::new).collect();
         let stream = streams[video].clone();
-        let (setup, session, traits) = choose_decoder(&stream, device, options, &mut packets)?;
+        let (setup, session, traits) =
+            probe::choose_decoder(&stream, device, options, &mut packets)?;
         if traits.tags.has_foreign_matrix() {
             log::warn!(
                 "{source} has an unusual colour matrix; colours will be wrong in kernels that use RGB"
             );
         }
 
-        let [first, second] =
-            [0, 1].map(|distance| packets.peek(distance).and_then(|(packet, _)| packet.time()));
-        let stuck = first == second
-            && packets
-                .peek(1)
-                .is_some_and(|(packet, _)| known(packet.pts).is_some());
-        let stamped = !bare && !stuck;
-        let own_rate = if stamped {
-            guessed_rate
-        } else {
-            stream.frame_rate
+        let stamped = !bare && !packets.is_clock_stuck();
+        let frame_rate = match stamped {
+            true => guessed_rate
+                .filter(|rate| rate.value() < 1000.0)
+                .or(stream.frame_rate),
+            false => options.frame_rate.or(stream.frame_rate),
         };
-        let own_rate = own_rate
-            .filter(|rate| rate.value() < 1000.0)
-            .or(stream.frame_rate);
-        let frame_rate = options.frame_rate.filter(|_| !stamped).or(own_rate).unwrap_or_else(|| {
+        let frame_rate = frame_rate.unwrap_or_else(|| {
             if !stamped {
                 log::info!("{source} has no usable timestamps and is taken at 25 frames a second; --fps changes that");
             }
@@ -218,6 +194,22 @@ impl Reader {
             other_streams: others.iter().map(|(_, stream)| stream.summary()).collect(),
         };
         let ending = Ending::default();
+        let origin = |packets| Origin {
+            source: source.clone(),
+            video: stream.clone(),
+            traits: traits.clone(),
+            tick: if stamped {
+                stream.tick
+            } else {
+                frame_rate.inverse()
+            },
+            tags: tags.clone(),
+            chapters: chapters.clone(),
+            others: others.clone(),
+            start: None,
+            ending: ending.clone(),
+            packets,
+        };
         Ok(Self {
             source: source.clone(),
             options: options.clone(),
@@ -237,26 +229,7 @@ impl Reader {
                 false => 0,
             },
             peeked: None,
-            origin: Some(Origin {
-                tick: if stamped {
-                    stream.tick
-                } else {
-                    frame_rate.inverse()
-                },
-                others: if options.keep_other_streams {
-                    others
-                } else {
-                    Vec::new()
-                },
-                source: source.clone(),
-                video: stream,
-                packets: receiver,
-                start: None,
-                ending: ending.clone(),
-                traits,
-                tags,
-                chapters,
-            }),
+            origins: receivers.into_iter().map(origin).collect(),
             ending,
             info,
         })
@@ -280,7 +253,7 @@ impl Reader {
 
     /// Everything that one [`Writer`](crate::Writer) should carry over from this video.
     pub fn take_origin(&mut self) -> Option<Origin> {
-        self.origin.take()
+        self.origins.pop()
     }
 
     /// The next frame, or `None` at the end. After an error there are no more frames.
@@ -357,57 +330,5 @@ impl Iterator for Reader {
 
     fn next(&mut self) -> Option<Result<Frame>> {
         self.read().transpose()
-    }
-}
-
-/// Tries hardware on the first frame, and then software.
-fn choose_decoder(
-    stream: &Arc<Stream>,
-    device: &Device,
-    options: &ReadOptions,
-    packets: &mut Packets,
-) -> Result<(Arc<Setup>, Session, Traits)> {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let decoders = options.videos_at_once.max(1) * options.sessions.unwrap_or(1).max(1);
-    let mut attempt = |hardware: Option<Hardware>| {
-        let setup = Arc::new(Setup {
-            stream: stream.clone(),
-            device: hardware
-                .as_ref()
-                .and_then(Hardware::adopted_device)
-                .unwrap_or(device)
-                .clone(),
-            threads: if decoders > 1 {
-                cores.div_ceil(decoders)
-            } else {
-                0
-            },
-            tolerant: options.ignore_damage,
-            told: false.into(),
-            hardware,
-        });
-        probe::probe(&setup, packets).map(|(session, traits)| (setup, session, traits))
-    };
-    let insist = options.decoder == Decoder::Hardware;
-    let hardware = match options.decoder {
-        Decoder::Software => Ok(None),
-        _ if session::has_separate_alpha(stream) => match insist {
-            true => Err(Error::failed("hardware decoders would drop its alpha")),
-            false => Ok(None),
-        },
-        _ => Hardware::find(device, insist),
-    };
-    match hardware
-        .transpose()
-        .map(|hardware| attempt(Some(hardware?)))
-    {
-        None => attempt(None),
-        Some(Ok(chosen)) => Ok(chosen),
-        Some(Err(refusal)) if insist => {
-            Err(Error::failed(format!("{refusal}; try --decoder software")))
-        }
-        Some(Err(refusal)) => {
-            attempt(None).inspect(|_| log::info!("decoding in software: {refusal}"))
-        }
     }
 }

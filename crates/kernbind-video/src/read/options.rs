@@ -1,48 +1,10 @@
-//! What to read, and how.
+//! How to read a video.
 
-use std::fmt;
-use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use crate::{Cancel, Error, Ratio};
+use kernbind_types::Cancel;
 
-/// Where a video comes from.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Source {
-    /// A file or named pipe. The name is never taken for an address or a pattern.
-    File(PathBuf),
-    /// Standard input.
-    StandardInput,
-}
-
-impl Source {
-    /// Standard input for `-`, and otherwise the file.
-    pub fn from_argument(path: &Path) -> Self {
-        if path == Path::new("-") {
-            Self::StandardInput
-        } else {
-            Self::File(path.into())
-        }
-    }
-
-    /// Whether it is a pipe or device, which can be read only once and may never end.
-    pub fn is_live(&self) -> bool {
-        let path = match self {
-            Self::File(path) => path,
-            Self::StandardInput => Path::new("/dev/stdin"),
-        };
-        !path.is_file()
-    }
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::File(path) => path.display().fmt(formatter),
-            Self::StandardInput => formatter.write_str("standard input"),
-        }
-    }
-}
+use crate::{Error, Ratio};
 
 /// What decodes a video.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -83,8 +45,9 @@ pub struct ReadOptions {
     pub end_frame: Option<u64>,
     /// The frame rate of a stream that has no usable timestamps. The default is its own, or 25.
     pub frame_rate: Option<Ratio>,
-    /// Keep sound, subtitles and data for a writer; see [`Reader::take_origin`](crate::Reader::take_origin).
-    pub keep_other_streams: bool,
+    /// The number of writers that sound, subtitles and data are kept for. Each must
+    /// [take its origin](crate::Reader::take_origin).
+    pub writers: usize,
     /// The frames will be drawn on in place. Reading a file then waits a little for a software
     /// decoder to give each one up, which saves a copy.
     pub for_drawing: bool,

@@ -41,7 +41,7 @@ pub struct Packets {
     held: VecDeque<(Packet, Role)>,
     /// The failure that follows them.
     held_failure: Option<Error>,
-    others: Option<Sender<Packet>>,
+    others: Vec<Sender<Packet>>,
     count: u64,
     /// The latest time that any stream has reached.
     reached: i64,
@@ -53,7 +53,7 @@ impl Packets {
         demuxer: Demuxer,
         streams: &[Stream],
         video: usize,
-        others: Option<Sender<Packet>>,
+        others: Vec<Sender<Packet>>,
         tolerant: bool,
     ) -> Self {
         use AVCodecID::*;
@@ -116,6 +116,13 @@ impl Packets {
         self.held_failure.take()
     }
 
+    /// Whether the first two packets claim the same time, as some cameras' do.
+    pub fn is_clock_stuck(&mut self) -> bool {
+        let first = self.peek(0).and_then(|(packet, _)| packet.time());
+        self.peek(1)
+            .is_some_and(|(second, _)| second.time() == first && known(second.pts).is_some())
+    }
+
     /// Drops the packets before the first key frame, which nothing can decode, and counts them.
     pub fn drop_lead_in(&mut self) -> usize {
         let is_key = |(packet, _): &(Packet, Role)| packet.has_flag(sys::AV_PKT_FLAG_KEY);
@@ -156,7 +163,9 @@ impl Packets {
     /// Reads on a little after the last frame that anyone wants, since sound may lie later in the file.
     pub fn finish_others(&mut self) {
         let until = self.reached.saturating_add(3 * SECOND);
-        while self.others.is_some() && self.reached < until && matches!(self.read(), Ok(Some(_))) {}
+        while !self.others.is_empty() && self.reached < until && matches!(self.read(), Ok(Some(_)))
+        {
+        }
     }
 
     fn read(&mut self) -> Result<Option<(Packet, Role)>> {
@@ -170,7 +179,7 @@ impl Packets {
             let mut packet = match packet {
                 Ok(Some(packet)) => packet,
                 Ok(None) => return self.check_end(position).map(|()| None),
-                Err(error) if error.kind() == crate::ErrorKind::Cancelled => return Err(error),
+                Err(error) if !error.blames_input() => return Err(error),
                 Err(error) => return self.suffer(error.to_string()).map(|()| None),
             };
             let index = packet.stream_index as usize;
@@ -179,7 +188,7 @@ impl Packets {
             }
             self.steady(index, &mut packet);
             if index != self.video {
-                self.others.take_if(|others| others.send(packet).is_err());
+                self.pass_on(&packet)?;
                 continue;
             }
             self.count += 1;
@@ -193,6 +202,16 @@ impl Packets {
                 return Ok(Some((packet, role)));
             }
         }
+    }
+
+    /// Gives each writer that is still there a packet of another stream.
+    fn pass_on(&mut self, packet: &Packet) -> Result<()> {
+        for writer in std::mem::take(&mut self.others) {
+            if writer.send(packet.share()?).is_ok() {
+                self.others.push(writer);
+            }
+        }
+        Ok(())
     }
 
     fn suffer(&self, damage: String) -> Result<()> {

@@ -8,13 +8,13 @@ use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
-use kernbind_types::FrameLayout;
+use kernbind_types::{Cancel, FrameLayout};
 
 use super::packets::Packets;
 use super::session::{Decoded, Session, Setup};
 use super::split::Role;
 use crate::ffmpeg::{Packet, sys};
-use crate::{Cancel, Result, threads};
+use crate::{Result, threads};
 
 /// A decoder is idle while it finishes one part and starts the next, so parts are not too short.
 const SHORTEST_PART: usize = 24;

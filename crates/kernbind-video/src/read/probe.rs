@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
+use kernbind_runtime::Device;
 use kernbind_types::{FrameFormat, FrameLayout};
 use sys::{AVFieldOrder, AVFrameSideDataType as OfFrame, AVPacketSideDataType as OfStream};
 
+use super::options::{Decoder, ReadOptions};
 use super::packets::Packets;
-use super::session::{Session, Setup};
+use super::session::{Session, Setup, has_separate_alpha};
 use crate::ffmpeg::{Picture, PixelFormat, Scaler, Stream, codec_name, sys};
+use crate::hardware::Hardware;
 use crate::tags::Tags;
 use crate::{Error, HostFrame, Ratio, Result, display_matrix, pixel_format};
 
@@ -15,6 +18,7 @@ use crate::{Error, HostFrame, Ratio, Result, display_matrix, pixel_format};
 const MOST_PACKETS: usize = 5000;
 
 /// What the first frame tells of a video.
+#[derive(Clone)]
 pub struct Traits {
     pub layout: FrameLayout,
     pub pixels: PixelFormat,
@@ -24,16 +28,92 @@ pub struct Traits {
     pub states_aspect: bool,
     /// What an output's stream should say too, whether the container or the first frame said it.
     pub side_data: Vec<(OfStream, Vec<u8>)>,
+    /// The HDR metadata that changes from scene to scene, which cannot be carried over.
+    pub dynamic_hdr: Option<DynamicHdr>,
+}
+
+/// HDR metadata that describes the pixels as they were, before any kernel.
+#[derive(Clone, Copy)]
+pub enum DynamicHdr {
+    Hdr10Plus,
+    /// Whether the picture is also ordinary HDR10, HLG or SDR. In profile 5 it is not.
+    DolbyVision {
+        stands_alone: bool,
+    },
+}
+
+impl DynamicHdr {
+    fn of(stream: &Stream, picture: &Picture) -> Option<Self> {
+        // The eighth byte of `AVDOVIDecoderConfigurationRecord` says what the base layer is compatible with.
+        let dolby = stream.find_side_data(OfStream::AV_PKT_DATA_DOVI_CONF);
+        let dolby = dolby.map(|record| Self::DolbyVision {
+            stands_alone: record.get(7) != Some(&0),
+        });
+        let plus = picture.side_data(OfFrame::AV_FRAME_DATA_DYNAMIC_HDR_PLUS);
+        dolby.or(plus.map(|_| Self::Hdr10Plus))
+    }
+}
+
+/// Tries hardware on the first frame, and then software.
+pub fn choose_decoder(
+    stream: &Arc<Stream>,
+    device: &Device,
+    options: &ReadOptions,
+    packets: &mut Packets,
+) -> Result<(Arc<Setup>, Session, Traits)> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let decoders = options.videos_at_once.max(1) * options.sessions.unwrap_or(1).max(1);
+    let mut attempt = |hardware: Option<Hardware>| {
+        let setup = Arc::new(Setup {
+            stream: stream.clone(),
+            device: hardware
+                .as_ref()
+                .and_then(Hardware::adopted_device)
+                .unwrap_or(device)
+                .clone(),
+            threads: if decoders > 1 {
+                cores.div_ceil(decoders)
+            } else {
+                0
+            },
+            tolerant: options.ignore_damage,
+            told: false.into(),
+            hardware,
+        });
+        probe(&setup, packets).map(|(session, traits)| (setup, session, traits))
+    };
+    let insist = options.decoder == Decoder::Hardware;
+    let hardware = match options.decoder {
+        Decoder::Software => Ok(None),
+        _ if has_separate_alpha(stream) => match insist {
+            true => Err(Error::failed("hardware decoders would drop its alpha")),
+            false => Ok(None),
+        },
+        _ => Hardware::find(device, insist),
+    };
+    match hardware
+        .transpose()
+        .map(|hardware| attempt(Some(hardware?)))
+    {
+        None => attempt(None),
+        Some(Ok(chosen)) => Ok(chosen),
+        Some(Err(refusal)) if insist => {
+            Err(Error::failed(format!("{refusal}; try --decoder software")))
+        }
+        Some(Err(refusal)) => {
+            attempt(None).inspect(|_| log::info!("decoding in software: {refusal}"))
+        }
+    }
 }
 
 /// Decodes the first frame, and leaves the packets and the session as they were.
-pub fn probe(setup: &Arc<Setup>, packets: &mut Packets) -> Result<(Session, Traits)> {
+fn probe(setup: &Arc<Setup>, packets: &mut Packets) -> Result<(Session, Traits)> {
     let mut session = Session::open(setup)?;
     let first = first_picture(&mut session, packets, setup.tolerant);
     let stream = &setup.stream;
     // Known even if the frame was refused, since the decoder has read the headers by then.
     let coded = PixelFormat::new(session.coder().sw_pix_fmt);
-    let refused = |hardware: &crate::hardware::Hardware| {
+    let refused = |hardware: &Hardware| {
         let (parameters, pixels) = (
             &stream.parameters,
             coded.map_or(String::new(), |pixels| format!(" {pixels}")),
@@ -58,7 +138,7 @@ pub fn probe(setup: &Arc<Setup>, packets: &mut Packets) -> Result<(Session, Trai
         .pixel_aspect
         .or(Ratio::from_raw(picture.sample_aspect_ratio));
     let format = describe(pixels, picture.size(), tags, &side_data, aspect)?;
-    let field_order = picture.field_order();
+    let (field_order, dynamic_hdr) = (picture.field_order(), DynamicHdr::of(stream, &picture));
 
     let mut layout = None;
     if let Some(hardware) = &setup.hardware {
@@ -89,6 +169,7 @@ pub fn probe(setup: &Arc<Setup>, packets: &mut Packets) -> Result<(Session, Trai
             field_order,
             states_aspect,
             side_data,
+            dynamic_hdr,
         },
     ))
 }
@@ -103,6 +184,7 @@ fn first_picture(session: &mut Session, packets: &mut Packets, tolerant: bool) -
             .and_then(|()| coder.receive_picture())
         {
             Ok(Some(picture)) => return Ok(picture),
+            Err(error) if !error.blames_input() => return Err(error),
             Err(error) if !tolerant => {
                 return Err(Error::damaged(format!(
                     "its first frame cannot be decoded: {error}"

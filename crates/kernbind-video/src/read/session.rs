@@ -153,6 +153,9 @@ impl Session {
 
     fn judge<T: Default>(&self, outcome: Result<T>) -> Result<T> {
         outcome.or_else(|error| {
+            if !error.blames_input() {
+                return Err(error);
+            }
             if !self.setup.tolerant {
                 return Err(Error::damaged(error.to_string()));
             }

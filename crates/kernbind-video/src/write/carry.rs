@@ -10,6 +10,7 @@ use super::containers::Habits;
 use crate::ffmpeg::{
     Codec, Container, Muxer, Packet, SoundConverter, Stream, SubtitleConverter, known, sys,
 };
+use crate::read::DynamicHdr;
 use crate::{Error, Origin, Ratio, Result};
 
 enum Way {
@@ -74,6 +75,21 @@ impl Carrier {
                 summary,
             };
             tracks.insert(*number, track);
+        }
+        if let Some(lost) = origin.traits.dynamic_hdr {
+            let (name, outcome) = match lost {
+                DynamicHdr::Hdr10Plus => ("HDR10+", "the picture is kept as HDR10"),
+                DynamicHdr::DolbyVision { stands_alone: true } => {
+                    ("Dolby Vision", "the picture beneath it is kept")
+                }
+                DynamicHdr::DolbyVision {
+                    stands_alone: false,
+                } => (
+                    "Dolby Vision",
+                    "without it, this profile's colours are wrong",
+                ),
+            };
+            log::warn!("{source}: its {name} metadata is left out; {outcome}");
         }
         muxer.add_tags(&origin.tags)?;
         let start = origin

@@ -356,7 +356,7 @@ impl Request<'_> {
         }
 
         let side_data = self.side_data(format);
-        let settings = quality::settings(codec, options, &side_data)?;
+        let settings = quality::settings(codec, options, tags, &side_data)?;
         let unknown = coder.open(Dictionary::of(
             settings
                 .iter()

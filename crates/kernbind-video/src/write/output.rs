@@ -7,7 +7,7 @@ use kernbind_data::PendingFile;
 
 use super::carry::Carrier;
 use super::containers::Habits;
-use crate::ffmpeg::{Coder, Container, Muxer, Picture, Sink, Stream};
+use crate::ffmpeg::{Coder, Container, Io, Muxer, Picture, Stream};
 use crate::{Error, Origin, Ratio, Result, Timing};
 
 /// Where the bytes go.
@@ -68,7 +68,7 @@ impl Output {
             File::Pending(file) => file.working_path(),
             File::StandardOutput => None,
         };
-        let mut muxer = Muxer::new(container, Sink::new(file, path.is_some())?)?;
+        let mut muxer = Muxer::new(container, Io::writing(file, path.is_some())?)?;
         muxer.add_stream(video)?;
         let mut flags = String::from(if path.is_some() {
             "+faststart"

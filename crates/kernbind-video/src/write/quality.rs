@@ -4,6 +4,7 @@ use sys::AVPacketSideDataType::{self, *};
 
 use super::WriteOptions;
 use crate::ffmpeg::{Codec, sys};
+use crate::tags::Tags;
 use crate::{Error, Result};
 
 /// Whether the encoder never loses anything.
@@ -18,6 +19,7 @@ pub fn is_lossless(codec: Codec) -> bool {
 pub fn settings(
     codec: Codec,
     options: &WriteOptions,
+    tags: Tags,
     side_data: &[(AVPacketSideDataType, Vec<u8>)],
 ) -> Result<Vec<(String, String)>> {
     let name = codec.name();
@@ -84,6 +86,10 @@ pub fn settings(
                 format!("lossless={}", u8::from(lossless)),
             ],
         ),
+        // x264 states limited range only beside another tag, and this one means nothing to players.
+        "libx264" if tags.says_only_limited_range() => {
+            ("x264-params", vec!["videoformat=component".to_owned()])
+        }
         "libx264" => ("x264-params", Vec::new()),
         _ => return Ok(settings),
     };

@@ -100,7 +100,7 @@ impl Folder {
         writing: &WriteOptions,
     ) -> Result<()> {
         let mut reading = reading.clone();
-        reading.keep_other_streams = true;
+        reading.writers = 1;
         let mut reader = self.open(names[0], device, &reading)?;
         let (info, origin, output) = (
             reader.info().clone(),

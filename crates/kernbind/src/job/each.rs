@@ -21,6 +21,38 @@ pub(super) fn is_folder(path: &Path) -> bool {
         .is_some_and(|last| std::path::is_separator(char::from(*last)))
 }
 
+/// The folders that were made for outputs. Those that are still empty at the end are removed again.
+struct NewFolders(Vec<PathBuf>);
+
+impl NewFolders {
+    fn make(outputs: &[NamedPath]) -> Result<Self> {
+        let mut made = Self(Vec::new());
+        for folder in outputs
+            .iter()
+            .map(|output| &output.path)
+            .filter(|path| is_folder(path))
+        {
+            made.0.extend(
+                folder
+                    .ancestors()
+                    .take_while(|path| !path.exists())
+                    .map(Path::to_owned),
+            );
+            std::fs::create_dir_all(folder).map_err(|error| Error::file(folder, error))?;
+        }
+        Ok(made)
+    }
+}
+
+impl Drop for NewFolders {
+    fn drop(&mut self) {
+        // One that holds anything refuses, and the deepest come first.
+        self.0
+            .iter()
+            .for_each(|folder| drop(std::fs::remove_dir(folder)));
+    }
+}
+
 impl Job {
     /// The jobs, each with its one unnamed input.
     pub(super) fn split(&self) -> Result<Vec<(PathBuf, Self)>> {
@@ -86,14 +118,7 @@ impl Job {
 
     pub(super) fn run_each(&self, pipeline: &Pipeline) -> Result<Stats> {
         let (jobs, device) = (self.split()?, self.select_device()?);
-        for folder in self
-            .outputs
-            .iter()
-            .map(|output| &output.path)
-            .filter(|path| is_folder(path))
-        {
-            std::fs::create_dir_all(folder).map_err(|error| Error::file(folder, error))?;
-        }
+        let _folders = NewFolders::make(&self.outputs)?;
         if let [(_, job)] = jobs.as_slice() {
             return job.run_once(pipeline, 1);
         }

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use kernbind_runtime::Device;
 use kernbind_types::{Orientation, Transfer};
 use kernbind_video::{Decoder, ReadOptions, Reader, Source, VideoInfo};
 
-use crate::{Device, Result};
+use crate::Result;
 
 /// What the video at `path` is.
 pub fn probe(path: &Path) -> Result<VideoInfo> {

@@ -1,10 +1,8 @@
 //! A file for each frame. Several are encoded at once, and all get their names at the end.
 
-use std::path::PathBuf;
-
 use kernbind_data::{Document, Prepared, Sequence, WriteOptions};
 
-use super::numbered::Ahead;
+use super::ahead::Ahead;
 use crate::Result;
 
 pub(super) struct NumberedFiles {
@@ -26,17 +24,9 @@ impl NumberedFiles {
         if self.writing.is_full() {
             self.collect_one()?;
         }
-        let path: PathBuf = self.names.path(number);
-        self.writing.start(move || {
-            let mut prepared = kernbind_data::prepare(&path, &document, &options)?;
-            // There may be more frames than a process can have files open.
-            prepared
-                .files
-                .iter_mut()
-                .try_for_each(|file| file.close())?;
-            Ok(prepared)
-        });
-        Ok(())
+        let path = self.names.path(number);
+        self.writing
+            .start(move || Ok(kernbind_data::prepare(&path, &document, &options)?))
     }
 
     fn collect_one(&mut self) -> Result<bool> {

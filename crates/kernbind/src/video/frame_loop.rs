@@ -186,6 +186,7 @@ impl Job {
             handler.0(Progress {
                 name: &inputs.name,
                 expected_frames: inputs.expected_frames,
+                is_live: inputs.is_live,
                 frames,
                 ended,
             });

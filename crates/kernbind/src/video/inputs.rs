@@ -85,18 +85,21 @@ impl Inputs {
             let (source, feed) = if is_video(&input.path) {
                 let mut options = ReadOptions::default();
                 (options.decoder, options.ignore_damage) = (
-                    job.video.decoder.unwrap_or_default(),
+                    job.video.decoder.unwrap_or_default().inner(),
                     job.video.ignore_damage,
                 );
-                (options.cancel, options.frame_rate) = (job.cancel.flag.clone().into(), asked_rate);
+                (options.cancel, options.frame_rate) = (job.cancel.flag.clone(), asked_rate);
                 options.videos_at_once = videos_at_once * videos;
                 if leads {
                     (options.first_frame, options.end_frame) = (range.first, range.end);
                     options.for_drawing = pipeline
                         .all_steps()
                         .any(|step| matches!(step.action, Action::Watermark(_)));
-                    options.keep_other_streams =
-                        job.outputs.iter().any(|output| is_video(&output.path));
+                    options.writers = job
+                        .outputs
+                        .iter()
+                        .filter(|output| is_video(&output.path))
+                        .count();
                 }
                 let reader = inputs.open_video(&Source::from_argument(&input.path), &options)?;
                 (

@@ -2,49 +2,12 @@
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
-use std::thread::JoinHandle;
 
 use kernbind_data::{Array, Class, Sequence};
 
 use super::FrameRange;
+use super::ahead::Ahead;
 use crate::{Data, Error, Result};
-
-/// Jobs on threads of their own, whose results are taken in order.
-pub(super) struct Ahead<T>(VecDeque<JoinHandle<Result<T>>>);
-
-impl<T: Send + 'static> Ahead<T> {
-    pub fn new() -> Self {
-        Self(VecDeque::new())
-    }
-
-    /// Whether there are enough to keep the cores busy. Each holds a picture, so there are never many.
-    pub fn is_full(&self) -> bool {
-        self.0.len()
-            >= std::thread::available_parallelism()
-                .map_or(1, usize::from)
-                .min(8)
-    }
-
-    pub fn start(&mut self, job: impl FnOnce() -> Result<T> + Send + 'static) {
-        self.0.push_back(std::thread::spawn(job));
-    }
-
-    /// Waits for the oldest.
-    pub fn take(&mut self) -> Result<Option<T>> {
-        let join = |job: JoinHandle<_>| {
-            job.join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        };
-        self.0.pop_front().map(join).transpose()
-    }
-}
-
-impl<T> Drop for Ahead<T> {
-    /// An unfinished file is removed only when its job's result is dropped.
-    fn drop(&mut self) {
-        self.0.drain(..).for_each(|job| drop(job.join()));
-    }
-}
 
 /// One file of a sequence.
 pub(super) struct Picture {
@@ -116,7 +79,7 @@ impl Numbered {
             let Some((index, (number, path))) = self.unread.pop_front() else {
                 break;
             };
-            let (scalar, shape) = (self.first.scalar()?, self.first.shape()?.to_vec());
+            let (scalar, shape) = (self.first.scalar()?.inner(), self.first.shape()?.to_vec());
             self.reading.start(move || {
                 let numbers = read(&path)?.document.fields[0].numbers()?.clone();
                 if (numbers.scalar(), numbers.shape()) != (scalar, &shape) {
@@ -134,7 +97,7 @@ impl Numbered {
                     number,
                     numbers,
                 })
-            });
+            })?;
         }
         self.reading.take()
     }

@@ -41,10 +41,10 @@ pub(super) struct Outputs {
 /// The frames that pictures become: those that every player plays, unless nothing is to be lost.
 fn format_for_pictures(job: &Job, destination: &Destination) -> FrameFormat {
     let mut format = FrameFormat::standard([2, 2]);
-    let is_deep = job.depth.is_some_and(|depth| depth != Depth::Eight);
+    let is_deep = job.depth.is_some_and(|depth| depth.inner() != Depth::Eight);
     format.alpha = matches!(job.settings.channels, Some(2 | 4));
     format.depth = if is_deep { 10 } else { 8 };
-    if Writer::keeps_rgb(destination, &job.video.encoding) {
+    if Writer::keeps_rgb(destination, &job.video.encoding()) {
         (format.color.matrix, format.color.full_range) = (Matrix::Rgb, true);
         (format.subsampling, format.depth) = ([1, 1], if is_deep { 16 } else { 8 });
     }
@@ -87,7 +87,7 @@ pub(super) fn check(job: &Job, destinations: &Destinations) -> Result<()> {
     for video in &videos {
         Writer::check(
             &Destination::from_argument(&video.path),
-            &job.video.encoding,
+            &job.video.encoding(),
         )?;
     }
     destinations.check()
@@ -113,7 +113,7 @@ impl Outputs {
                         *layout,
                         inputs.rate,
                         origin,
-                        &job.video.encoding,
+                        &job.video.encoding(),
                     )?))
                 }
                 (Want::Preview, ..) => Sink::Sheet(ContactSheet::new(inputs.expected_frames)),

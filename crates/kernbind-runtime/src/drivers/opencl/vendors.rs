@@ -5,6 +5,7 @@
 
 use std::ffi::{CStr, OsStr, OsString, c_char, c_void};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, OnceLock};
 use std::{env, fs, ptr};
 
@@ -28,6 +29,7 @@ const NVIDIA: &str = if cfg!(windows) {
 pub(crate) struct Vendor {
     library: OsString,
     devices: OnceLock<Vec<Handle>>,
+    is_opening: AtomicBool,
 }
 
 /// The vendors that can be selected, in the order in which their devices are numbered.
@@ -43,11 +45,33 @@ pub(crate) fn nvidia() -> &'static Vendor {
         .unwrap_or_else(|| &UNLISTED)
 }
 
+/// For a process that has crashed: the cause and the fix, if a vendor's library is to blame.
+///
+/// With `mend`, damaged files are also looked for in PoCL's cache, and removed.
+pub fn blame_for_crash(mend: bool) -> Option<String> {
+    let is_opening = |vendor: &&Vendor| vendor.is_opening.load(Ordering::Relaxed);
+    if let Some(vendor) = VENDORS.iter().find(is_opening) {
+        return Some(format!(
+            "the OpenCL library {} crashed as it started; remove its .icd file, or name the libraries to use in OCL_ICD_VENDORS",
+            vendor.library.display()
+        ));
+    }
+    let mended: fn() -> Option<&'static Path> = cfg_select! {
+        target_os = "linux" => super::pocl_cache::remove_damaged,
+        _ => || None,
+    };
+    Some(format!(
+        "PoCL crashed on damaged files in its cache, {}. They are now removed; run the command again",
+        mend.then(mended)??.display()
+    ))
+}
+
 impl Vendor {
     fn new(library: OsString) -> Self {
         Self {
             library,
             devices: OnceLock::new(),
+            is_opening: AtomicBool::new(false),
         }
     }
 
@@ -57,7 +81,14 @@ impl Vendor {
 
     pub fn devices(&self) -> &[Handle] {
         self.devices.get_or_init(|| {
-            open(&self.library).unwrap_or_else(|error| {
+            self.is_opening.store(true, Ordering::Relaxed);
+            let opened = if is_pocl(&self.library) {
+                open_pocl(&self.library)
+            } else {
+                open(&self.library)
+            };
+            self.is_opening.store(false, Ordering::Relaxed);
+            opened.unwrap_or_else(|error| {
                 // NVIDIA's is tried on the off chance.
                 let level = if self.is_nvidia() {
                     log::Level::Debug
@@ -81,6 +112,10 @@ fn file_name(library: &OsStr) -> String {
         .unwrap_or_default()
         .to_string_lossy()
         .to_lowercase()
+}
+
+fn is_pocl(library: &OsStr) -> bool {
+    file_name(library).contains("pocl")
 }
 
 fn is_nvidia(library: &OsStr) -> bool {
@@ -118,7 +153,7 @@ fn libraries() -> Vec<OsString> {
         }
     }
     // PoCL comes first and NVIDIA last, so that looking for the CPU never starts CUDA.
-    libraries.sort_by_key(|library| (!file_name(library).contains("pocl"), is_nvidia(library)));
+    libraries.sort_by_key(|library| (!is_pocl(library), is_nvidia(library)));
     libraries
 }
 
@@ -155,6 +190,34 @@ fn listed_at(path: &Path) -> Vec<OsString> {
         )
     };
     files.iter().filter_map(first_line).collect()
+}
+
+fn open_pocl(name: &OsStr) -> Result<Vec<Handle>> {
+    #[cfg(target_os = "linux")]
+    super::pocl_cache::provide();
+    let devices = keeping_abort_handler(|| open(name))?;
+    if devices.is_empty() {
+        fail!(Driver, "it did not start; with POCL_DEBUG=err it says why");
+    }
+    Ok(devices)
+}
+
+/// LLVM takes over `SIGABRT` as PoCL starts, and never passes it on to the process's own handler.
+fn keeping_abort_handler<T>(work: impl FnOnce() -> T) -> T {
+    #[cfg(unix)]
+    // SAFETY: a zeroed `sigaction` is valid, and the call only fills it in.
+    let before = unsafe {
+        let mut before: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGABRT, ptr::null(), &mut before);
+        before
+    };
+    let outcome = work();
+    #[cfg(unix)]
+    // SAFETY: this is what was there.
+    unsafe {
+        libc::sigaction(libc::SIGABRT, &before, ptr::null_mut())
+    };
+    outcome
 }
 
 /// Opens a library for good, and lists the devices of all its platforms.
@@ -212,6 +275,8 @@ fn list(
 ) -> Result<Vec<Handle>> {
     let mut count = 0;
     ask(0, ptr::null_mut(), &mut count)?;
+    // A broken library may claim any number.
+    count = count.min(1024);
     let mut handles = vec![ptr::null_mut(); count as usize];
     if count > 0 {
         ask(count, handles.as_mut_ptr(), ptr::null_mut())?;

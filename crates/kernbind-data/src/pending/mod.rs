@@ -1,11 +1,13 @@
 //! Output files that appear whole or not at all.
 
+mod hidden;
+mod nameless;
+
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::TempPath;
-
+use self::hidden::HiddenName;
 use crate::{Error, ErrorKind, Result};
 
 /// As many links as Linux follows.
@@ -15,7 +17,8 @@ const MOST_LINKS: usize = 40;
 ///
 /// On Linux the file has no name until then, so even a killed process leaves nothing behind.
 /// A symbolic link is followed, and a replaced file's permissions are kept. A pipe or device is
-/// written to directly.
+/// written to directly. As with `cp`, nothing waits for a local disk: that would take longer than
+/// most jobs do.
 #[derive(Debug)]
 pub struct PendingFile {
     path: PathBuf,
@@ -27,7 +30,8 @@ pub struct PendingFile {
 #[derive(Debug)]
 enum State {
     Nameless,
-    Hidden(TempPath),
+    Hidden(HiddenName),
+    /// A pipe or device, or a file that has been given its name.
     InPlace,
 }
 
@@ -54,10 +58,9 @@ impl PendingFile {
     /// A name under which what has been flushed can be read back meanwhile. A pipe has none.
     pub fn working_path(&self) -> Option<PathBuf> {
         match &self.state {
-            #[cfg(target_os = "linux")]
             State::Nameless => Some(nameless::handle(self.writer.as_ref()?.get_ref())),
-            State::Hidden(hidden) => Some(hidden.to_path_buf()),
-            _ => None,
+            State::Hidden(hidden) => Some(hidden.path().to_owned()),
+            State::InPlace => None,
         }
     }
 
@@ -69,36 +72,78 @@ impl PendingFile {
     /// Gives all the files their names, once every one of them is known to be complete.
     pub fn commit_all(files: impl IntoIterator<Item = Self>) -> Result<()> {
         let mut files: Vec<Self> = files.into_iter().collect();
-        for file in &mut files {
-            file.flush()
-                .map_err(|error| Error::from(error).in_file(&file.path))?;
-        }
-        files.iter_mut().try_for_each(Self::close)?;
-        for file in files {
-            if let State::Hidden(hidden) = file.state {
-                hidden
-                    .persist(&file.target)
-                    .map_err(|failure| Error::from(failure.error).in_file(&file.path))?;
+        files.iter_mut().try_for_each(Self::complete)?;
+        let _whole = hidden::delay_abandoning();
+        // New names come first: they need room in the folder, and they can be taken back.
+        let mut made = Vec::new();
+        let named = (files.iter_mut())
+            .try_for_each(|file| file.attempt(|file| file.take_free_name(&mut made)))
+            .and_then(|()| (files.iter_mut()).try_for_each(|file| file.attempt(Self::replace)));
+        named.inspect_err(|_| made.iter().for_each(|name| drop(fs::remove_file(name))))
+    }
+
+    /// Ends writing, so that any number of files can wait to be committed.
+    pub fn complete(&mut self) -> Result<()> {
+        self.attempt(|this| {
+            let Some(writer) = this.writer.take() else {
+                return Ok(());
+            };
+            let file = writer.into_inner()?;
+            match this.state {
+                State::Nameless if nameless::can_stay_open(&file) => {
+                    this.writer = Some(BufWriter::with_capacity(0, file));
+                    Ok(())
+                }
+                State::Nameless => this.hide(&file),
+                // A network folder has no nameless files, and says only now that it is full.
+                State::Hidden(_) => file.sync_data().or_else(|error| match error.kind() {
+                    io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported => Ok(()),
+                    _ => Err(error),
+                }),
+                State::InPlace => Ok(()),
             }
+        })
+    }
+
+    /// Removes what this process's pending files have on disk, for a process that is about to end
+    /// without dropping them. A commit that is under way is finished first, and any other waits for ever.
+    pub fn abandon_all() {
+        hidden::abandon_all();
+    }
+
+    fn attempt(&mut self, action: impl FnOnce(&mut Self) -> io::Result<()>) -> Result<()> {
+        action(self).map_err(|error| Error::from(error).in_file(&self.path))
+    }
+
+    /// Names a nameless file unless its name is taken, and adds the name to those `made`.
+    fn take_free_name(&mut self, made: &mut Vec<PathBuf>) -> io::Result<()> {
+        if let (State::Nameless, Some(writer)) = (&self.state, &self.writer) {
+            match nameless::link(writer.get_ref(), &self.target) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(()),
+                linked => linked?,
+            }
+            made.push(self.target.clone());
+            self.state = State::InPlace;
         }
         Ok(())
     }
 
-    /// Ends writing and frees the descriptor. The file waits under a hidden name.
-    pub fn close(&mut self) -> Result<()> {
-        let mut close = || -> io::Result<()> {
-            self.flush()?;
-            if let (Some(writer), State::Nameless) = (self.writer.take(), &self.state) {
-                let link = |name: &Path| nameless::link(writer.get_ref(), name);
-                self.state = State::Hidden(
-                    hidden()
-                        .make_in(folder_of(&self.target), link)?
-                        .into_temp_path(),
-                );
-            }
-            Ok(())
-        };
-        close().map_err(|error| Error::from(error).in_file(&self.path))
+    /// Only a file that has a name can take the place of another in one step.
+    fn replace(&mut self) -> io::Result<()> {
+        if let (State::Nameless, Some(writer)) = (&self.state, self.writer.take()) {
+            self.hide(writer.get_ref())?;
+        }
+        match std::mem::replace(&mut self.state, State::InPlace) {
+            State::Hidden(hidden) => hidden.rename(&self.target),
+            _ => Ok(()),
+        }
+    }
+
+    fn hide(&mut self, file: &File) -> io::Result<()> {
+        let link = |name: &Path| nameless::link(file, name);
+        let ((), name) = HiddenName::make(folder_of(&self.target), link)?;
+        self.state = State::Hidden(name);
+        Ok(())
     }
 
     fn open(path: &Path) -> Result<Self> {
@@ -112,6 +157,10 @@ impl PendingFile {
             }
             Some(old) if !old.is_file() => {
                 (OpenOptions::new().write(true).open(path)?, State::InPlace)
+            }
+            // A shell that sent our output to a file goes on writing to that very file.
+            Some(_) if is_descriptor(&target) => {
+                (OpenOptions::new().append(true).open(path)?, State::InPlace)
             }
             Some(old) if old.permissions().readonly() => {
                 return Err(refuse(
@@ -178,11 +227,17 @@ pub(crate) fn folder_of(path: &Path) -> &Path {
         .unwrap_or(Path::new("."))
 }
 
+/// Whether `path` stands for a file that is open already, as `/dev/stdout` does.
+fn is_descriptor(path: &Path) -> bool {
+    path.starts_with("/dev/fd") || path.starts_with("/proc/self/fd")
+}
+
 /// Where `path` leads. Unlike `canonicalize`, this follows a link to a file that is yet to be made.
 fn follow_links(path: &Path) -> io::Result<PathBuf> {
     let mut path = path.to_owned();
     for _ in 0..MOST_LINKS {
         match fs::read_link(&path) {
+            Ok(_) if is_descriptor(&path) => return Ok(path),
             Ok(next) => path = folder_of(&path).join(next),
             Err(error) if error.kind() == io::ErrorKind::InvalidFilename => return Err(error),
             Err(_) => return Ok(path),
@@ -191,64 +246,10 @@ fn follow_links(path: &Path) -> io::Result<PathBuf> {
     Err(io::Error::other("its symbolic links form a loop"))
 }
 
-fn hidden() -> tempfile::Builder<'static, 'static> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".kernbind-");
-    builder
-}
-
 fn create_in(folder: &Path) -> io::Result<(File, State)> {
     if let Some(file) = nameless::create(folder) {
         return Ok((file, State::Nameless));
     }
-    let (file, name) = hidden()
-        .make_in(folder, |name| File::create_new(name))?
-        .into_parts();
+    let (file, name) = HiddenName::make(folder, |name| File::create_new(name))?;
     Ok((file, State::Hidden(name)))
-}
-
-#[cfg(target_os = "linux")]
-mod nameless {
-    use std::fs::File;
-    use std::io;
-    use std::os::fd::AsRawFd;
-    use std::path::{Path, PathBuf};
-
-    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
-
-    /// A file without a name, if the file system has such and it can be named later.
-    pub fn create(folder: &Path) -> Option<File> {
-        let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
-        let file = File::from(rustix::fs::open(folder, flags, Mode::from_raw_mode(0o666)).ok()?);
-        handle(&file).exists().then_some(file)
-    }
-
-    pub fn link(file: &File, name: &Path) -> io::Result<()> {
-        Ok(rustix::fs::linkat(
-            CWD,
-            handle(file),
-            CWD,
-            name,
-            AtFlags::SYMLINK_FOLLOW,
-        )?)
-    }
-
-    pub fn handle(file: &File) -> PathBuf {
-        format!("/proc/self/fd/{}", file.as_raw_fd()).into()
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod nameless {
-    use std::fs::File;
-    use std::io;
-    use std::path::Path;
-
-    pub fn create(_folder: &Path) -> Option<File> {
-        None
-    }
-
-    pub fn link(_file: &File, _name: &Path) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
 }
