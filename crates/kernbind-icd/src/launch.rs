@@ -75,7 +75,10 @@ unsafe fn enqueue(
         )
     })?;
     let (arguments, bindings) = kernel.arguments()?;
-    let launch = Launch::new(function, arguments, range)?;
+    let mut launch = Launch::new(function, arguments, range)?;
+    if !order.is_watched() {
+        launch = launch.unwatched();
+    }
     let buffers: Vec<&Memory> = bindings.iter().map(|binding| &*binding.memory).collect();
     queue.enqueue(kind, order, |steps| {
         for memory in &buffers {

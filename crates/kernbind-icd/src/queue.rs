@@ -56,6 +56,11 @@ impl Order {
         }
     }
 
+    /// Whether the host program will get the command's event.
+    pub fn is_watched(&self) -> bool {
+        !self.event.is_null()
+    }
+
     pub fn blocking(self, is_blocking: bool) -> Self {
         Self {
             is_blocking,
@@ -83,6 +88,7 @@ pub(crate) struct Steps<'a> {
     lane: &'a runtime::Queue,
     after: &'a [runtime::Event],
     pub gates: &'a Gates,
+    is_blocking: bool,
     events: Vec<runtime::Event>,
 }
 
@@ -98,7 +104,12 @@ impl Steps<'_> {
         buffers: &[&Memory],
     ) -> Result<runtime::Event> {
         // SAFETY: passed on to the caller.
-        let event = unsafe { self.lane.submit(command, self.after) }?;
+        let event = unsafe {
+            match self.is_blocking {
+                true => self.lane.submit_awaited(command, self.after),
+                false => self.lane.submit(command, self.after),
+            }
+        }?;
         buffers.iter().for_each(|buffer| buffer.note_use(&event));
         self.events.push(event.clone());
         Ok(event)
@@ -126,6 +137,7 @@ impl Shared<Queue> {
             lane: lanes.choose(&mut needs)?,
             after: &needs.events,
             gates: &needs.gates,
+            is_blocking: order.is_blocking,
             events: Vec::new(),
         };
         describe(&mut steps)?;
@@ -228,9 +240,12 @@ pub(crate) fn info(queue: Shared<Queue>, question: cl_uint, answer: Answer) -> R
     }
 }
 
-/// Commands go to the device as soon as they can, without being asked.
-pub(crate) fn flush(_: Shared<Queue>) -> Result<()> {
-    Ok(())
+pub(crate) fn flush(queue: Shared<Queue>) -> Result<()> {
+    Ok(queue
+        .lanes
+        .lock()
+        .queues()
+        .try_for_each(runtime::Queue::flush)?)
 }
 
 /// Also returns, once, the error of a command that failed after its own call had returned.

@@ -134,6 +134,29 @@ pub(crate) trait Stream: Any + Send + Sync {
     /// stay inside their memory.
     unsafe fn submit(&self, work: Work<'_>, after: &[Arc<dyn Fence>]) -> Result<Arc<dyn Fence>>;
 
+    /// As [`submit`](Self::submit), for a caller that will at once wait for the work.
+    ///
+    /// # Safety
+    /// The same.
+    unsafe fn submit_awaited(
+        &self,
+        work: Work<'_>,
+        after: &[Arc<dyn Fence>],
+    ) -> Result<Arc<dyn Fence>> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.submit(work, after) }
+    }
+
+    /// Waits for all its work, if it has a quicker way than a marker. Any thread may call this.
+    fn drain(&self) -> Option<Result<()>> {
+        None
+    }
+
+    /// Starts any unwatched launches that the vendor's library is sitting on.
+    fn flush(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// A failure of earlier work, once. Needed where a failure does not also fail the fences after it.
     fn take_failure(&self) -> Option<Error> {
         None
@@ -203,6 +226,8 @@ pub(crate) struct Dispatch<'a> {
     pub values: Vec<Value<'a>>,
     /// Has a group size, unless the driver picks its own.
     pub range: Range,
+    /// If not, it need not start until a flush, and its fence may pass only with later work's.
+    pub is_watched: bool,
 }
 
 /// One argument of a launch.

@@ -1,7 +1,7 @@
 //! Events: the end of a piece of work, to wait for, poll, time or be called back on.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex};
@@ -40,6 +40,8 @@ pub struct Event(Arc<Shared>);
 struct Shared {
     queued: Option<Instant>,
     stage: Mutex<Stage>,
+    /// The address of its ticket's lane, once it has one, to compare without the lock.
+    lane: OnceLock<usize>,
     left_waiting: Condvar,
 }
 
@@ -49,6 +51,15 @@ enum Stage {
     Waiting(Vec<Callback>),
     Submitted(Ticket, Option<Instant>),
     Ended(Result<()>),
+}
+
+impl Stage {
+    fn lane(&self) -> Option<usize> {
+        match self {
+            Self::Submitted(ticket, _) => Some(Arc::as_ptr(&ticket.lane).addr()),
+            _ => None,
+        }
+    }
 }
 
 /// How far an event's work has come.
@@ -81,6 +92,7 @@ impl Event {
     fn new(queued: Option<Instant>, stage: Stage) -> Self {
         Self(Arc::new(Shared {
             queued,
+            lane: stage.lane().map_or_else(OnceLock::new, OnceLock::from),
             stage: Mutex::new(stage),
             left_waiting: Condvar::new(),
         }))
@@ -121,21 +133,12 @@ impl Event {
     /// Whether a device has been given the work. Unlike [`status`](Self::status), this does not ask
     /// the vendor's library.
     pub fn is_submitted(&self) -> bool {
-        self.lane().is_some()
+        self.0.lane.get().is_some()
     }
 
     /// Whether one queue has given both to its device, so that the later cannot end first.
     pub fn is_in_line_with(&self, other: &Self) -> bool {
-        self.lane()
-            .zip(other.lane())
-            .is_some_and(|(ours, theirs)| Arc::ptr_eq(&ours, &theirs))
-    }
-
-    fn lane(&self) -> Option<Arc<Lane>> {
-        match &*self.0.stage.lock() {
-            Stage::Submitted(ticket, _) => Some(ticket.lane.clone()),
-            _ => None,
-        }
+        self.is_submitted() && self.0.lane.get() == other.0.lane.get()
     }
 
     /// How far the work has come.
@@ -196,6 +199,9 @@ impl Event {
             return;
         };
         let callbacks = std::mem::take(callbacks);
+        if let Some(lane) = next.lane() {
+            self.0.lane.get_or_init(|| lane);
+        }
         *stage = next;
         drop(stage);
         self.0.left_waiting.notify_all();

@@ -17,6 +17,8 @@ pub(crate) struct Execution<'a> {
     /// What the next piece of work must wait for, on other streams.
     after: Vec<Arc<dyn Fence>>,
     pub counters: Counters,
+    /// Whether the caller will at once wait for the work.
+    pub is_awaited: bool,
 }
 
 impl Drop for Execution<'_> {
@@ -31,6 +33,7 @@ impl<'a> Execution<'a> {
             queue,
             after: Vec::new(),
             counters: Counters::default(),
+            is_awaited: false,
         }
     }
 
@@ -86,12 +89,16 @@ impl<'a> Execution<'a> {
                 return Ok(note_use(&mut held, ticket));
             }
         }
-        let mut last = None;
-        for launch in recording.launches() {
-            // SAFETY: as above.
-            last = Some(unsafe { self.launch(launch) }?);
+        let Some((last, others)) = recording.launches().split_last() else {
+            return self.marker();
+        };
+        // SAFETY: as above.
+        unsafe {
+            for launch in others {
+                self.launch(&launch.clone().unwatched())?;
+            }
+            self.launch(last)
         }
-        last.map_or_else(|| self.marker(), Ok)
     }
 
     unsafe fn transfer(&mut self, command: &Command, held: &mut Held<'_>) -> Result<Ticket> {
@@ -305,8 +312,14 @@ impl<'a> Execution<'a> {
     }
 
     unsafe fn submit(&mut self, work: Work<'_>) -> Result<Ticket> {
+        let stream = self.queue.stream();
         // SAFETY: passed on to the caller.
-        let fence = unsafe { self.queue.stream().submit(work, &self.after) }?;
+        let fence = unsafe {
+            match self.is_awaited {
+                true => stream.submit_awaited(work, &self.after),
+                false => stream.submit(work, &self.after),
+            }
+        }?;
         self.after.clear();
         Ok(Ticket {
             fence,

@@ -104,10 +104,16 @@ impl Kernel {
                 ParameterKind::Global { .. } | ParameterKind::Constant,
                 Argument::Global(_) | Argument::ReadOnly(_) | Argument::Null,
             ) => {
+                let Some(&Buffer {
+                    offset: offset @ 1..,
+                    ..
+                }) = argument.buffer()
+                else {
+                    return Ok(());
+                };
                 let alignment = info
                     .buffer_alignment
                     .max(pointee_alignment(parameter).unwrap_or(1));
-                let offset = argument.buffer().map_or(0, |buffer| buffer.offset);
                 if !offset.is_multiple_of(alignment) {
                     fail!(
                         Misaligned,
@@ -133,7 +139,10 @@ impl Kernel {
 
 /// A kernel, its arguments and its range. It keeps its buffers alive.
 #[derive(Clone)]
-pub struct Launch(Arc<Checked>);
+pub struct Launch {
+    checked: Arc<Checked>,
+    is_watched: bool,
+}
 
 struct Checked {
     kernel: Kernel,
@@ -189,31 +198,46 @@ impl Launch {
             );
         }
         let range = range.fitted(kernel)?;
-        Ok(Self(Arc::new(Checked {
+        let checked = Arc::new(Checked {
             kernel: kernel.clone(),
             arguments,
             range,
             claims,
-        })))
+        });
+        Ok(Self {
+            checked,
+            is_watched: true,
+        })
+    }
+
+    /// The same launch, for a caller that will not wait for it alone. That halves its cost on some
+    /// devices. It need not start before the queue's next command of another sort or
+    /// [`flush`](crate::Queue::flush), and its event may end only with that command's.
+    #[must_use]
+    pub fn unwatched(self) -> Self {
+        Self {
+            is_watched: false,
+            ..self
+        }
     }
 
     /// The kernel.
     pub fn kernel(&self) -> &Kernel {
-        &self.0.kernel
+        &self.checked.kernel
     }
 
     /// The arguments.
     pub fn arguments(&self) -> &[Argument] {
-        &self.0.arguments
+        &self.checked.arguments
     }
 
     /// The range.
     pub fn range(&self) -> Range {
-        self.0.range
+        self.checked.range
     }
 
     pub(crate) fn claims(&self) -> &Claims {
-        &self.0.claims
+        &self.checked.claims
     }
 
     /// The launch as a driver takes it, now that its buffers are placed.
@@ -230,6 +254,7 @@ impl Launch {
             unit,
             values: values.collect(),
             range: self.range(),
+            is_watched: self.is_watched,
         }
     }
 }

@@ -125,8 +125,20 @@ impl Queue {
 
     /// Blocks until everything queued so far has ended, and reports any failure not yet reported.
     pub fn finish(&self) -> Result<()> {
-        self.marker()?.wait()?;
+        let is_all_submitted = self.0.backlog.lock().held_back == 0;
+        match is_all_submitted.then(|| self.stream().drain()).flatten() {
+            Some(outcome) => outcome?,
+            None => self.marker()?.wait()?,
+        }
         self.check()
+    }
+
+    /// Makes sure that the [unwatched](Launch::unwatched) launches queued so far will start.
+    pub fn flush(&self) -> Result<()> {
+        if self.0.backlog.lock().held_back > 0 {
+            return self.marker().map(drop);
+        }
+        self.stream().flush()
     }
 
     /// Reports, once, a failure of earlier work whose own event the caller may not have looked at.
@@ -145,6 +157,21 @@ impl Queue {
     /// A host pointer must be valid for its side of the region, and left alone, until the event has
     /// ended. For kernels, see [`launch`](Self::launch).
     pub unsafe fn submit(&self, command: Command, events: &[Event]) -> Result<Event> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.take(command, events, false) }
+    }
+
+    /// As [`submit`](Self::submit), for a caller that will at once wait for the event. A transfer
+    /// that can start now may then be done within this call, where that is faster.
+    ///
+    /// # Safety
+    /// The same.
+    pub unsafe fn submit_awaited(&self, command: Command, events: &[Event]) -> Result<Event> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.take(command, events, true) }
+    }
+
+    unsafe fn take(&self, command: Command, events: &[Event], is_awaited: bool) -> Result<Event> {
         let device = self.device();
         let command = command.checked(device)?;
         let queued = self.timestamp();
@@ -155,6 +182,7 @@ impl Queue {
                 .all(|event| event.is_known_to(device.serial()))
             && !(self.0.options.never_block && on_host::may_block(&command, device));
         if can_start && let Ok(mut execution) = self.execution_after(events) {
+            execution.is_awaited = is_awaited;
             // SAFETY: passed on to the caller.
             return Ok(Event::submitted(
                 unsafe { execution.run(&command) }?,

@@ -102,7 +102,7 @@ impl Queue {
         let to = HostPointer(bytes.as_mut_ptr());
         // SAFETY: the region lies inside the bytes, which stay borrowed until the event has ended.
         unsafe {
-            self.submit(
+            self.submit_awaited(
                 Command::Read {
                     from: buffer.clone(),
                     to,

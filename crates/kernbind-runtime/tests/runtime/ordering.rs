@@ -234,3 +234,33 @@ fn many_threads_share_queues_kernels_and_buffers() {
         assert_eq!([words(queue, &a), words(queue, &b)], [[200; 16]; 2]);
     });
 }
+
+#[test]
+fn unwatched_launches_keep_their_order_and_their_events() {
+    let once = churned(5);
+    on_every_device(|queue| {
+        let other = queue.device().queue().unwrap();
+        let unwatched = |queue: &Queue, name, buffer: &_, numbers: &[u32]| {
+            let launch = over_words(&kernel(queue.device(), name), &[buffer], numbers);
+            // SAFETY: the launch stays inside its buffer.
+            unsafe { queue.launch(&launch.unwatched()) }.unwrap()
+        };
+        let shared = upload(queue, &[5]);
+        let first = unwatched(queue, "churn", &shared, &[ROUNDS]);
+        unwatched(&other, "scale_add", &shared, &[3, 1]);
+        // The other queue has asked after `first`, so this one needs an end of its own.
+        unwatched(queue, "scale_add", &shared, &[1, 2])
+            .wait()
+            .unwrap();
+        assert!(first.is_done());
+        assert_eq!(words(&other, &shared), scaled(&[once], 3, 3));
+
+        let shared = upload(queue, &[5]);
+        let last = unwatched(queue, "churn", &shared, &[ROUNDS]);
+        queue.finish().unwrap();
+        assert!(last.is_done());
+        unwatched(&other, "scale_add", &shared, &[1, 1]);
+        drop(other);
+        assert_eq!(words(queue, &shared), scaled(&[once], 1, 1));
+    });
+}

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 
 use super::OpenCl;
 use super::api::{Handle, Owned, call, create, query};
+use super::arguments::Loaded;
 use super::signatures::{measure_scalars, parameter_count};
 use super::turns::Turns;
 use crate::driver::{Entry, Module};
@@ -21,7 +22,7 @@ pub(super) const DESCRIBE: &str = "-cl-kernel-arg-info";
 
 pub(super) struct Kernel {
     /// Its arguments are state, so a launch holds the lock from setting them to enqueueing.
-    pub object: Mutex<Owned>,
+    pub loaded: Mutex<Loaded>,
     /// Present on PoCL.
     pub turns: Option<Arc<Mutex<Turns>>>,
 }
@@ -37,7 +38,7 @@ pub(crate) struct Built {
 
 impl OpenCl {
     pub(super) fn module(&self, source: &str, options: &str) -> Result<Module> {
-        let built = match self.build_scalarized(source, options) {
+        let built = match self.build_with_passes(source, options) {
             Some(built) => built,
             None => self.build(source, options)?,
         };
@@ -63,7 +64,7 @@ impl OpenCl {
                 max_group_size: required.max(ask(CL_KERNEL_WORK_GROUP_SIZE).value()?),
                 local_memory: ask(CL_KERNEL_LOCAL_MEM_SIZE).value::<u64>()? as usize,
                 function: Box::new(Kernel {
-                    object: Mutex::new(kernel),
+                    loaded: Mutex::new(Loaded::new(kernel)),
                     turns,
                 }),
             })

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::{mem, ptr};
 
 use opencl_sys::*;
-use parking_lot::Mutex;
 
 use super::api::{Handle, Owned, call, check, create, query, raw};
 use super::{Buffer, OpenCl};
@@ -134,10 +133,7 @@ impl Import for Imported {
             call!(buffer, clRetainMemObject())?;
             Owned::new(buffer.0, (*buffer.table()).clReleaseMemObject)
         };
-        Ok(Box::new(Buffer {
-            parts: Mutex::default(),
-            whole,
-        }))
+        Ok(Box::new(Buffer::new(whole)))
     }
 
     fn release(&self) -> Result<()> {

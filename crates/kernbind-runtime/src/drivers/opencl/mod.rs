@@ -1,11 +1,16 @@
 //! The `opencl` driver: any vendor's device, and PoCL on the CPU.
 
 pub(crate) mod api;
+mod arguments;
+mod bitcode;
 pub(crate) mod build;
+mod fence;
 #[cfg(unix)]
 mod import;
 mod link;
-mod scalarize;
+#[cfg(target_os = "linux")]
+mod pocl_cache;
+mod llvm;
 mod signatures;
 mod stream;
 mod turns;
@@ -14,6 +19,7 @@ pub(crate) mod vendors;
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::ptr;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use opencl_sys::*;
@@ -198,10 +204,7 @@ impl OpenCl {
                 clReleaseMemObject
             )
         }?;
-        Ok(Box::new(Buffer {
-            parts: Mutex::default(),
-            whole,
-        }))
+        Ok(Box::new(Buffer::new(whole)))
     }
 }
 
@@ -239,7 +242,7 @@ impl Driver for OpenCl {
 
     fn qualifiers(&self, function: &Function, index: usize) -> Qualifiers {
         signatures::qualifiers(
-            own::<build::Kernel>(function).object.lock().handle,
+            own::<build::Kernel>(function).loaded.lock().object.handle,
             index as cl_uint,
         )
     }
@@ -271,9 +274,20 @@ impl Driver for OpenCl {
 struct Buffer {
     parts: Mutex<HashMap<(usize, usize), Owned>>,
     whole: Owned,
+    /// A number that no other buffer in this process has.
+    serial: u64,
 }
 
 impl Buffer {
+    fn new(whole: Owned) -> Self {
+        static SERIAL: AtomicU64 = AtomicU64::new(0);
+        Self {
+            parts: Mutex::default(),
+            whole,
+            serial: SERIAL.fetch_add(1, Ordering::Relaxed),
+        }
+    }
+
     fn handle(memory: &Memory) -> *mut c_void {
         own::<Self>(memory).whole.handle.0
     }
@@ -283,6 +297,7 @@ impl Buffer {
         let Self {
             parts,
             whole: Owned { handle: whole, .. },
+            ..
         } = own(span.memory);
         if span.offset == 0 {
             return Ok(whole.0);

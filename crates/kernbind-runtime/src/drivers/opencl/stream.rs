@@ -1,22 +1,25 @@
-//! Work on an OpenCL command queue, and its events.
+//! Work on an OpenCL command queue.
 
-use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use opencl_sys::*;
+use parking_lot::Mutex;
 
 use super::Buffer;
-use super::api::{self, Handle, Owned, call, query, raw};
+use super::api::{self, Handle, Owned, call, raw};
 use super::build::Kernel;
-use crate::driver::{Dispatch, Fence, Span, Stream, Value, Work, own};
+use super::fence::{End, Events};
+use crate::driver::{Dispatch, Fence, Span, Stream, Work, own};
 use crate::error::fail;
 use crate::{Pitched, Region, Result};
 
 pub(super) struct CommandQueue {
-    queue: Owned,
+    queue: Arc<Owned>,
     timestamps: bool,
+    /// The end of its latest work, unless that is known to have passed.
+    latest: Mutex<Option<Arc<End>>>,
 }
 
 /// The commands that make up one piece of work.
@@ -24,6 +27,9 @@ struct Batch {
     queue: Handle,
     /// What the first command waits for.
     after: Vec<cl_event>,
+    has_events: bool,
+    /// Whether reads and writes happen within their calls.
+    blocking: cl_bool,
     first: Option<Owned>,
     last: Option<Owned>,
 }
@@ -33,13 +39,18 @@ macro_rules! enqueue {
     ($batch:expr, $function:ident($($argument:expr),* $(,)?)) => {{
         let (queue, mut event) = ($batch.queue, ptr::null_mut());
         let (count, list) = $batch.wait_list();
-        call!(queue, $function($($argument,)* count, list, &mut event)).map(|()| $batch.push(event))
+        let place = if $batch.has_events { &raw mut event } else { ptr::null_mut() };
+        call!(queue, $function($($argument,)* count, list, place)).map(|()| $batch.push(event))
     }};
 }
 
 impl CommandQueue {
     pub fn new(queue: Owned, timestamps: bool) -> Self {
-        Self { queue, timestamps }
+        Self {
+            queue: Arc::new(queue),
+            timestamps,
+            latest: Mutex::default(),
+        }
     }
 }
 
@@ -56,48 +67,118 @@ impl Stream for CommandQueue {
                 .chain(after.iter().cloned())
                 .collect();
             // SAFETY: passed on to the caller.
-            return unsafe { self.enqueue(work, &after) }
+            return unsafe { self.enqueue(work, &after, CL_FALSE) }
                 .inspect(|fence| turns.note(queue, range, fence.clone()));
         }
         // SAFETY: passed on to the caller.
-        unsafe { self.enqueue(work, after) }
+        unsafe { self.enqueue(work, after, CL_FALSE) }
+    }
+
+    /// NVIDIA's library leaves a transfer that does not block to a thread of its own, which is up to
+    /// a third slower. Behind other work it must do, or the core's locks would be held for that long.
+    unsafe fn submit_awaited(
+        &self,
+        work: Work<'_>,
+        after: &[Arc<dyn Fence>],
+    ) -> Result<Arc<dyn Fence>> {
+        let is_idle = || {
+            let latest = self.latest.lock().clone();
+            latest.is_none_or(|end| !end.is_open() && end.poll().is_some())
+                && after.iter().all(|fence| fence.poll().is_some())
+        };
+        // SAFETY: passed on to the caller.
+        unsafe {
+            match matches!(work, Work::Read { .. } | Work::Write { .. }) && is_idle() {
+                true => self.enqueue(work, after, CL_TRUE),
+                false => self.submit(work, after),
+            }
+        }
+    }
+
+    fn drain(&self) -> Option<Result<()>> {
+        // Taken first, so that what another thread submits meanwhile gets an end of its own.
+        let latest = self.latest.lock().take();
+        let queue = self.queue.handle;
+        // SAFETY: the queue is alive.
+        let outcome = unsafe { call!(queue, clFinish()) };
+        Some(outcome.inspect(|()| latest.iter().for_each(|end| end.pass())))
+    }
+
+    fn flush(&self) -> Result<()> {
+        let queue = self.queue.handle;
+        // SAFETY: the queue is alive.
+        unsafe { call!(queue, clFlush()) }
+    }
+}
+
+impl Drop for CommandQueue {
+    fn drop(&mut self) {
+        // An open end keeps the vendor's queue, and so puts off the flush that releasing it makes.
+        // A failure shows in the ends of the work.
+        let _ = self.flush();
     }
 }
 
 impl CommandQueue {
     /// # Safety
     /// As for [`Stream::submit`].
-    unsafe fn enqueue(&self, work: Work<'_>, after: &[Arc<dyn Fence>]) -> Result<Arc<dyn Fence>> {
+    unsafe fn enqueue(
+        &self,
+        work: Work<'_>,
+        after: &[Arc<dyn Fence>],
+        blocking: cl_bool,
+    ) -> Result<Arc<dyn Fence>> {
         let queue = self.queue.handle;
         let queued = self.timestamps.then(Instant::now);
-        let after = after
+        let after: Vec<_> = after
             .iter()
-            .map(|fence| own::<Events>(&**fence).last().0)
-            .collect();
+            .filter_map(|fence| own::<End>(&**fence).events().transpose())
+            .collect::<Result<_>>()?;
+        let is_unwatched = matches!(&work, Work::Launch(dispatch) if !dispatch.is_watched);
         let mut batch = Batch {
             queue,
-            after,
+            after: after.iter().map(|events| events.last().0).collect(),
+            has_events: self.timestamps || !is_unwatched,
+            blocking,
             first: None,
             last: None,
         };
         // SAFETY: passed on to the caller; the queue is alive.
-        let outcome = unsafe { batch.add(work).and_then(|()| call!(queue, clFlush())) };
-        match (outcome, batch.first) {
-            (Ok(()), Some(first)) => Ok(Arc::new(Events {
-                first,
-                later: batch.last,
-                queued,
-            })),
+        let outcome = unsafe { batch.add(work) };
+        if !batch.has_events {
+            return outcome.map(|()| self.open_end());
+        }
+        match (outcome.and_then(|()| self.flush()), batch.first) {
+            (Ok(()), Some(first)) => {
+                let events = Arc::new(Events {
+                    first,
+                    later: batch.last,
+                    queued,
+                });
+                let end = Arc::new(End::marked(events.clone()));
+                if let Some(earlier) = self.latest.lock().replace(end.clone()) {
+                    earlier.close(&events);
+                }
+                Ok(end)
+            }
             (Ok(()), None) => fail!(Driver, "the work was empty"),
             (Err(error), first) => {
                 if first.is_some() {
                     // The caller may free its memory on hearing of the error.
-                    // SAFETY: the queue is alive.
-                    let _ = unsafe { call!(queue, clFinish()) };
+                    self.drain();
                 }
                 Err(error)
             }
         }
+    }
+
+    /// The end of a launch that has just been enqueued. Whatever closes it comes after the launch.
+    fn open_end(&self) -> Arc<dyn Fence> {
+        let mut latest = self.latest.lock();
+        latest.take_if(|end| !end.is_open());
+        latest
+            .get_or_insert_with(|| Arc::new(End::open(self.queue.clone())))
+            .clone()
     }
 }
 
@@ -111,8 +192,11 @@ impl Batch {
     }
 
     /// # Safety
-    /// `event` must be a new reference to an event of this queue.
+    /// `event` must be null, or a new reference to an event of this queue.
     unsafe fn push(&mut self, event: cl_event) {
+        if event.is_null() {
+            return;
+        }
         // SAFETY: as the caller promised.
         let event = Some(unsafe { Owned::new(event, (*self.queue.table()).clReleaseEvent) });
         *(if self.first.is_none() {
@@ -182,14 +266,14 @@ impl Batch {
             if size[1] == 1 {
                 return enqueue!(
                     self,
-                    clEnqueueWriteBuffer(buffer, CL_FALSE, to.offset, size[0], host)
+                    clEnqueueWriteBuffer(buffer, self.blocking, to.offset, size[0], host)
                 );
             }
             enqueue!(
                 self,
                 clEnqueueWriteBufferRect(
                     buffer,
-                    CL_FALSE,
+                    self.blocking,
                     [to.offset, 0, 0].as_ptr(),
                     [0; 3].as_ptr(),
                     size.as_ptr(),
@@ -215,14 +299,14 @@ impl Batch {
             if size[1] == 1 {
                 return enqueue!(
                     self,
-                    clEnqueueReadBuffer(buffer, CL_FALSE, from.offset, size[0], host)
+                    clEnqueueReadBuffer(buffer, self.blocking, from.offset, size[0], host)
                 );
             }
             enqueue!(
                 self,
                 clEnqueueReadBufferRect(
                     buffer,
-                    CL_FALSE,
+                    self.blocking,
                     [from.offset, 0, 0].as_ptr(),
                     [0; 3].as_ptr(),
                     size.as_ptr(),
@@ -290,22 +374,9 @@ impl Batch {
     }
 
     unsafe fn launch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
-        let locked = own::<Kernel>(dispatch.function).object.lock();
-        let kernel = locked.handle;
-        for (index, value) in (0..).zip(&dispatch.values) {
-            let buffer;
-            let (size, pointer): (usize, *const c_void) = match value {
-                Value::Bytes(bytes) => (bytes.len(), bytes.as_ptr().cast()),
-                Value::Memory(span) => {
-                    buffer = Buffer::starting_at(*span)?;
-                    (size_of::<cl_mem>(), (&raw const buffer).cast())
-                }
-                Value::Null => (size_of::<cl_mem>(), ptr::null()),
-                Value::Local(size) => (*size, ptr::null()),
-            };
-            // SAFETY: the kernel is locked, and the pointer is null or valid for `size` bytes.
-            unsafe { call!(kernel, clSetKernelArg(index, size, pointer)) }?;
-        }
+        let mut loaded = own::<Kernel>(dispatch.function).loaded.lock();
+        loaded.set(&dispatch.values)?;
+        let kernel = loaded.object.handle;
         let range = &dispatch.range;
         let group = range
             .group
@@ -343,54 +414,4 @@ fn rectangles(region: Region) -> impl Iterator<Item = Region> {
                 .chain([Region::linear(last(from), last(to), width)])
         },
     )
-}
-
-/// The first and last events of one piece of work.
-struct Events {
-    first: Owned,
-    later: Option<Owned>,
-    /// The host's time when the first was enqueued, if the queue takes timestamps.
-    queued: Option<Instant>,
-}
-
-impl Events {
-    fn last(&self) -> Handle {
-        self.later.as_ref().unwrap_or(&self.first).handle
-    }
-}
-
-impl Fence for Events {
-    fn poll(&self) -> Option<Result<()>> {
-        let event = self.last();
-        match query!(event, clGetEventInfo(CL_EVENT_COMMAND_EXECUTION_STATUS)).value::<cl_int>() {
-            Ok(CL_COMPLETE) => Some(Ok(())),
-            Ok(1..) => None,
-            Ok(status) => Some(Err(api::fault(&format!("status {status}")))),
-            Err(error) => Some(Err(error)),
-        }
-    }
-
-    fn wait(&self) -> Result<()> {
-        let event = self.last();
-        // SAFETY: the event is alive.
-        let status = unsafe { raw!(event, clWaitForEvents(1, &event.0)) }?;
-        api::check("clWaitForEvents", status)
-    }
-
-    fn times(&self) -> Option<[Instant; 2]> {
-        let time = |event: Handle, name| {
-            query!(event, clGetEventProfilingInfo(name))
-                .value::<u64>()
-                .ok()
-        };
-        let (host, device) = (
-            self.queued?,
-            time(self.first.handle, CL_PROFILING_COMMAND_QUEUED)?,
-        );
-        let on_host = |time: u64| host + Duration::from_nanos(time.saturating_sub(device));
-        Some([
-            on_host(time(self.first.handle, CL_PROFILING_COMMAND_START)?),
-            on_host(time(self.last(), CL_PROFILING_COMMAND_END)?),
-        ])
-    }
 }
