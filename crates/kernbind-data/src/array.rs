@@ -5,12 +5,12 @@ use std::io::{Read, Write};
 use kernbind_types::{HostBytes, Scalar};
 
 use crate::number::{self, Endian, Number};
-use crate::{Error, Result, limits};
+use crate::{Error, Result, limits, parallel};
 
 /// Numbers converted at a time: few enough to stay in the first-level cache.
 const BATCH: usize = 1024;
-/// Fewer numbers than this are not worth a thread.
-const SMALLEST_SHARE: usize = 1 << 20;
+/// Numbers given to a thread at a time. Fewer are not worth one.
+const SHARE: usize = 1 << 20;
 
 /// Native-endian numbers in C order. Clones share the memory.
 #[derive(Clone, Debug, PartialEq)]
@@ -201,6 +201,31 @@ impl Array {
         (low <= high).then_some([low, high])
     }
 
+    /// Whether these are doubles so far from zero that floats would lose their detail, as the
+    /// map coordinates of a survey are.
+    pub fn needs_doubles(&self) -> bool {
+        let Ok(numbers) = self.as_slice::<f64>() else {
+            return false;
+        };
+        // Each coordinate of a position has an origin of its own.
+        let axes = Some(self.row_len())
+            .filter(|axes| (1..=4).contains(axes))
+            .unwrap_or(1);
+        let (mut spans, mut error) = ([[f64::INFINITY, f64::NEG_INFINITY]; 4], 0.0_f64);
+        // A sample tells as much as the whole, and costs a run nothing.
+        for tuple in numbers.chunks(axes).step_by((numbers.len() >> 16) | 1) {
+            for ([low, high], &value) in spans.iter_mut().zip(tuple) {
+                (*low, *high) = (low.min(value), high.max(value));
+                error = error.max((f64::from(value as f32) - value).abs());
+            }
+        }
+        let extent = spans
+            .map(|[low, high]| high - low)
+            .into_iter()
+            .fold(0.0, f64::max);
+        extent > 0.0 && error > extent * 1e-5
+    }
+
     /// Shows `visit` every number, in batches, with the index of each batch's first.
     pub(crate) fn scan(&self, mut visit: impl FnMut(usize, &mut [f64])) {
         let mut batch = [0.0; BATCH];
@@ -234,26 +259,9 @@ impl Array {
                 number::store(scalar, batch, bytes);
             }
         };
-        let cores = match self.len() > SMALLEST_SHARE {
-            true => std::thread::available_parallelism().map_or(1, usize::from),
-            false => 1,
-        };
-        let share = self
-            .len()
-            .div_ceil(cores)
-            .max(SMALLEST_SHARE)
-            .next_multiple_of(BATCH);
-        let mut parts = (0..)
-            .step_by(share)
-            .zip(result.bytes_mut()?.chunks_mut(share * scalar.size()));
-        std::thread::scope(|scope| {
-            let own = parts.next();
-            for (first, part) in parts {
-                scope.spawn(move || convert(first, part));
-            }
-            if let Some((first, part)) = own {
-                convert(first, part);
-            }
+        let parts = result.bytes_mut()?.chunks_mut(SHARE * scalar.size());
+        parallel::map(parts.enumerate(), |(index, part)| {
+            convert(index * SHARE, part)
         });
         Ok(result)
     }
@@ -266,23 +274,25 @@ impl Array {
         endian: Endian,
     ) -> Result<Self> {
         let mut array = Self::zeroed(scalar, shape)?;
-        let bytes = array.bytes_mut()?;
-        reader.read_exact(bytes)?;
-        endian.swap(bytes, scalar.size());
+        reader.read_exact(array.bytes_mut()?)?;
+        array.reorder(endian)?;
         Ok(array)
     }
 
-    /// Writes the bare numbers.
-    pub(crate) fn write_to(&self, writer: &mut dyn Write, endian: Endian) -> Result<()> {
-        if endian == Endian::NATIVE || self.scalar.size() == 1 {
-            return Ok(writer.write_all(&self.bytes)?);
-        }
-        for chunk in self.bytes.chunks(1 << 16) {
-            let mut chunk = chunk.to_vec();
-            endian.swap(&mut chunk, self.scalar.size());
-            writer.write_all(&chunk)?;
+    /// Turns the bytes of each number from the host's order to `endian`, or back.
+    pub(crate) fn reorder(&mut self, endian: Endian) -> Result<()> {
+        let size = self.scalar.size();
+        if endian != Endian::NATIVE && size > 1 {
+            endian.swap(self.bytes_mut()?, size);
         }
         Ok(())
+    }
+
+    /// Writes the bare numbers, little-endian.
+    pub(crate) fn write_to(&self, writer: &mut dyn Write) -> Result<()> {
+        let mut array = self.clone();
+        array.reorder(Endian::Little)?;
+        Ok(writer.write_all(&array.bytes)?)
     }
 
     /// A new array of `shape`, made of the runs of `run` numbers whose indices `picks` gives.

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use kernbind_types::Scalar;
 
-use crate::{Class, Document, Field, Format, Topology, Values, depth, picture};
+use crate::{Array, Class, Document, Field, Format, Topology, Values, picture, range};
 
 /// Describes `document` in a few lines for a terminal.
 pub fn describe(document: &Document) -> String {
@@ -129,7 +129,7 @@ fn row(field: &Field, document: &Document) -> [String; 5] {
         kind += &format!("×{}", field.tuple_size());
     }
     kind += if field.array().is_none() { "[]" } else { "" };
-    let range = match depth::value_range(field, None) {
+    let range = match range::value_range(field, None) {
         _ if field.group().is_some() && numbers.scalar() == Scalar::U8 => {
             format!(
                 "{} selected",
@@ -150,9 +150,10 @@ fn row(field: &Field, document: &Document) -> [String; 5] {
 }
 
 fn binding(field: &Field, scalar: Scalar, document: &Document) -> String {
+    // No #bind line can spell these.
     if field
         .name
-        .contains(|letter: char| letter.is_whitespace() || letter.is_control())
+        .contains(|letter: char| letter.is_control() || "\"'\\".contains(letter))
     {
         return String::new();
     }
@@ -177,7 +178,9 @@ fn binding(field: &Field, scalar: Scalar, document: &Document) -> String {
     };
     let is_float =
         scalar.is_float() || field.normalized || field.class == Class::Grid && kind != "point";
-    let mut type_name = if is_float {
+    let mut type_name = if field.numbers().is_ok_and(Array::needs_doubles) {
+        "double"
+    } else if is_float {
         "float"
     } else if scalar.size() == 8 {
         "long"
@@ -205,10 +208,13 @@ fn binding(field: &Field, scalar: Scalar, document: &Document) -> String {
     if !alias.starts_with(|letter: char| letter.is_ascii_alphabetic()) {
         alias.insert(0, 'a');
     }
-    match alias == field.name || field.name.is_empty() {
-        true => format!("#bind {kind} {alias} {type_name}"),
-        false => format!("#bind {kind} {alias} {type_name} name={}", field.name),
-    }
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_.:".contains(letter);
+    let key = match &field.name {
+        name if *name == alias || name.is_empty() => String::new(),
+        name if name.chars().all(is_plain) => format!(" name={name}"),
+        name => format!(" name=\"{name}\""),
+    };
+    format!("#bind {kind} {alias} {type_name}{key}")
 }
 
 /// A number to five significant digits.

@@ -29,7 +29,7 @@ pub enum ErrorKind {
     Unsupported,
     /// The data does not fit what was asked of it.
     Mismatch,
-    /// The data exceeds one of the [`limits`](crate::limits), or the host's memory.
+    /// The data exceeds a limit on sizes or counts, or the host's memory.
     TooLarge,
 }
 

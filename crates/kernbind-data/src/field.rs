@@ -153,17 +153,6 @@ impl Field {
         })
     }
 
-    /// This field with zeros that take no memory in place of its numbers.
-    ///
-    /// Keep this to build a result from, and the original can be freed or given to a device.
-    pub fn emptied(&self) -> Result<Self> {
-        let mut field = self.clone();
-        if let Values::Array(array) | Values::List { items: array, .. } = &mut field.values {
-            *array = Array::zeroed(array.scalar(), array.shape())?;
-        }
-        Ok(field)
-    }
-
     /// Whether the two differ at most in their [`numbers`](Self::numbers), with their type and shape.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         let same_frame = match (&self.values, &other.values) {

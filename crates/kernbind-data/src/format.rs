@@ -43,12 +43,13 @@ pub enum Format {
     Csv,
 }
 
-const EXTENSIONS: [(&str, Format); 18] = [
+const EXTENSIONS: [(&str, Format); 19] = [
     ("npy", Format::Npy),
     ("npz", Format::Npz),
     ("png", Format::Png),
     ("jpg", Format::Jpeg),
     ("jpeg", Format::Jpeg),
+    ("jfif", Format::Jpeg),
     ("webp", Format::WebP),
     ("tif", Format::Tiff),
     ("tiff", Format::Tiff),
@@ -79,6 +80,7 @@ impl Format {
         let message = match extension.as_str() {
             "sc" | "bgeosc" | "geosc" => "Blosc-compressed Houdini files are not supported; use plain .bgeo or .geo".to_owned(),
             "vdb" => "OpenVDB is not supported; in Houdini, use Convert VDB to make it a volume and save that as .bgeo".to_owned(),
+            "nhdr" => "NRRD with a detached header is not supported; make one file with `unu save -f nrrd`".to_owned(),
             "gz" | "bz2" | "xz" | "lzma" | "zst" | "zip" => "compressed files are not supported; use the unpacked file".to_owned(),
             "" => format!("the name has no extension to tell its format; use one of .{known}"),
             _ => format!("the format .{extension} is not known; use one of .{known}"),
@@ -119,21 +121,7 @@ impl Format {
             [b'P', b'K', 3, 4, ..] => Self::Npz,
             [0x89, b'P', b'N', b'G', ..] => Self::Png,
             [0xff, 0xd8, 0xff, ..] => Self::Jpeg,
-            [
-                b'R',
-                b'I',
-                b'F',
-                b'F',
-                _,
-                _,
-                _,
-                _,
-                b'W',
-                b'E',
-                b'B',
-                b'P',
-                ..,
-            ] => Self::WebP,
+            [b'R', b'I', b'F', b'F', ..] if start.get(8..12) == Some(b"WEBP") => Self::WebP,
             [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => Self::Tiff,
             [0x76, 0x2f, 0x31, 0x01, ..] => Self::Exr,
             _ => return None,

@@ -1,6 +1,8 @@
 //! The sizes beyond which data is refused, all far above real use.
 
-use crate::{Error, Result};
+use kernbind_types::Scalar;
+
+use crate::{Array, Error, Result};
 
 /// The most bytes in one array: 1 TiB.
 pub const ARRAY_BYTES: u64 = 1 << 40;
@@ -14,27 +16,55 @@ pub const FIELDS: usize = 65_536;
 pub const HEADER_BYTES: usize = 1 << 20;
 /// The deepest nesting of brackets.
 pub const NESTING: usize = 64;
-/// Compressed or sparse data may always unpack to this many bytes: 256 MiB.
-pub const UNPACKED_BYTES: u64 = 256 << 20;
-/// Beyond [`UNPACKED_BYTES`], the most that data may grow when unpacked.
-pub const EXPANSION: u64 = 32_768;
+/// The most properties of one PLY element.
+pub const PROPERTIES: usize = 4096;
+/// The most bytes that the groups of an OBJ file may take, at one for each group and face.
+pub const GROUP_BYTES: usize = 1 << 30;
 
-/// Houdini files store a constant volume of any size in a few bytes, so they may always unpack to
-/// this many: 1 GiB.
-pub const SPARSE_BYTES: u64 = 1 << 30;
+/// How much more than its own size a file may unpack to.
+#[derive(Clone, Copy)]
+pub struct Growth {
+    /// This many bytes are always allowed.
+    floor: u64,
+    /// Beyond that, this many for each byte of the file.
+    ratio: u64,
+}
 
-/// Refuses a header that promises more than the `held` bytes could unpack to.
-pub(crate) fn check_unpacked(promised: usize, held: u64) -> Result<()> {
-    if promised as u64 > held.saturating_mul(EXPANSION).max(UNPACKED_BYTES) {
-        return Err(Error::too_large(format!(
-            "the header promises {promised} bytes of data, which a file of {held} bytes cannot hold"
-        )));
+impl Growth {
+    /// Data that is not compressed, but has empty cells or repeats a string.
+    pub const PLAIN: Self = Self::new(256 << 20, 64);
+    /// Deflate can do no better.
+    pub const DEFLATE: Self = Self::new(256 << 20, 1032);
+    /// Houdini stores a constant volume of any size in a few bytes.
+    pub const CONSTANTS: Self = Self::new(1 << 30, 4096);
+    /// A blank page of one bit for each pixel becomes four bytes for each.
+    pub const PICTURE: Self = Self::new(256 << 20, 32_768);
+
+    const fn new(floor: u64, ratio: u64) -> Self {
+        Self { floor, ratio }
     }
-    Ok(())
+
+    /// Refuses a file of `held` bytes that would unpack to the `promised` number.
+    pub fn check(self, promised: usize, held: u64) -> Result<()> {
+        if promised as u64 > held.saturating_mul(self.ratio).max(self.floor) {
+            return Err(Error::too_large(format!(
+                "the file promises {promised} bytes of data, which its {held} bytes cannot hold; \
+                 it is probably damaged"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Refuses an array that a file of `held` bytes cannot stand for. Empty axes count as 1, since
+    /// writers still walk along the others.
+    pub fn check_array(self, scalar: Scalar, shape: &[usize], held: u64) -> Result<()> {
+        let filled: Vec<usize> = shape.iter().map(|&axis| axis.max(1)).collect();
+        self.check(Array::byte_size(scalar, &filled)?, held)
+    }
 }
 
 /// Refuses a header that promises more than the `held` bytes that follow it.
-pub(crate) fn check_stored(promised: usize, held: u64) -> Result<()> {
+pub fn check_stored(promised: usize, held: u64) -> Result<()> {
     if promised as u64 > held {
         return Err(Error::damaged(format!(
             "the header promises {promised} bytes of data but only {held} follow; \
@@ -45,7 +75,7 @@ pub(crate) fn check_stored(promised: usize, held: u64) -> Result<()> {
 }
 
 /// Refuses more than `limit` of `what`.
-pub(crate) fn check_count(count: usize, limit: usize, what: &str) -> Result<()> {
+pub fn check_count(count: usize, limit: usize, what: &str) -> Result<()> {
     if count > limit {
         return Err(Error::too_large(format!(
             "there are {count} {what}, and the limit is {limit}"

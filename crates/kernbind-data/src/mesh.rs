@@ -1,6 +1,6 @@
 //! What all mesh formats share: fitting a document to points, faces and their attributes.
 
-use crate::write::Writing;
+use crate::writing::Writing;
 use crate::{Array, Class, Document, Error, Field, Result, Topology, strided};
 
 /// The names under which PLY files keep texture coordinates.

@@ -5,9 +5,12 @@ use std::sync::Arc;
 use kernbind_types::Scalar;
 
 use crate::formats::FormatTags;
+use crate::limits::Growth;
 use crate::number::full_scale;
-use crate::write::Writing;
-use crate::{Array, Document, Error, Field, Format, Grid, Result, Transform, depth, exif, strided};
+use crate::writing::Writing;
+use crate::{
+    Array, Document, Error, Field, Format, Grid, Result, Transform, depth, exif, range, strided,
+};
 
 /// What the file of a picture or volume says besides its numbers.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +20,12 @@ pub(crate) struct Tags {
     pub exif: Option<Vec<u8>>,
     /// What only the same format can write back.
     pub own: FormatTags,
+}
+
+/// Room for the pixels that a file of `length` bytes promises.
+pub(crate) fn allocate(scalar: Scalar, grid: Grid, length: u64) -> Result<Array> {
+    Growth::PICTURE.check_array(scalar, &grid.shape(), length)?;
+    Array::zeroed(scalar, &grid.shape())
 }
 
 /// The unnamed field of a picture file, upright.
@@ -57,6 +66,7 @@ impl Picture {
         let grid = flat_grid(&field, room.side, format)?;
         field.grid = Some(grid);
         let ([width, height, _], channels) = (grid.size, grid.channels);
+        let alpha = range::alpha_channel(&field);
         let chosen: &[usize] = match (channels, room.channels) {
             (5.., _) => {
                 return Err(Error::mismatch(format!(
@@ -67,12 +77,11 @@ impl Picture {
             (1, _) | (_, 1) => &[0],
             (2, 3) if field.gray_alpha => &[0],
             (2, _) if field.gray_alpha => &[0, 1],
-            (4, 4) => &[0, 1, 2, 3],
+            (4, 4) if alpha.is_some() => &[0, 1, 2, 3],
             _ => &[0, 1, 2],
         };
         let mut array = depth::store(&field, None, room.types, writing)?.array;
         if chosen.len() != channels {
-            let alpha = depth::alpha_channel(&field);
             for dropped in chosen.len()..channels {
                 let values = strided::pick(&array, channels, &[dropped])?;
                 if alpha == Some(dropped) {
@@ -80,7 +89,10 @@ impl Picture {
                         writing.leave_out("alpha");
                     }
                 } else if values != strided::pick(&array, channels, &[0])? {
-                    writing.leave_out("every channel but the first");
+                    writing.leave_out(match chosen.len() {
+                        1 => "every channel but the first",
+                        _ => "the fourth band, which is not alpha",
+                    });
                 }
             }
             array = strided::pick(&array, channels, chosen)?;

@@ -76,16 +76,7 @@ pub fn read_bytes(bytes: &[u8], format: Format, options: &ReadOptions) -> Result
 }
 
 fn decode(input: &mut dyn Input, named: Format, options: &ReadOptions) -> Result<Document> {
-    let format = match named {
-        // Any bytes at all may start a raw file.
-        Format::R16 | Format::R32 => named,
-        _ => Format::from_signature(input.fill_buf()?).unwrap_or(named),
-    };
-    if input.fill_buf()?.starts_with(b"version https://git-lfs") {
-        return Err(Error::damaged(
-            "this is only a Git LFS pointer; fetch the file with `git lfs pull`",
-        ));
-    }
+    let format = identify(input.fill_buf()?, named)?;
     let mut document = formats::read(input, format, options)?;
     document.format = Some(format);
     if format != named {
@@ -94,4 +85,33 @@ fn decode(input: &mut dyn Input, named: Format, options: &ReadOptions) -> Result
             .push(format!("despite its name, this is a {format} file"));
     }
     Ok(document)
+}
+
+/// The format of a file that begins with `start`, unless that shows it to be something else.
+fn identify(start: &[u8], named: Format) -> Result<Format> {
+    let is_page = |opening: &[u8]| {
+        start
+            .trim_ascii_start()
+            .get(..opening.len())
+            .is_some_and(|text| text.eq_ignore_ascii_case(opening))
+    };
+    let found = match start {
+        _ if start.starts_with(b"version https://git-lfs") => {
+            "only a Git LFS pointer; fetch the file with `git lfs pull`"
+        }
+        // Any bytes at all may start a raw file.
+        _ if matches!(named, Format::R16 | Format::R32) => return Ok(named),
+        [] if !matches!(named, Format::Obj | Format::Csv) => "an empty file",
+        _ if is_page(b"<!doctype html") || is_page(b"<html") => {
+            "a web page; download the file itself"
+        }
+        [0x1f, 0x8b, ..] => "a gzipped file; unpack it first",
+        [b'G', b'I', b'F', b'8', ..] if named.is_picture() => "a GIF; rename it to .gif",
+        [b'B', b'M', ..] if named.is_picture() => "a BMP; convert it to PNG",
+        _ if named.is_picture() && start.get(4..8) == Some(b"ftyp") => {
+            "an AVIF or HEIC picture, or a video; convert it to PNG"
+        }
+        _ => return Ok(Format::from_signature(start).unwrap_or(named)),
+    };
+    Err(Error::damaged(format!("this is {found}")))
 }

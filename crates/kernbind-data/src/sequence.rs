@@ -21,9 +21,9 @@ impl Sequence {
         let name = path.file_name()?.to_str()?;
         name.match_indices('%').find_map(|(at, _)| {
             let (width, after) = name[at + 1..].split_once('d')?;
-            // `my%20dog.png` is a name from a web address, not a pattern.
+            // `my%20dog.png` and `50%discount.png` are names, not patterns.
             let digits = match width.as_bytes() {
-                [] => 0,
+                [] if !after.starts_with(char::is_alphabetic) => 0,
                 [b'0', digit @ b'1'..=b'9'] => usize::from(digit - b'0'),
                 _ => return None,
             };
@@ -74,5 +74,21 @@ impl Sequence {
         }
         files.sort();
         Ok(files)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_percent_sign_in_a_name_is_not_always_a_pattern() {
+        let seventh = |name: &str| Sequence::parse(name.as_ref()).map(|names| names.path(7));
+        assert_eq!(
+            seventh("50%discount%d.png"),
+            Some("50%discount7.png".into())
+        );
+        assert_eq!(seventh("%03dx.png"), Some("007x.png".into()));
+        assert_eq!(seventh("my%20dog.png"), None);
     }
 }

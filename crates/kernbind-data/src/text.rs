@@ -8,17 +8,26 @@ use crate::number::{self, bounds};
 use crate::read::Input;
 use crate::{Array, Error, Result};
 
+/// The byte-order mark in UTF-8.
+pub(crate) const MARK: &[u8] = "\u{feff}".as_bytes();
+
 /// Reads a whole file, without any byte-order mark and with UTF-16 turned into UTF-8.
 pub(crate) fn read(input: &mut dyn Input) -> Result<Vec<u8>> {
     let mut bytes = input.rest()?;
-    match bytes[..] {
-        [0xef, 0xbb, 0xbf, ..] => drop(bytes.drain(..3)),
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=0x7f, 0, ..] | [0, 1..=0x7f, ..] => {
-            bytes = kernbind_types::text::decode(&bytes).into_bytes();
-        }
-        _ => {}
+    if is_utf16(&bytes) {
+        bytes = kernbind_types::text::decode(&bytes).into_bytes();
+    } else if bytes.starts_with(MARK) {
+        bytes.drain(..MARK.len());
     }
     Ok(bytes)
+}
+
+/// Whether a text that begins like this is in UTF-16.
+pub(crate) fn is_utf16(start: &[u8]) -> bool {
+    matches!(
+        start,
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=0x7f, 0, ..] | [0, 1..=0x7f, ..]
+    )
 }
 
 /// The lines of a text, trimmed. They may end in LF, CRLF or CR.

@@ -1,12 +1,13 @@
 //! JSON: an object of named numbers and tables, or one bare array.
 
+use std::collections::HashSet;
 use std::io::Write;
 
 use kernbind_types::Scalar;
 
 use super::tree::{self, Node};
 use crate::read::Input;
-use crate::write::Writing;
+use crate::writing::Writing;
 use crate::{Array, Class, Document, Error, Field, Format, Result, Values, depth, limits, text};
 
 pub fn read(input: &mut dyn Input) -> Result<Document> {
@@ -19,12 +20,18 @@ pub fn read(input: &mut dyn Input) -> Result<Document> {
         )]));
     }
     limits::check_count(root.items().len() / 2, limits::FIELDS, "names")?;
-    let mut document = Document::default();
+    let (mut document, mut taken) = (Document::default(), HashSet::new());
     for (name, node) in root.entries() {
+        if !taken.insert(name) {
+            return Err(Error::damaged(format!(
+                "the name {} comes twice",
+                text::quote(name.as_bytes())
+            )));
+        }
         match read_values(node) {
-            Ok(values) => {
-                document.set(Field::new(name, Class::Detail, values).stored_in(Format::Json))
-            }
+            Ok(values) => document
+                .fields
+                .push(Field::new(name, Class::Detail, values).stored_in(Format::Json)),
             Err(error) => document.warnings.push(format!(
                 "{} is not read: {error}",
                 text::quote(name.as_bytes())

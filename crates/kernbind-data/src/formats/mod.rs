@@ -1,6 +1,7 @@
 //! One module for each file format.
 
 mod csv;
+mod deflate;
 mod exr;
 mod houdini;
 mod jpeg;
@@ -19,7 +20,8 @@ mod webp;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::read::Input;
-use crate::write::{Output, Writing};
+use crate::write::Output;
+use crate::writing::Writing;
 use crate::{Document, Error, Field, Format, ReadOptions, Result, Topology, Transform};
 
 /// What a file holds besides its fields and topology, which only its own format can write back.
@@ -39,6 +41,7 @@ pub(crate) enum FormatTags {
     #[default]
     None,
     Png(Box<::png::Info<'static>>),
+    Jpeg(jpeg_encoder::PixelDensity),
     Tiff(tiff::Tags),
     Exr(exr::Tags),
     Nrrd(nrrd::Tags),
@@ -147,7 +150,9 @@ fn note_lost_tags(field: &Field, writing: &mut Writing) {
         if tags.profile.is_some() && matches!(format, Format::Exr | Format::R16 | Format::R32) {
             writing.leave_out("the colour profile");
         }
-        if tags.exif.is_some() && matches!(format, Format::Tiff | Format::Exr) {
+        if tags.exif.is_some() && matches!(format, Format::Tiff | Format::Exr)
+            || format.is_picture() && matches!(&tags.own, FormatTags::Tiff(tiff) if tiff.had_exif())
+        {
             writing.leave_out("EXIF data");
         }
     }

@@ -6,7 +6,7 @@ use kernbind_types::Scalar;
 
 use crate::number::Endian;
 use crate::read::Input;
-use crate::write::Writing;
+use crate::writing::Writing;
 use crate::{Array, Class, Document, Error, Field, Format, Result, depth, limits};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
@@ -36,6 +36,7 @@ pub fn read_field(input: &mut dyn Read, length: u64, name: &str, format: Format)
 
     let held = length.saturating_sub((start.len() + size_bytes + size) as u64);
     limits::check_stored(Array::byte_size(header.scalar, &header.shape)?, held)?;
+    limits::Growth::PLAIN.check_array(header.scalar, &header.shape, held)?;
     let mut array = Array::read_from(input, header.scalar, &header.shape, header.endian)?;
     if header.fortran_order && header.shape.len() > 1 {
         array = to_c_order(&array)?;
@@ -172,5 +173,5 @@ pub fn write_field(output: &mut dyn Write, field: &Field, writing: &mut Writing)
     output.write_all(&[1, 0])?;
     output.write_all(&(width as u16 + 1).to_le_bytes())?;
     writeln!(output, "{header:width$}")?;
-    array.write_to(output, Endian::Little)
+    array.write_to(output)
 }

@@ -9,7 +9,8 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::npy;
 use crate::read::Input;
-use crate::write::{Output, Writing};
+use crate::write::Output;
+use crate::writing::Writing;
 use crate::{Class, Document, Error, ErrorKind, Field, Format, Result, Values, limits, text};
 
 /// The members that are not arrays of numbers, by file name.
@@ -32,13 +33,17 @@ pub fn read(input: &mut dyn Input) -> Result<Document> {
     let length = input.remaining()?;
     let mut archive = ZipArchive::new(input)?;
     limits::check_count(archive.len(), limits::FIELDS, "arrays")?;
-    let (mut document, mut remainder, mut unpacked) =
-        (Document::default(), Remainder::default(), 0_usize);
+    let mut unpacked = 0_usize;
+    for index in 0..archive.len() {
+        let size = archive.by_index_raw(index)?.size();
+        unpacked = unpacked.saturating_add(size.try_into().unwrap_or(usize::MAX));
+    }
+    limits::Growth::DEFLATE.check(unpacked, length)?;
+
+    let (mut document, mut remainder) = (Document::default(), Remainder::default());
     for index in 0..archive.len() {
         let mut member = archive.by_index(index)?;
         let (file_name, size) = (member.name()?.into_owned(), member.size());
-        unpacked = unpacked.saturating_add(size.try_into().unwrap_or(usize::MAX));
-        limits::check_unpacked(unpacked, length)?;
         remainder.compressed |= member.compression() != CompressionMethod::Stored;
         let label = text::quote(file_name.as_bytes());
         match file_name

@@ -5,18 +5,22 @@ use std::io::Write;
 use kernbind_types::Scalar;
 use png::{BitDepth, ColorType};
 
-use super::FormatTags;
+use super::{FormatTags, deflate};
 use crate::number::Endian;
 use crate::picture::{self, Picture, Room, Tags};
 use crate::read::Input;
-use crate::write::Writing;
-use crate::{Array, Document, Error, Format, Grid, Result, limits};
+use crate::writing::Writing;
+use crate::{Document, Error, Format, Grid, Result};
 
 const ROOM: Room = Room {
     types: &[Scalar::U8, Scalar::U16],
     channels: 4,
     side: i32::MAX as usize,
 };
+
+const PAETH: u8 = 4;
+/// Some readers refuse longer chunks.
+const CHUNK_BYTES: usize = 1 << 22;
 
 pub fn read(input: &mut dyn Input) -> Result<Document> {
     let length = input.remaining()?;
@@ -31,10 +35,9 @@ pub fn read(input: &mut dyn Input) -> Result<Document> {
     };
     let (width, height) = reader.info().size();
     let grid = Grid::flat(width as usize, height as usize, color.samples());
-    limits::check_unpacked(Array::byte_size(scalar, &grid.shape())?, length)?;
-    let mut array = Array::zeroed(scalar, &grid.shape())?;
+    let mut array = picture::allocate(scalar, grid, length)?;
     reader.next_frame(array.bytes_mut()?)?;
-    Endian::Big.swap(array.bytes_mut()?, scalar.size());
+    array.reorder(Endian::Big)?;
 
     let mut document = Document::default();
     if reader.info().is_animated() {
@@ -94,9 +97,7 @@ pub fn write(output: &mut dyn Write, document: &Document, writing: &mut Writing)
     info.icc_profile = tags.profile.map(Into::into);
     info.exif_metadata = tags.exif.map(Into::into);
     let code_points = info.coding_independent_code_points;
-    let mut encoder = png::Encoder::with_info(output, info)?;
-    encoder.set_compression(png::Compression::Fast);
-    let mut writer = encoder.write_header()?;
+    let mut writer = png::Encoder::with_info(output, info)?.write_header()?;
     if let Some(code) = code_points {
         let bytes = [
             code.color_primaries,
@@ -106,11 +107,49 @@ pub fn write(output: &mut dyn Write, document: &Document, writing: &mut Writing)
         ];
         writer.write_chunk(png::chunk::cICP, &bytes)?;
     }
-    if array.scalar() == Scalar::U16 {
-        Endian::Big.swap(array.bytes_mut()?, 2);
+    array.reorder(Endian::Big)?;
+    let pixel_bytes = channels * array.scalar().size();
+    let rows: Vec<&[u8]> = array.bytes().chunks(width * pixel_bytes).collect();
+    let (blank, strip_rows) = (
+        vec![0; rows[0].len()],
+        deflate::PIECE_BYTES.div_ceil(rows[0].len()),
+    );
+    // The crate would filter and compress on one core.
+    let parts = deflate::zlib((0..height).step_by(strip_rows), |first| {
+        let mut filtered = Vec::with_capacity(strip_rows.min(height) * (blank.len() + 1));
+        for y in first..height.min(first + strip_rows) {
+            let above = y.checked_sub(1).map_or(&blank[..], |y| rows[y]);
+            filter(rows[y], above, pixel_bytes, &mut filtered);
+        }
+        filtered
+    });
+    for chunk in parts.iter().flat_map(|part| part.chunks(CHUNK_BYTES)) {
+        writer.write_chunk(png::chunk::IDAT, chunk)?;
     }
-    writer.write_image_data(array.bytes())?;
     Ok(writer.finish()?)
+}
+
+/// Appends `row` as the differences from Paeth's guess: whichever of the bytes to the left, above
+/// and between them is nearest to the plane through all three.
+fn filter(row: &[u8], above: &[u8], pixel_bytes: usize, filtered: &mut Vec<u8>) {
+    filtered.push(PAETH);
+    let first = row[..pixel_bytes].iter().zip(above);
+    filtered.extend(first.map(|(byte, &up)| byte.wrapping_sub(up)));
+    let pairs = row.iter().zip(above);
+    let others = row[pixel_bytes..]
+        .iter()
+        .zip(&above[pixel_bytes..])
+        .zip(pairs);
+    filtered.extend(others.map(|((byte, &up), (&left, &corner))| {
+        let [across, down] = [up, left].map(|near| i16::from(near) - i16::from(corner));
+        let (to_left, to_up, to_corner) = (across.abs(), down.abs(), (across + down).abs());
+        let other = if to_up <= to_corner { up } else { corner };
+        byte.wrapping_sub(if to_left <= to_up.min(to_corner) {
+            left
+        } else {
+            other
+        })
+    }));
 }
 
 impl From<png::DecodingError> for Error {

@@ -7,7 +7,7 @@ use kernbind_types::Scalar;
 use crate::number::Endian;
 use crate::picture::{self, Picture, Room, Tags};
 use crate::read::Input;
-use crate::write::Writing;
+use crate::writing::Writing;
 use crate::{Array, Document, Error, Format, Grid, Result};
 
 fn room(format: Format) -> Room {
@@ -70,5 +70,5 @@ pub fn write(output: &mut dyn Write, document: &Document, writing: &mut Writing)
     if width != height {
         writing.leave_out(format!("the size (read it with --size {width}x{height})"));
     }
-    array.write_to(output, Endian::Little)
+    array.write_to(output)
 }

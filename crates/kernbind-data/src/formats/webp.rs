@@ -7,8 +7,8 @@ use kernbind_types::Scalar;
 
 use crate::picture::{self, Picture, Room, Tags};
 use crate::read::Input;
-use crate::write::Writing;
-use crate::{Array, Document, Error, Format, Grid, Result, limits};
+use crate::writing::Writing;
+use crate::{Document, Error, Format, Grid, Result};
 
 const ROOM: Room = Room {
     types: &[Scalar::U8],
@@ -32,8 +32,7 @@ pub fn read(input: &mut dyn Input) -> Result<Document> {
         height as usize,
         3 + usize::from(decoder.has_alpha()),
     );
-    limits::check_unpacked(Array::byte_size(Scalar::U8, &grid.shape())?, length)?;
-    let mut array = Array::zeroed(Scalar::U8, &grid.shape())?;
+    let mut array = picture::allocate(Scalar::U8, grid, length)?;
     decoder.read_image(array.bytes_mut()?)?;
     let tags = Tags {
         profile,

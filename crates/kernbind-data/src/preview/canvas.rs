@@ -5,7 +5,7 @@ use std::thread;
 
 use super::vector::{Vector, to_linear, to_srgb};
 use crate::number::full_scale;
-use crate::{Array, Field, Format, Grid, Result, depth};
+use crate::{Array, Field, Format, Grid, Result, range};
 
 /// What shows where there is nothing.
 pub const BACKGROUND: u32 = 0x14171d;
@@ -50,7 +50,7 @@ impl Canvas {
             grid.channels.min(3)
         };
         let planes = (0..colors).map(plane).collect::<Result<Vec<_>>>()?;
-        let alpha = depth::alpha_channel(field).map(plane).transpose()?;
+        let alpha = range::alpha_channel(field).map(plane).transpose()?;
         let is_linear = field
             .source
             .as_ref()
@@ -58,7 +58,7 @@ impl Canvas {
         // Whole numbers that do not stand for 0..1 are spread over their range.
         let is_counts = !field.normalized && !field.numbers()?.scalar().is_float();
         let [low, high] = if is_counts {
-            depth::automatic_range(field, None)?.map(|end| end as f32)
+            range::automatic_range(field, None)?.map(|end| end as f32)
         } else {
             [0.0, 1.0]
         };
@@ -126,7 +126,7 @@ pub fn resample(
     } else {
         1.0
     };
-    let valid = depth::source_mask(field).map(|valid| &**valid.bytes());
+    let valid = range::source_mask(field).map(|valid| &**valid.bytes());
     let (across, down) = (taps(width, size[0]), taps(height, size[1]));
     let mut narrowed = Vec::with_capacity(size[0] * height);
     let mut row = vec![0.0; width];

@@ -2,7 +2,7 @@
 
 use super::canvas::{self, BACKGROUND, Canvas};
 use super::vector::{Palette, Vector, ease};
-use crate::{Field, Grid, Result, depth};
+use crate::{Field, Grid, Result, range};
 
 const LAND: [u32; 9] = [
     0x3f6b55, 0x4f7d52, 0x6e9154, 0x9aa462, 0xb5a373, 0xa58a6c, 0x93847a, 0xb9b5b3, 0xe4e4e8,
@@ -14,7 +14,7 @@ const MEAN_SLOPE: f32 = 0.5;
 
 pub fn render(field: &Field, grid: Grid, side: usize) -> Result<Canvas> {
     let size @ [width, height] = canvas::fit([grid.size[0], grid.size[1]], side);
-    let [low, high] = depth::automatic_range(field, None)?.map(|end| end as f32);
+    let [low, high] = range::automatic_range(field, None)?.map(|end| end as f32);
     let mut levels = canvas::resample(field, grid, [0, 0], size)?;
     levels
         .iter_mut()

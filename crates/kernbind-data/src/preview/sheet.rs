@@ -2,7 +2,7 @@
 
 use super::canvas::{self, BACKGROUND, Canvas};
 use super::vector::{Palette, Vector};
-use crate::{Field, Grid, Result, depth};
+use crate::{Field, Grid, Result, range};
 
 const MOST_SLICES: usize = 12;
 const GLOW: [u32; 9] = [
@@ -15,7 +15,7 @@ const SIGNED: [u32; 9] = [
 /// Evenly spaced z slices with y up, all on one colour scale. Vectors show their length.
 pub fn slices(field: &Field, grid: Grid, side: usize) -> Result<Canvas> {
     let [width, height, depth] = grid.size;
-    let [low, high] = depth::automatic_range(field, None)?.map(|end| end as f32);
+    let [low, high] = range::automatic_range(field, None)?.map(|end| end as f32);
     let peak = high.max(-low);
     let (palette, [low, high]) = match grid.channels {
         1 if low.abs().min(high) > 0.2 * peak && low < 0.0 => {

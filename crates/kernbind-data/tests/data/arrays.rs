@@ -3,7 +3,7 @@
 use kernbind_data::{Array, Class, Document, Field, Format, Grid};
 use kernbind_types::Scalar;
 
-use crate::fixtures::{attribute, floats, load, numbers, refusal, save};
+use crate::fixtures::{floats, load, numbers, refusal, save};
 
 pub fn npy(header: &str, data: &[u8]) -> Vec<u8> {
     [
@@ -96,6 +96,39 @@ fn an_nrrd_origin_is_the_first_voxels_centre() {
 }
 
 #[test]
+fn an_nrrd_header_as_editors_save_it() {
+    let text =
+        "NRRD0004\ntype:\tshort\ndimension: 1\nsizes: 2\nDICOM:0010:=A\nencoding: text\n\n1\t2";
+    let utf16: Vec<u8> = format!("\u{feff}{text}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    assert_eq!(numbers(&load(utf16, Format::Nrrd).fields[0]), [1.0, 2.0]);
+
+    let kept = b"\n# \xb3\xf4\xc0\xcc\nDICOM:0010:=A\n";
+    let (start, end) = text.split_once("\nDICOM:0010:=A\n").unwrap();
+    let mut document = load(
+        [start.as_bytes(), kept, end.as_bytes()].concat(),
+        Format::Nrrd,
+    );
+    document.set(
+        document.fields[0]
+            .with_grid(Grid::flat(1, 1, 1), floats(&[1], &[7.0]))
+            .unwrap(),
+    );
+    assert!(
+        save(&document, Format::Nrrd)
+            .0
+            .windows(kept.len())
+            .any(|bytes| bytes == kept)
+    );
+
+    assert!(refusal(text.replace('\n', "\r"), Format::Nrrd).contains("LF or CRLF"));
+    let too_long = load(text.replace("text", "raw") + "1234", Format::Nrrd);
+    assert!(too_long.warnings[0].starts_with("more data follows"));
+}
+
+#[test]
 fn details_are_plain_json() {
     let document = Document::new([
         Field::new("mean", Class::Detail, floats(&[1], &[0.1])),
@@ -107,32 +140,6 @@ fn details_are_plain_json() {
         "{\n  \"mean\": 0.1,\n  \"centre\": [1.0,null]\n}\n"
     );
     assert_eq!(warnings.len(), 1);
-}
-
-#[test]
-fn csv_as_spreadsheets_save_it() {
-    for text in [
-        "a,b\n1.5,2\n3,4",
-        "\u{feff}sep=;\r\na;b;\r\n1,5;2;\r\n;;\r\n3;4;\r\n",
-        "# note\n\"a\"\tb\n 1.5\t2\n\n3e0\t4\n",
-    ] {
-        assert_eq!(
-            attribute(&load(text, Format::Csv), Class::Detail, "a"),
-            [1.5, 3.0],
-            "{text}"
-        );
-    }
-    assert_eq!(
-        load("1,2,3\n4,5,6\n", Format::Csv).fields[0]
-            .array()
-            .unwrap()
-            .shape(),
-        [2, 3]
-    );
-    assert_eq!(
-        refusal("a\n1\noops\n", Format::Csv),
-        "line 3: `oops` is not a number"
-    );
 }
 
 #[test]

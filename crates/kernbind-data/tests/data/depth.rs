@@ -37,8 +37,6 @@ fn results_return_to_the_depth_of_their_source() {
         [0.0, 0.2, 1.0]
     );
     let result = picture
-        .emptied()
-        .unwrap()
         .with_values(floats(&[3], &[-0.5, 0.5, 2.0]))
         .unwrap();
 

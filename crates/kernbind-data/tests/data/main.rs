@@ -10,4 +10,5 @@ mod outputs;
 mod pictures;
 mod previews;
 mod round_trip;
+mod tables;
 mod topology;

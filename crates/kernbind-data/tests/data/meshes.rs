@@ -1,6 +1,6 @@
 //! OBJ and PLY as people have them.
 
-use kernbind_data::{Class, Document, Field, Format};
+use kernbind_data::{Class, Document, Field, Format, describe};
 
 use crate::fixtures::{attribute, floats, load, refusal, save, through};
 
@@ -99,12 +99,42 @@ fn legacy_names_and_comments_survive() {
 }
 
 #[test]
+fn points_without_a_colour_gain_none() {
+    let source = "v 0.0 0.0 0.0 1.0 0.0 0.0\nv 1.0 0.0 0.0\nv 2.0 0.0 0.0 0.0 1.0 0.0 0.5\n";
+    assert_eq!(text(&load(source, Format::Obj), Format::Obj), source);
+}
+
+#[test]
 fn a_survey_keeps_its_centimetres() {
     let document = load("v 6301612.21 0 0\nv 6301613.22 1 0\n", Format::Obj);
     assert_eq!(
         attribute(&through(&document, Format::Ply), Class::Point, "P")[3],
         6_301_613.22
     );
+    assert!(describe(&document).contains("#bind point P double3"));
+}
+
+#[test]
+fn groups_too_many_for_memory_are_still_written_back() {
+    let parts: String = (0..33_000)
+        .map(|part| format!("g part{part}\nf 1 1 1\n"))
+        .collect();
+    let source = format!("v 0.0 0.0 0.0\n{parts}");
+    let document = load(&source, Format::Obj);
+    assert!(document.fields.len() == 1 && document.warnings[0].contains("too many"));
+    assert!(text(&document, Format::Obj) == source);
+    assert!(save(&document, Format::Ply).1[0].ends_with("groups"));
+}
+
+#[test]
+fn names_that_houdini_forbids_stay_distinct() {
+    let document = load(
+        "v 0 0 0\ng wall.1\nf 1 1 1\ng wall_1\nf 1 1 1\n",
+        Format::Obj,
+    );
+    let read = through(&document, Format::Bgeo);
+    assert_eq!(attribute(&read, Class::Prim, "group:wall_1"), [0.0, 1.0]);
+    assert_eq!(attribute(&read, Class::Prim, "group:wall_1_1"), [1.0, 0.0]);
 }
 
 #[test]
@@ -155,7 +185,7 @@ fn mistakes_name_their_line() {
     assert!(refusal("v 0 0 0\nf 0 1 1\n", Format::Obj).ends_with("OBJ counts from 1"));
     assert!(refusal("v 0 0 0\nf 1 1 9\n", Format::Obj).contains("only 1 points"));
     assert!(refusal("v 0 0 0\nv\u{a0}1 1 1\n", Format::Obj).contains("plain spaces"));
-    assert!(refusal("<html>", Format::Obj).starts_with("this is not a Wavefront OBJ"));
+    assert!(refusal("solid cube", Format::Obj).starts_with("this is not a Wavefront OBJ"));
     assert!(
         refusal(PLY.replace("vertex 3", "vertex 4"), Format::Ply)
             .starts_with("line 20: there are too few numbers")

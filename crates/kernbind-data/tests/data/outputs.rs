@@ -98,6 +98,22 @@ fn links_are_followed_and_permissions_kept() {
     );
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn an_output_that_cannot_be_named_takes_the_others_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let [old, new, inner] = ["old", "new", "inner"].map(|name| folder.path().join(name));
+    fs::write(&old, "before").unwrap();
+    fs::create_dir(&inner).unwrap();
+    let files = [&old, &new, &inner.join("lost")].map(|path| PendingFile::create(path).unwrap());
+    if fs::remove_dir(&inner).is_err() {
+        return eprintln!("skipped: this file system has no nameless files");
+    }
+    assert!(PendingFile::commit_all(files).is_err());
+    assert_eq!(names(folder.path()), ["old"]);
+    assert_eq!(fs::read(&old).unwrap(), b"before");
+}
+
 #[test]
 fn bad_outputs_are_found_early() {
     let folder = tempfile::tempdir().unwrap();

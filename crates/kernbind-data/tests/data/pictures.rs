@@ -2,17 +2,19 @@
 
 use std::io::Cursor;
 
+use jpeg_encoder::ColorType;
 use kernbind_data::{Class, Document, Format, Grid, ReadOptions, read_bytes};
+use kernbind_types::Scalar;
 use tiff::decoder::Decoder;
-use tiff::encoder::{DirectoryEncoder, TiffEncoder, TiffKindStandard};
+use tiff::encoder::{DirectoryEncoder, Rational, TiffEncoder, TiffKindStandard};
 use tiff::tags::Tag;
 
-use crate::fixtures::{attribute, floats, load, numbers, refusal, save, through};
+use crate::fixtures::{attribute, floats, load, numbers, random_grid, refusal, save, through};
 
 type Directory<'a, 'b> = DirectoryEncoder<'a, &'b mut Cursor<Vec<u8>>, TiffKindStandard>;
 
 /// A grey TIFF of one strip, unless `change` says otherwise.
-fn tiff(
+pub fn tiff(
     [width, height, bits]: [u16; 3],
     strip: &[u8],
     change: impl FnOnce(&mut Directory),
@@ -186,6 +188,52 @@ fn a_turned_picture_is_read_upright_and_turned_only_once() {
             .icc_profile
             .as_deref(),
         Some(&profile[..])
+    );
+}
+
+#[test]
+fn a_jpeg_made_in_strips_has_the_pixels_of_one_made_whole() {
+    // More than eight strips, so that the numbers of the restart markers come round.
+    for (width, height, color) in [
+        (4099, 1161, ColorType::Luma),
+        (3, 65_535, ColorType::Rgb),
+        (2051, 261, ColorType::Rgb),
+    ] {
+        let grid = Grid::flat(
+            width.into(),
+            height.into(),
+            if color == ColorType::Luma { 1 } else { 3 },
+        );
+        let mut field = random_grid(&mut fastrand::Rng::with_seed(0), Scalar::U8, grid);
+        field.normalized = true;
+        let mut whole = Vec::new();
+        let mut encoder = jpeg_encoder::Encoder::new(&mut whole, 95);
+        encoder.set_sampling_factor(jpeg_encoder::SamplingFactor::R_4_4_4);
+        encoder
+            .encode(field.numbers().unwrap().bytes(), width, height, color)
+            .unwrap();
+        let joined = through(&Document::new([field]), Format::Jpeg);
+        assert!(joined.warnings.is_empty());
+        assert_eq!(
+            joined.fields[0].values,
+            load(whole, Format::Jpeg).fields[0].values
+        );
+    }
+}
+
+#[test]
+fn ycbcr_in_studio_range() {
+    let bytes = tiff([2, 1, 8], &[16, 128, 128, 235, 128, 128], |tags| {
+        tags.write_tag(Tag::PhotometricInterpretation, 6_u16)
+            .unwrap();
+        tags.write_tag(Tag::SamplesPerPixel, 3_u16).unwrap();
+        tags.write_tag(Tag::ChromaSubsampling, [1_u16, 1]).unwrap();
+        let ends = [16, 235, 128, 240, 128, 240].map(|n| Rational { n, d: 1 });
+        tags.write_tag(Tag::Unknown(532), &ends[..]).unwrap();
+    });
+    assert_eq!(
+        numbers(&load(bytes, Format::Tiff).fields[0]),
+        [0.0, 0.0, 0.0, 255.0, 255.0, 255.0]
     );
 }
 

@@ -1,6 +1,6 @@
 //! Reading EXR: channels are gathered into fields by their names.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use exr::block::reader::ChunksReader;
@@ -49,7 +49,7 @@ pub fn read(input: &mut dyn Input) -> Result<Document> {
     let sizes = layers
         .iter()
         .map(|layer| Array::byte_size(layer.scalar, &layer.grid.shape()));
-    limits::check_unpacked(sizes.sum::<Result<usize>>()?, length)?;
+    limits::Growth::PICTURE.check(sizes.sum::<Result<usize>>()?, length)?;
 
     let arrays = layers
         .iter()
@@ -110,7 +110,7 @@ pub fn read(input: &mut dyn Input) -> Result<Document> {
         ));
     }
 
-    let mut document = Document::default();
+    let (mut document, mut taken) = (Document::default(), HashSet::new());
     for (
         Layer {
             mut name,
@@ -122,8 +122,8 @@ pub fn read(input: &mut dyn Input) -> Result<Document> {
         array,
     ) in layers.into_iter().zip(arrays)
     {
-        while document.field(crate::Class::Grid, &name).is_some() {
-            name.push('_');
+        while !taken.insert(name.clone()) {
+            name = format!("{name}_{part}");
         }
         let header = headers[part].clone();
         let channels: Vec<_> = channels
@@ -158,6 +158,7 @@ fn find_layers(header: &Header, part: usize, several_parts: bool) -> Vec<Layer> 
     let has = |name: &str| names.iter().any(|known| known == name);
     let main = match (has("R") || has("G") || has("B"), has("X")) {
         (true, _) => ["R", "G", "B", "A"],
+        _ if has("r") && has("g") && has("b") => ["r", "g", "b", "a"],
         (_, true) => ["X", "Y", "Z", "W"],
         _ => ["Y", "A", "Y", "A"],
     };

@@ -14,8 +14,9 @@ use exr::meta::header::Header;
 
 use super::{TYPES, Tags};
 use crate::formats::FormatTags;
-use crate::write::{Output, Writing};
-use crate::{Array, Class, Document, Error, Field, Format, Result, depth, picture, strided};
+use crate::write::Output;
+use crate::writing::Writing;
+use crate::{Array, Class, Document, Error, Field, Format, Result, depth, picture, range, strided};
 
 /// Layers of one size.
 struct Part {
@@ -34,7 +35,7 @@ struct Channel {
 }
 
 pub fn write(output: &mut dyn Output, document: &Document, writing: &mut Writing) -> Result<()> {
-    let has_mask = document.unnamed().and_then(depth::source_mask).is_some();
+    let has_mask = document.unnamed().and_then(range::source_mask).is_some();
     let fits = |field: &&Field| picture::flat_grid(field, usize::MAX, Format::Exr).is_ok();
     let (fields, others): (Vec<&Field>, Vec<&Field>) = document
         .fields

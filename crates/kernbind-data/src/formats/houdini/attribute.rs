@@ -4,7 +4,7 @@ use kernbind_types::Scalar;
 
 use super::{Budget, check_length, string};
 use crate::formats::tree::{self, Node, list};
-use crate::write::Writing;
+use crate::writing::Writing;
 use crate::{Array, Class, Error, Field, Format, Result, Values, depth, limits, strided};
 
 const STORAGE: [(Scalar, &str); 8] = [
@@ -235,7 +235,7 @@ pub fn write(
             "type",
             kind,
             "name",
-            super::write::identifier(&field.name, writing).as_str(),
+            field.name.as_str(),
             "options",
             options(&field.name, width)
         ],

@@ -4,7 +4,7 @@ use kernbind_types::Scalar;
 
 use super::{Budget, check_length};
 use crate::formats::tree::{Node, list};
-use crate::{Array, Error, Result};
+use crate::{Array, Class, Error, Field, Result};
 
 /// Which of `count` elements `selection` picks.
 pub fn read(selection: &Node, count: usize, budget: &mut Budget) -> Result<Array> {
@@ -36,6 +36,12 @@ pub fn read(selection: &Node, count: usize, budget: &mut Budget) -> Result<Array
             .for_each(|(flag, stored)| *flag = (stored != 0).into());
     }
     Ok(members)
+}
+
+/// The field, its group's name and its values, if it is written as a group.
+pub fn as_group(field: &Field) -> Option<(&Field, &str, &Array)> {
+    let is_group = field.class != Class::Detail && field.tuple_size() == 1;
+    Some((field, field.group().filter(|_| is_group)?, field.array()?))
 }
 
 /// The selection of the elements whose value is not 0, in their `old` order if they are the same.

@@ -2,6 +2,7 @@
 
 mod attribute;
 mod group;
+mod names;
 mod primitive;
 mod read;
 mod volume;
@@ -79,9 +80,7 @@ struct Budget {
 impl Budget {
     fn allocate(&mut self, scalar: kernbind_types::Scalar, shape: &[usize]) -> Result<Array> {
         self.spent = self.spent.saturating_add(Array::byte_size(scalar, shape)?);
-        if self.spent as u64 > limits::SPARSE_BYTES {
-            limits::check_unpacked(self.spent, self.file_bytes)?;
-        }
+        limits::Growth::CONSTANTS.check(self.spent, self.file_bytes)?;
         Array::zeroed(scalar, shape)
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{check_length, halves, string};
 use crate::formats::tree::{Node, list};
+use crate::limits::Growth;
 use crate::{Array, Error, Result, Topology};
 
 /// A primitive that is not a polygon.
@@ -26,7 +27,8 @@ pub struct Primitives {
 }
 
 impl Primitives {
-    pub fn read(entries: &[Node], prims: usize, vertices: usize) -> Result<Self> {
+    pub fn read(entries: &[Node], prims: usize, vertices: usize, file_bytes: u64) -> Result<Self> {
+        let mut repeated = 0_usize;
         let mut list = Self {
             offsets: vec![0],
             most: [prims, vertices],
@@ -43,6 +45,15 @@ impl Primitives {
                         header.require("varyingfields")?.items(),
                     );
                     let uniform = header.get("uniformfields").map_or(&[][..], Node::items);
+                    // Each primitive gets its own copy of what the run says once.
+                    let each = kind.len()
+                        + varying
+                            .iter()
+                            .chain(uniform)
+                            .map(Node::weight)
+                            .sum::<usize>();
+                    repeated = repeated.saturating_add(each.saturating_mul(body.items().len()));
+                    Growth::PLAIN.check(repeated, file_bytes)?;
                     for values in body.items() {
                         let own = varying
                             .iter()

@@ -91,6 +91,19 @@ pub fn read(input: &mut dyn Input, format: Format) -> Result<Document> {
             })?;
         }
     }
+    let mut taken = HashSet::new();
+    if let Some(field) = reader
+        .document
+        .fields
+        .iter()
+        .find(|field| !taken.insert((field.class, &field.name)))
+    {
+        return Err(Error::damaged(format!(
+            "the {} attribute {} comes twice",
+            field.class,
+            field.label()
+        )));
+    }
     if reader.document.count(Class::Point) > Some(0)
         && reader.document.field(Class::Point, "P").is_none()
     {
@@ -132,6 +145,7 @@ impl Reader {
             root.get("primitives").map_or(&[][..], Node::items),
             prims,
             points.len(),
+            self.budget.file_bytes,
         )?;
         let point = |&vertex: &usize| {
             points

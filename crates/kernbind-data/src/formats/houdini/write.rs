@@ -5,11 +5,12 @@ use std::io::Write;
 
 use kernbind_types::Scalar;
 
+use super::group::as_group;
 use super::primitive::{self, Record};
-use super::{CLASSES, Remainder, attribute, group, volume};
+use super::{CLASSES, Remainder, attribute, group, names, volume};
 use crate::formats::tree::{self, Node, list};
 use crate::mesh::Mesh;
-use crate::write::Writing;
+use crate::writing::Writing;
 use crate::{
     Array, Class, Document, Error, Field, Format, Grid, Result, Topology, Transform, Values,
     formats, picture, strided,
@@ -52,6 +53,7 @@ pub fn write(output: &mut dyn Write, document: &Document, writing: &mut Writing)
         ));
     }
     mesh.positions()?;
+    names::make_legal(&mut mesh.fields, writing);
     let old_prims = mesh.topology.prims();
     let mut records = source.primitives.clone();
     let mut shared = place_volumes(&mut mesh, &mut records, source, writing)?;
@@ -103,10 +105,7 @@ pub fn write(output: &mut dyn Write, document: &Document, writing: &mut Writing)
         {
             let selection =
                 group::write(members, source.ordered.get(&(*class, field.name.clone())))?;
-            groups.push(list![
-                list!["name", identifier(name, writing).as_str()],
-                list!["selection", selection]
-            ]);
+            groups.push(list![list!["name", name], list!["selection", selection]]);
         }
         entries.extend((!groups.is_empty()).then(|| (*key, groups.into())));
     }
@@ -140,32 +139,6 @@ fn info(old: Option<&Node>) -> Node {
             .collect(),
     )
     .with("software", Some("kernbind".into()))
-}
-
-fn as_group(field: &Field) -> Option<(&Field, &str, &Array)> {
-    let is_group = field.class != Class::Detail && field.tuple_size() == 1;
-    Some((field, field.group().filter(|_| is_group)?, field.array()?))
-}
-
-/// `name` as Houdini allows it for attributes and groups.
-pub fn identifier(name: &str, writing: &mut Writing) -> String {
-    let mut allowed = String::new();
-    for letter in name.chars() {
-        match letter {
-            _ if letter.is_ascii_alphanumeric() => allowed.push(letter),
-            _ if letter.is_ascii() => allowed.push('_'),
-            _ => allowed += &format!("u{:x}", u32::from(letter)),
-        }
-    }
-    if !allowed.starts_with(|letter: char| !letter.is_ascii_digit()) {
-        allowed.insert(0, '_');
-    }
-    if allowed != name {
-        writing.warn(
-            "names are changed to letters, digits and underscores, as Houdini requires".to_owned(),
-        );
-    }
-    allowed
 }
 
 fn write_attributes(

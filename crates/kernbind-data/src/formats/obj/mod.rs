@@ -1,6 +1,7 @@
 //! Wavefront OBJ. Points keep their order and are never split; texture coordinates and normals
 //! keep their own tables.
 
+mod labels;
 mod read;
 mod write;
 
@@ -19,9 +20,13 @@ pub struct Remainder {
     fields: Vec<Field>,
     /// The positions with all their digits.
     positions: Array,
+    /// How many numbers followed each position. Blender gives colours only to some objects.
+    extra_counts: Vec<u8>,
     /// The `vt` and the `vn` lines.
     tables: [Table; 2],
     statements: Vec<Statement>,
+    /// Whether the groups were too many to become fields.
+    has_unread_groups: bool,
 }
 
 /// Tuples, and which of them each vertex uses.
@@ -60,6 +65,11 @@ impl Remainder {
                 .iter()
                 .any(|statement| statement.is(keyword))
         });
-        present.map(|(_, what)| (*what).to_owned()).collect()
+        let groups = self.has_unread_groups.then_some("groups");
+        present
+            .map(|&(_, what)| what)
+            .chain(groups)
+            .map(str::to_owned)
+            .collect()
     }
 }

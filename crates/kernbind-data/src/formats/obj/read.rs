@@ -1,17 +1,15 @@
 //! Reading OBJ.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
-use std::ops::Range;
 
 use kernbind_types::Scalar;
 
-use super::{LABELS, Remainder, Statement, Table};
+use super::labels::{groups, labels};
+use super::{Remainder, Statement, Table};
 use crate::read::Input;
 use crate::text::{self, Lines};
 use crate::{
-    Array, Class, Document, Error, Field, Format, Result, Topology, Values, formats, limits,
-    strided,
+    Array, Class, Document, Error, Field, Format, Result, Topology, formats, limits, strided,
 };
 
 /// The other statements of the format, which are kept without being understood.
@@ -25,6 +23,7 @@ struct Parser {
     colors: Vec<[f32; 4]>,
     has_alpha: bool,
     weights: Vec<f32>,
+    extra_counts: Vec<u8>,
     /// Three numbers for each `vt`, and for each `vn`.
     tables: [Vec<f64>; 2],
     uv_width: usize,
@@ -46,11 +45,14 @@ pub fn read(input: &mut dyn Input) -> Result<Document> {
     let mut lines = Lines::new(&bytes);
     while let Some(line) = lines.next() {
         let mut line = Cow::Borrowed(line);
-        while is_continued(&line) {
+        let mut continued = is_continued(&line);
+        while continued {
+            let more = lines.next().unwrap_or_default();
             let joined = line.to_mut();
             joined.pop();
             joined.push(b' ');
-            joined.extend(lines.next().unwrap_or_default());
+            joined.extend(more);
+            continued = more.ends_with(b"\\") && !more.contains(&b'#');
         }
         parser
             .read_line(&line, lines.number)
@@ -123,6 +125,7 @@ impl Parser {
         )?;
         let point = self.positions.len() / 3;
         self.positions.extend(&numbers[..3]);
+        self.extra_counts.push(count as u8 - 3);
         let [.., a, b, c, d] = numbers.map(|number| number as f32);
         if count == 4 {
             self.weights.resize(point, 1.0);
@@ -186,7 +189,11 @@ impl Parser {
         let mut fields = vec![Field::new(
             "P",
             Class::Point,
-            positions.convert(position_type(&positions)?)?,
+            positions.convert(if positions.needs_doubles() {
+                Scalar::F64
+            } else {
+                Scalar::F32
+            })?,
         )];
         if !self.colors.is_empty() {
             self.colors.resize(points, [1.0; 4]);
@@ -233,7 +240,14 @@ impl Parser {
             fields.push(Field::new("uv", Class::Vertex, uvs.select(&uvs.indices)?));
         }
         fields.extend(labels(&self.statements, prims)?);
-        fields.extend(groups(&self.statements, prims)?);
+        let groups = groups(&self.statements, prims)?;
+        let has_unread_groups = groups.is_none();
+        if has_unread_groups {
+            document
+                .warnings
+                .push("its groups are kept, but are too many for kernels to read".to_owned());
+        }
+        fields.extend(groups.into_iter().flatten());
 
         document.fields = fields
             .into_iter()
@@ -245,8 +259,10 @@ impl Parser {
             topology,
             fields,
             positions,
+            extra_counts: self.extra_counts,
             tables: [uvs, normals],
             statements: self.statements,
+            has_unread_groups,
         };
         document.remainder = formats::Remainder::Obj(remainder).into();
         Ok(document)
@@ -283,26 +299,6 @@ fn numbers<'a>(
         )));
     }
     Ok((numbers, count))
-}
-
-/// Floats, unless the model is so far from the origin that they would lose its detail, as a
-/// survey in map coordinates is.
-fn position_type(positions: &Array) -> Result<Scalar> {
-    let (mut low, mut high, mut error) = ([f64::INFINITY; 3], [f64::NEG_INFINITY; 3], 0.0_f64);
-    for position in positions.as_slice::<f64>()?.as_chunks::<3>().0 {
-        for (axis, &value) in position.iter().enumerate() {
-            (low[axis], high[axis]) = (low[axis].min(value), high[axis].max(value));
-            error = error.max((f64::from(value as f32) - value).abs());
-        }
-    }
-    let extent = (0..3)
-        .map(|axis| high[axis] - low[axis])
-        .fold(0.0, f64::max);
-    Ok(if extent > 0.0 && error > extent * 1e-5 {
-        Scalar::F64
-    } else {
-        Scalar::F32
-    })
 }
 
 impl Table {
@@ -362,69 +358,4 @@ impl Table {
             picks.iter().map(|&pick| pick as usize),
         )
     }
-}
-
-/// What follows `keyword` in each such statement, and the primitives that it applies to.
-fn spans<'a>(
-    statements: &'a [Statement],
-    keyword: &str,
-    prims: usize,
-) -> Vec<(&'a [u8], Range<usize>)> {
-    let chosen: Vec<&Statement> = statements
-        .iter()
-        .filter(|statement| statement.is(keyword))
-        .collect();
-    let ends = chosen.iter().skip(1).map(|next| next.prims).chain([prims]);
-    chosen
-        .iter()
-        .zip(ends)
-        .map(|(statement, end)| {
-            (
-                statement.text[keyword.len()..].trim_ascii(),
-                statement.prims..end,
-            )
-        })
-        .collect()
-}
-
-fn labels(statements: &[Statement], prims: usize) -> Result<Vec<Field>> {
-    let mut fields = Vec::new();
-    for (keyword, name) in LABELS {
-        let spans = spans(statements, keyword, prims);
-        let names: Vec<String> = spans.iter().map(|(name, _)| text::name(name)).collect();
-        if prims > 0 && !spans.is_empty() {
-            let mut picks = vec![usize::MAX; prims];
-            spans
-                .into_iter()
-                .enumerate()
-                .for_each(|(index, (_, span))| picks[span].fill(index));
-            let strings = Values::from_strings(
-                names
-                    .iter()
-                    .map(|name| Some(name.as_str()).filter(|name| !name.is_empty())),
-            )?;
-            fields.push(Field::new(name, Class::Prim, strings.select(&picks)?));
-        }
-    }
-    Ok(fields)
-}
-
-fn groups(statements: &[Statement], prims: usize) -> Result<Vec<Field>> {
-    let (mut known, mut fields) = (HashMap::new(), Vec::new());
-    for (names, span) in spans(statements, "g", prims)
-        .into_iter()
-        .filter(|(_, span)| !span.is_empty())
-    {
-        for name in text::data_words(names) {
-            let index = *known.entry(name).or_insert(fields.len());
-            if index == fields.len() {
-                limits::check_count(index + 1, limits::FIELDS, "groups")?;
-                fields.push((name, Array::zeroed(Scalar::U8, &[prims])?));
-            }
-            fields[index].1.bytes_mut()?[span.clone()].fill(1);
-        }
-    }
-    let field =
-        |(name, members)| Field::new(format!("group:{}", text::name(name)), Class::Prim, members);
-    Ok(fields.into_iter().map(field).collect())
 }

@@ -1,5 +1,6 @@
 //! Writing OBJ.
 
+use std::collections::HashMap;
 use std::io::Write;
 use std::ops::Range;
 
@@ -7,7 +8,7 @@ use kernbind_types::Scalar;
 
 use super::{LABELS, Remainder, Table};
 use crate::mesh::Mesh;
-use crate::write::Writing;
+use crate::writing::Writing;
 use crate::{Array, Class, Document, Field, Result, Topology, Values, formats, text};
 
 pub fn write(output: &mut dyn Write, document: &Document, writing: &mut Writing) -> Result<()> {
@@ -47,6 +48,8 @@ struct Writer<'a> {
     exact: Option<&'a [f64]>,
     /// What follows the position on each `v` line.
     extras: Vec<Array>,
+    /// How many of those numbers each point had in the source, if none has changed.
+    extra_counts: Option<&'a [u8]>,
     tables: [Option<Table>; 2],
     /// The `o`, `usemtl` and `g` statements that cannot be copied from the source.
     labels: Vec<(&'static str, Values)>,
@@ -68,12 +71,13 @@ impl<'a> Writer<'a> {
             topology,
             mut fields,
         } = mesh;
-        let is_same = |field: &Field| {
-            let same = |old: &Field| {
-                (old.class, &old.name) == (field.class, &field.name) && old.values == field.values
-            };
-            source.is_some_and(|source| source.fields.iter().any(same))
-        };
+        let old_values: HashMap<(Class, &String), &Values> = source
+            .iter()
+            .flat_map(|source| &source.fields)
+            .map(|old| ((old.class, &old.name), &old.values))
+            .collect();
+        let is_same =
+            |field: &Field| old_values.get(&(field.class, &field.name)) == Some(&&field.values);
         // What has changed comes first, so that a new point `N` wins over the old vertex one.
         fields.sort_by_cached_key(is_same);
         let mut take = |classes: &[Class], name: &str, widths: Range<usize>| {
@@ -96,6 +100,9 @@ impl<'a> Writer<'a> {
             Some(color) => [Some(color), None],
             None => [take(&[Class::Point], "Pw", 1..2), None],
         };
+        let extra_counts = source
+            .filter(|_| extras.iter().flatten().all(is_same))
+            .map(|source| &source.extra_counts[..]);
         let extras = extras.iter().flatten().map(floats).collect::<Result<_>>()?;
 
         let mut tables = [None, None];
@@ -138,6 +145,9 @@ impl<'a> Writer<'a> {
             source.fields.iter().filter(|field| is_group(field)).count()
         });
         let changed = groups.len() != old_groups || !groups.iter().all(is_same);
+        if changed && source.is_some_and(|source| source.has_unread_groups) {
+            writing.warn("the new groups replace the many old ones".to_owned());
+        }
         let members = |field: &Field| {
             Ok((
                 text::one_word(field.group().unwrap_or_default()),
@@ -157,6 +167,7 @@ impl<'a> Writer<'a> {
                 .map(|source| source.positions.as_slice())
                 .transpose()?,
             extras,
+            extra_counts,
             tables,
             labels,
             groups,
@@ -190,9 +201,16 @@ impl<'a> Writer<'a> {
                 _ => text::push_number(&mut self.line, &self.positions, index),
             }
         }
-        self.extras
-            .iter()
-            .for_each(|extra| push_row(&mut self.line, extra, point));
+        let mut count = 0;
+        for extra in &self.extras {
+            count += extra.row_len();
+            if self
+                .extra_counts
+                .is_none_or(|counts| count <= counts[point].into())
+            {
+                push_row(&mut self.line, extra, point);
+            }
+        }
         self.end_line()
     }
 

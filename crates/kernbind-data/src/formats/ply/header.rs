@@ -124,6 +124,7 @@ fn read_line(line: &[u8], header: &mut Remainder) -> Result<()> {
                 )));
             }
             table.columns.push(column);
+            limits::check_count(table.columns.len(), limits::PROPERTIES, "properties")?;
         }
         _ => return Err(malformed()),
     }

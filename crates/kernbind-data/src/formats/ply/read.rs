@@ -1,5 +1,7 @@
 //! Reading PLY: from its properties to attributes.
 
+use std::collections::{HashMap, HashSet};
+
 use kernbind_types::Scalar;
 
 use super::table::{self, Column, Table};
@@ -79,7 +81,9 @@ pub fn read(input: &mut dyn Input) -> Result<Document> {
             topology = read_faces(&mut columns, points, &mut document.fields)?;
         }
         if class == Class::Point || table.rows > 0 {
-            read_attributes(columns, class, &tuples, &mut document.fields)?;
+            document
+                .fields
+                .extend(read_attributes(columns, class, &tuples)?);
         }
     }
     document.topology = Some(topology);
@@ -139,62 +143,59 @@ fn read_faces(
     Ok(topology)
 }
 
+/// A field for each tuple whose parts are all there, and for each other column, in the file's order.
 fn read_attributes(
-    mut columns: Vec<Column>,
+    columns: Vec<Column>,
     class: Class,
     tuples: &[(String, Vec<String>)],
-    fields: &mut Vec<Field>,
-) -> Result<()> {
-    while let Some(first) = columns.first() {
-        let plain = |name: &String| {
-            columns
-                .iter()
-                .find(|column| column.name == *name && column.list.is_none())
-        };
-        let tuple = tuples
-            .iter()
-            .filter(|(_, parts)| parts.contains(&first.name))
-            .find_map(|(name, parts)| {
-                let taken = plain(name).is_some()
-                    || fields
-                        .iter()
-                        .any(|field| field.class == class && field.name == *name);
-                let arrays: Option<Vec<_>> =
-                    parts.iter().map(|part| Some(&plain(part)?.items)).collect();
-                Some((name, parts, arrays.filter(|_| !taken)?))
-            });
-        let mut field = match tuple {
-            Some((name, parts, arrays)) => {
-                let field = Field::new(name, class, strided::interleave(&arrays)?);
-                let rest = columns.split_off(1).into_iter();
-                columns = rest
-                    .filter(|column| !parts.contains(&column.name))
-                    .collect();
-                field
-            }
-            None => match columns.remove(0) {
-                Column {
-                    name,
+) -> Result<Vec<Field>> {
+    let places: HashMap<&String, usize> =
+        columns.iter().map(|column| &column.name).zip(0..).collect();
+    let mut found: Vec<(&String, Vec<usize>)> = tuples
+        .iter()
+        .filter_map(|(name, parts)| {
+            let place = |part| {
+                places
+                    .get(part)
+                    .copied()
+                    .filter(|&place| columns[place].list.is_none())
+            };
+            Some((name, parts.iter().map(place).collect::<Option<_>>()?))
+        })
+        .collect();
+    found.sort_by_cached_key(|(_, members)| members.iter().min().copied());
+
+    let (mut fields, mut used, mut names) = (Vec::new(), HashSet::new(), HashSet::new());
+    for (name, members) in found {
+        let distinct: HashSet<usize> = members.iter().copied().collect();
+        if let Some(&first) = members.iter().min()
+            && distinct.len() == members.len()
+            && distinct.is_disjoint(&used)
+            && places.get(name).is_none_or(|place| used.contains(place))
+            && names.insert(name)
+        {
+            let parts: Vec<_> = members.iter().map(|&place| &columns[place].items).collect();
+            fields.push((first, Field::new(name, class, strided::interleave(&parts)?)));
+            used.extend(members);
+        }
+    }
+    for (place, Column { name, items, list }) in columns.into_iter().enumerate() {
+        if !used.contains(&place) {
+            let values = match list {
+                Some(list) => Values::List {
+                    offsets: list.offsets,
                     items,
-                    list: Some(list),
-                } => Field::new(
-                    name,
-                    class,
-                    Values::List {
-                        offsets: list.offsets,
-                        items,
-                    },
-                ),
-                Column {
-                    name,
-                    items,
-                    list: None,
-                } => Field::new(name, class, items),
-            },
-        };
+                },
+                None => items.into(),
+            };
+            fields.push((place, Field::new(name, class, values)));
+        }
+    }
+    fields.sort_by_key(|&(place, _)| place);
+    let finish = |(_, mut field): (usize, Field)| {
         field.normalized = matches!(field.name.as_str(), "Cd" | "alpha")
             && matches!(field.numbers()?.scalar(), Scalar::U8 | Scalar::U16);
-        fields.push(field.stored_in(Format::Ply));
-    }
-    Ok(())
+        Ok(field.stored_in(Format::Ply))
+    };
+    fields.into_iter().map(finish).collect()
 }

@@ -91,7 +91,7 @@ impl Table {
                     column.items.bytes_mut()?,
                     size,
                 );
-                endian.swap(column.items.bytes_mut()?, size);
+                column.items.reorder(endian)?;
                 offset += size;
             }
             *body = rest;
@@ -189,13 +189,7 @@ impl Table {
     }
 
     fn write_binary(&self, output: &mut dyn Write, endian: Endian) -> Result<()> {
-        let in_order = |mut array: Array| -> Result<Array> {
-            if endian != Endian::NATIVE {
-                let size = array.scalar().size();
-                endian.swap(array.bytes_mut()?, size);
-            }
-            Ok(array)
-        };
+        let in_order = |mut array: Array| array.reorder(endian).map(|()| array);
         // A list is two columns here: its lengths, then its items.
         let mut arrays = Vec::new();
         for column in &self.columns {

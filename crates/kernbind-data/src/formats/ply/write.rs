@@ -8,8 +8,10 @@ use super::table::{Column, List, Table};
 use super::{CORNER_NAMES, CORNER_UVS, Remainder, TUPLE_COMMENT, TUPLES, header};
 use crate::mesh::{Mesh, UV_NAMES};
 use crate::number::{Endian, bounds};
-use crate::write::Writing;
-use crate::{Array, Class, Document, Field, Format, Result, Values, depth, formats, strided, text};
+use crate::writing::Writing;
+use crate::{
+    Array, Class, Document, Field, Format, Result, Values, depth, formats, limits, strided, text,
+};
 
 pub fn write(output: &mut dyn Write, document: &Document, writing: &mut Writing) -> Result<()> {
     let mut mesh = Mesh::of(document)?;
@@ -130,6 +132,8 @@ impl Builder<'_> {
 
     fn add(&mut self, field: &Field) -> Result<()> {
         let width = field.tuple_size();
+        let columns = self.columns.len() + if field.array().is_some() { width } else { 1 };
+        limits::check_count(columns, limits::PROPERTIES, "properties")?;
         let name = text::one_word(&field.name);
         match &field.values {
             Values::Text { .. } => self.writing.leave_out(field.label()),

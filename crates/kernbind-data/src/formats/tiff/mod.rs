@@ -1,17 +1,24 @@
 //! TIFF and GeoTIFF, through the `tiff` crate. Pages of one size are the slices of a volume.
 
+mod color;
 mod georeference;
+mod page;
 mod read;
 mod write;
 
 use std::collections::BTreeMap;
 
+use kernbind_types::Scalar;
 pub use read::read;
-use tiff::TiffError;
-use tiff::tags::Type;
+use tiff::decoder::Decoder;
+use tiff::tags::{SampleFormat, Type};
+use tiff::{TiffError, TiffUnsupportedError};
 pub use write::write;
 
 use crate::Error;
+use crate::read::Input;
+
+type Reader<'a> = Decoder<&'a mut dyn Input>;
 
 const DESCRIPTION: u16 = 270;
 const COLOR_MAP: u16 = 320;
@@ -20,6 +27,8 @@ const PROFILE: u16 = 34675;
 const GDAL_METADATA: u16 = 42112;
 const GDAL_NO_DATA: u16 = 42113;
 
+/// Grey with white at zero.
+const INVERTED: u16 = 0;
 const GRAY: u16 = 1;
 const RGB: u16 = 2;
 const PALETTE: u16 = 3;
@@ -31,9 +40,34 @@ pub struct Tags {
     kept: BTreeMap<u16, (Type, Vec<u8>)>,
     photometric: u16,
     compressed: bool,
+    /// Whether the samples were inverted on reading, so that black is at zero.
+    inverted: bool,
+    /// Whether the file had a camera's data, which is not kept.
+    had_exif: bool,
 }
 
 impl Tags {
+    pub fn had_exif(&self) -> bool {
+        self.had_exif
+    }
+
+    /// Whether the file says that its last band is not alpha, as with near infrared.
+    pub fn ends_in_plain_band(&self) -> bool {
+        self.numbers::<u16>(EXTRA_SAMPLES, Type::SHORT).last() == Some(&0)
+    }
+
+    /// Drops a description in which tifffile, ImageJ or OME keeps the shape and type of the
+    /// samples. Those readers would believe it over the other tags.
+    fn forget_layout(&mut self) {
+        let text = self.text(DESCRIPTION).unwrap_or_default();
+        if ["\"shape\"", "shape=(", "ImageJ=", "<OME"]
+            .iter()
+            .any(|mark| text.contains(mark))
+        {
+            self.kept.remove(&DESCRIPTION);
+        }
+    }
+
     /// Whether a tag says something that stays true however the pixels are stored.
     fn is_kept(tag: u16) -> bool {
         let names_and_dates = matches!(tag, 269..=272 | 285 | 305 | 306 | 315 | 316 | 700 | 33432);
@@ -75,10 +109,35 @@ impl Tags {
     }
 }
 
+fn sample_format(scalar: Scalar) -> SampleFormat {
+    match scalar {
+        _ if scalar.is_float() => SampleFormat::IEEEFP,
+        _ if scalar.is_unsigned() => SampleFormat::Uint,
+        _ => SampleFormat::Int,
+    }
+}
+
 impl From<TiffError> for Error {
     fn from(error: TiffError) -> Self {
         match error {
             TiffError::IoError(error) => error.into(),
+            TiffError::UnsupportedError(TiffUnsupportedError::UnsupportedCompressionMethod(
+                method,
+            )) => {
+                let name = match method.to_u16() {
+                    2 | 3 => "Group 3 fax".to_owned(),
+                    6 => "old-style JPEG".to_owned(),
+                    34887 => "LERC".to_owned(),
+                    34925 => "LZMA".to_owned(),
+                    50000 => "Zstandard".to_owned(),
+                    50001 => "WebP".to_owned(),
+                    number => format!("type {number}"),
+                };
+                Self::unsupported(format!(
+                    "{name} compression is not supported; save the TIFF with Deflate or LZW, \
+                     for example by `gdal_translate -co COMPRESS=DEFLATE`"
+                ))
+            }
             TiffError::UnsupportedError(error) => Self::unsupported(format!(
                 "this kind of TIFF is not supported ({error}); save it as grey or RGB, with LZW, \
                  Deflate or no compression"

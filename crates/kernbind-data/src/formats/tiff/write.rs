@@ -1,5 +1,6 @@
 //! Writing TIFF: in strips, with Deflate if the source was compressed.
 
+use std::borrow::Cow;
 use std::io::Write;
 
 use flate2::Compression;
@@ -7,15 +8,18 @@ use flate2::write::ZlibEncoder;
 use kernbind_types::Scalar;
 use tiff::Directory;
 use tiff::encoder::{TiffEncoder, TiffKind};
-use tiff::tags::{SampleFormat, Tag, Type};
+use tiff::tags::{Tag, Type};
 
 use super::{
-    COLOR_MAP, DESCRIPTION, EXTRA_SAMPLES, GDAL_METADATA, GDAL_NO_DATA, GRAY, PALETTE, PROFILE,
-    RGB, Tags,
+    COLOR_MAP, DESCRIPTION, EXTRA_SAMPLES, GDAL_METADATA, GDAL_NO_DATA, GRAY, INVERTED, PALETTE,
+    PROFILE, RGB, Tags, color, sample_format,
 };
 use crate::formats::FormatTags;
-use crate::write::{Output, Writing};
-use crate::{Array, Class, Document, Error, Field, Grid, Result, depth, limits, picture};
+use crate::write::Output;
+use crate::writing::Writing;
+use crate::{
+    Array, Class, Document, Error, Field, Grid, Result, depth, limits, parallel, picture, range,
+};
 
 const STRIP_BYTES: usize = 1 << 18;
 /// From this size on, 32-bit offsets might not reach the end of the file.
@@ -44,7 +48,7 @@ pub fn write(output: &mut dyn Output, document: &Document, writing: &mut Writing
     let valid = document
         .field(Class::Grid, "valid")
         .filter(|valid| {
-            depth::source_mask(&field).is_some()
+            range::source_mask(&field).is_some()
                 && valid.grid
                     == Some(Grid {
                         channels: 1,
@@ -53,8 +57,11 @@ pub fn write(output: &mut dyn Output, document: &Document, writing: &mut Writing
         })
         .map(|valid| valid.numbers_as(Scalar::U8))
         .transpose()?;
-    let stored = depth::store(&field, valid.as_ref(), &Scalar::ALL, writing)?;
+    let mut stored = depth::store(&field, valid.as_ref(), &Scalar::ALL, writing)?;
     let tags = update_tags(&field, grid, &stored, writing);
+    if tags.photometric == INVERTED && tags.inverted {
+        color::invert(&mut stored.array, grid.channels)?;
+    }
     if stored.array.bytes().len() as u64 >= BIG_BYTES {
         write_pages(TiffEncoder::new_big(output)?, grid, &stored.array, &tags)
     } else {
@@ -78,7 +85,9 @@ fn update_tags(field: &Field, grid: Grid, stored: &depth::Stored, writing: &mut 
         == 3 << (8 * stored.array.scalar().size().min(4));
     tags.photometric = match tags.photometric {
         PALETTE if same_type && same_bands && whole_palette => PALETTE,
-        GRAY if same_bands => GRAY,
+        INVERTED if same_type && same_bands => INVERTED,
+        GRAY | INVERTED if same_bands => GRAY,
+        RGB if same_bands => RGB,
         _ if matches!(grid.channels, 3 | 4) => RGB,
         _ => GRAY,
     };
@@ -86,17 +95,17 @@ fn update_tags(field: &Field, grid: Grid, stored: &depth::Stored, writing: &mut 
         tags.kept.remove(&COLOR_MAP);
     }
     let extra = grid.channels - if tags.photometric == RGB { 3 } else { 1 };
-    if !same_bands || tags.numbers::<u16>(EXTRA_SAMPLES, Type::SHORT).len() != extra {
-        let meaning = if depth::alpha_channel(field).is_some() && extra == 1 {
+    // OpenCV leaves its alpha unmarked, and would multiply the colours by one that is marked.
+    if !same_bands {
+        let meaning = if range::alpha_channel(field).is_some() && extra == 1 {
             UNASSOCIATED_ALPHA
         } else {
             0
         };
         tags.set_numbers(EXTRA_SAMPLES, Type::SHORT, &vec![meaning; extra]);
     }
-    if old_grid != Some(grid) {
-        // tifffile and ImageJ keep the shape here.
-        tags.kept.remove(&DESCRIPTION);
+    if old_grid != Some(grid) || !same_type {
+        tags.forget_layout();
     }
     if let Some(metadata) = tags.text(GDAL_METADATA) {
         let current = |line: &&str| {
@@ -137,23 +146,30 @@ fn write_pages<K: TiffKind>(
     array: &Array,
     tags: &Tags,
 ) -> Result<()> {
-    let ([width, height, _], scalar) = (grid.size, array.scalar());
+    let ([width, height, depth], scalar) = (grid.size, array.scalar());
     let row_bytes = width * grid.channels * scalar.size();
     let strip_rows = (STRIP_BYTES / row_bytes).clamp(1, height);
-    for (index, page) in array.bytes().chunks(height * row_bytes).enumerate() {
+    let strips: Vec<&[u8]> = array
+        .bytes()
+        .chunks(height * row_bytes)
+        .flat_map(|page| page.chunks(strip_rows * row_bytes))
+        .collect();
+    let mut strips = match tags.compressed {
+        true => parallel::map(strips.into_iter(), pack)
+            .into_iter()
+            .collect::<Result<_>>()?,
+        false => strips.into_iter().map(Cow::from).collect::<Vec<_>>(),
+    };
+    let (mut offsets, mut sizes) = (Vec::new(), Vec::new());
+    let each_page = height.div_ceil(strip_rows);
+    for index in 0..depth {
         let mut directory = encoder.image_directory()?;
-        let (mut offsets, mut sizes) = (Vec::new(), Vec::new());
-        for mut strip in page.chunks(strip_rows * row_bytes) {
-            let packed;
-            if tags.compressed {
-                let mut packer = ZlibEncoder::new(Vec::new(), Compression::fast());
-                packer.write_all(strip)?;
-                packed = packer.finish()?;
-                strip = &packed;
-            }
-            offsets.push(K::convert_offset(directory.write_data(strip)?)?);
+        // The first page writes the strips of all, since ImageJ reads a stack as one run of bytes.
+        for strip in strips.drain(..) {
+            offsets.push(K::convert_offset(directory.write_data(&*strip)?)?);
             sizes.push(K::convert_offset(strip.len() as u64)?);
         }
+        let own = index * each_page..(index + 1) * each_page;
         directory.write_tag(Tag::ImageWidth, width as u32)?;
         directory.write_tag(Tag::ImageLength, height as u32)?;
         directory.write_tag(Tag::SamplesPerPixel, grid.channels as u16)?;
@@ -169,8 +185,8 @@ fn write_pages<K: TiffKind>(
         directory.write_tag(Tag::PlanarConfiguration, 1_u16)?;
         directory.write_tag(Tag::Compression, if tags.compressed { DEFLATE } else { 1 })?;
         directory.write_tag(Tag::RowsPerStrip, strip_rows as u32)?;
-        directory.write_tag(Tag::StripOffsets, K::convert_slice(&offsets))?;
-        directory.write_tag(Tag::StripByteCounts, K::convert_slice(&sizes))?;
+        directory.write_tag(Tag::StripOffsets, K::convert_slice(&offsets[own.clone()]))?;
+        directory.write_tag(Tag::StripByteCounts, K::convert_slice(&sizes[own]))?;
         let mut kept = Directory::empty();
         for (&tag, (kind, bytes)) in tags
             .kept
@@ -188,10 +204,8 @@ fn write_pages<K: TiffKind>(
     Ok(())
 }
 
-pub fn sample_format(scalar: Scalar) -> SampleFormat {
-    match scalar {
-        _ if scalar.is_float() => SampleFormat::IEEEFP,
-        _ if scalar.is_unsigned() => SampleFormat::Uint,
-        _ => SampleFormat::Int,
-    }
+fn pack(strip: &[u8]) -> Result<Cow<'_, [u8]>> {
+    let mut packer = ZlibEncoder::new(Vec::new(), Compression::fast());
+    packer.write_all(strip)?;
+    Ok(packer.finish()?.into())
 }

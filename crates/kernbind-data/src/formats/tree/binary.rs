@@ -42,6 +42,8 @@ pub fn parse(bytes: &[u8]) -> Option<Result<Node>> {
         rest,
         endian,
         strings: HashMap::new(),
+        length: bytes.len(),
+        repeated: 0,
     };
     let root = parser.token().and_then(|token| parser.value(token, 0));
     Some(root.map_err(|error| error.at(format_args!("byte {}", bytes.len() - parser.rest.len()))))
@@ -51,6 +53,10 @@ struct Parser<'a> {
     rest: &'a [u8],
     endian: Endian,
     strings: HashMap<usize, Arc<str>>,
+    /// The size of the whole file.
+    length: usize,
+    /// The bytes that the uses of shared strings have stood for so far.
+    repeated: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -123,12 +129,13 @@ impl<'a> Parser<'a> {
             STRING => Node::Text(self.string()?),
             USE_STRING => {
                 let id = self.length()?;
-                Node::Text(
-                    self.strings
-                        .get(&id)
-                        .cloned()
-                        .ok_or_else(|| Error::damaged("a string is used before it is defined"))?,
-                )
+                let string = self
+                    .strings
+                    .get(&id)
+                    .ok_or_else(|| Error::damaged("a string is used before it is defined"))?;
+                self.repeated += string.len();
+                limits::Growth::PLAIN.check(self.repeated, self.length as u64)?;
+                Node::Text(string.clone())
             }
             PACKED => self.packed(depth)?,
             _ => match scalar_of(token)? {
@@ -225,7 +232,7 @@ fn write_node(output: &mut dyn Write, node: &Node) -> Result<()> {
             Some(token) => {
                 output.write_all(&[PACKED, token])?;
                 write_length(output, array.len())?;
-                array.write_to(output, Endian::Little)?;
+                array.write_to(output)?;
             }
             None => write_node(output, &array.convert(Scalar::I64)?.into())?,
         },

@@ -79,6 +79,16 @@ impl Node {
         }
     }
 
+    /// About how many bytes a copy takes, in memory or in a file.
+    pub fn weight(&self) -> usize {
+        size_of::<Self>()
+            + match self {
+                Self::Text(text) => text.len(),
+                Self::Packed(array) => array.bytes().len(),
+                _ => self.items().iter().map(Self::weight).sum(),
+            }
+    }
+
     pub fn as_str(&self) -> Option<&str> {
         match self {
             Self::Text(text) => Some(text),
