@@ -123,7 +123,7 @@ pub(crate) fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str
     known.sort_unstable();
     known.dedup();
     match kernbind_types::text::nearest(word, known.iter().copied()) {
-        Some(nearest) => format!("did you mean `{nearest}`?"),
+        Some(nearest) => format!("did you mean {}?", kernbind_lang::listing([nearest])),
         None if known.is_empty() => "there are none".to_owned(),
         None => format!("choose from {}", kernbind_lang::listing(known)),
     }

@@ -188,6 +188,56 @@ fn a_mesh_keeps_what_no_kernel_wrote_and_may_be_written_over() {
 }
 
 #[test]
+fn a_picture_with_layers_keeps_them() {
+    let folder = Folder::new();
+    let layer = |(name, value): (&str, f32)| {
+        let values = Array::from_slice(&[18], &[value; 18]).unwrap();
+        Field::new_grid(name, Grid::flat(3, 2, 3), values).unwrap()
+    };
+    let layers = Document::new([("", 0.25), ("diffuse", 0.5)].map(layer));
+    kernbind_data::write(&folder.path("in.exr"), &layers, &WriteOptions::default()).unwrap();
+    folder.write(
+        "double.cl",
+        "#bind layer &diffuse\n@KERNEL { @diffuse *= 2; }",
+    );
+    for (steps, expected) in [
+        ("invert", &[0.75, 0.5][..]),
+        ("blur", &[0.25, 0.5]),
+        ("double.cl", &[0.25, 1.0]),
+        ("invert double.cl", &[0.75, 1.0]),
+        ("resize --size 6x4", &[0.25]),
+    ] {
+        let outcome = folder.run(&format!("run {steps} -i in.exr -o out.exr"));
+        let fields = folder.load("out.exr").fields;
+        let firsts = fields
+            .iter()
+            .map(|field| (field.numbers().unwrap().get(0) * 1e4).round() / 1e4);
+        assert_eq!(firsts.collect::<Vec<_>>(), expected, "{steps}");
+        assert_eq!(fields[0].name, "");
+        assert_eq!(outcome.stderr.contains("left out"), expected.len() == 1);
+    }
+}
+
+#[test]
+fn a_survey_that_is_bound_as_floats_gets_a_note() {
+    let folder = Folder::new();
+    folder.write("survey.obj", "v 6301612.21 0 0\nv 6301613.22 1 0\n");
+    for (kind, is_rounded) in [("float3", true), ("double3", false)] {
+        folder.write(
+            "lift.cl",
+            format!("#bind point &P {kind}\n@KERNEL {{ @P.z += 1; }}"),
+        );
+        let outcome = folder.run("run lift.cl -i survey.obj -o out.obj --device cpu");
+        let text = std::fs::read_to_string(folder.path("out.obj")).unwrap();
+        assert_eq!(outcome.stderr.contains("loses its detail"), is_rounded);
+        assert!(
+            is_rounded || text.starts_with("v 6301612.21 0.0 1.0"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
 fn an_archive_keeps_its_other_arrays() {
     let folder = Folder::new();
     let array = |name, numbers: &[f32]| {

@@ -2,7 +2,9 @@
 
 mod board;
 mod dispatch;
+mod faults;
 mod files;
+mod foreign_names;
 mod help;
 mod manual;
 mod matching;

@@ -106,7 +106,8 @@ impl Destinations {
                 let source = resident
                     .as_ref()
                     .and_then(|resident| resident.source_channels);
-                fit_channels(field, self.channels.filter(|_| is_single), source)?;
+                let asked = self.channels.filter(|_| is_single || field.name.is_empty());
+                fit_channels(field, asked, source)?;
             }
         }
         Ok(document)

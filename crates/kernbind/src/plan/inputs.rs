@@ -56,7 +56,12 @@ impl Planner<'_> {
             )?),
             None => None,
         };
-        let container = chosen.is_none().then_some(self.containers.len());
+        // The picture of a layered EXR flows down the pipe, and rejoins its layers when it is saved.
+        let is_layered = data.document.format == Some(Format::Exr)
+            && data.document.fields.len() > 1
+            && name.is_none()
+            && self.pipe.is_empty();
+        let container = (chosen.is_none() || is_layered).then_some(self.containers.len());
         for number in 0..data.document.fields.len() {
             let slot = &mut data.document.fields[number];
             if slot.numbers().is_err()
@@ -67,7 +72,7 @@ impl Planner<'_> {
             let template = hollow(slot)?;
             let field = std::mem::replace(slot, template);
             let mut datum = self.datum_of(field, data.residents[number].take(), varies)?;
-            datum.container = container;
+            datum.container = container.filter(|_| chosen != Some(number));
             let datum = self.adopt(datum);
             match chosen == Some(number) {
                 true => self.offer(datum, name.clone())?,

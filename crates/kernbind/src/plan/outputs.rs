@@ -167,6 +167,7 @@ impl Planner<'_> {
             of_format
         };
         let mut written = self.written();
+        let container = container.filter(|&container| self.rejoin_picture(container, &mut written));
         match (container, format) {
             (Some(container), _) => {
                 let count = |class| self.containers[container].document.count(class);
@@ -213,6 +214,30 @@ impl Planner<'_> {
                 self.data_output(None, &[result], true)
             }
         }
+    }
+
+    /// Makes the first data in the pipe the picture among a `container`'s layers, if that has one.
+    /// Returns whether the container can still be saved.
+    fn rejoin_picture(&mut self, container: usize, written: &mut Vec<DatumId>) -> bool {
+        let document = &self.containers[container].document;
+        let Some(old) = document.unnamed() else {
+            return true;
+        };
+        let size = old.grid.map(|grid| grid.size);
+        let first = self.pipe.first().map(|piped| piped.datum);
+        let Some(first) = first.filter(|&first| Some(self.data[first].size) == size) else {
+            let label = &self.inputs[self.containers[container].input].label;
+            self.note(format!(
+                "the other layers of {label} are left out, since the result has another size"
+            ));
+            return false;
+        };
+        self.mark_used(first);
+        written.retain(|&id| id != first);
+        let mut picture = self.data[first].clone();
+        picture.name.clear();
+        written.push(self.add_datum(picture));
+        true
     }
 
     /// An output of `parts`, in place of their namesakes in `container` if there is one.

@@ -188,11 +188,24 @@ impl Planner<'_> {
                 format!("point to a wider type than `{}`", pointee.opencl_name()),
             ));
         }
+        let original = datum.original.as_ref().and_then(|field| field.array());
+        let is_rounded = binding.read
+            && pointee.is_float()
+            && pointee.size() < 8
+            && original.is_some_and(|array| array.needs_doubles());
         let is_new = matches!(datum.storage, Storage::Default(_));
         let (channels, seen) = (
             datum.channels(),
             binding.value_type.tuple_size_or(datum.channels()),
         );
+        if is_rounded {
+            self.note(format!(
+                "{}: `{}` lies so far from zero that `{}` loses its detail; bind it as `double`",
+                step.name,
+                binding.name,
+                pointee.opencl_name()
+            ));
+        }
         if usage.writes()
             && usage.raw.is_none()
             && binding.kind.is_grid()
