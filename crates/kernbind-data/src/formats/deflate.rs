@@ -5,8 +5,7 @@
 
 use std::io::{self, Write};
 
-use flate2::write::DeflateEncoder;
-use flate2::{Compression, Crc};
+use flate2::{Compress, Compression, Crc, FlushCompress};
 
 use crate::parallel;
 
@@ -23,9 +22,7 @@ pub fn gzip(output: &mut dyn Write, bytes: &[u8]) -> io::Result<()> {
     let pieces = parallel::map(bytes.chunks(PIECE_BYTES), |piece| -> io::Result<_> {
         let mut checksum = Crc::new();
         checksum.update(piece);
-        let mut packer = DeflateEncoder::new(Vec::new(), Compression::fast());
-        packer.write_all(piece)?;
-        Ok((packer.flush_finish()?, checksum))
+        Ok((pack(piece)?, checksum))
     });
     output.write_all(&GZIP_HEADER)?;
     let mut total = Crc::new();
@@ -37,6 +34,22 @@ pub fn gzip(output: &mut dyn Write, bytes: &[u8]) -> io::Result<()> {
     output.write_all(&EMPTY_FINAL_BLOCK)?;
     output.write_all(&total.sum().to_le_bytes())?;
     output.write_all(&(bytes.len() as u32).to_le_bytes())
+}
+
+/// Blocks that end on a whole byte, none of them final.
+///
+/// `flate2`'s writers are no use here: they leave a flush unfinished if it fills their buffer.
+fn pack(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let mut packer = Compress::new(Compression::fast(), false);
+    let mut blocks = Vec::new();
+    // A flush is complete once it leaves room to spare.
+    while blocks.len() == blocks.capacity() || packer.total_in() < bytes.len() as u64 {
+        blocks.reserve(bytes.len() + bytes.len() / 4 + 64);
+        let rest = &bytes[packer.total_in() as usize..];
+        packer.compress_vec(rest, &mut blocks, FlushCompress::Sync)?;
+    }
+    blocks.shrink_to_fit();
+    Ok(blocks)
 }
 
 /// The parts of a zlib stream that holds what `filter` makes of each of `strips`.
@@ -136,8 +149,9 @@ mod tests {
 
     #[test]
     fn gzip_is_one_member() {
-        for length in [0, 2 * PIECE_BYTES + 7] {
-            let bytes: Vec<u8> = (0..length).map(|index| (index % 251) as u8).collect();
+        let rng = &mut fastrand::Rng::with_seed(0);
+        for (length, spread) in [(0, 0), (2 * PIECE_BYTES + 7, 255), (3 * PIECE_BYTES, 40)] {
+            let bytes: Vec<u8> = (0..length).map(|_| rng.u8(..=spread)).collect();
             let (mut stream, mut unpacked) = (Vec::new(), Vec::new());
             gzip(&mut stream, &bytes).unwrap();
             flate2::read::GzDecoder::new(&stream[..])
