@@ -17,7 +17,8 @@
 extern "C" {
 #endif
 
-/* Grows whenever a struct or a rule in this file changes. */
+/* Grows whenever a struct or a rule in this file changes. kernbind goes on loading every earlier
+ * version. */
 #define KERNBIND_PLUGIN_VERSION 1
 
 #ifdef _WIN32

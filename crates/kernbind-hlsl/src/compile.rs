@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Problem};
 use crate::legacy::{self, Translation};
+use crate::lexer::Tokens;
 use crate::messages;
+use crate::proofread::proofread;
 use crate::slang::{Request, Slang};
 use crate::source::Source;
 use crate::spirv::Module;
@@ -22,19 +24,28 @@ pub struct Compiled {
 }
 
 impl Source {
+    /// What Slang would be given if no `#if` switched anything off. It needs no Slang, and so can be fuzzed.
+    pub fn translated(&self, formats: &[(&str, TextureFormat)]) -> Result<String, Error> {
+        let tokens = Tokens::of(&self.text);
+        proofread(&self.text, &tokens).map_err(|problem| self.explain(&problem))?;
+        Ok(Translation::new(&self.text, &tokens, formats).text(false).0)
+    }
+
     /// Compiles the shader. `formats` gives those of writable textures, by name, where they are known.
     pub fn compile(&self, formats: &[(&str, TextureFormat)]) -> Result<Compiled, Error> {
         let slang = Slang::get()?;
         let explain = |problems: &[Problem]| {
             let each: Vec<String> = problems
                 .iter()
-                .map(|problem| self.render(problem))
+                .map(|problem| problem.render(self))
                 .collect();
             Error::Source(each.join("\n\nerror: "))
         };
         let inactive =
             legacy::inactive_spans(&self.text, |probe| Ok(slang.compile(probe, None)?.log()))?;
-        let translation = Translation::new(&self.text, &inactive, formats);
+        let tokens = Tokens::of(&self.text).without(&inactive);
+        let doubts = proofread(&self.text, &tokens).map_err(|problem| self.explain(&problem))?;
+        let translation = Translation::new(&self.text, &tokens, formats);
         let entry = translation.entries.choose(self.entry.as_deref());
 
         // With no entry point there may be a slip in the text, which is the more useful thing to report.
@@ -46,7 +57,7 @@ impl Source {
         let mut module = Module::parse(&request.code())?;
         let reflection = request.reflect();
         if let Some(parameter) = &reflection.uniform_parameter {
-            let problem = Problem::new(
+            let problem = Problem::at(
                 translation.declarations.span_of(&name),
                 format!("parameter `{parameter}` is not a system value"),
             );
@@ -55,7 +66,7 @@ impl Source {
             )]));
         }
         let resources = module.bind(&reflection.globals).map_err(|(name, kind)| {
-            Problem::new(translation.declarations.span_of(name), format!("`{name}` is a {kind}, which is not supported"))
+            Problem::at(translation.declarations.span_of(name), format!("`{name}` is a {kind}, which is not supported"))
                 .help("there are raw, structured and typed buffers, Texture2D, Texture2DArray, SamplerState and cbuffer, and no arrays of them")
         });
         let resources = resources
@@ -77,9 +88,10 @@ impl Source {
                 resources,
                 words: module.into_words(),
             },
-            warnings: problems
+            warnings: doubts
                 .iter()
-                .map(|problem| self.render(problem))
+                .chain(&problems)
+                .map(|problem| problem.render(self))
                 .collect(),
         })
     }
@@ -103,7 +115,7 @@ fn attempt<'a>(
         let log = request.log();
         let mut problems = messages::problems(&messages::parse(&log, &text), origin);
         if problems.is_empty() && !request.succeeded() {
-            problems.push(Problem::new(None, "Slang refused the shader").help(log.trim()));
+            problems.push(Problem::new("Slang refused the shader").help(log.trim()));
         }
         return Ok((request, problems));
     }

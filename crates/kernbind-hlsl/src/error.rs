@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::Range;
 
+use kernbind_types::text::Diagnostic;
+
 /// A failure, with a message that names its cause and its cure.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Error {
@@ -24,27 +26,4 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 /// Something to say about a stretch of the joined source, before it is rendered.
-#[derive(Clone, Debug)]
-pub(crate) struct Problem {
-    pub message: String,
-    pub span: Option<Range<usize>>,
-    pub help: Option<String>,
-}
-
-impl Problem {
-    pub fn new(span: Option<Range<usize>>, message: impl Into<String>) -> Self {
-        Self {
-            message: message.into(),
-            span,
-            help: None,
-        }
-    }
-
-    #[must_use]
-    pub fn help(self, help: impl Into<String>) -> Self {
-        Self {
-            help: Some(help.into()),
-            ..self
-        }
-    }
-}
+pub(crate) type Problem = Diagnostic<Range<usize>>;

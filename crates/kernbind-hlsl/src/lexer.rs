@@ -2,6 +2,8 @@
 
 use std::ops::{Deref, Range};
 
+use kernbind_types::text::limits::MAX_TOKENS;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Token<'a> {
     /// Empty only beyond the ends of a list.
@@ -45,10 +47,13 @@ impl<'a> Deref for Tokens<'a> {
 }
 
 impl<'a> Tokens<'a> {
+    /// Stops at the first token beyond the limit, which is enough to have the text refused.
     pub fn of(text: &'a str) -> Self {
         let mut tokens = Vec::new();
         let (mut start, mut starts_line, mut in_directive) = (0, true, false);
-        while let Some(first) = text[start..].chars().next() {
+        while let Some(first) = text[start..].chars().next()
+            && tokens.len() <= MAX_TOKENS
+        {
             let rest = &text[start..];
             if let Some(length) = measure_space(rest, first) {
                 starts_line |= first == '\n';
@@ -69,6 +74,15 @@ impl<'a> Tokens<'a> {
             start += text.len();
         }
         Self(tokens)
+    }
+
+    /// Leaves out those in `spans`, which are in order.
+    pub fn without(mut self, spans: &[Range<usize>]) -> Self {
+        self.0.retain(|token| {
+            let next = spans.get(spans.partition_point(|span| span.end <= token.start));
+            next.is_none_or(|span| !span.contains(&token.start))
+        });
+        self
     }
 
     pub fn at(&self, index: usize) -> Token<'a> {

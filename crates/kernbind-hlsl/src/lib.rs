@@ -9,6 +9,7 @@ mod error;
 mod legacy;
 mod lexer;
 mod messages;
+mod proofread;
 mod slang;
 mod source;
 mod spirv;

@@ -71,11 +71,10 @@ pub(crate) fn problems(
             message.is_error || !(failed || span.is_none() || NOISE.contains(&message.code));
         if is_wanted
             && problems.len() < MOST_SHOWN
-            && problems.iter().all(|other| other.span != span)
+            && problems.iter().all(|other| other.span() != span.as_ref())
         {
-            let mut problem = Problem::new(span, in_hlsl_words(message.text));
-            problem.help = help(message).map(str::to_owned);
-            problems.push(problem);
+            let problem = Problem::at(span, in_hlsl_words(message.text));
+            problems.push(help(message).into_iter().fold(problem, Problem::help));
         }
     }
     problems

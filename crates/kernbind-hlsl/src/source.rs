@@ -3,18 +3,14 @@
 //! Joining them here, and not in Slang, lets the token pass see included files, and makes the text
 //! a complete key for a cache. Whether an `#include` counts is still for the preprocessor to say.
 
-use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use kernbind_types::text::decode;
+use kernbind_types::text::{self, Excerpt, Files, find_ignoring_case, foreign_character, limits};
 
 use crate::error::{Error, Problem};
 use crate::lexer::{Token, Tokens};
-
-/// The longest joined text. Headers that include one another many times over could exceed any memory.
-const LONGEST_TEXT: usize = 16 << 20;
+use crate::proofread::check_limits;
 
 /// What FXC takes on its command line.
 #[derive(Clone, Debug, Default)]
@@ -44,30 +40,39 @@ struct File {
     name: String,
     text: String,
     identity: Option<PathBuf>,
+    /// Whether an `#if` or a `#pragma once` has been seen in it, which may end a loop of includes.
+    is_guarded: bool,
+}
+
+/// A [`Source`] in the making.
+struct Joiner<'a> {
+    source: Source,
+    options: &'a Options,
+    /// The files that are being read, the innermost last.
+    open: Vec<usize>,
+    includes: usize,
 }
 
 impl Source {
     /// Reads the files that `text` includes. Messages will call the text `name`.
     pub fn new(name: &str, text: &str, options: &Options) -> Result<Self, Error> {
-        let mut source = Self {
-            text: String::new(),
-            entry: options.entry.clone(),
-            files: Vec::new(),
-            pieces: Vec::new(),
-        };
-        for define in &options.defines {
-            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-            let line = format!("#define {name} {}", value.replace('\n', " "));
-            source.join("-D", line, None, options, &mut Vec::new())?;
-        }
-        source.join(
-            name,
-            decode(text.as_bytes()),
-            options.path.as_deref(),
+        let mut joiner = Joiner {
+            source: Self {
+                text: String::new(),
+                entry: options.entry.clone(),
+                files: Vec::new(),
+                pieces: Vec::new(),
+            },
             options,
-            &mut Vec::new(),
-        )?;
-        Ok(source)
+            open: Vec::new(),
+            includes: 0,
+        };
+        let joined = joiner.join_all(name, text);
+        let source = joiner.source;
+        match joined.and_then(|()| check_limits(&Tokens::of(&source.text))) {
+            Ok(()) => Ok(source),
+            Err(problem) => Err(source.explain(&problem)),
+        }
     }
 
     /// Everything but texture formats that [`compile`](Self::compile) depends on, as a key for a cache.
@@ -82,136 +87,149 @@ impl Source {
         ]
     }
 
-    fn join(
-        &mut self,
-        name: &str,
-        text: String,
-        path: Option<&Path>,
-        options: &Options,
-        open: &mut Vec<usize>,
-    ) -> Result<(), Error> {
-        if self.text.len() > LONGEST_TEXT {
-            return Err(Error::Source(format!(
-                "with its included files the shader is longer than the limit of {LONGEST_TEXT} bytes; pass large tables as buffers"
-            )));
+    pub(crate) fn explain(&self, problem: &Problem) -> Error {
+        Error::Source(problem.render(self))
+    }
+
+    /// Adds `text`, which stands for what is at `start` in `file`, and returns where it is now.
+    fn append(&mut self, file: usize, start: usize, text: &str) -> Range<usize> {
+        let place = self.text.len();
+        self.pieces.push((place, file, start));
+        self.text += text;
+        place..self.text.len()
+    }
+}
+
+impl Files<Range<usize>> for Source {
+    fn excerpt(&self, span: &Range<usize>) -> Option<Excerpt<'_>> {
+        let &(start, file, origin) = self.pieces.iter().rfind(|piece| piece.0 <= span.start)?;
+        let File { name, text, .. } = &self.files[file];
+        let range = origin + span.start - start..origin + span.end.max(span.start) - start;
+        Some(Excerpt { name, text, range })
+    }
+}
+
+impl Joiner<'_> {
+    fn join_all(&mut self, name: &str, text: &str) -> Result<(), Problem> {
+        for define in &self.options.defines {
+            let file = self.add("-D", text::define_line(define), None);
+            self.join(file, None)?;
         }
+        let path = self.options.path.as_deref();
+        let file = self.add(name, text::tidy(text), path);
+        self.join(file, path)
+    }
+
+    /// The number of the file at `path`, which may be known already.
+    fn add(&mut self, name: &str, text: String, path: Option<&Path>) -> usize {
+        let files = &mut self.source.files;
         let identity = path.and_then(|path| path.canonicalize().ok());
-        let known = self
-            .files
-            .iter()
-            .position(|file| identity.is_some() && file.identity == identity);
-        // A file that includes itself has a guard, or else would never end.
-        if known.is_some_and(|file| open.contains(&file)) {
-            return Ok(());
-        }
-        let file = known.unwrap_or_else(|| {
-            self.files.push(File {
+        let is_same = |file: &File| identity.is_some() && file.identity == identity;
+        files.iter().position(is_same).unwrap_or_else(|| {
+            files.push(File {
                 name: name.to_owned(),
-                text: text.clone(),
+                text,
                 identity,
+                is_guarded: false,
             });
-            self.files.len() - 1
-        });
-        open.push(file);
-        let (tokens, mut copied, mut guarded) = (Tokens::of(&text), 0, false);
+            files.len() - 1
+        })
+    }
+
+    fn join(&mut self, file: usize, path: Option<&Path>) -> Result<(), Problem> {
+        self.open.push(file);
+        let text = self.source.files[file].text.clone();
+        let (tokens, mut copied, mut is_once) = (Tokens::of(&text), 0, false);
         for line in tokens.directives() {
-            let words: Vec<&str> = line.iter().map(|token| token.text).collect();
+            let words: Vec<&str> = line[1..].iter().map(|token| token.text).collect();
+            self.source.files[file].is_guarded |= matches!(
+                words[..],
+                ["if" | "ifdef" | "ifndef", ..] | ["pragma", "once"]
+            );
             if !matches!(
-                words[1..],
+                words[..],
                 ["include", _, ..] | ["pragma", "once"] | ["line", ..]
             ) {
                 continue;
             }
-            self.append(file, copied, &text[copied..line[0].start]);
+            self.source
+                .append(file, copied, &text[copied..line[0].start]);
             copied = line[line.len() - 1].span().end;
-            match words[1] {
-                "include" => self.include(file, line, &text, path, options, open)?,
-                "pragma" if !std::mem::replace(&mut guarded, true) => {
-                    self.text += &format!("#ifndef KB_ONCE_{file}\n#define KB_ONCE_{file}");
+            match words[0] {
+                "include" => self.include(file, line, &text, path)?,
+                "pragma" if !std::mem::replace(&mut is_once, true) => {
+                    self.source.text += &format!("#ifndef KB_ONCE_{file}\n#define KB_ONCE_{file}");
                 }
                 // `#line` would hide where Slang's messages point.
                 _ => {}
             }
         }
-        self.append(file, copied, &text[copied..]);
-        self.text += if guarded { "\n\n#endif\n" } else { "\n\n" };
-        open.pop();
+        self.source.append(file, copied, &text[copied..]);
+        self.source.text += if is_once { "\n\n#endif\n" } else { "\n\n" };
+        self.open.pop();
         Ok(())
     }
 
-    fn append(&mut self, file: usize, start: usize, text: &str) {
-        self.pieces.push((self.text.len(), file, start));
-        self.text += text;
-    }
-
+    /// Puts the file that `line` names in its place. What is wrong with that file becomes an
+    /// `#error`, since the line may be switched off.
     fn include(
         &mut self,
         file: usize,
         line: &[Token],
         text: &str,
-        beside: Option<&Path>,
-        options: &Options,
-        open: &mut Vec<usize>,
-    ) -> Result<(), Error> {
-        let written = &text[line[2].start..line[line.len() - 1].span().end];
-        let name = written.trim_matches(['"', '<', '>']).replace('\\', "/");
-        let here = beside.and_then(Path::parent).unwrap_or(Path::new(""));
-        let folders = [here]
-            .into_iter()
-            .chain(options.include_folders.iter().map(PathBuf::as_path));
-        let mut paths = folders.filter_map(|folder| find_ignoring_case(folder, &name));
-        match paths.find_map(|path| Some((fs::read(&path).ok()?, path))) {
-            Some((bytes, path)) => self.join(
-                &path.display().to_string(),
-                decode(&bytes),
-                Some(&path),
-                options,
-                open,
-            ),
-            None => {
-                let message = format!(
-                    "#error cannot read \"{}\"; put it beside this file, or name its folder with -I",
-                    name.replace('\n', " ")
-                );
-                self.append(file, line[0].start, &message);
-                Ok(())
-            }
+        from: Option<&Path>,
+    ) -> Result<(), Problem> {
+        let (start, end) = (line[0].start, line[line.len() - 1].span().end);
+        let written = text[line[2].start..end].trim_matches(['"', '<', '>']);
+        let name = written.replace('\\', "/");
+        if written.starts_with(|first| foreign_character(first, ()).is_some()) {
+            // Proofreading says more about curly quotes.
+            self.source.append(file, start, &text[start..end]);
+            return Ok(());
         }
+        let complaint = match self.read(&name, from) {
+            Ok((included, path)) => match self.open.iter().position(|&open| open == included) {
+                None => {
+                    self.includes += 1;
+                    let bytes = self.source.text.len() + self.source.files[included].text.len();
+                    let place = self.source.append(file, start, "");
+                    limits::check_includes(
+                        place.start..place.start + end - start,
+                        self.open.len(),
+                        self.includes,
+                        bytes,
+                    )?;
+                    return self.join(included, Some(&path));
+                }
+                Some(first)
+                    if self.open[first..]
+                        .iter()
+                        .any(|&open| self.source.files[open].is_guarded) =>
+                {
+                    return Ok(());
+                }
+                Some(_) => format!(
+                    "{name:?} is included without end; break the loop, or put #pragma once at the top of the file"
+                ),
+            },
+            Err(cause) => format!("cannot read {name:?}: {cause}"),
+        };
+        self.source
+            .append(file, start, &format!("#error {complaint}"));
+        Ok(())
     }
 
-    /// The message, then the user's own line. Whoever prints it adds `error:` or `warning:`.
-    pub(crate) fn render(&self, problem: &Problem) -> String {
-        let mut group = Group::with_title(Level::ERROR.no_name().primary_title(&problem.message));
-        if let Some((file, span)) = problem.span.clone().and_then(|span| self.origin(span)) {
-            let snippet = Snippet::source(&file.text).path(&file.name);
-            group = group.element(snippet.annotation(AnnotationKind::Primary.span(span)));
-        }
-        if let Some(help) = &problem.help {
-            group = group.element(Level::HELP.message(help));
-        }
-        Renderer::plain().render(&[group])
+    /// The number and the path of the file that the one at `from` calls `name`.
+    fn read(&mut self, name: &str, from: Option<&Path>) -> Result<(usize, PathBuf), String> {
+        let beside = from.and_then(Path::parent).unwrap_or(Path::new(""));
+        let others = self.options.include_folders.iter().map(PathBuf::as_path);
+        let mut folders = std::iter::once(beside).chain(others);
+        let path = (folders.find_map(|folder| find_ignoring_case(folder, name)))
+            .ok_or("put it beside this file, or name its folder with -I")?;
+        let text = text::read(&path).map_err(|error| error.to_string())?;
+        Ok((
+            self.add(&path.display().to_string(), text, Some(&path)),
+            path,
+        ))
     }
-
-    fn origin(&self, span: Range<usize>) -> Option<(&File, Range<usize>)> {
-        let &(start, file, origin) = self.pieces.iter().rfind(|piece| piece.0 <= span.start)?;
-        let file = &self.files[file];
-        let place = |offset: usize| file.text.floor_char_boundary(origin + offset - start);
-        Some((file, place(span.start)..place(span.end.max(span.start))))
-    }
-}
-
-/// The file `name` in `folder`. Shaders come from Windows, where a name's letter case never mattered.
-fn find_ignoring_case(folder: &Path, name: &str) -> Option<PathBuf> {
-    let found = Path::new(name)
-        .iter()
-        .try_fold(folder.to_owned(), |folder, part| {
-            let exact = folder.join(part);
-            if exact.exists() {
-                return Some(exact);
-            }
-            let entries = fs::read_dir(Path::new(".").join(&folder)).ok()?;
-            let mut names = entries.flatten().map(|entry| entry.file_name());
-            Some(folder.join(names.find(|other| other.eq_ignore_ascii_case(part))?))
-        });
-    found.filter(|path| path.is_file())
 }

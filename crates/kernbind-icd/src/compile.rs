@@ -2,14 +2,14 @@
 
 use std::ffi::{c_char, c_void};
 
-use kernbind_runtime::{self as runtime, Object};
+use kernbind_runtime::{self as runtime, Object, Unlinked};
 use opencl_sys::*;
 
 use crate::context::Context;
 use crate::device::{self, Device};
 use crate::error::{Error, Result, ensure, error, fail};
 use crate::handle::Shared;
-use crate::program::{Origin, Product, Program, Unlinked};
+use crate::program::{Origin, Product, Program};
 use crate::receive::{self, Callback, Receive};
 
 type Notify = Option<Callback<unsafe extern "C" fn(cl_program, *mut c_void)>>;

@@ -4,11 +4,10 @@ use std::ffi::{CStr, c_char};
 use std::slice;
 use std::sync::Arc;
 
-use kernbind_runtime::{self as runtime, Object};
+use kernbind_runtime::{self as runtime, Unlinked};
 use kernbind_types::text;
 use opencl_sys::*;
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 
 use crate::answer::Answer;
 use crate::context::Context;
@@ -16,9 +15,6 @@ use crate::device::{self, Device};
 use crate::error::{Error, Result, ensure, error, fail};
 use crate::handle::{Kind, Shared};
 use crate::receive;
-
-/// Starts the binary of a program that is not linked yet. The rest is [`Unlinked`], as JSON.
-const UNLINKED_MAGIC: &[u8] = b"\x7fkernbind objects 1\0";
 
 pub(crate) struct Program {
     pub context: Shared<Context>,
@@ -54,25 +50,12 @@ pub(crate) enum Product {
     Executable(runtime::Program),
 }
 
-/// A compiled object, or a library of them.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Unlinked {
-    pub objects: Vec<Object>,
-    pub is_library: bool,
-}
-
 impl Product {
     fn load(device: &Device, binary: &[u8]) -> Result<Self> {
-        let product = match binary.strip_prefix(UNLINKED_MAGIC) {
-            Some(json) => serde_json::from_slice(json)
-                .map(Self::Unlinked)
-                .map_err(|cause| cause.to_string()),
-            None => device
-                .runtime
-                .load(binary)
-                .map(Self::Executable)
-                .map_err(|cause| cause.to_string()),
-        };
+        let product = Unlinked::load(binary).and_then(|parts| match parts {
+            Some(parts) => Ok(Self::Unlinked(parts)),
+            None => device.runtime.load(binary).map(Self::Executable),
+        });
         product.map_err(|cause| {
             error!(
                 CL_INVALID_BINARY,
@@ -85,10 +68,7 @@ impl Product {
     fn binary(&self) -> Vec<u8> {
         match self {
             Self::Executable(program) => program.binary(),
-            Self::Unlinked(unlinked) => {
-                let json = serde_json::to_vec(unlinked).expect("objects hold only text");
-                [UNLINKED_MAGIC, &json].concat()
-            }
+            Self::Unlinked(parts) => parts.binary(),
         }
     }
 }

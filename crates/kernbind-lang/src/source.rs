@@ -2,6 +2,10 @@
 
 use std::ops::Range;
 
+use kernbind_types::text::{Excerpt, Files};
+
+use crate::diagnostic::{Diagnostic, Error};
+
 /// A stretch of one source file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Span {
@@ -39,6 +43,14 @@ pub(crate) struct SourceFile {
 pub(crate) struct Sources(Vec<SourceFile>);
 
 impl Sources {
+    /// Lets `read` gather sources, and explains its failure with their lines.
+    pub fn explaining<T>(
+        read: impl FnOnce(&mut Self) -> Result<T, Diagnostic>,
+    ) -> Result<T, Error> {
+        let mut sources = Self::default();
+        read(&mut sources).map_err(|diagnostic| Error(diagnostic.render(&sources)))
+    }
+
     pub fn add(&mut self, name: &str, text: &str) -> usize {
         self.0.push(SourceFile {
             name: name.to_owned(),
@@ -49,5 +61,13 @@ impl Sources {
 
     pub fn file(&self, span: Span) -> &SourceFile {
         &self.0[span.file]
+    }
+}
+
+impl Files<Span> for Sources {
+    fn excerpt(&self, span: &Span) -> Option<Excerpt<'_>> {
+        let SourceFile { name, text } = self.0.get(span.file)?;
+        let range = span.range();
+        Some(Excerpt { name, text, range })
     }
 }

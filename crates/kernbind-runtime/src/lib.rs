@@ -30,6 +30,7 @@
 //! a CPU device it runs in this process. So are the calls that take a raw pointer or outside handle.
 
 mod bank;
+mod binary;
 mod buffer;
 mod cache;
 mod claim;
@@ -60,12 +61,14 @@ mod transfer;
 mod worker;
 
 pub use bank::BankUse;
+pub use binary::Unlinked;
 pub use buffer::{Buffer, Location};
 pub use cache::Cache;
 pub use command::{Command, HostPointer};
 pub use counters::Counters;
 pub use device::Device;
 pub use drivers::board::Board;
+pub use drivers::opencl::vendors::blame_for_crash;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, Status, Times, UserEvent};
 pub use info::{BankInfo, DeviceInfo, DeviceKind, DriverKind};

@@ -9,13 +9,8 @@ use kernbind_types::{Signature, text};
 use crate::connectivity::Unit;
 use crate::driver::{Code, Entry, Module};
 use crate::error::{error, fail};
-use crate::object::{self, Object};
+use crate::object;
 use crate::{Device, Result};
-
-/// Starts a binary of our own. The options follow, then a zero byte, then the source.
-const BINARY_MAGIC: &[u8] = b"\x7fkernbind program 1\0";
-/// Starts the binary of a linked program. Its objects and the linker's options follow, as JSON.
-const LINKED_MAGIC: &[u8] = b"\x7fkernbind linked 1\0";
 
 /// Kernels that are ready to run on one device.
 #[derive(Clone)]
@@ -49,29 +44,6 @@ impl Device {
         })
     }
 
-    /// Loads what [`Program::binary`] gave, OpenCL C text, or bytes in a plug-in's own format.
-    pub fn load(&self, binary: &[u8]) -> Result<Program> {
-        let damaged = || {
-            error!(
-                Binary,
-                "the program binary is damaged; build it again from its source"
-            )
-        };
-        if let Some(json) = binary.strip_prefix(LINKED_MAGIC) {
-            let (objects, options): (Vec<Object>, String) =
-                serde_json::from_slice(json).map_err(|_| damaged())?;
-            return self.link(&objects, &options);
-        }
-        let Some(rest) = binary.strip_prefix(BINARY_MAGIC) else {
-            return self.load_code(Code::Native(binary.to_vec()));
-        };
-        match std::str::from_utf8(rest).map(|rest| rest.split_once('\0')) {
-            Ok(Some((options, source))) => self.build(source, options),
-            _ if rest.is_empty() => self.built_in(),
-            _ => Err(damaged()),
-        }
-    }
-
     /// The kernels that the device has without being given any. Only a plug-in has some.
     pub fn built_in(&self) -> Result<Program> {
         self.load_code(Code::BuiltIn)
@@ -103,22 +75,8 @@ impl Program {
         self.0.module.entries.iter().map(|entry| &entry.signature)
     }
 
-    /// Bytes that [`Device::load`] turns back into this program.
-    ///
-    /// They hold the source, so they suit any device; the disk cache is what makes loading them fast.
-    pub fn binary(&self) -> Vec<u8> {
-        match &self.0.code {
-            Code::Source { text, options } => {
-                [BINARY_MAGIC, options.as_bytes(), b"\0", text.as_bytes()].concat()
-            }
-            Code::Linked(objects, options) => {
-                let json = serde_json::to_vec(&(objects, options)).expect("objects hold only text");
-                [LINKED_MAGIC, &json].concat()
-            }
-            Code::Native(bytes) => bytes.clone(),
-            Code::Shader(shader) => bytemuck::cast_slice(&shader.words).to_vec(),
-            Code::BuiltIn => BINARY_MAGIC.to_vec(),
-        }
+    pub(crate) fn code(&self) -> &Code {
+        &self.0.code
     }
 
     /// The kernel called `name`. On a board, `name:{unit_a,unit_b}` limits it to those compute units.

@@ -75,7 +75,7 @@ fn any_other_failure_exits_with_1_and_leaves_what_was_there() {
             &["topo:neighbours", "the input holds", "P:"],
         ),
         ("terrain --size 99999x99999", &["smaller size"]),
-        ("new.toml", &["not 99"]),
+        ("new.toml", &["of version 99"]),
         ("self.toml", &["without end"]),
         ("self.cl", &["without end"]),
     ] {

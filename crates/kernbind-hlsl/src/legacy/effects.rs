@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use kernbind_types::{Address, Filter, Sampler, text};
 
-use super::declarations::literals;
+use super::globals::literals;
 use crate::error::{Error, Problem};
 use crate::lexer::Tokens;
 
@@ -84,8 +84,7 @@ pub(super) fn sampler_state(code: &Tokens, open: usize) -> Result<Sampler, Probl
         let value = code.text(equals + 1).to_uppercase();
         let refuse = |choices: &str| {
             let message = format!("this `{}` is not supported", code.before(equals, 1));
-            Problem::new(Some(code.span(equals - 1, end - 1)), message)
-                .help(format!("use {choices}"))
+            Problem::at(code.span(equals - 1, end - 1), message).help(format!("use {choices}"))
         };
         match code.before(equals, 1).to_lowercase().as_str() {
             "filter" | "magfilter" => {

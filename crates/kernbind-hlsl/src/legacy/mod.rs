@@ -4,10 +4,9 @@ mod branches;
 mod declarations;
 mod edits;
 mod effects;
+mod globals;
 mod loops;
 mod words;
-
-use std::ops::Range;
 
 use kernbind_types::TextureFormat;
 
@@ -27,16 +26,8 @@ pub(crate) struct Translation<'a> {
 }
 
 impl<'a> Translation<'a> {
-    /// Translates `text`, apart from the `inactive` stretches that the preprocessor will drop.
-    pub fn new(
-        text: &'a str,
-        inactive: &[Range<usize>],
-        formats: &[(&str, TextureFormat)],
-    ) -> Self {
-        let mut active = Tokens::of(text);
-        active
-            .0
-            .retain(|token| !inactive.iter().any(|span| span.contains(&token.start)));
+    /// Translates `text`, as far as the `active` tokens go. The preprocessor will drop the others.
+    pub fn new(text: &'a str, active: &Tokens<'a>, formats: &[(&str, TextureFormat)]) -> Self {
         let code = Tokens(
             active
                 .iter()
@@ -52,8 +43,8 @@ impl<'a> Translation<'a> {
             declarations: Declarations::default(),
         };
         translation.read_globals(&code, formats);
-        translation.respell(&active);
-        translation.order_matrices(&active, &code);
+        translation.respell(active);
+        translation.order_matrices(active, &code);
         translation.narrow_group_index(&code);
         translation
     }
@@ -85,7 +76,7 @@ mod tests {
     fn translate(text: &str) -> Translation<'_> {
         Translation::new(
             text,
-            &[],
+            &Tokens::of(text),
             &[
                 ("a", TextureFormat::R8Unorm),
                 ("b", TextureFormat::Rg16Sint),

@@ -1,5 +1,7 @@
 //! Single words that FXC spells, or means, differently.
 
+use std::collections::HashSet;
+
 use super::Translation;
 use super::declarations::COUNTER_PREFIX;
 use crate::lexer::Tokens;
@@ -56,7 +58,7 @@ impl Translation<'_> {
             .flat_map(named)
             .filter(|name| self.declarations.span_of(name).is_some())
             .collect();
-        let macros: Vec<&str> = named("define").collect();
+        let macros: HashSet<&str> = named("define").collect();
         let is_defined = |name: &str| {
             macros.contains(&name)
                 || (1..tokens.len()).any(|index| {

@@ -4,7 +4,7 @@ use super::Generator;
 use super::edits::Edits;
 use super::placement::Storage;
 use super::template::Values;
-use crate::kernel::{Access, Kernel, Role, Subject, vector_access};
+use crate::kernel::{Access, Kernel, Offset, Role, Subject, vector_access};
 use crate::source::Span;
 use crate::syntax::{Item, ItemKind};
 
@@ -135,7 +135,7 @@ impl Generator<'_> {
             .any(|token| token.is_any(&pointers))
     }
 
-    /// Sends the index of every subscript, `vload` and `vstore` through `kb_checked_index`.
+    /// Sends the index of every subscript, `*(p + i)`, atomic, `vload` and `vstore` through `kb_checked_index`.
     pub(super) fn check_pointers(&self, edits: &mut Edits) {
         let code = &self.kernel.code;
         let tokens = &code.tokens;
@@ -210,15 +210,27 @@ impl Generator<'_> {
                         pointer_at(pointer.start)?.1,
                     ))
                 };
-                if let Some((pointer, offset, width, binding)) = subscript().or_else(vector) {
-                    let pointer = edits.spell(pointer);
-                    let step = format!("{width} * sizeof *({pointer})");
-                    edits.after(
-                        offset.start - 1,
-                        &format!("kb_checked_index(kb, {pointer}, {step}, {binding}, {index}, "),
-                    );
-                    edits.before(offset.end, ")");
+                let sum = || {
+                    let (last, binding) = pointer_at(index)?;
+                    let Offset { end, .. } = Offset::of(tokens, index, last)?;
+                    Some((index..last + 1, last + 2..end, 1, binding))
+                };
+                let Some((pointer, offset, width, binding)) =
+                    subscript().or_else(vector).or_else(sum)
+                else {
+                    continue;
+                };
+                let pointer = edits.spell(pointer);
+                let step = format!("{width} * sizeof *({pointer})");
+                let mut call =
+                    format!("kb_checked_index(kb, {pointer}, {step}, {binding}, {index}, ");
+                // A pointer's sum is in 64 bits term by term, so that `p - i` works for a `uint`.
+                if let sign @ ("+" | "-") = tokens.before(offset.start).text.as_str() {
+                    edits.replace(offset.start - 1, "+ ");
+                    call += &format!("0L {sign}");
                 }
+                edits.after(offset.start - 1, &call);
+                edits.before(offset.end, ")");
             }
         }
     }

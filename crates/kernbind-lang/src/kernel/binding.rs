@@ -197,6 +197,9 @@ impl ValueType {
     }
 }
 
+/// The most `#bind` lines in a kernel, and the most arguments of a kernel function.
+pub(super) const MAX_BINDINGS: usize = 512;
+
 /// The most numbers that one element may have.
 pub const MAX_TUPLE: usize = 4096;
 

@@ -1,7 +1,5 @@
 //! One launch of an iteration, and what its code does with each binding.
 
-use std::collections::HashMap;
-
 use super::Code;
 use super::binding::Binding;
 use super::methods::Access;
@@ -130,7 +128,7 @@ impl Block {
         references: &[Reference],
         bindings: &mut [Binding],
     ) -> Self {
-        let reached = reach(code, item);
+        let reached = code.reach(item);
         let mut usage = vec![Usage::default(); bindings.len()];
         for reference in references {
             if let Subject::Binding(number) = reference.subject
@@ -192,52 +190,5 @@ impl Block {
             reached,
             parameters,
         }
-    }
-}
-
-/// Marks item `start`, and every function and macro that it names, directly or through others.
-pub(super) fn reach(code: &Code, start: usize) -> Vec<bool> {
-    let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
-    for (number, item) in code.items.iter().enumerate() {
-        for name in &item.names {
-            by_name.entry(name).or_default().push(number);
-        }
-    }
-    let mut reached = vec![false; code.items.len()];
-    let mut waiting = vec![start];
-    while let Some(number) = waiting.pop() {
-        if !std::mem::replace(&mut reached[number], true) {
-            for index in code.items[number].tokens.clone() {
-                let named = by_name
-                    .get(code.tokens[index].text.as_str())
-                    .into_iter()
-                    .flatten();
-                // A variable may share its name with a function.
-                let meant = |other: &&usize| {
-                    code.items[**other].function().is_none() || code.tokens.is_call(index)
-                };
-                waiting.extend(named.filter(meant));
-            }
-        }
-    }
-    reached
-}
-
-impl Code {
-    /// The token indices of the items marked in `reached`.
-    pub fn indices_within(&self, reached: &[bool]) -> impl Iterator<Item = usize> {
-        let items = self
-            .items
-            .iter()
-            .zip(reached)
-            .filter(|&(_, &reached)| reached);
-        items.flat_map(|(item, _)| item.tokens.clone())
-    }
-
-    pub fn is_within(&self, reached: &[bool], index: usize) -> bool {
-        self.items
-            .iter()
-            .zip(reached)
-            .any(|(item, &reached)| reached && item.tokens.contains(&index))
     }
 }

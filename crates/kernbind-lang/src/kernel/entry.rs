@@ -3,8 +3,7 @@
 use super::binding::{Binding, Kind, Tuple};
 use super::signature::{Parameter, Reader};
 use super::{Code, Notation, Options};
-use crate::diagnostic::{Diagnostic, listing};
-use crate::syntax::{Function, Token};
+use crate::diagnostic::Diagnostic;
 
 /// A function's item, and its parameters.
 type Entry = (usize, Vec<Parameter>);
@@ -15,39 +14,27 @@ pub(super) fn entries(
     file: &str,
     options: &Options,
     bindings: &mut Vec<Binding>,
+    warnings: &mut Vec<Diagnostic>,
 ) -> Result<(Notation, Vec<Entry>), Diagnostic> {
-    let kernels: Vec<(&str, usize, Function)> = (code.items.iter().enumerate())
-        .filter_map(|(number, item)| Some((item.names.first()?.as_str(), number, item.function()?)))
-        .filter(|(_, _, function)| function.kernel.and(function.body).is_some())
-        .collect();
-    let names = || kernels.iter().map(|kernel| kernel.0);
-    let named = |name: &str| kernels.iter().find(|kernel| kernel.0 == name);
+    let named = |name: &str| code.kernels().find(|kernel| kernel.name == name);
     let asked = |name: &Option<String>| {
-        let found = name.as_deref().map(|name| {
-            named(name).ok_or_else(|| {
-                Diagnostic::new(format!("{file} has no kernel called `{name}`")).suggest(
-                    name,
-                    names(),
-                    format!("it has {}", listing(names())),
-                )
-            })
-        });
+        let found = name.as_deref().map(|name| code.kernel_called(name, file));
         found.transpose()
     };
-    let first = || kernels.iter().find(|kernel| kernel.0 != "writeBack");
     let entry = asked(&options.entry)?
         .or(named("kernelName"))
-        .or_else(first)
+        .or_else(|| code.kernels().find(|kernel| kernel.name != "writeBack"))
         .ok_or_else(|| {
             Diagnostic::new(format!("{file} has no kernel"))
                 .help("add an `@KERNEL { }` block, or a `kernel void` function")
         })?;
 
-    let is_image = |token: &Token| token.is("image2d_t");
-    let on_images = code.tokens[entry.2.name..entry.2.body.unwrap_or(entry.2.name)]
-        .iter()
-        .any(is_image);
-    let stem = entry.0.strip_suffix("_Y").or(entry.0.strip_suffix("_UV"));
+    let head = entry.function.name..entry.function.body.unwrap_or(entry.function.name);
+    let on_images = code.tokens[head].iter().any(|token| token.is("image2d_t"));
+    let stem = entry
+        .name
+        .strip_suffix("_Y")
+        .or(entry.name.strip_suffix("_UV"));
     let pair = stem.and_then(|stem| named(&format!("{stem}_Y")).zip(named(&format!("{stem}_UV"))));
     let chosen = match pair {
         Some((luma, chroma)) if on_images => vec![luma, chroma],
@@ -55,7 +42,7 @@ pub(super) fn entries(
         _ => {
             let writeback = asked(&options.writeback)?.or(named("writeBack"));
             std::iter::once(entry)
-                .chain(writeback.filter(|other| other.1 != entry.1))
+                .chain(writeback.filter(|other| other.item != entry.item))
                 .collect()
         }
     };
@@ -63,14 +50,17 @@ pub(super) fn entries(
     let mut reader = Reader {
         tokens: &code.tokens,
         wide: options.wide,
-        bindings: Vec::new(),
         on_images,
+        declared: bindings,
+        bindings: Vec::new(),
+        warnings,
     };
     let entries = chosen
         .into_iter()
-        .map(|kernel| Ok((kernel.1, reader.parameters(kernel.2)?)));
+        .map(|kernel| Ok((kernel.item, reader.parameters(kernel.function)?)));
     let entries = entries.collect::<Result<_, Diagnostic>>()?;
-    for declared in std::mem::replace(bindings, reader.bindings) {
+    let inferred = reader.bindings;
+    for declared in std::mem::replace(bindings, inferred) {
         match bindings
             .iter_mut()
             .find(|inferred| inferred.name == declared.name)

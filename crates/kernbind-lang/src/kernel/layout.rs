@@ -143,7 +143,7 @@ impl Layout {
             name[number.len()..]
                 .parse()
                 .ok()
-                .filter(|&lanes| lanes <= 16)?
+                .filter(|lanes| (1..=16).contains(lanes))?
         };
         let size = lanes.next_power_of_two() * scalar.size();
         Some(Self::whole(
@@ -183,6 +183,9 @@ impl Layout {
                 whole.members.extend(member.members_of(name, offset));
                 (whole.size, whole.alignment) =
                     (offset + member.size, whole.alignment.max(member.alignment));
+                if whole.size > MAX_SIZE {
+                    return None;
+                }
             }
             start = end + 1;
         }
@@ -223,7 +226,7 @@ impl Layout {
         let size = self
             .size
             .checked_mul(count)
-            .filter(|&size| size <= MAX_SIZE)?;
+            .filter(|size| (1..=MAX_SIZE).contains(size))?;
         let numbers = (0..count).flat_map(|index| {
             self.members_of("", index * self.size)
                 .flat_map(|member| member.numbers)

@@ -105,6 +105,8 @@ const LAYER: &[Row] = &[
     ),
     (Form::Value, Access::ReadIndexed, "dCdx dCdy"),
     (Form::Call(1), Access::ReadIndexed, "dCdxAt dCdyAt"),
+    (Form::Call(1), Access::ReadIndexed, "encodedIndex"),
+    (Form::Call(1), Access::None, "decode"),
     (Form::Call(2), Access::WriteIndexed, "setIndex"),
     (
         Form::Call(1),

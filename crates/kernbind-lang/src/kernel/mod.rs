@@ -1,12 +1,17 @@
 //! What a kernel's text says: its bindings, its blocks, and how each block uses each binding.
 
+mod argument;
+mod bind_line;
 mod binding;
 mod block;
 mod channels;
+mod code;
 mod directive;
 mod entry;
 mod layout;
 mod methods;
+mod numbers;
+mod offset;
 mod plain;
 mod pointer_use;
 mod reference;
@@ -18,9 +23,12 @@ pub(crate) use binding::is_vector_size;
 pub use binding::{Binding, Border, Class, Kind, MAX_TUPLE, Tuple, ValueType};
 pub(crate) use block::WORK_ITEM_FUNCTIONS;
 pub use block::{Block, Usage};
+pub(crate) use code::Code;
 use directive::Directives;
-pub use directive::{RunOver, parse_numbers, parse_size};
+pub use directive::RunOver;
 pub(crate) use methods::{Access, Form};
+pub use numbers::{parse_numbers, parse_size};
+pub(crate) use offset::Offset;
 pub use plain::PlainKernel;
 pub(crate) use pointer_use::vector_access;
 pub(crate) use reference::{Reference, Subject};
@@ -28,7 +36,10 @@ pub(crate) use signature::{Parameter, Role};
 
 use crate::diagnostic::{Diagnostic, Error};
 use crate::source::Sources;
-use crate::syntax::{Item, ItemKind, Macros, Tokens, outline, preprocess};
+use crate::syntax::ItemKind;
+
+/// The most warnings that are shown.
+const MAX_WARNINGS: usize = 20;
 
 /// What Houdini keeps in its node, and not in the kernel's text.
 #[derive(Clone, Debug, Default)]
@@ -89,20 +100,10 @@ pub struct Kernel {
     pub(crate) sources: Sources,
 }
 
-/// A kernel's tokens, with their outline.
-#[derive(Clone, Debug)]
-pub(crate) struct Code {
-    pub tokens: Tokens,
-    pub items: Vec<Item>,
-    pub macros: Macros,
-}
-
 impl Kernel {
     /// Parses `text`, which messages will call `name`.
     pub fn parse(name: &str, text: &str, options: &Options) -> Result<Self, Error> {
-        let mut sources = Sources::default();
-        Self::analyze(&mut sources, name, text, options)
-            .map_err(|diagnostic| Error(diagnostic.render(&sources)))
+        Sources::explaining(|sources| Self::analyze(sources, name, text, options))
     }
 
     /// Explains `diagnostic` with this kernel's own lines.
@@ -122,13 +123,10 @@ impl Kernel {
         text: &str,
         options: &Options,
     ) -> Result<Self, Diagnostic> {
-        let read = preprocess(sources, name, text, options)?;
-        let directives = Directives::parse(&read.directives, options.bindings.len(), options.wide)?;
-        let code = Code {
-            items: outline(&read.tokens)?,
-            tokens: read.tokens,
-            macros: read.macros,
-        };
+        let (code, findings) = Code::read(sources, name, text, options)?;
+        let directives =
+            Directives::parse(&findings.directives, options.bindings.len(), options.wide)?;
+        let mut warnings = [findings.warnings, directives.warnings].concat();
         let mut bindings = directives.bindings;
         let mut run_over = directives.run_over;
 
@@ -137,7 +135,7 @@ impl Kernel {
                 Notation::At,
                 blocks.into_iter().map(|item| (item, Vec::new())).collect(),
             ),
-            None => entry::entries(&code, name, options, &mut bindings)?,
+            None => entry::entries(&code, name, options, &mut bindings, &mut warnings)?,
         };
         if entries
             .iter()
@@ -161,18 +159,19 @@ impl Kernel {
             iterations: directives.iterations,
             size: directives.size,
             origin_top: directives.origin_top || notation == Notation::Images,
-            imports: read.imports,
-            warnings: directives
-                .warnings
-                .iter()
-                .map(|warning| warning.render(sources))
-                .collect(),
+            imports: findings.imports,
+            warnings: explain_warnings(&warnings, sources),
             wide: options.wide,
             code,
             references,
             sources: sources.clone(),
         })
     }
+}
+
+fn explain_warnings(warnings: &[Diagnostic], sources: &Sources) -> Vec<String> {
+    let shown = warnings.iter().take(MAX_WARNINGS);
+    shown.map(|warning| warning.render(sources)).collect()
 }
 
 /// The items of `@KERNEL` and any `@WRITEBACK`, if the text is written that way.

@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
+use kernbind_types::text::limits;
 use kernbind_types::{Element, Resource, ResourceKind, Sampler, Scalar};
 
+use super::binding::MAX_BINDINGS;
+use super::code::KernelFunction;
 use super::layout::{Layout, type_words};
-use super::{Block, Code, Kernel, Notation, Options};
+use super::{Block, Code, Kernel, Notation, Options, explain_warnings};
 use crate::diagnostic::{Diagnostic, Error, listing};
 use crate::source::Sources;
-use crate::syntax::{Function, ItemKind, TokenKind, outline, preprocess};
+use crate::syntax::{Function, TokenKind};
 
 /// A kernel function that is taken as it is written, with no conventions about its arguments.
 #[derive(Clone, Debug)]
@@ -28,9 +31,12 @@ pub struct PlainKernel {
 impl PlainKernel {
     /// Parses `text`, which messages will call `name`.
     pub fn parse(name: &str, text: &str, options: &Options) -> Result<Self, Error> {
-        let mut sources = Sources::default();
-        Self::analyze(&mut sources, name, text, options)
-            .map_err(|diagnostic| Error(diagnostic.render(&sources)))
+        Sources::explaining(|sources| Self::analyze(sources, name, text, options))
+    }
+
+    /// What is doubtful in the text, each explained.
+    pub fn warnings(&self) -> &[String] {
+        &self.kernel.warnings
     }
 
     fn analyze(
@@ -39,19 +45,18 @@ impl PlainKernel {
         text: &str,
         options: &Options,
     ) -> Result<Self, Diagnostic> {
-        let read = preprocess(sources, name, text, options)?;
-        if let Some(token) = read.tokens.iter().find(|token| token.kind == TokenKind::At) {
+        let (code, findings) = Code::read(sources, name, text, options)?;
+        if let Some(token) = code.tokens.iter().find(|token| token.kind == TokenKind::At) {
             return Err(Diagnostic::at(token.span, "`@` is not plain OpenCL C")
                 .help("run this kernel with `kernbind run`, or in a `Pipeline`"));
         }
-        let code = Code {
-            items: outline(&read.tokens)?,
-            tokens: read.tokens,
-            macros: read.macros,
-        };
-        let (item, function) = choose(&code, name, options.entry.as_deref())?;
+        let KernelFunction { item, function, .. } = choose(&code, name, options.entry.as_deref())?;
         let mut declarations = code.tokens.arguments(function.name + 1).unwrap_or_default();
         declarations.retain(|tokens| tokens.len() != 1 || !code.tokens[tokens.start].is("void"));
+        if let Some(extra) = declarations.get(MAX_BINDINGS) {
+            let span = code.tokens[extra.start].span;
+            return Err(limits::exceeded(span, MAX_BINDINGS, "arguments"));
+        }
         let resources = declarations
             .iter()
             .map(|tokens| resource(&code, item, tokens.clone()))
@@ -71,8 +76,8 @@ impl PlainKernel {
                 iterations: None,
                 size: None,
                 origin_top: true,
-                imports: read.imports,
-                warnings: Vec::new(),
+                imports: findings.imports,
+                warnings: explain_warnings(&findings.warnings, sources),
                 wide: false,
                 code,
                 references: Vec::new(),
@@ -82,37 +87,23 @@ impl PlainKernel {
     }
 }
 
-/// The item and the function of the kernel that is `wanted`, or else of the only one.
-fn choose(code: &Code, file: &str, wanted: Option<&str>) -> Result<(usize, Function), Diagnostic> {
-    let kernels: Vec<(usize, Function)> = (code.items.iter().enumerate())
-        .filter_map(|(number, item)| match item.kind {
-            ItemKind::Function(function) if function.kernel.and(function.body).is_some() => {
-                Some((number, function))
-            }
-            _ => None,
-        })
-        .collect();
-    let names = || {
-        kernels
-            .iter()
-            .map(|(_, function)| code.tokens[function.name].text.as_str())
-    };
+/// The kernel that is `wanted`, or else the only one.
+fn choose<'a>(
+    code: &'a Code,
+    file: &str,
+    wanted: Option<&str>,
+) -> Result<KernelFunction<'a>, Diagnostic> {
+    let kernels: Vec<KernelFunction> = code.kernels().collect();
     match (wanted, &kernels[..]) {
         (_, []) => Err(Diagnostic::new(format!("{file} has no kernel"))
             .help("add a `kernel void` function; for HLSL, name the file .hlsl or .fx")),
+        (Some(wanted), _) => code.kernel_called(wanted, file),
         (None, &[only]) => Ok(only),
-        (None, _) => Err(Diagnostic::new(format!("{file} has several kernels"))
-            .help(format!("choose one with --entry: {}", listing(names())))),
-        (Some(wanted), _) => names()
-            .position(|name| name == wanted)
-            .map(|position| kernels[position])
-            .ok_or_else(|| {
-                Diagnostic::new(format!("{file} has no kernel called `{wanted}`")).suggest(
-                    wanted,
-                    names(),
-                    format!("it has {}", listing(names())),
-                )
-            }),
+        (None, _) => {
+            let names = listing(kernels.iter().map(|kernel| kernel.name));
+            Err(Diagnostic::new(format!("{file} has several kernels"))
+                .help(format!("choose one with --entry: {names}")))
+        }
     }
 }
 

@@ -2,10 +2,11 @@
 //!
 //! Hardly anyone writes `const`, so the uses have to tell. A use that is not understood counts as a store.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::Code;
-use super::block::reach;
+use super::offset::Offset;
 use super::reference::ASSIGNMENTS;
 use crate::library;
 use crate::source::Span;
@@ -21,6 +22,8 @@ pub(super) struct PointerUse {
     pub widths: Vec<(usize, Span)>,
     /// Where the work-item's own number is the subscript.
     pub by_item: Option<Span>,
+    /// For each parameter that was followed, by its name's token: where it is stored through.
+    followed: HashMap<usize, Option<Span>>,
 }
 
 /// For `vload3`, `vstore4` and their like: the width, and whether it stores.
@@ -50,8 +53,13 @@ impl PointerUse {
         depth: usize,
     ) {
         let tokens = &code.tokens;
-        let earlier = self.written;
-        let reached = reach(code, item);
+        if let Some(&known) = self.followed.get(&name) {
+            self.written = self.written.or(known);
+            return;
+        }
+        self.followed.insert(name, None);
+        let earlier = self.written.take();
+        let reached = code.reach(item);
         let macros = code
             .items
             .iter()
@@ -86,9 +94,9 @@ impl PointerUse {
                 }
             }
         }
-        if is_read_only(tokens, declaration) {
-            self.written = earlier;
-        }
+        let own = self.written.filter(|_| !is_read_only(tokens, declaration));
+        self.followed.insert(name, own);
+        self.written = earlier.or(own);
     }
 
     fn classify(&mut self, code: &Code, index: usize, depth: usize) {
@@ -98,12 +106,21 @@ impl PointerUse {
             .followed_by(index, "[")
             .then(|| tokens.closing(index + 1))
             .flatten();
-        let stores = match (subscript, enclosing_call(tokens, index)) {
-            (Some(close), call) if !takes_address(tokens, index) => {
-                if close == index + 3 && tokens[index + 2].is_identifier() && depth == 0 {
+        // The first and last tokens of `p[i]` or `*(p + i)`.
+        let element = match Offset::of(tokens, index, index) {
+            Some(Offset {
+                end,
+                is_dereferenced: true,
+            }) => Some((index - 2, end)),
+            _ => subscript.map(|close| (index, close)),
+        };
+        let call = enclosing_call(tokens, element.map_or(index, |(first, _)| first));
+        let stores = match (element, call) {
+            (Some((first, close)), call) if !takes_address(tokens, first) => {
+                if subscript == Some(index + 3) && tokens[index + 2].is_identifier() && depth == 0 {
                     self.widths.push((1, span));
-                    if is_item_number(code, index + 2) {
-                        self.by_item.get_or_insert(span);
+                    if self.by_item.is_none() && is_item_number(code, index + 2) {
+                        self.by_item = Some(span);
                     }
                 }
                 let assigns = |item: &Item| {
@@ -118,7 +135,7 @@ impl PointerUse {
                         .filter(is_callee)
                         .any(|item| item.function().is_none() && assigns(item))
                 });
-                in_assigning_macro || is_stored_to(tokens, index, close)
+                in_assigning_macro || is_stored_to(tokens, first, close)
             }
             (_, Some((callee, position))) => self.passed(code, callee, position, index, depth),
             _ => true,
@@ -169,7 +186,7 @@ impl PointerUse {
 }
 
 /// Whether a pointer's declaration forbids stores through it.
-pub(crate) fn is_read_only(tokens: &Tokens, declaration: Range<usize>) -> bool {
+fn is_read_only(tokens: &Tokens, declaration: Range<usize>) -> bool {
     let mut pointee = tokens[declaration]
         .iter()
         .take_while(|token| !token.is("*"));

@@ -240,6 +240,30 @@ fn look_up(binding: &Binding, name: &str, spelled: bool, span: Span) -> Result<M
             .help(has),
         });
     };
+    if let Tuple::Of(size) = binding.value_type.tuple {
+        check_whole_value(subject, name, size, span)?;
+    }
+    Ok(method)
+}
+
+impl Reference {
+    /// Refuses to take a whole value of `binding`, now that its data is known to have `size` components.
+    pub fn check_tuple_size(&self, binding: &Binding, size: usize) -> Result<(), Diagnostic> {
+        check_whole_value(
+            &binding.name,
+            &self.method,
+            binding.value_type.tuple_size_or(size),
+            self.span,
+        )
+    }
+}
+
+fn check_whole_value(
+    subject: &str,
+    method: &str,
+    size: usize,
+    span: Span,
+) -> Result<(), Diagnostic> {
     let whole = [
         "get",
         "set",
@@ -250,16 +274,16 @@ fn look_up(binding: &Binding, name: &str, spelled: bool, span: Span) -> Result<M
         "worldSample",
         "type",
     ];
-    match binding.value_type.tuple {
-        Tuple::Of(size) if !is_vector_size(size) && whole.contains(&name) => Err(Diagnostic::at(
-            span,
-            format!("`@{subject}` has {size} components, and OpenCL has no such type"),
-        )
-        .help(format!(
-            "reach them through `@{subject}.data`, or an attribute's `.tuple` and `[j]`"
-        ))),
-        _ => Ok(method),
+    if is_vector_size(size) || !whole.contains(&method) {
+        return Ok(());
     }
+    Err(Diagnostic::at(
+        span,
+        format!("`@{subject}` has {size} components, and OpenCL has no such type"),
+    )
+    .help(format!(
+        "reach them through `@{subject}.data`, or an attribute's `.tuple` and `[j]`"
+    )))
 }
 
 fn wrong_arguments(binding: &Binding, method: Method, wanted: usize, span: Span) -> Diagnostic {

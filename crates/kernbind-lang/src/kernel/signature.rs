@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use kernbind_types::Scalar;
 
+use super::argument::{Argument, LIST_OFFSETS, RAMP_SIZE};
 use super::binding::{Binding, Kind, Tuple, ValueType};
 use crate::diagnostic::Diagnostic;
 use crate::syntax::{Function, Tokens};
@@ -34,50 +35,20 @@ pub(crate) enum Role {
     Null,
 }
 
-/// Suffixes of the arguments that describe the pointer after them, their types, and their methods.
-const DESCRIPTIONS: [(&str, &str, &str); 16] = [
-    ("length", "int", "len"),
-    ("tuplesize", "int", "tuplesize"),
-    ("stride_x", "int", "stride_x"),
-    ("stride_y", "int", "stride_y"),
-    ("stride_z", "int", "stride_z"),
-    ("stride_offset", "int", "stride_offset"),
-    ("offset", "int", "stride_offset"),
-    ("res_x", "int", "xres"),
-    ("res_y", "int", "yres"),
-    ("res_z", "int", "zres"),
-    ("voxelsize_x", "float", "voxelsize_x"),
-    ("voxelsize_y", "float", "voxelsize_y"),
-    ("voxelsize_z", "float", "voxelsize_z"),
-    ("xformtoworld", "float", "xformtoworld"),
-    ("xformtovoxel", "float", "xformtovoxel"),
-    ("size", "int", RAMP_SIZE),
-];
-const RAMP_SIZE: &str = "size";
-const LIST_OFFSETS: &str = "index";
-
-/// An argument as it is written.
-struct Argument<'a> {
-    declaration: Range<usize>,
-    name: usize,
-    /// The name, less the `_bound_` or `_array` that Houdini adds.
-    stem: &'a str,
-    value_type: Option<ValueType>,
-    pointer: bool,
-    guard: Option<String>,
-}
-
 /// Reads the arguments of one kernel function after another, gathering their bindings.
 pub(super) struct Reader<'a> {
     pub tokens: &'a Tokens,
     pub wide: bool,
     pub on_images: bool,
+    /// What `#bind` lines say.
+    pub declared: &'a [Binding],
     pub bindings: Vec<Binding>,
+    pub warnings: &'a mut Vec<Diagnostic>,
 }
 
-impl<'a> Reader<'a> {
+impl Reader<'_> {
     pub fn parameters(&mut self, function: Function) -> Result<Vec<Parameter>, Diagnostic> {
-        let arguments = self.arguments(function)?;
+        let arguments = Argument::list(self.tokens, function, self.wide)?;
         let mut roles: Vec<Option<Role>> = vec![None; arguments.len()];
         if let [begin, length, ..] = arguments.as_slice()
             && let Some(prefix) = length.stem.strip_suffix("length")
@@ -89,16 +60,16 @@ impl<'a> Reader<'a> {
         }
         let has_volumes = arguments
             .iter()
-            .any(|argument| self.describes(argument) == Some("stride_x"));
+            .any(|argument| argument.describes() == Some("stride_x"));
         let mut inputs = 0;
         for (position, argument) in arguments.iter().enumerate() {
             let next = arguments.get(position + 1);
             if argument.stem == "theXNoise" {
                 roles[position] = Some(Role::Null);
-            } else if self.has_word(argument, &["image2d_t"]) {
+            } else if argument.has_word(&["image2d_t"]) {
                 roles[position] = Some(self.image(argument, &mut inputs)?);
             } else if argument.pointer
-                && !(self.describes(argument).is_some() && next.is_some_and(|next| next.pointer))
+                && !(argument.describes().is_some() && next.is_some_and(|next| next.pointer))
             {
                 self.pointer(&arguments[..=position], &mut roles, has_volumes)?;
             }
@@ -126,99 +97,6 @@ impl<'a> Reader<'a> {
         Ok(parameters)
     }
 
-    /// Splits the list at its commas, noting the `#ifdef HAS_name` that each argument is in.
-    fn arguments(&self, function: Function) -> Result<Vec<Argument<'a>>, Diagnostic> {
-        let tokens = self.tokens;
-        let close = tokens
-            .closing(function.name + 1)
-            .unwrap_or(function.name + 1);
-        let (mut arguments, mut guards) = (Vec::new(), Vec::<Option<String>>::new());
-        let mut current: Option<(Range<usize>, Option<String>)> = None;
-        for index in tokens.top_level(function.name + 2..close).chain([close]) {
-            if !tokens[index].in_directive && index != close && !tokens[index].is(",") {
-                let guard = || guards.iter().flatten().last().cloned();
-                current.get_or_insert_with(|| (index..index, guard())).0.end = index + 1;
-            } else if !tokens[index].in_directive {
-                let written = current
-                    .take()
-                    .filter(|(declaration, _)| declaration.len() > 1);
-                arguments.extend(
-                    written
-                        .map(|(declaration, guard)| self.argument(declaration, guard))
-                        .transpose()?,
-                );
-            } else if tokens[index].starts_line {
-                let line = &tokens[index + 1..tokens.line_end(index)];
-                let guard = line
-                    .iter()
-                    .find_map(|token| token.text.strip_prefix("HAS_"));
-                match line.first().map_or("", |word| &word.text) {
-                    "ifdef" | "if" => guards.push(guard.map(str::to_owned)),
-                    "ifndef" => guards.push(None),
-                    "else" | "elif" => drop(guards.last_mut().map(Option::take)),
-                    "endif" => drop(guards.pop()),
-                    _ => {}
-                }
-            }
-        }
-        Ok(arguments)
-    }
-
-    fn argument(
-        &self,
-        declaration: Range<usize>,
-        guard: Option<String>,
-    ) -> Result<Argument<'a>, Diagnostic> {
-        let name = declaration.end - 1;
-        let words = &self.tokens[declaration.start..name];
-        let last = &self.tokens[name];
-        if !last.is_identifier() || words.iter().any(|token| token.in_directive) {
-            return Err(Diagnostic::at(
-                self.tokens.span(declaration),
-                "this argument is not understood",
-            )
-            .help("write it as `float gain` or `global float *height`, with a comma after it"));
-        }
-        let unsigned = words.iter().any(|token| token.is("unsigned"));
-        let value_type = words.iter().find_map(|token| match unsigned {
-            true => ValueType::parse(&format!("u{}", token.text), self.wide),
-            false => ValueType::parse(&token.text, self.wide),
-        });
-        let stem = last.text.strip_prefix("_bound_").unwrap_or(&last.text);
-        Ok(Argument {
-            declaration,
-            name,
-            stem: stem.strip_suffix("_array").unwrap_or(stem),
-            value_type: value_type.or(ValueType::parse("uint", false).filter(|_| unsigned)),
-            pointer: words.iter().any(|token| token.is("*")),
-            guard,
-        })
-    }
-
-    fn has_word(&self, argument: &Argument, words: &[&str]) -> bool {
-        self.tokens[argument.declaration.clone()]
-            .iter()
-            .any(|token| token.is_any(words))
-    }
-
-    /// The method that `argument` looks like it stands for.
-    fn describes(&self, argument: &Argument) -> Option<&'static str> {
-        let is_float = argument.value_type?.scalar.is_float();
-        let ends_with = |suffix: &str| {
-            argument
-                .stem
-                .strip_suffix(suffix)
-                .is_some_and(|prefix| prefix.is_empty() || prefix.ends_with('_'))
-        };
-        if argument.pointer {
-            return (ends_with(LIST_OFFSETS) && !is_float).then_some(LIST_OFFSETS);
-        }
-        let fits = |&&(suffix, family, _): &&(&str, &str, &str)| {
-            ends_with(suffix) && is_float == (family == "float")
-        };
-        DESCRIPTIONS.iter().find(fits).map(|&(_, _, method)| method)
-    }
-
     /// Makes a binding of the last of `arguments` and the run of descriptions just before it.
     fn pointer(
         &mut self,
@@ -228,19 +106,17 @@ impl<'a> Reader<'a> {
     ) -> Result<(), Diagnostic> {
         let position = arguments.len() - 1;
         let argument = &arguments[position];
-        let constant = self.has_word(argument, &["constant", "__constant"]);
+        let constant = argument.has_word(&["constant", "__constant"]);
         let mut group: Vec<(usize, &'static str)> = Vec::new();
-        for earlier in (0..position)
-            .rev()
-            .take_while(|&earlier| roles[earlier].is_none())
-        {
+        for earlier in (0..position).rev().take_while(|&earlier| {
+            roles[earlier].is_none() && self.declared_kind(&arguments[earlier]) != Some(Kind::Parm)
+        }) {
             let for_attribute = |method: &str| ["len", "tuplesize", LIST_OFFSETS].contains(&method);
             let belongs = |method: &&str| match *method {
                 RAMP_SIZE => group.is_empty() && (constant || argument.stem.ends_with("_vals")),
                 // `int offset` is a parm unless it ends a row of strides.
                 "stride_offset"
-                    if earlier == 0
-                        || self.describes(&arguments[earlier - 1]) != Some("stride_z") =>
+                    if earlier == 0 || arguments[earlier - 1].describes() != Some("stride_z") =>
                 {
                     false
                 }
@@ -250,9 +126,19 @@ impl<'a> Reader<'a> {
                         && for_attribute(other) == for_attribute(method)
                 }),
             };
-            match self.describes(&arguments[earlier]).filter(belongs) {
+            match arguments[earlier].describes().filter(belongs) {
                 Some(method) => group.push((earlier, method)),
                 None => break,
+            }
+        }
+        if let [(only, method)] = group[..]
+            && self.may_be_parm(&arguments[only], argument)
+        {
+            // Beside volumes, a pointer needs no length.
+            if has_volumes && method == "len" {
+                group.clear();
+            } else {
+                self.warn_of_guess(&arguments[only], argument);
             }
         }
         let has = |method: &str| group.iter().any(|&(_, other)| other == method);
@@ -295,12 +181,45 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn pointee(&self, argument: &Argument) -> Result<ValueType, Diagnostic> {
-        let refuse = |message: &str, help: &str| {
-            Err(Diagnostic::at(self.tokens.span(argument.declaration.clone()), message).help(help))
+    fn declared_kind(&self, argument: &Argument) -> Option<Kind> {
+        let mut declared = self.declared.iter();
+        Some(declared.find(|binding| binding.name == argument.stem)?.kind)
+    }
+
+    /// Whether `value`, the only description of `pointer`, could as well be a parm like `trail_length`.
+    fn may_be_parm(&self, value: &Argument, pointer: &Argument) -> bool {
+        let tokens = self.tokens;
+        let is_guard = |index: usize| {
+            tokens.before(index).is(">=")
+                && tokens.at(index + 1).is(")")
+                && tokens.at(index + 2).is_any(&["return", "{"])
         };
+        let is_declaration =
+            |index: usize| tokens.before(index).is(&tokens.before(value.name).text);
+        let mut mentions =
+            (0..tokens.len()).filter(|&index| tokens[index].is(&tokens[value.name].text));
+        !value.pointer
+            && !value.is_named_for(pointer)
+            && self.declared_kind(pointer).is_none_or(Kind::is_grid)
+            && mentions.any(|index| !is_guard(index) && !is_declaration(index))
+    }
+
+    fn warn_of_guess(&mut self, value: &Argument, pointer: &Argument) {
+        let (name, data) = (value.stem, pointer.stem);
+        let warning = Diagnostic::at(
+            value.span,
+            format!("`{name}` is taken to describe `{data}`, and not for a parm"),
+        );
+        self.warnings.push(warning.help(format!(
+            "if that is right, start its name with `{data}_`; if not, add `#bind parm {name}`"
+        )));
+    }
+
+    fn pointee(&self, argument: &Argument) -> Result<ValueType, Diagnostic> {
+        let refuse =
+            |message: &str, help: &str| Err(Diagnostic::at(argument.span, message).help(help));
         match argument.value_type {
-            _ if self.has_word(argument, &["local", "__local"]) => refuse(
+            _ if argument.has_word(&["local", "__local"]) => refuse(
                 "nothing says how large this local memory is",
                 "declare a `local` array inside the kernel",
             ),
@@ -321,10 +240,8 @@ impl<'a> Reader<'a> {
 
     /// Images are matched by position, since the two kernels of a pair may name them differently.
     fn image(&mut self, argument: &Argument, inputs: &mut usize) -> Result<Role, Diagnostic> {
-        let written = self.has_word(
-            argument,
-            &["write_only", "__write_only", "read_write", "__read_write"],
-        );
+        let written =
+            argument.has_word(&["write_only", "__write_only", "read_write", "__read_write"]);
         let position = if written {
             0
         } else {
@@ -367,11 +284,8 @@ impl<'a> Reader<'a> {
     /// A value that describes no pointer: something that we fill in, or a parm.
     fn value(&mut self, argument: &Argument, follows_output: bool) -> Result<Role, Diagnostic> {
         let Some(value_type) = argument.value_type else {
-            return Err(Diagnostic::at(
-                self.tokens.span(argument.declaration.clone()),
-                "this type cannot be a parm",
-            )
-            .help("a parm is a number or a vector, such as `float` or `int2`"));
+            return Err(Diagnostic::at(argument.span, "this type cannot be a parm")
+                .help("a parm is a number or a vector, such as `float` or `int2`"));
         };
         let is_frame =
             argument.stem == "index" || (follows_output && value_type.scalar == Scalar::U32);
@@ -379,11 +293,7 @@ impl<'a> Reader<'a> {
             .bindings
             .iter()
             .position(|binding| binding.kind == Kind::Volume);
-        let bare = self.describes(argument).filter(|_| {
-            DESCRIPTIONS[2..15]
-                .iter()
-                .any(|&(suffix, _, _)| suffix == argument.stem && suffix != "offset")
-        });
+        let bare = argument.bare_volume_method();
         Ok(
             match (
                 argument.stem.to_lowercase().as_str(),

@@ -10,6 +10,9 @@ const RESERVED: [&str; 20] = [
     "LONG_", "ULONG_", "CHAR_", "HUGE_", "MAXFLOAT", "INFINITY", "NAN", "NULL",
 ];
 
+/// Endings of include guards, which are the user's own even where they start like those.
+const GUARDS: [&str; 3] = ["_H", "_CL", "_INCLUDED"];
+
 /// Limits macro expansion and bracket nesting, which both recurse.
 const MAX_DEPTH: usize = 64;
 
@@ -31,7 +34,7 @@ impl Macros {
         match self.0.get(name) {
             Some(Macro::Defined(_)) => Some(true),
             Some(Macro::Uncertain) => None,
-            None => (!RESERVED.iter().any(|prefix| name.starts_with(prefix))).then_some(false),
+            None => (!is_reserved(name)).then_some(false),
         }
     }
 
@@ -86,6 +89,12 @@ impl Macros {
         }
         Some(())
     }
+}
+
+fn is_reserved(name: &str) -> bool {
+    let stem = name.trim_end_matches('_').to_uppercase();
+    let is_guard = GUARDS.iter().any(|end| stem.ends_with(end)) && !name.starts_with("HAS_");
+    RESERVED.iter().any(|prefix| name.starts_with(prefix)) && !is_guard
 }
 
 #[derive(Clone, Copy, PartialEq)]

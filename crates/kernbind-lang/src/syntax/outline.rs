@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::lexer::{TokenKind, Tokens};
+use super::{TokenKind, Tokens};
 use crate::diagnostic::Diagnostic;
 
 #[derive(Clone, Debug)]

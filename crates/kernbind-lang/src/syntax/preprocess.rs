@@ -5,26 +5,27 @@
 
 use std::path::{Path, PathBuf};
 
+use kernbind_types::text::limits::{self, MAX_NESTING, MAX_TOKENS, Word};
+use kernbind_types::text::{define_line, foreign_character, swallowed_line, tidy};
+
 use super::condition::{Macro, Macros};
-use super::lexer::{Token, TokenKind, Tokens, lex, spell};
+use super::include::Includes;
+use super::lexer::{Token, TokenKind, lex_within, spell};
+use super::tokens::Tokens;
 use crate::diagnostic::Diagnostic;
 use crate::kernel::Options;
-use crate::library;
 use crate::source::{Sources, Span};
-
-const MAX_INCLUDE_DEPTH: usize = 64;
-const MAX_FILES: usize = 4096;
-const MAX_TOKENS: usize = 2_000_000;
 
 const OUR_DIRECTIVES: [&str; 5] = ["bind", "runover", "iterations", "origin", "size"];
 
-pub(crate) struct Preprocessed {
-    pub tokens: Tokens,
+/// What a kernel's files hold besides code.
+#[derive(Default)]
+pub(crate) struct Findings {
     /// Our directives in order, each from the word after its `#`.
     pub directives: Vec<Vec<Token>>,
-    pub macros: Macros,
     /// The files that `#import` and `#include` brought in.
     pub imports: Vec<PathBuf>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 /// One open `#if`. `None` stands for "only the device's compiler knows".
@@ -38,15 +39,15 @@ struct Conditional {
 
 struct Preprocessor<'a> {
     sources: &'a mut Sources,
-    options: &'a Options,
-    output: Preprocessed,
+    includes: Includes<'a>,
+    tokens: Vec<Token>,
+    macros: Macros,
+    findings: Findings,
     conditionals: Vec<Conditional>,
     /// Text to go before the next token that is kept.
     carried: String,
-    /// Files that said `#pragma once`, or came in by `#import`.
-    once: Vec<PathBuf>,
-    depth: usize,
-    files: usize,
+    /// How many more tokens there may be. Those that are switched off give their room back.
+    room: usize,
 }
 
 pub(crate) fn preprocess(
@@ -54,64 +55,96 @@ pub(crate) fn preprocess(
     name: &str,
     text: &str,
     options: &Options,
-) -> Result<Preprocessed, Diagnostic> {
-    let mut preprocessor = Preprocessor {
+) -> Result<(Tokens, Macros, Findings), Diagnostic> {
+    let mut reader = Preprocessor {
         sources,
-        options,
-        output: Preprocessed {
-            tokens: Tokens(Vec::new()),
-            directives: Vec::new(),
-            macros: Macros::default(),
-            imports: Vec::new(),
-        },
+        includes: Includes::new(options, text.len()),
+        tokens: Vec::new(),
+        macros: Macros::default(),
+        findings: Findings::default(),
         conditionals: Vec::new(),
         carried: String::new(),
-        once: Vec::new(),
-        depth: 0,
-        files: 0,
+        room: MAX_TOKENS,
     };
     for define in &options.defines {
-        let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-        preprocessor.file("-D", &format!("#define {name} {value}"), None)?;
+        reader.file("-D", &define_line(define), None)?;
     }
-    let mut end = preprocessor.file(name, text, options.path.as_deref())?;
-    for line in &options.bindings {
-        preprocessor.file("--bind", &format!("#bind {line}"), None)?;
-    }
-    if let Some(open) = preprocessor.conditionals.last() {
+    let mut end = reader.file(name, text, options.path.as_deref())?;
+    if let Some(open) = reader.conditionals.last() {
         return Err(Diagnostic::at(open.span, "this `#if` is never closed").help("add an `#endif`"));
     }
-    end.lead = preprocessor.carried;
-    preprocessor.output.tokens.0.push(end);
-    Ok(preprocessor.output)
+    for line in &options.bindings {
+        let line = tidy(line).replace('\n', " ");
+        reader.file("--bind", &format!("#bind {line}"), None)?;
+    }
+    check_limits(&reader.tokens)?;
+    end.lead = reader.carried;
+    reader.tokens.push(end);
+    reader.findings.imports = reader.includes.found;
+    Ok((Tokens(reader.tokens), reader.macros, reader.findings))
+}
+
+fn check_limits(tokens: &[Token]) -> Result<(), Diagnostic> {
+    let words = tokens.iter().map(|token| Word {
+        text: &token.text,
+        touches: token.lead.is_empty(),
+        starts_line: token.starts_line,
+        in_directive: token.in_directive,
+    });
+    limits::check(&words.collect::<Vec<_>>(), |index| tokens[index].span)
 }
 
 impl Preprocessor<'_> {
     /// Takes in one file, and returns its end token.
     fn file(&mut self, name: &str, text: &str, path: Option<&Path>) -> Result<Token, Diagnostic> {
-        let text = kernbind_types::text::decode(text.as_bytes());
-        let tokens = lex(&text, self.sources.add(name, &text))?;
+        let text = tidy(text);
+        let tokens = lex_within(&text, self.sources.add(name, &text), self.room)?;
+        self.room -= tokens.len() - 1;
         let mut start = 0;
         while tokens[start].kind != TokenKind::End {
             let end = tokens.line_end(start);
             let line = &tokens[start..end];
+            if !self.is_off() {
+                self.proofread(line)?;
+            }
             match line {
                 [hash, word, rest @ ..] if hash.in_directive => {
                     self.directive(line, word, rest, path)?;
                 }
                 _ => self.keep_if_on(line),
             }
-            if self.output.tokens.len() > MAX_TOKENS {
-                let message = format!("the kernel is longer than the limit of {MAX_TOKENS} tokens");
-                return Err(Diagnostic::new(message).help("pass large tables as data"));
-            }
             start = end;
         }
         self.carried.push_str(&tokens[start].lead);
-        if !self.carried.ends_with('\n') {
+        // The last line must end, and not continue into what follows the file.
+        while !self.carried.ends_with('\n') || self.carried.ends_with("\\\n") {
             self.carried.push('\n');
         }
         Ok(tokens[start].clone())
+    }
+
+    /// Looks for what does not mean what it seems to.
+    fn proofread(&mut self, line: &[Token]) -> Result<(), Diagnostic> {
+        let is_prose = line[0].in_directive
+            && (line.get(1)).is_some_and(|word| word.is_any(&["error", "warning", "pragma"]));
+        for token in line {
+            let backslash = |offset: usize| {
+                let start = token.span.start - token.lead.len() + offset;
+                Span {
+                    start,
+                    end: start + 1,
+                    ..token.span
+                }
+            };
+            (self.findings.warnings).extend(swallowed_line(&token.lead, backslash));
+            if !is_prose
+                && let Some(problem) = (token.text.chars().next())
+                    .and_then(|letter| foreign_character(letter, token.span))
+            {
+                return Err(problem);
+            }
+        }
+        Ok(())
     }
 
     fn directive(
@@ -124,14 +157,14 @@ impl Preprocessor<'_> {
         let name = rest.first().map_or("", |token| &token.text);
         match word.text.as_str() {
             "if" | "ifdef" | "ifndef" => {
+                if self.conditionals.len() == MAX_NESTING {
+                    let what = "conditions within one another";
+                    return Err(limits::exceeded(word.span, MAX_NESTING, what));
+                }
                 self.keep_if_on(line);
                 let on = match word.text.as_str() {
-                    "if" => self.output.macros.condition(rest).map(|value| value != 0),
-                    _ => self
-                        .output
-                        .macros
-                        .defined(name)
-                        .map(|is| is == word.is("ifdef")),
+                    "if" => self.macros.condition(rest).map(|value| value != 0),
+                    _ => self.macros.defined(name).map(|is| is == word.is("ifdef")),
                 };
                 self.conditionals.push(Conditional {
                     span: word.span,
@@ -147,7 +180,7 @@ impl Preprocessor<'_> {
                 if !word.is("endif") {
                     let condition = match word.is("else") {
                         true => Some(true),
-                        false => self.output.macros.condition(rest).map(|value| value != 0),
+                        false => self.macros.condition(rest).map(|value| value != 0),
                     };
                     (open.on, open.taken) = match (open.taken, condition) {
                         (Some(true), _) | (_, Some(false)) => (Some(false), open.taken),
@@ -164,8 +197,7 @@ impl Preprocessor<'_> {
             }
             "pragma" if name == "once" => {
                 self.comment_out(line);
-                let identity = path.and_then(|path| self.identity(path).ok());
-                self.once.extend(identity);
+                self.includes.take_once();
             }
             "define" | "undef" => {
                 self.define(
@@ -176,7 +208,7 @@ impl Preprocessor<'_> {
             }
             ours if OUR_DIRECTIVES.contains(&ours) => {
                 self.comment_out(line);
-                self.output.directives.push(line[1..].to_vec());
+                self.findings.directives.push(line[1..].to_vec());
             }
             "pragma" | "error" | "warning" | "line" => self.keep_if_on(line),
             unknown => {
@@ -197,7 +229,7 @@ impl Preprocessor<'_> {
 
     fn define(&mut self, name: &str, body: Option<&[Token]>) {
         let certain = self.conditionals.iter().all(|open| open.on.is_some());
-        let macros = &mut self.output.macros.0;
+        let macros = &mut self.macros.0;
         match body {
             _ if !certain => macros.insert(name.to_owned(), Macro::Uncertain),
             Some(body) => macros.insert(name.to_owned(), Macro::Defined(body.to_vec())),
@@ -212,65 +244,13 @@ impl Preprocessor<'_> {
         from: Option<&Path>,
     ) -> Result<(), Diagnostic> {
         let span = word.span.to(rest.last().unwrap_or(word).span);
-        let spelled = spell(rest);
-        let name = spelled.trim_matches(['"', '<', '>']).replace('\\', "/");
-        let beside = from.and_then(Path::parent).unwrap_or(Path::new(""));
-        let folders = std::iter::once(beside)
-            .chain(self.options.include_folders.iter().map(PathBuf::as_path));
-        let (places, given) = (
-            folders.map(|folder| folder.join(&name)),
-            &self.options.files,
-        );
-        let found = places.clone().find(|path| given.contains_key(path));
-        let Some(path) = found.or_else(|| places.clone().find(|path| path.is_file())) else {
-            if library::has_header(&name) {
-                return Ok(());
-            }
-            return Err(
-                Diagnostic::at(span, format!("cannot find `{name}`")).suggest(
-                    &name,
-                    library::header_names(),
-                    "put it beside this file, or name its folder with `-I FOLDER`",
-                ),
-            );
-        };
-        let unreadable =
-            |error| Diagnostic::at(span, format!("cannot read `{}`: {error}", path.display()));
-        let identity = self.identity(&path).map_err(unreadable)?;
-        if !self.output.imports.contains(&path) {
-            self.output.imports.push(path.clone());
+        let name = spell(rest).trim_matches(['"', '<', '>']).replace('\\', "/");
+        if let Some((path, text)) = self.includes.enter(&name, from, word.is("import"), span)? {
+            self.carried.push('\n');
+            self.file(&path.display().to_string(), &text, Some(&path))?;
+            self.includes.leave();
         }
-        if self.once.contains(&identity) {
-            return Ok(());
-        }
-        self.files += 1;
-        if self.depth == MAX_INCLUDE_DEPTH || self.files > MAX_FILES {
-            return Err(
-                Diagnostic::at(span, format!("`{name}` is included without end"))
-                    .help("break the loop, or put `#pragma once` at the top of the file"),
-            );
-        }
-        if word.is("import") {
-            self.once.push(identity);
-        }
-        let text = match given.get(&path) {
-            Some(text) => text.clone(),
-            None => kernbind_types::text::decode(&std::fs::read(&path).map_err(unreadable)?),
-        };
-        self.carried.push('\n');
-        self.depth += 1;
-        self.file(&path.display().to_string(), &text, Some(&path))?;
-        self.depth -= 1;
         Ok(())
-    }
-
-    /// One name for all the paths to a file. Where texts stand in for files, the same text is the same file.
-    fn identity(&self, path: &Path) -> std::io::Result<PathBuf> {
-        let files = &self.options.files;
-        match files.iter().find(|(_, text)| files.get(path) == Some(text)) {
-            Some((first, _)) => Ok(first.clone()),
-            None => path.canonicalize(),
-        }
     }
 
     fn is_off(&self) -> bool {
@@ -283,9 +263,10 @@ impl Preprocessor<'_> {
             self.carried.push_str(&token.lead);
             if off {
                 self.carried.push_str(&token.text);
+                self.room += 1;
             } else {
                 let lead = std::mem::take(&mut self.carried);
-                self.output.tokens.0.push(Token {
+                self.tokens.push(Token {
                     lead,
                     ..token.clone()
                 });
@@ -293,11 +274,12 @@ impl Preprocessor<'_> {
         }
     }
 
+    /// Keeps `line` as a block comment, since one of the user's may start behind it and run on.
     fn comment_out(&mut self, line: &[Token]) {
-        self.carried.push_str(&format!(
-            "{}// {}",
-            line[0].lead,
-            spell(line).replace('\\', "/")
-        ));
+        let text = spell(line)
+            .replace('\\', "/")
+            .replace("*/", "* /")
+            .replace("/*", "/ *");
+        self.carried += &format!("{}/* {text} */", line[0].lead);
     }
 }

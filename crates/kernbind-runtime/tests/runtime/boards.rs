@@ -305,7 +305,10 @@ fn mistakes_in_a_board_file_are_named() {
             format!("version = 2\nnew_key = 1\n{}", with("")),
             "version 2",
         ),
-        (with("run_on = 'cpu'"), "line 4"),
+        (with("run_on = 'cpu'"), "board:4:1"),
+        (with("run_on = 'cpu'"), "did you mean `runs_on`?"),
+        (with("placement = 'spred'"), "did you mean `spread`?"),
+        (with("\n").repeat(257), "at most 256 devices"),
         (with("runs_on = 'cpu'\nplugin = 'a.so'"), "keep one"),
         (with("runs_on = 'self.toml'"), "another board"),
         (with("plugin = 'libmissing.so'"), "libmissing.so"),
@@ -337,6 +340,15 @@ fn mistakes_in_a_board_file_are_named() {
         (wired("'nk=k:2:only'"), "1 names for 2"),
         (wired("'nk=k:1', 'nk=k:2'"), "two nk= lines"),
         (wired("'nonsense'"), "key=value"),
+        (wired("'[conectivity]'"), "did you mean `[connectivity]`?"),
+        (wired("'[Connectivity]', 'SP=k_1.a:DDR[1]'"), "no bank"),
+        (wired("'sp=k_1.a:DDR[0],DDR[1]'"), "a line of its own"),
+        (wired("'sp=“k_1.a:DDR[0]”'"), "not ASCII"),
+        (
+            wired("'nk=a:1000', 'nk=b:25'"),
+            "at most 1024 compute units",
+        ),
+        (wired(&"'sp=k_1.a:DDR[0]',".repeat(16_385)), "at most 16384"),
     ];
     for (text, words) in cases {
         refused(Board::parse(&text, ""), ErrorKind::Board, &[words]);

@@ -11,3 +11,4 @@ mod ordering;
 mod plugin;
 mod programs;
 mod transfers;
+mod version1;

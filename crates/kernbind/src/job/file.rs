@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::str::FromStr;
 
+use kernbind_types::text::{parse_settings, path_in};
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::{Job, NamedPath};
 use crate::KernelOptions;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// The newest version of the format. A file without a `version` has the first.
 const VERSION: u32 = 1;
@@ -25,7 +26,7 @@ pub(super) struct PipelineFile {
     inputs: Vec<String>,
     #[serde(default)]
     outputs: Vec<String>,
-    preview: Option<PathBuf>,
+    preview: Option<String>,
     device: Option<String>,
     size: Option<Value>,
     grid: Option<Value>,
@@ -55,7 +56,7 @@ pub(super) struct PipelineFile {
     #[serde(default)]
     defines: Vec<String>,
     #[serde(default)]
-    include: Vec<PathBuf>,
+    include: Vec<String>,
     precision: Option<Precision>,
     #[serde(default)]
     step: Vec<StepEntry>,
@@ -66,7 +67,7 @@ pub(super) struct PipelineFile {
 #[serde(default, deny_unknown_fields)]
 pub(super) struct StepEntry {
     pub name: Option<String>,
-    pub kernel: Option<PathBuf>,
+    pub kernel: Option<String>,
     pub source: Option<Spanned<String>>,
     pub step: Vec<StepEntry>,
     pub iterations: Option<u32>,
@@ -75,25 +76,27 @@ pub(super) struct StepEntry {
     pub rename: BTreeMap<String, String>,
     pub runover: Option<String>,
     defines: Vec<String>,
-    include: Vec<PathBuf>,
+    include: Vec<String>,
     bind: Vec<String>,
     entry: Option<String>,
     writeback: Option<String>,
     precision: Option<Precision>,
 }
 
-/// Whether `fpreal` has 64 bits.
+/// The width of `fpreal`, written in bits.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "u32")]
-struct Precision(bool);
+struct Precision(crate::Precision);
 
 impl TryFrom<u32> for Precision {
     type Error = &'static str;
 
     fn try_from(bits: u32) -> Result<Self, Self::Error> {
-        matches!(bits, 32 | 64)
-            .then_some(Self(bits == 64))
-            .ok_or("the precision is 32 or 64")
+        match bits {
+            32 => Ok(Self(crate::Precision::Single)),
+            64 => Ok(Self(crate::Precision::Double)),
+            _ => Err("the precision is 32 or 64"),
+        }
     }
 }
 
@@ -128,7 +131,7 @@ impl Value {
     pub fn text(&self, folder: &Path) -> String {
         match self {
             Self::Text(text) if kernbind_data::Format::from_path(Path::new(text)).is_ok() => {
-                folder.join(text).display().to_string()
+                path_in(folder, text).display().to_string()
             }
             _ => self.joined(","),
         }
@@ -152,20 +155,8 @@ fn fill<T: FromStr<Err: Display>>(
 
 impl PipelineFile {
     pub fn parse(path: &Path, text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Header {
-            version: Option<u32>,
-        }
-        let refuse = |error: toml::de::Error| Error::file(path, error.to_string().trim_end());
-        match toml::from_str::<Header>(text).map_err(refuse)?.version {
-            None | Some(1..=VERSION) => toml::from_str(text).map_err(refuse),
-            Some(version) => Err(Error::file(
-                path,
-                format!(
-                    "this kernbind reads pipeline files up to version {VERSION}, not {version}; update it"
-                ),
-            )),
-        }
+        parse_settings(&path.display().to_string(), text, VERSION)
+            .map_err(|message| Error::new(ErrorKind::File, message))
     }
 
     /// The file's steps, as one group.
@@ -186,14 +177,13 @@ impl PipelineFile {
         fill(&mut video.frames, self.frames.as_ref(), ":", path)?;
         fill(&mut video.decoder, self.decoder.as_ref(), ",", path)?;
         video.ignore_damage |= self.ignore_damage;
-        let encoding = &mut video.encoding;
-        encoding.codec = encoding.codec.take().or(self.codec.clone());
-        encoding.crf = encoding.crf.or(self.crf);
+        video.codec = video.codec.take().or(self.codec.clone());
+        video.crf = video.crf.or(self.crf);
         let options = self
             .encoder_options
             .iter()
             .map(|(key, value)| (key.clone(), value.joined(",")));
-        encoding.encoder_options.splice(..0, options);
+        video.encoder_options.splice(..0, options);
         Ok(())
     }
 
@@ -202,14 +192,11 @@ impl PipelineFile {
         let folder = path.parent().unwrap_or(Path::new(""));
         let beside = |text: &String| {
             let NamedPath { name, path } = NamedPath::parse(text);
-            NamedPath {
-                name,
-                path: if text == "null" || text == "-" {
-                    path
-                } else {
-                    folder.join(path)
-                },
-            }
+            let path = match &*path.to_string_lossy() {
+                "null" | "-" => path.clone(),
+                written => path_in(folder, written),
+            };
+            NamedPath { name, path }
         };
         let given = job.inputs.clone();
         job.inputs.extend(
@@ -221,13 +208,13 @@ impl PipelineFile {
         if job.outputs.is_empty() {
             job.outputs = self.outputs.iter().map(beside).collect();
         }
-        job.preview = job
+        job.preview = job.preview.take().or(self
             .preview
-            .take()
-            .or(self.preview.as_ref().map(|preview| folder.join(preview)));
+            .as_ref()
+            .map(|preview| path_in(folder, preview)));
         let board = |device: &String| {
-            if device.contains(".toml") {
-                folder.join(device).display().to_string()
+            if device.to_lowercase().contains(".toml") {
+                path_in(folder, device).display().to_string()
             } else {
                 device.clone()
             }
@@ -268,15 +255,15 @@ impl StepEntry {
     pub fn kernel_options(&self, folder: &Path) -> KernelOptions {
         KernelOptions {
             defines: self.defines.clone(),
-            include_folders: self
+            include: self
                 .include
                 .iter()
-                .map(|include| folder.join(include))
+                .map(|include| path_in(folder, include))
                 .collect(),
-            bindings: self.bind.clone(),
+            bind: self.bind.clone(),
             entry: self.entry.clone(),
             writeback: self.writeback.clone(),
-            double_precision: self.precision.is_some_and(|precision| precision.0),
+            precision: self.precision.map(|precision| precision.0),
         }
     }
 }

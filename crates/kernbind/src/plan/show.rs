@@ -66,7 +66,10 @@ impl Plan {
                 Operation::Repeat { count, .. } => format!("{count} times:"),
                 Operation::Once(_) => "for the first frame:".to_owned(),
             };
-            writeln!(formatter, "// {:indent$}{line}", "", indent = 2 * depth)?;
+            comment(
+                formatter,
+                &format!("{:indent$}{line}", "", indent = 2 * depth),
+            )?;
             if let Operation::Repeat { body, .. } | Operation::Once(body) = operation {
                 self.write_operations(formatter, body, depth + 1)?;
             } else if let Operation::Shortcut { then, .. } = operation {
@@ -75,6 +78,12 @@ impl Plan {
         }
         Ok(())
     }
+}
+
+/// Writes `text` as comments, even if a name in it has line breaks.
+fn comment(formatter: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
+    text.split(['\n', '\r'])
+        .try_for_each(|line| writeln!(formatter, "// {line}"))
 }
 
 /// The plan is written as comments, so that an editor shows the whole as OpenCL C.
@@ -93,25 +102,22 @@ impl fmt::Display for Plan {
                 Contents::Device(_) => ", already on a device",
                 Contents::Supplied => ", new for each frame",
             };
-            writeln!(
-                formatter,
-                "//   {}: {}{origin}",
-                self.buffer_name(id),
-                bytes(self.buffers[id].bytes as u64)
-            )?;
+            let (name, size) = (self.buffer_name(id), bytes(self.buffers[id].bytes as u64));
+            comment(formatter, &format!("  {name}: {size}{origin}"))?;
         }
         writeln!(formatter, "// Work")?;
         self.write_operations(formatter, &self.operations, 1)?;
         for remark in self.notes.iter().chain(&self.remarks) {
-            writeln!(formatter, "// Note: {remark}")?;
+            comment(formatter, &format!("Note: {remark}"))?;
         }
         for (number, _) in self.used_programs() {
             let program = &self.programs[number];
-            write!(
+            writeln!(formatter)?;
+            comment(
                 formatter,
-                "\n// ---- Program {number}: {} ----\n{}",
-                program.label, program.code.source
+                &format!("---- Program {number}: {} ----", program.label),
             )?;
+            formatter.write_str(&program.code.source)?;
         }
         Ok(())
     }

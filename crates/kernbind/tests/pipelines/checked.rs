@@ -87,6 +87,35 @@ fn pointers_are_followed_into_helpers_and_macros() {
 }
 
 #[test]
+fn a_pointer_plus_an_offset_is_checked_like_a_subscript() {
+    let on_points =
+        |statement| format!("#bind point &a\n@KERNEL {{ uint i = @elemnum; {statement} }}");
+    on_each_device(|device| {
+        for (statement, fault) in [
+            (
+                "*(@a.data + 2 * i - 1) = 0;",
+                "index -1 is out of range for `a` at element 0",
+            ),
+            (
+                "global float *p = @a.data + 3; if (i) *(p - i) = 0;",
+                "index -4 is out of range for `a` at element 4",
+            ),
+            (
+                "atomic_add_float(@a.data + i + 1, 1);",
+                "index 5 is out of range for `a` at element 4",
+            ),
+        ] {
+            assert_reports(device, &on_points(statement), &[5], &[fault]);
+        }
+        let sound = on_points(
+            "global float *p = @a.data + i, *q = @a.data; *(p - i + i) = (2) * (p - q) + 3 * *(p + 0);",
+        );
+        let results = checked(pipeline(&sound)).run(device, [floats(&[3], &[1.0; 3])]);
+        assert_eq!(result(results), [3.0, 5.0, 7.0]);
+    });
+}
+
+#[test]
 fn sound_kernels_pass_and_give_their_results() {
     let (grid, mesh) = (Grid::random(1, [7, 5, 1]), Mesh::random(2, [4, 3]));
     on_each_device(|device| {

@@ -127,6 +127,15 @@ fn a_mistake_in_an_import_or_a_signature_kernel_is_shown_there() {
 }
 
 #[test]
+fn a_tuple_size_from_the_data_may_have_no_type() {
+    let any = pipeline("#bind point &a float?\n@KERNEL { @a *= 2; }");
+    on_each_device(|device| {
+        let error = any.run(device, [floats(&[2, 7], &[0.0; 14])]).unwrap_err();
+        assert_says(&error, &["`@a` has 7 components", "kernel:2:11", ".tuple"]);
+    });
+}
+
+#[test]
 fn data_that_does_not_fit_is_described() {
     let grid = |width| floats(&[2, width], &vec![0.0; 2 * width]);
     on_each_device(|device| {

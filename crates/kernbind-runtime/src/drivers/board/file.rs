@@ -1,7 +1,6 @@
 //! The board file: its devices and their banks.
 
-use std::path::PathBuf;
-
+use kernbind_types::text::parse_settings;
 use serde::Deserialize;
 
 use crate::bank::PAGE;
@@ -10,13 +9,14 @@ use crate::error::{error, fail};
 use crate::{BankInfo, Result};
 
 /// The newest version of the file that we read.
-const VERSION: i64 = 1;
+const VERSION: u32 = 1;
+const MAX_DEVICES: usize = 256;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct BoardFile {
     #[serde(rename = "version")]
-    _version: Option<i64>,
+    _version: Option<u32>,
     pub platform: Option<String>,
     #[serde(default, rename = "device")]
     pub devices: Vec<DeviceEntry>,
@@ -27,7 +27,7 @@ pub(super) struct BoardFile {
 pub(super) struct DeviceEntry {
     pub name: String,
     pub runs_on: Option<String>,
-    pub plugin: Option<PathBuf>,
+    pub plugin: Option<String>,
     #[serde(default)]
     pub options: String,
     banks: Vec<BankEntry>,
@@ -52,7 +52,7 @@ struct BankEntry {
 )]
 pub(super) enum Wiring {
     Lines(Vec<String>),
-    File(PathBuf),
+    File(String),
 }
 
 #[derive(Default, Deserialize, PartialEq)]
@@ -103,34 +103,38 @@ fn parse_size(text: &str) -> Option<u64> {
 }
 
 impl BoardFile {
-    pub fn parse(text: &str) -> Result<Self> {
-        // The version comes first, since a newer file may have keys that would otherwise be refused.
-        let version = text
-            .parse::<toml::Table>()
-            .ok()
-            .and_then(|table| table.get("version")?.as_integer());
-        if let Some(version) = version.filter(|&version| version != VERSION) {
+    /// Parses `text`, which messages will call `name`.
+    pub fn parse(name: &str, text: &str) -> Result<Self> {
+        let file: Self =
+            parse_settings(name, text, VERSION).map_err(|cause| error!(Board, "{cause}"))?;
+        file.check()
+            .map_err(|cause| error!(Board, "{name}: {cause}"))?;
+        Ok(file)
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.devices.len() > MAX_DEVICES {
             fail!(
                 Board,
-                "the file is of version {version}, and this kernbind reads version {VERSION}"
+                "a board has at most {MAX_DEVICES} devices, not {}",
+                self.devices.len()
             );
         }
-        let file: Self = toml::from_str(text).map_err(|cause| error!(Board, "{cause}"))?;
-        if file.devices.is_empty() {
+        if self.devices.is_empty() {
             fail!(Board, "there is no [[device]] in it");
         }
-        let names = || file.devices.iter().map(|device| device.name.as_str());
+        let names = || self.devices.iter().map(|device| device.name.as_str());
         if let Some(name) = repeated(names()) {
             fail!(Board, "two devices are called `{name}`");
         }
-        let tags = file
+        let tags = self
             .devices
             .iter()
             .flat_map(|device| &device.banks)
             .map(|bank| bank.tag.as_str());
         if let Some(name) = names()
             .chain(tags)
-            .chain(file.platform.as_deref())
+            .chain(self.platform.as_deref())
             .find(|name| name.is_empty() || name.contains(char::is_control))
         {
             fail!(
@@ -138,7 +142,7 @@ impl BoardFile {
                 "{name:?} is not a name: it is empty, or has a control character"
             );
         }
-        Ok(file)
+        Ok(())
     }
 }
 

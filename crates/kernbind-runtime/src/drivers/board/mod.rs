@@ -9,7 +9,6 @@ mod hints;
 mod plugin;
 mod wiring;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -34,9 +33,7 @@ pub struct Board {
 }
 
 fn read(path: &Path) -> Result<String> {
-    let bytes =
-        fs::read(path).map_err(|cause| error!(Board, "cannot read {}: {cause}", path.display()))?;
-    Ok(text::decode(&bytes))
+    text::read(path).map_err(|cause| error!(Board, "cannot read {}: {cause}", path.display()))
 }
 
 impl Board {
@@ -52,14 +49,14 @@ impl Board {
 
     /// Like [`open`](Self::open), given the file's text. Paths in it are relative to `folder`.
     pub fn parse(text: &str, folder: impl AsRef<Path>) -> Result<Self> {
-        Self::assemble(text, folder.as_ref(), "board")
+        Self::assemble(&text::tidy(text), folder.as_ref(), "board")
     }
 
     fn assemble(text: &str, folder: &Path, label: &str) -> Result<Self> {
         let within = |place: String| {
             move |cause: Error| Error::new(cause.kind(), format!("{place}: {cause}"))
         };
-        let file = BoardFile::parse(text).map_err(within(label.to_owned()))?;
+        let file = BoardFile::parse(label, text)?;
         let devices = file.devices.iter().enumerate().map(|(index, entry)| {
             device(entry, index, folder, label)
                 .map_err(within(format!("{label}, device `{}`", entry.name)))
@@ -133,8 +130,8 @@ fn shared(path: &Path) -> Result<Board> {
 fn device(entry: &DeviceEntry, index: usize, folder: &Path, label: &str) -> Result<Device> {
     let banks = entry.banks()?;
     let lines = match &entry.connectivity {
-        Some(Wiring::Lines(lines)) => lines.join("\n"),
-        Some(Wiring::File(path)) => read(&folder.join(path))?,
+        Some(Wiring::Lines(lines)) => text::tidy(&lines.join("\n")),
+        Some(Wiring::File(path)) => read(&text::path_in(folder, path))?,
         None => String::new(),
     };
     let mut connectivity = wiring::parse(&lines, &banks)?;
@@ -145,10 +142,11 @@ fn device(entry: &DeviceEntry, index: usize, folder: &Path, label: &str) -> Resu
         (beneath, None) => emulated(beneath.as_deref().unwrap_or("cpu"))?,
         (None, Some(library)) => {
             // A bare name that is not beside the file is left for the system to search for.
-            let beside = std::path::absolute(folder.join(library)).ok();
+            let library = text::path_in(Path::new(""), library);
+            let beside = std::path::absolute(folder.join(&library)).ok();
             let path = beside
                 .filter(|path| path.exists() || library.components().count() > 1)
-                .unwrap_or_else(|| library.clone());
+                .unwrap_or(library);
             plugged_in(
                 Card::open(&path, &entry.name, &entry.options, index, &banks)?,
                 &path,

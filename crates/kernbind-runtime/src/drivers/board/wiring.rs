@@ -1,40 +1,79 @@
 //! Reading connectivity, in the words of the `[connectivity]` section of a v++ file.
 
+use kernbind_types::text;
+
 use super::file::repeated;
 use crate::connectivity::{BankSet, Connectivity, Port};
 use crate::error::{error, fail};
 use crate::program::alternatives;
 use crate::{BankInfo, Result};
 
-const MOST_UNITS: usize = 1024;
+const SECTION: &str = "connectivity";
+/// The most compute units on a device, `sp=` lines for it, and bytes in a kernel's name.
+const MAX_UNITS: usize = 1024;
+const MAX_PORTS: usize = 16_384;
+const MAX_NAME: usize = 1024;
 
 /// Reads `text`. Lines before its first section header count as connectivity.
 pub(super) fn parse(text: &str, banks: &[BankInfo]) -> Result<Connectivity> {
     let mut connectivity = Connectivity::default();
-    let mut section = None;
+    let mut in_section = true;
     for line in text.lines() {
         let line = line.split('#').next().unwrap_or_default().trim();
-        if let Some(header) = line.strip_prefix('[') {
-            section = Some(header.trim_end_matches(']').trim());
-            continue;
-        }
-        if line.is_empty() || section.is_some_and(|name| name != "connectivity") {
-            continue;
-        }
-        let (key, value) = line
-            .split_once('=')
-            .ok_or_else(|| error!(Board, "`{line}` is not of the form key=value"))?;
         let in_line = |cause| error!(Board, "in `{line}`: {cause}");
-        match key.trim().trim_start_matches("connectivity.") {
-            "nk" => connectivity.units.push(units(value).map_err(in_line)?),
-            "sp" => connectivity
-                .ports
-                .push(port(value, banks).map_err(in_line)?),
-            _ => log::info!("ignoring `{line}`: only nk= and sp= affect a board"),
+        if let Some(header) = line.strip_prefix('[') {
+            in_section = is_our_section(header).map_err(in_line)?;
+        } else if in_section && !line.is_empty() && !line.starts_with(';') {
+            add_line(&mut connectivity, line, banks).map_err(in_line)?;
         }
     }
     check_names(&connectivity)?;
     Ok(connectivity)
+}
+
+/// A slip here would leave every argument reaching every bank.
+fn is_our_section(header: &str) -> Result<bool> {
+    let name = header.split(']').next().unwrap_or_default().trim();
+    if name.eq_ignore_ascii_case(SECTION) {
+        return Ok(true);
+    }
+    if text::nearest(name, [SECTION]).is_some() {
+        fail!(
+            Board,
+            "there is no such section; did you mean `[{SECTION}]`?"
+        );
+    }
+    Ok(false)
+}
+
+fn add_line(connectivity: &mut Connectivity, line: &str, banks: &[BankInfo]) -> Result<()> {
+    let Some((key, value)) = line.split_once('=') else {
+        fail!(Board, "this is not of the form key=value");
+    };
+    let key = key.trim().trim_start_matches('-').to_lowercase();
+    let key = key.trim_start_matches("connectivity.");
+    if let Some(letter) = line
+        .chars()
+        .find(|letter| !letter.is_ascii() && !letter.is_alphanumeric())
+        && ["nk", "sp"].contains(&key)
+    {
+        fail!(Board, "`{letter}` is not ASCII; type the line again");
+    }
+    match key {
+        "nk" => {
+            connectivity.units.push(units(value)?);
+            let counts = connectivity.units.iter().map(|(_, names)| names.len());
+            if counts.sum::<usize>() > MAX_UNITS {
+                fail!(Board, "a device has at most {MAX_UNITS} compute units");
+            }
+        }
+        "sp" if connectivity.ports.len() == MAX_PORTS => {
+            fail!(Board, "a device has at most {MAX_PORTS} sp= lines")
+        }
+        "sp" => connectivity.ports.push(port(value, banks)?),
+        _ => log::info!("ignoring `{line}`: only nk= and sp= affect a board"),
+    }
+    Ok(())
 }
 
 /// `kernel:count[:names]`
@@ -44,11 +83,11 @@ fn units(value: &str) -> Result<(String, Vec<String>)> {
     let count = parts
         .next()
         .and_then(|count| count.parse().ok())
-        .filter(|count| (1..=MOST_UNITS).contains(count));
-    let Some(count) = count.filter(|_| !kernel.is_empty()) else {
+        .filter(|count| (1..=MAX_UNITS).contains(count));
+    let Some(count) = count.filter(|_| (1..=MAX_NAME).contains(&kernel.len())) else {
         fail!(
             Board,
-            "write nk=kernel:count or nk=kernel:count:names, with a count from 1 to {MOST_UNITS}"
+            "write nk=kernel:count or nk=kernel:count:names, with a count from 1 to {MAX_UNITS}"
         );
     };
     let names: Vec<_> = match parts.next() {
@@ -94,11 +133,24 @@ fn port(value: &str, banks: &[BankInfo]) -> Result<Port> {
             })
     };
     // What follows the bracket, as in `HBM[0:3].7.RAMA`, only tunes the hardware's switch.
-    let tags = tags
-        .split_inclusive(']')
-        .next()
-        .filter(|_| find(tags).is_err())
-        .unwrap_or(tags);
+    let is_tuning = |rest: &str| {
+        rest.starts_with('.')
+            && rest
+                .chars()
+                .all(|letter| letter == '.' || letter == '_' || letter.is_alphanumeric())
+    };
+    let tags = match tags.find(']').map(|close| tags.split_at(close + 1)) {
+        Some((tags_alone, rest)) if !rest.is_empty() && find(tags).is_err() => {
+            if !is_tuning(rest) {
+                fail!(
+                    Board,
+                    "`{rest}` is not understood; give each bank or range a line of its own"
+                );
+            }
+            tags_alone
+        }
+        _ => tags,
+    };
     let range = tags.strip_suffix(']').and_then(|tags| {
         let (family, range) = tags.split_once('[')?;
         let (first, last) = range.split_once(':')?;

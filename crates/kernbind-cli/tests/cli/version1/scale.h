@@ -1,0 +1,3 @@
+#bind parm gain float2 val={1, 0}
+
+float scaled(float value) { return lerp(@gain.y, @gain.x, value); }
