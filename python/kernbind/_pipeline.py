@@ -128,6 +128,8 @@ class Pipeline:
         params: Params | None = None,
         iterations: Iterations | None = None,
         device: str | None = None,
+        each: bool = False,
+        preview: Path | None = None,
         depth: int | str | None = None,
         range: tuple[float, float] | str | None = None,
         frames: Frames | None = None,
@@ -145,6 +147,8 @@ class Pipeline:
         """
         steps = self.using(params, iterations=iterations, **settings)._steps
         writing = {
+            "each": each,
+            "preview": preview,
             "depth": None if depth is None else _spelling.value(depth),
             "range": None if range is None else _spelling.value(range),
             "codec": codec,

@@ -202,4 +202,4 @@ def watermark(
     """
     given = dict(logo=logo, mask=mask, at=at, margin=margin, scale=scale, opacity=opacity)
     params = {name: value for name, value in given.items() if value is not None}
-    return Pipeline("watermark").run_files(video, output, params=params, **options)
+    return Pipeline("watermark").run_files(video, output, params=params, each=True, **options)

@@ -113,3 +113,12 @@ def test_the_watermark_changes_only_its_rectangle(clip, device, tmp_path):
     assert np.abs(after[:, 14:26, 44:66] - (1, 0, 0)).max() < 0.02
     after[:, 6:34, 36:74] = before[:, 6:34, 36:74]
     assert_array_equal(after, before)
+
+
+def test_several_videos_get_their_watermarks_in_a_folder(clip, make_clip, tmp_path):
+    logo, other = tmp_path / "logo.png", make_clip("other.mp4", 3)
+    kb.write(logo, kb.image(np.full((9, 13, 3), 255, np.uint8)))
+    assert kb.watermark([clip, other], f"{tmp_path}/out/", logo=logo).frames == 40
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["clip.mp4", "other.mp4"]
+    kb.watermark(other, "null", logo=logo, preview=tmp_path / "sheet.png")
+    assert kb.read(tmp_path / "sheet.png").shape[1] > 320

@@ -39,7 +39,8 @@ Environment:
   KERNBIND_ICD     the OpenCL platform library, for `board run`
 
 Exit status:
-  0 on success, 2 for a wrong call, and 1 for any other failure. `board run` gives its program's.";
+  0 on success, 2 for a wrong call, and 1 for any other failure.
+  An interrupted command ends by its signal, and `board run` gives its program's status.";
 
 const INFO_EXAMPLES: &str = "\
 Examples:
@@ -118,7 +119,8 @@ impl Command {
                 // Straight to standard output, a closed pipe would be a panic.
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "kernbind", &mut script);
-                console::print(&String::from_utf8_lossy(&script))
+                // Colons part the fields of zsh's options, and the generator leaves those in a value's name.
+                console::print(&String::from_utf8_lossy(&script).replace(":A:B:", r":A\:B:"))
             }
             Self::Man => console::print(&man::page(Self::command())),
         }

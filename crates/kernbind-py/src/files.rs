@@ -33,6 +33,8 @@ pub struct Reading {
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Writing {
+    each: bool,
+    preview: Option<PathBuf>,
     depth: Option<String>,
     range: Option<String>,
     codec: Option<String>,
@@ -63,6 +65,7 @@ pub fn run_files(
         .push(StepSource::Pipeline(Box::new(steps.pipeline.clone())));
     job.settings = steps.pipeline.settings.clone();
     (job.inputs, job.outputs, job.device) = (named(inputs), named(outputs), reading.device);
+    (job.each, job.preview) = (writing.each, writing.preview);
     (job.depth, job.range) = (
         parse(py, writing.depth.as_deref())?,
         parse(py, writing.range.as_deref())?,
