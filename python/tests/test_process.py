@@ -54,6 +54,40 @@ def test_other_threads_run_during_work_and_ctrl_c_ends_it(endless, clip, tmp_pat
     assert os.listdir(tmp_path) == []
 
 
+@pytest.mark.parametrize(
+    "waiting",
+    ["blur.run_files(sys.argv[1], sys.argv[2])", "next(kb.Video(sys.argv[1]).batches(blur))"],
+)
+def test_ctrl_c_ends_the_wait_for_a_silent_pipe(waiting, tmp_path):
+    script = f"""
+        blur = kb.builtin("blur")
+        try:
+            {waiting}
+        except KeyboardInterrupt:
+            print("interrupted")
+    """
+    os.mkfifo(tmp_path / "camera.mkv")
+    process = python(script, tmp_path / "camera.mkv", tmp_path / "out.mp4")
+    with open(tmp_path / "camera.mkv", "wb"):
+        process.send_signal(signal.SIGINT)
+        assert ending(process) == ("interrupted\n", "", 0)
+    assert os.listdir(tmp_path) == ["camera.mkv"]
+
+
+def test_calls_keep_none_of_their_arrays():
+    script = """
+        import resource
+        invert, x = kb.builtin("invert"), np.ones((256, 256), np.float32)
+        for count in [100, 2000]:
+            for _ in range(count):
+                invert.run(x.copy(), device="cpu").result.numpy()
+            print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    """
+    before, after = map(int, ending(python(script))[0].split())
+    # In KiB. One array from each call would be 512,000.
+    assert after - before < 50_000
+
+
 def test_exit_is_clean_with_work_under_way(clip):
     script = """
         batches = kb.Video([sys.argv[1]] * 100).tensors((40, 24), 2)

@@ -4,7 +4,6 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::thread::{self, ThreadId};
 
 use kernbind_types::Cancel;
 
@@ -56,7 +55,6 @@ impl Source {
         Ok(Input {
             is_seekable: file.metadata()?.is_file() && file.stream_position()? == 0,
             cancel: cancel.clone(),
-            opener: thread::current().id(),
             file,
         })
     }
@@ -76,23 +74,12 @@ pub(crate) struct Input {
     pub is_seekable: bool,
     file: File,
     cancel: Cancel,
-    /// The caller's thread, which alone may run the flag's poll.
-    opener: ThreadId,
-}
-
-impl Input {
-    fn is_cancelled(&self) -> bool {
-        match thread::current().id() == self.opener {
-            true => self.cancel.check().is_err(),
-            false => self.cancel.is_raised(),
-        }
-    }
 }
 
 impl Read for Input {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
         use io::ErrorKind::{Interrupted, WouldBlock};
-        while !self.is_cancelled() {
+        while !self.cancel.is_raised() {
             if self.is_seekable || system::is_ready(&self.file) {
                 match self.file.read(bytes) {
                     Err(error) if matches!(error.kind(), Interrupted | WouldBlock) => {}

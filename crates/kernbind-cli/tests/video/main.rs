@@ -3,6 +3,7 @@
 #![cfg(feature = "video")]
 
 mod clips;
+mod interrupts;
 mod kernels;
 mod streams;
 mod watermark;

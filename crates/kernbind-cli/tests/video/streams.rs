@@ -1,6 +1,6 @@
 //! The other places that frames come from and go to: nothing, pipes, pictures and tables.
 
-use std::io::{Read, Write};
+use std::io::Read;
 use std::process::Stdio;
 
 use crate::clips::{Look, PATTERN, Studio, assert_close, numbers, positions};
@@ -138,51 +138,6 @@ fn pipes_go_in_and_out_and_a_player_may_leave() {
     assert!(endless.wait().unwrap().success());
 }
 
-#[cfg(unix)]
-#[test]
-fn an_interrupt_keeps_a_recording_and_nothing_else() {
-    let studio = Studio::new();
-    let clip = studio.ffmpeg(&format!("{PATTERN} -frames 200 -f yuv4mpegpipe -"));
-    studio.write("in.y4m", &clip);
-    for (input, is_kept) in [("-", true), ("in.y4m", false)] {
-        studio.write("out.mkv", "old");
-        let mut command = studio.command(
-            "kernbind",
-            &format!("run -i {input} --codec ffv1 -o out.mkv -o -"),
-        );
-        let mut child = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        let (mut feed, mut frames) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
-        std::thread::scope(|scope| {
-            // The pipe stays open, as a camera's would. The command may well not read it all.
-            scope.spawn(|| drop(feed.write_all(&clip)));
-            // Once frames come out, the run is under way. It cannot end while nobody takes the rest.
-            frames.read_exact(&mut vec![0; 1 << 18]).unwrap();
-            assert!(
-                studio
-                    .command("kill", &format!("-INT {}", child.id()))
-                    .status()
-                    .unwrap()
-                    .success()
-            );
-            std::io::copy(&mut frames, &mut std::io::sink()).unwrap();
-            assert_eq!(child.wait().unwrap().success(), is_kept, "{input}");
-        });
-        match is_kept {
-            true => assert!(
-                studio
-                    .raw("in.y4m", "")
-                    .starts_with(&studio.raw("out.mkv", ""))
-            ),
-            false => assert_eq!(std::fs::read(studio.path("out.mkv")).unwrap(), b"old"),
-        }
-    }
-}
-
 #[test]
 fn info_and_show_know_videos() {
     let studio = Studio::new();
@@ -219,5 +174,50 @@ fn a_pipeline_file_says_the_same_as_the_flags() {
     assert!(
         studio.raw("out.mkv", "")
             == studio.raw("in.mp4", "-vf trim=start_frame=2:end_frame=5,hflip,vflip")
+    );
+}
+
+#[test]
+fn every_video_output_gets_the_sound_and_the_times() {
+    let studio = Studio::new();
+    let uneven = "-vf setpts=N*N/50/TB -vsync vfr -enc_time_base:v 1:1000";
+    studio.ffmpeg(&format!(
+        "{PATTERN} -f lavfi -i sine -t 1 {uneven} -c:a flac in.mkv"
+    ));
+    studio.kernbind("run -i in.mkv -o - -o first.mkv -o second.mkv");
+    let frames = |name, stream| {
+        studio.probe(
+            name,
+            &format!("frame=pts_time,nb_samples -select_streams {stream}"),
+        )
+    };
+    for (name, stream) in [("first.mkv", "a"), ("second.mkv", "a"), ("second.mkv", "v")] {
+        let [found, expected] =
+            [name, "in.mkv"].map(|name| frames(name, stream).replace([',', '\n'], ""));
+        assert!(found == expected && !found.is_empty(), "{name} {stream}");
+    }
+}
+
+#[test]
+fn a_bare_range_tag_is_kept_and_lost_dolby_vision_is_reported() {
+    let studio = Studio::new();
+    studio.ffmpeg(&format!(
+        "{PATTERN} -frames 2 -c:v mpeg2video in.ts -frames 2 in.mp4"
+    ));
+    studio.kernbind("run -i in.ts -o out.mp4");
+    assert_eq!(
+        studio.probe("out.mp4", "stream=color_range,color_space"),
+        "tv,unknown"
+    );
+
+    // The box for the pixels' shape becomes a record of profile 8, over HLG.
+    let mut bytes = std::fs::read(studio.path("in.mp4")).unwrap();
+    let record = bytes.windows(4).rposition(|word| word == b"pasp").unwrap();
+    bytes[record..record + 9].copy_from_slice(b"dvvC\x01\x00\x10\x25\x40");
+    studio.write("in.mp4", bytes);
+    let said = String::from_utf8(studio.attempt("run -i in.mp4 -o out.mp4").stderr).unwrap();
+    assert!(
+        said.contains("Dolby Vision metadata is left out; the picture"),
+        "{said}"
     );
 }

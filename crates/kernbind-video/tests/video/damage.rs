@@ -113,3 +113,45 @@ fn what_is_not_a_video_is_named() {
         assert!(error.to_string().contains(words), "{error}");
     }
 }
+
+#[test]
+fn a_playlist_opens_nothing_whatever_it_is_called() {
+    let folder = Folder::new();
+    folder.ffmpeg(&format!("{PATTERN} -frames 2 other.ts"));
+    let other = folder.path("other.ts").display().to_string();
+    for list in [
+        "ffconcat version 1.0\nfile other.ts\n".to_owned(),
+        "ffconcat version 1.0\nfile list.mp4\n".to_owned(),
+        format!("#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{other}\n#EXT-X-ENDLIST\n"),
+    ] {
+        std::fs::write(folder.path("list.mp4"), &list).unwrap();
+        let error = folder
+            .read("list.mp4", &cpu(), &ReadOptions::default())
+            .unwrap_err();
+        // A newer FFmpeg knows HLS only under its own extension.
+        assert!(
+            list.starts_with('#') || error.to_string().contains("playlist"),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn a_few_bytes_cannot_claim_a_huge_picture() {
+    let folder = Folder::new();
+    let gif =
+        b"GIF89a\x80\x3e\x80\x3e\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;";
+    for (name, bytes) in [
+        (
+            "a.y4m",
+            &b"YUV4MPEG2 W16000 H16000 F25:1 Ip C420jpeg\nFRAME\nabc"[..],
+        ),
+        ("a.gif", gif),
+    ] {
+        std::fs::write(folder.path(name), bytes).unwrap();
+        let error = folder
+            .read(name, &cpu(), &ReadOptions::default())
+            .unwrap_err();
+        assert!(error.to_string().contains("16000×16000"), "{error}");
+    }
+}

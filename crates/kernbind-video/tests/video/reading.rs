@@ -275,6 +275,12 @@ fn a_silent_pipe_can_be_cancelled() {
             .unwrap()
             .success()
     );
+    // Nobody has the other end open yet.
+    let cancelled = ReadOptions::default();
+    cancelled.cancel.raise();
+    let outcome = folder.read("pipe", &cpu(), &cancelled);
+    assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Cancelled);
+
     let feeder = std::thread::spawn(move || {
         let mut pipe = std::fs::File::options().write(true).open(path).unwrap();
         pipe.write_all(&clip).unwrap();
