@@ -1,0 +1,14 @@
+["fileversion","13.0.1","pointcount",3,"vertexcount",6,"primitivecount",3,
+"topology",["pointref",["indices",[2,0,1,0,1,2]]],
+"attributes",["pointattributes",[
+ [["type","numeric","name","P"],["size",4,"storage","fpreal32","values",["size",4,"packing",[3,1],"pagesize",2,
+  "constantpageflags",[[],[true,true]],"rawpagedata",[0,0,0,1,0,0,1,0,1,0,1]]]],
+ [["type","numeric","name","k"],["size",2,"storage","int32","values",["size",2,"arrays",[[1,2,3],[4,5,6]]]]]],
+ "vertexattributes",[[["type","numeric","name","w"],["size",1,"storage","fpreal32","values",["size",1,"arrays",[[0,1,2,3,nan,-inf]]]]]],
+ "globalattributes",[[["type","dict","name","notes"],["dicts",[{"a":1}]]]]],
+"primitives",[
+ [["type","run","runtype","Poly","varyingfields",["vertex"],"uniformfields",{"closed":true}],[[[3,4,5]]]],
+ [["type","c_r"],["s_v",1,"n_p",1,"n_v",[2]]],
+ [["type","Sphere"],["vertex",0,"transform",[1,0,0,0,1,0,0,0,1]]]],
+"pointgroups",[[["name","ends"],["selection",["ordered",[2,0]]]]],
+"primitivegroups",[[["name","first"],["selection",["unordered",["boolRLE",[1,true,2,false]]]]]]]
