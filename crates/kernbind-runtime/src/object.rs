@@ -14,7 +14,7 @@ pub struct Object {
     /// The names by which headers are included, and their texts.
     pub(crate) headers: Vec<(String, String)>,
     #[serde(skip)]
-    log: String,
+    pub(crate) log: String,
 }
 
 impl Object {

@@ -94,6 +94,7 @@ impl Bench {
             .env("OCL_ICD_VENDORS", self.0.path().join(""))
             .env("KERNBIND_BOARD", "board.toml")
             .env("KERNBIND_BOARD_STATS", "1")
+            .env_remove("OCL_ICD_FILENAMES")
             .env_remove("KERNBIND_LOG");
         command
     }

@@ -331,3 +331,23 @@ fn a_replay_repeats_its_launches_on_the_present_contents() {
             .unwrap();
     });
 }
+
+#[test]
+fn a_buffer_with_many_overlapping_parts_can_be_freed() {
+    on_every_device(|queue| {
+        for _ in 0..20 {
+            let mut expected = random_words(4096);
+            let buffer = upload(queue, &expected);
+            for _ in 0..20 {
+                let (start, count) = (128 * fastrand::usize(1..16), 64 << fastrand::usize(..4));
+                let part = buffer.slice(4 * start, 4 * count).unwrap();
+                apply(queue, "scale_add", &[&part], &[3, 1]).unwrap();
+                let changed = &mut expected[start..][..count];
+                changed.copy_from_slice(&scaled(changed, 3, 1));
+            }
+            assert_eq!(words(queue, &buffer), expected);
+            drop(buffer);
+            queue.device().trim();
+        }
+    });
+}

@@ -13,9 +13,10 @@ use opencl_sys::*;
 use serde::{Deserialize, Serialize};
 
 use super::OpenCl;
-use super::api::{Handle, call, create, query};
+use super::api::{Handle, create, query};
 use super::build::{Built, DESCRIBE};
 use super::llvm::{Llvm, Passes};
+use crate::Object;
 use crate::cache::{self, Cache};
 
 const SCALARIZE: &str = "#pragma kernbind scalarize";
@@ -39,7 +40,7 @@ impl OpenCl {
         if !((passes.scalarize || passes.optimize) && self.is_pocl()) {
             return None;
         }
-        let built = self.try_passes(source, &format!("{DESCRIBE} {options}"), passes);
+        let built = self.try_passes(source, options, passes);
         if built.is_none() {
             log::debug!("the program was built plainly, so its loops may not be vectorised");
         }
@@ -91,36 +92,25 @@ impl OpenCl {
             )
         }
         .ok()?;
-        let mut built = self.build_program(program, options).ok()?;
+        let mut built = self
+            .build_program(program, &format!("{DESCRIBE} {options}"))
+            .ok()?;
         built.log = log;
         built.signatures().is_ok().then_some(built)
     }
 
     fn transform(&self, source: &str, options: &str, passes: Passes) -> Option<Transformed> {
-        let (llvm, program) = (Llvm::of(self.device)?, self.program_of(source).ok()?);
-        let compiled = if passes.optimize {
+        let llvm = Llvm::of(self.device)?;
+        let compiled = match passes.optimize {
             // A call to `sqrt` stops the vectoriser, unless PoCL's library is there to be inlined.
-            self.build_program(program, options)
-        } else {
+            true => self.build(source, options),
             // Compiled, not built: PoCL 3 crashes on bitcode that has already been linked.
-            let (device, all_options) = (self.device, self.quietened(options));
-            // SAFETY: the program and the device are alive, and the options end in a zero.
-            let outcome = unsafe {
-                call!(
-                    program.handle,
-                    clCompileProgram(
-                        1,
-                        &device.0,
-                        all_options.as_ptr(),
-                        0,
-                        ptr::null(),
-                        ptr::null_mut(),
-                        None,
-                        ptr::null_mut()
-                    )
-                )
-            };
-            self.conclude(program, options, outcome)
+            false => self.compile_object(&Object {
+                text: source.to_owned(),
+                options: options.to_owned(),
+                headers: Vec::new(),
+                log: String::new(),
+            }),
         }
         .ok()?;
         Some(Transformed {

@@ -101,7 +101,7 @@ impl OpenCl {
     }
 
     fn build_exactly(&self, source: &str, options: &str) -> Result<Built> {
-        self.build_program(self.program_of(source)?, options)
+        retried(|| self.build_program(self.program_of(source)?, options))
     }
 
     pub(super) fn program_of(&self, source: &str) -> Result<Owned> {
@@ -185,6 +185,22 @@ impl OpenCl {
         };
         CString::new(format!("{quiet}{options}")).unwrap_or_default()
     }
+}
+
+/// Processes that build one source at once race in PoCL 5's cache, and the loser fails with no reason.
+pub(super) fn retried(build: impl Fn() -> Result<Built>) -> Result<Built> {
+    const RETRIES: usize = 3;
+    let has_no_reason = |log: &str| {
+        log.lines()
+            .all(|line| line.ends_with("failed to build the program"))
+    };
+    for _ in 0..RETRIES {
+        match build() {
+            Err(error) if error.build_log().is_some_and(has_no_reason) => {}
+            outcome => return outcome,
+        }
+    }
+    build()
 }
 
 impl Built {

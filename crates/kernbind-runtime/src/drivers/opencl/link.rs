@@ -5,13 +5,17 @@ use std::ptr;
 
 use super::OpenCl;
 use super::api::{Owned, call, check, raw};
-use super::build::{Built, DESCRIBE};
+use super::build::{Built, DESCRIBE, retried};
 use crate::driver::Module;
 use crate::error::error;
 use crate::{ErrorKind, Object, Result};
 
 impl OpenCl {
     pub(super) fn compile_object(&self, object: &Object) -> Result<Built> {
+        retried(|| self.try_compile(object))
+    }
+
+    fn try_compile(&self, object: &Object) -> Result<Built> {
         let (mut names, mut headers) = (Vec::new(), Vec::new());
         for (name, text) in &object.headers {
             let name = CString::new(name.as_str());

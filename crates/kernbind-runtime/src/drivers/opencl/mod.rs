@@ -3,6 +3,7 @@
 pub(crate) mod api;
 mod arguments;
 mod bitcode;
+mod buffer;
 pub(crate) mod build;
 mod fence;
 #[cfg(unix)]
@@ -16,19 +17,17 @@ mod stream;
 mod turns;
 pub(crate) mod vendors;
 
-use std::collections::HashMap;
 use std::ffi::c_void;
 use std::ptr;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use opencl_sys::*;
-use parking_lot::Mutex;
 
 use self::api::{Handle, Owned, call, create, query};
+use self::buffer::Buffer;
 use self::vendors::VENDORS;
 use crate::connectivity::Connectivity;
-use crate::driver::{Code, Driver, Function, Memory, Module, Span, Stream, own};
+use crate::driver::{Code, Driver, Function, Memory, Module, Stream, own};
 use crate::{BankInfo, Device, DeviceInfo, DeviceKind, DriverKind, Object, Qualifiers, Result};
 
 /// The devices of each vendor in turn. A vendor is opened only when the iterator reaches it.
@@ -267,63 +266,5 @@ impl Driver for OpenCl {
 
     fn picks_group_size(&self) -> bool {
         true
-    }
-}
-
-/// A buffer object, and the sub-buffers that kernels have been given of it.
-struct Buffer {
-    parts: Mutex<HashMap<(usize, usize), Owned>>,
-    whole: Owned,
-    /// A number that no other buffer in this process has.
-    serial: u64,
-}
-
-impl Buffer {
-    fn new(whole: Owned) -> Self {
-        static SERIAL: AtomicU64 = AtomicU64::new(0);
-        Self {
-            parts: Mutex::default(),
-            whole,
-            serial: SERIAL.fetch_add(1, Ordering::Relaxed),
-        }
-    }
-
-    fn handle(memory: &Memory) -> *mut c_void {
-        own::<Self>(memory).whole.handle.0
-    }
-
-    /// An object that starts where `span` does, as a kernel argument must.
-    fn starting_at(span: Span<'_>) -> Result<*mut c_void> {
-        let Self {
-            parts,
-            whole: Owned { handle: whole, .. },
-            ..
-        } = own(span.memory);
-        if span.offset == 0 {
-            return Ok(whole.0);
-        }
-        let mut parts = parts.lock();
-        let key = (span.offset, span.length);
-        if let Some(part) = parts.get(&key) {
-            return Ok(part.handle.0);
-        }
-        let region = cl_buffer_region {
-            origin: span.offset,
-            size: span.length,
-        };
-        // SAFETY: the buffer is alive, and the region has the type that the constant announces.
-        let part = unsafe {
-            create!(
-                whole,
-                clCreateSubBuffer(
-                    whole.0,
-                    0,
-                    CL_BUFFER_CREATE_TYPE_REGION,
-                    (&raw const region).cast()
-                ),
-                clReleaseMemObject
-            )
-        }?;
-        Ok(parts.entry(key).or_insert(part).handle.0)
     }
 }
