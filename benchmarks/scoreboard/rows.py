@@ -178,7 +178,8 @@ class Rows:
                 "-o",
                 self.bench.folder / "output.npy",
             ]
-            stats, whole = [self.bench.call(*arguments) for _ in range(2)][1]
+            runs = [self.bench.call(*arguments) for _ in range(1 + REPEATS)][1:]
+            stats, whole = min(runs, key=lambda run: run[1])
             times = f"{stats['seconds']['compute'] * 1e3:.1f} ms | {whole * 1e3:.0f} ms"
             lines.append(
                 f"| {side}² | {array.nbytes / 1e6:.0f} MB | {times} "

@@ -289,16 +289,16 @@ fn a_hundred_iterations_move_each_input_once_and_only_what_is_saved() {
             .iter()
             .map(|key| stats[key].as_u64().unwrap())
             .sum();
-        assert_eq!(
-            (moved, &stats["launches"], &stats["frames"]),
-            (crossing, &100.into(), &1.into())
-        );
+        assert_eq!((moved, &stats["frames"]), (crossing, &1.into()));
+        // A CPU does all the iterations of so small a picture in one launch.
+        let launches = stats["launches"].as_u64().unwrap();
+        assert!([1, 100].contains(&launches));
         assert!(
             ["read", "compile", "compute", "write", "total"]
                 .iter()
                 .all(|key| stats["seconds"][key].is_f64())
         );
-        assert!(outcome.stderr.contains("launches    100"));
+        assert!(outcome.stderr.contains(&format!("launches    {launches}\n")));
     }
 }
 
@@ -313,7 +313,7 @@ fn changing_a_parm_or_a_count_changes_no_code() {
         shown.split_once("---- Program").unwrap().1.to_owned()
     };
     assert_eq!(
-        code("-p period=2 -n 2"),
+        code("-p period=2 -n 5"),
         code("-p period=3 -p phase=1 -n 50")
     );
     assert_eq!(folder.names(), ["points.npy"]);

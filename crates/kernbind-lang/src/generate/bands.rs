@@ -124,6 +124,7 @@ impl Generator<'_> {
     pub(super) fn describe_bands(&self, values: &mut Values) -> Option<Geometry> {
         let bands = self.bands().filter(|bands| self.is_banded(bands.binding))?;
         let [width, height, _] = self.placement.domain.size();
+        self.describe_vectors(values, self.character());
         values
             .set("OWNER", &self.kernel.bindings[bands.binding].name)
             .set(
@@ -133,10 +134,6 @@ impl Generator<'_> {
                     .buffers()
                     .first()?
                     .opencl_name(),
-            )
-            .flag(
-                "WIDEST",
-                self.vectorizes() && self.place(bands.binding).storage.channels() == 1,
             )
             .set("REACH", bands.reach)
             .set("BAND", bands.height)

@@ -14,6 +14,8 @@ const GROUP: usize = 256;
 const LARGE: usize = 1 << 20;
 /// Above this many tokens, repeating the body for several elements costs more than it saves.
 const LONG_BODY: usize = 800;
+/// In a shorter row, too much is left over after the last pair of the widest vectors.
+const LONG_ROW: usize = 512;
 /// The longest run of elements for one CPU work-item.
 const LONGEST_RUN: usize = 16384;
 /// Runs of so many four-byte numbers share no cache line.
@@ -268,6 +270,7 @@ impl Generator<'_> {
                 0
             };
             values.set("MARGIN", margin).flag("MARGIN", margin > 0);
+            self.describe_vectors(values, character);
             (
                 include_str!("templates/launch_rows.cl"),
                 Geometry::line(height * depth, 1, width),
@@ -304,6 +307,18 @@ impl Generator<'_> {
             .set("EACH", geometry.each)
             .set("GROUP", group);
         (template, geometry)
+    }
+
+    /// Sets whether the loop along a row asks for the CPU's widest vectors.
+    pub(super) fn describe_vectors(&self, values: &mut Values, character: Character) {
+        let is_wanted = self.vectorizes()
+            && character.reach > 0
+            && character.element_bytes == size_of::<f32>()
+            && self.placement.domain.size()[0] >= LONG_ROW;
+        let request = include_str!("templates/widest.cl").trim_end();
+        values
+            .flag("WIDEST", is_wanted)
+            .set("WIDEST", if is_wanted { request } else { "" });
     }
 
     /// The `__attribute__((...))` before a grouped kernel's body, which must move to the entry.

@@ -8,7 +8,7 @@ use crate::{Data, Pipeline};
 
 // Round figures for a current server; docs/performance.md shows how the choices turn out.
 /// What starting a GPU, and ending the process, takes beyond the same for the CPU.
-const GPU_START_SECONDS: f64 = 0.35;
+const GPU_START_SECONDS: f64 = 0.2;
 const TRANSFER_BYTES_PER_SECOND: f64 = 10e9;
 const CPU_LAUNCH_SECONDS: f64 = 25e-6;
 const CORE_OPERATIONS_PER_SECOND: f64 = 40e9;

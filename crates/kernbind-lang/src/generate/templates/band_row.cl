@@ -1,6 +1,5 @@
 // One iteration of one row. A mask of -1 addresses the whole picture, and a smaller one a ring of rows.
-KB_FUNCTION __attribute__((min_vector_width(512))) void kb_row( //? WIDEST
-KB_FUNCTION void kb_row( //? !WIDEST
+KB_FUNCTION void kb_row(
     kb_context *kb, int y,
     global const $STORED *restrict from, int from_mask, global $STORED *restrict to, int to_mask
 ) {
@@ -9,10 +8,7 @@ KB_FUNCTION void kb_row( //? !WIDEST
     kb->$OWNER_write = to;
     kb->$OWNER_write_rows = to_mask;
     kb->room.sides = $REACH;
-    // In cache, arithmetic is the limit, so the widest vectors pay. Compilers shy from them. //? WIDEST
-#ifdef __AVX512F__ //? WIDEST
-    #pragma clang loop vectorize_width(16) //? WIDEST
-#endif //? WIDEST
+    $WIDEST
     for (int x = $REACH; x < $XRES - $REACH; x++) kb_element(kb, x, y, 0);
     kb->room.sides = 0;
     #pragma clang loop vectorize(disable) unroll(disable)

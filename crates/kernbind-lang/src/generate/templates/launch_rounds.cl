@@ -11,7 +11,8 @@ kernel void $ENTRY(
             global int *claim = kb_claims + (part + 1) * $SPACING;
             if (__atomic_load_n(claim, __ATOMIC_RELAXED) != round) continue;
             if (!__sync_bool_compare_and_swap(claim, round, round + 1)) continue;
-            for (int item = part * $ITEMS / $PARTS; item < (part + 1) * $ITEMS / $PARTS; item++) kb_item(
+            const int end = (part + 1L) * $ITEMS / $PARTS;
+            for (int item = (long)part * $ITEMS / $PARTS; item < end; item++) kb_item(
                 $PASSED
                 item);
             finished++;

@@ -2,6 +2,7 @@
     // A work-item for each row, so that the compiler vectorises along it. //? !MARGIN
     const int y = $ITEM % $YRES, z = $ITEM / $YRES;
     kb->room.sides = $MARGIN; //? MARGIN
+    $WIDEST
     for (int x = $MARGIN; x < $XRES - $MARGIN; x++) kb_element(kb, x, y, z);
     kb->room.sides = 0; //? MARGIN
     #pragma clang loop vectorize(disable) unroll(disable) //? MARGIN

@@ -14,7 +14,9 @@ KB_FUNCTION $SCALAR $AT_compAt(kb_context *kb, int index, int entry) {
 }
 
 KB_FUNCTION $SCALAR $AT_comp(kb_context *kb, int entry) {
-    if (!$AT_holds(kb, entry, $AT_entries(kb), 0)) return 0;
+    if (!$AT_holds(kb, entry, $AT_entries(kb), 0)) return 0; //? CHECKRANGE
+    // Signed, as a loop over the entries is, so that the compiler sees that it need not ask. //? !CHECKRANGE
+    if (entry < 0 || entry >= $AT_entries(kb)) return 0; //? !CHECKRANGE
     return $AT_load(kb, kb->$OWNER_offsets[$ELEMENT] + entry, 0, 0);
 }
 

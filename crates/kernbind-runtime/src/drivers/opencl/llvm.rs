@@ -93,13 +93,16 @@ impl Llvm {
     /// # Safety
     /// Here and below, `module` must be alive and this thread's own.
     unsafe fn run(&self, module: Object, passes: Passes) -> Option<()> {
-        let pipeline = match (passes.scalarize, passes.optimize) {
-            (true, true) => c"function(scalarizer,dce),default<O3>",
-            (false, true) => c"default<O3>",
-            (_, false) => c"function(scalarizer,dce)",
-        };
         // SAFETY: as in `transform`.
         unsafe {
+            // A loop that asks for a width has been vectorised already, if it could be as it was.
+            let scalarize = passes.scalarize && !self.mentions(module, "<16 x float>")?;
+            let pipeline = match (scalarize, passes.optimize) {
+                (true, true) => c"function(scalarizer,dce),default<O3>",
+                (false, true) => c"default<O3>",
+                (true, false) => c"function(scalarizer,dce)",
+                (false, false) => return Some(()),
+            };
             let mut machine = ptr::null_mut();
             if passes.optimize {
                 self.unlink(module)?;
@@ -115,6 +118,16 @@ impl Llvm {
                 llvm!(self, LLVMConsumeError(error => Object));
             }
             error.is_null().then_some(())
+        }
+    }
+
+    unsafe fn mentions(&self, module: Object, words: &str) -> Option<bool> {
+        // SAFETY: as in `transform`.
+        unsafe {
+            let text = llvm!(self, LLVMPrintModuleToString(module => Object) -> *mut c_char);
+            let is_there = CStr::from_ptr(text).to_string_lossy().contains(words);
+            llvm!(self, LLVMDisposeMessage(text => *mut c_char));
+            Some(is_there)
         }
     }
 
