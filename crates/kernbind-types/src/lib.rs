@@ -1,6 +1,7 @@
 //! The few words that all kernbind crates share: number types, host memory, frame layouts,
 //! kernel signatures, and text as people save it.
 
+mod cancel;
 mod frame;
 mod host_bytes;
 mod resource;
@@ -9,6 +10,7 @@ mod signature;
 pub mod text;
 mod texture;
 
+pub use cancel::{Cancel, Cancelled};
 pub use frame::{
     ChromaSiting, Color, FrameFormat, FrameLayout, Matrix, Orientation, Packing, PlaneLayout,
     Primaries, Transfer,
