@@ -18,7 +18,7 @@ mod syntax;
 pub use diagnostic::{Diagnostic, Error, listing};
 pub use generate::{
     Banded, CheckRecord, DeviceCode, Domain, ENTRY, Encoding, Fused, Geometry, Linear, Place,
-    Placement, Residence, Slot, Stage, Storage, Target, Write, fuse,
+    Placement, Residence, Rounds, Slot, Stage, Storage, Target, Write, fuse,
 };
 pub use kernel::{
     Binding, Block, Border, Class, Kernel, Kind, MAX_TUPLE, Notation, Options, PlainKernel,

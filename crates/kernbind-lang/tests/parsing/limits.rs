@@ -18,27 +18,28 @@ fn nested(depth: usize, open: &str, close: &str) -> String {
 
 #[test]
 fn each_count_and_depth_has_a_limit() {
-    let cases: [(&str, usize, &dyn Fn(usize) -> String); 7] = [
-        ("256 brackets", 255, &|count| nested(count, "(", ")")),
-        ("256 conditions", 256, &|count| {
+    type Text = fn(usize) -> String;
+    let cases: [(&str, usize, Text); 7] = [
+        ("256 brackets", 255, |count| nested(count, "(", ")")),
+        ("256 conditions", 256, |count| {
             nested(count, "#if 1\n", "#endif\n")
         }),
-        ("256 macros", 256, &|count| {
+        ("256 macros", 256, |count| {
             numbered(count, |n| format!("#define M{n} M{}\n", n + 1)) + "@KERNEL { M0; }"
         }),
-        ("512 bindings", 512, &|count| {
+        ("512 bindings", 512, |count| {
             numbered(count, |n| format!("#bind parm p{n}\n")) + "@KERNEL {}"
         }),
-        ("512 arguments", 511, &|count| {
+        ("512 arguments", 511, |count| {
             format!(
                 "kernel void k({}int last) {{}}",
                 numbered(count, |n| format!("int p{n}, "))
             )
         }),
-        ("8192 functions", 8191, &|count| {
+        ("8192 functions", 8191, |count| {
             numbered(count, |n| format!("void f{n}() {{}}\n")) + "@KERNEL {}"
         }),
-        ("16384 uses of `@`", 16_383, &|count| {
+        ("16384 uses of `@`", 16_383, |count| {
             format!("@KERNEL {{\n{}}}", "@ix;\n".repeat(count))
         }),
     ];
