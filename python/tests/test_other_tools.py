@@ -97,6 +97,7 @@ def test_a_picture_large_enough_for_several_threads(file, extension, tolerance):
         ("f4", SHAPE, {"photometric": "miniswhite"}),
         ("i2", SHAPE, {"photometric": "miniswhite"}),
         ("u2", (6, *SHAPE), {"imagej": True}),
+        ("u1", (6, *SHAPE), {"imagej": True, "colormap": noise("u2", 3, 256)}),
         ("u2", (6, *SHAPE), {"ome": True, "compression": "zlib"}),
     ],
 )

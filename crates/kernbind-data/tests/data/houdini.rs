@@ -107,6 +107,13 @@ fn tiles_and_placement() {
 }
 
 #[test]
+fn a_volume_whose_point_is_not_finite_keeps_it() {
+    let document = load(VOLUME.replace("[100,0,0]", "[100,nan,1e-30]"), Format::Geo);
+    let position = attribute(&through(&document, Format::Bgeo), Class::Point, "P");
+    assert_eq!(position[2] as f32, 1e-30);
+}
+
+#[test]
 fn shared_strings_and_packed_bools() {
     let bytes = save(&Document::default(), Format::Bgeo).0;
     let extra = b"\x2b\x07\x05flags\x26\x07\x40\x10\x03\x05\x00\x00\x00\x2d\x07]";

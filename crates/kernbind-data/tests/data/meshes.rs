@@ -96,6 +96,10 @@ fn obj_takes_what_a_kernel_wrote() {
 fn legacy_names_and_comments_survive() {
     let source = b"# \x95\x5c\nv 0.0 0.0 0.0\nusemtl \xb2\xc4\nf 1 1 1\n";
     assert_eq!(save(&load(source, Format::Obj), Format::Obj).0, source);
+    assert_eq!(
+        text(&load("\n#\0\nv 0 0 0", Format::Obj), Format::Obj),
+        "#\nv 0.0 0.0 0.0\n"
+    );
 }
 
 #[test]
@@ -185,6 +189,7 @@ fn mistakes_name_their_line() {
     assert!(refusal("v 0 0 0\nf 0 1 1\n", Format::Obj).ends_with("OBJ counts from 1"));
     assert!(refusal("v 0 0 0\nf 1 1 9\n", Format::Obj).contains("only 1 points"));
     assert!(refusal("v 0 0 0\nv\u{a0}1 1 1\n", Format::Obj).contains("plain spaces"));
+    assert!(refusal("v 0 0 0\n\0v 1 1 1\n", Format::Obj).contains("plain spaces"));
     assert!(refusal("solid cube", Format::Obj).starts_with("this is not a Wavefront OBJ"));
     assert!(
         refusal(PLY.replace("vertex 3", "vertex 4"), Format::Ply)

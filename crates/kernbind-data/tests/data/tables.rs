@@ -50,6 +50,8 @@ fn unknown_numbers_keep_their_rows() {
         "[NaN, NaN, NaN, 7.0]"
     );
     assert_eq!(document.fields[1].values.string(1), Some("1984"));
+    let codes = load("code\n12 4\n", Format::Csv);
+    assert_eq!(codes.fields[0].values.string(0), Some("12 4"));
 }
 
 #[test]

@@ -48,9 +48,9 @@ pub fn split(text: &str) -> Result<Rows> {
     let filled = || lines.iter().filter(|line| !line.trim().is_empty());
     let first: Vec<&str> = filled().take(2).copied().collect();
     let separator = named.or_else(|| find_separator(&first));
-    let text = match first.last() {
+    let text = match separator {
         // NumPy's savetxt parts numbers with spaces, whatever the file is called.
-        Some(row) if separator.is_none() && is_spaced_numbers(row) => {
+        None if is_spaced(&first) => {
             let join = |line: &&str| line.split_whitespace().collect::<Vec<_>>().join(",");
             lines.iter().map(join).collect::<Vec<_>>().join("\n")
         }
@@ -126,9 +126,14 @@ fn find_separator(rows: &[&str]) -> Option<u8> {
         .or_else(|| present().next())
 }
 
-fn is_spaced_numbers(row: &str) -> bool {
-    row.split_whitespace().nth(1).is_some()
-        && row
-            .split_whitespace()
-            .all(|word| word.parse::<f64>().is_ok())
+/// Whether the first rows have equally many words, and the last of them several numbers.
+fn is_spaced(rows: &[&str]) -> bool {
+    let count = |row: &&str| row.split_whitespace().count();
+    rows.last().is_some_and(|last| {
+        count(last) > 1
+            && count(last) == count(&rows[0])
+            && last
+                .split_whitespace()
+                .all(|word| word.parse::<f64>().is_ok())
+    })
 }

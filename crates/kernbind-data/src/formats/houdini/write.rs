@@ -277,11 +277,11 @@ fn place_volumes(
         // A volume that was not moved stays at its point, which a kernel may have moved.
         let centre = volume::centre(volume.grid, volume.transform);
         let tolerance = 1e-6 * volume.transform.voxel_size()[0];
-        let stayed = source
+        let moved = source
             .centres
             .get(&prim)
-            .is_some_and(|old| (0..3).all(|axis| (old[axis] - centre[axis]).abs() <= tolerance));
-        if let Some(point) = mesh.topology.first_point(prim).filter(|_| !stayed) {
+            .is_none_or(|old| (0..3).any(|axis| (old[axis] - centre[axis]).abs() > tolerance));
+        if let Some(point) = mesh.topology.first_point(prim).filter(|_| moved) {
             let is_position = |field: &&mut Field| field.class == Class::Point && field.name == "P";
             if let Some(Field {
                 values: Values::Array(positions),

@@ -110,7 +110,8 @@ impl Parser {
                 self.statements.push(Statement {
                     points: self.positions.len() / 3,
                     prims: self.open.len(),
-                    text: line.to_vec(),
+                    // Written near the start of a file, a NUL would make it look like UTF-16.
+                    text: line.iter().copied().filter(|&byte| byte != 0).collect(),
                 });
             }
         }
@@ -274,7 +275,7 @@ impl Parser {
 fn hides_geometry(word: &[u8]) -> bool {
     let letters = word
         .iter()
-        .skip_while(|byte| !byte.is_ascii())
+        .skip_while(|byte| !byte.is_ascii_graphic())
         .take_while(|byte| byte.is_ascii_alphabetic());
     matches!(
         &letters.copied().collect::<Vec<_>>()[..],

@@ -68,14 +68,12 @@ fn decode(mut reader: Reader, length: u64, photometric: u16) -> Result<Document>
     let mut tags = read_tags(&mut reader, photometric)?;
     let orientation = reader.find_tag_unsigned(Tag::Orientation)?.unwrap_or(1);
     let page = Page::of(&mut reader, length)?;
+    let description = tags.text(DESCRIPTION).unwrap_or_default();
+    let is_imagej = description.starts_with("ImageJ=");
     let planar =
         page.channels > 1 && reader.find_tag_unsigned(Tag::PlanarConfiguration)? == Some(2_u16);
     let slices = find_slices(&mut reader, page, length, &mut document.warnings)?;
-    if slices.len() == 1
-        && tags
-            .text(DESCRIPTION)
-            .is_some_and(|text| tells_of_stack(&text))
-    {
+    if slices.len() == 1 && tells_of_stack(&description) {
         document.warnings.push(
             "only the first slice is read, since the others have no pages; \
              save the stack as BigTIFF, NRRD or .npy"
@@ -106,8 +104,8 @@ fn decode(mut reader: Reader, length: u64, photometric: u16) -> Result<Document>
 
     let keeps_values = tags.is_georeferenced() && page.channels == 1;
     match photometric {
-        // On a map the indices are classes, and worth more than their colours.
-        PALETTE if !keeps_values => {
+        // A map's classes and a microscope's intensities are worth more than their colours.
+        PALETTE if !keeps_values && !is_imagej => {
             array = color::look_up(&array, page.channels, &tags.numbers(COLOR_MAP, Type::SHORT))?;
             (grid.channels, tags.photometric) = (page.channels + 2, RGB);
             tags.forget_layout();
