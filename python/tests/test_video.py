@@ -12,7 +12,7 @@ SIZE = (40, 24)
 
 
 def decoded(path, width, height):
-    """N×H×W×3 in 0..1, by BT.601 from the planes of a limited-range 4:2:0 clip."""
+    """N×H×W×3, not clipped, by BT.601 from the planes of a limited-range 4:2:0 clip."""
     command = ["ffmpeg", "-v", "error", "-i", path, "-pix_fmt", "yuv420p", "-f", "rawvideo", "-"]
     samples = subprocess.run(command, check=True, capture_output=True).stdout
     frames = np.frombuffer(samples, np.uint8).reshape(-1, width * height * 3 // 2).astype(float)
@@ -20,7 +20,7 @@ def decoded(path, width, height):
     chroma = frames[:, width * height :].reshape(-1, 2, height // 2, width // 2)
     u, v = (chroma.repeat(2, 2).repeat(2, 3).swapaxes(0, 1) - 128) / 224
     rgb = [y + 1.402 * v, y - 0.344136 * u - 0.714136 * v, y + 1.772 * u]
-    return np.stack(rgb, axis=-1).clip(0, 1)
+    return np.stack(rgb, axis=-1)
 
 
 def shrunk(frames):
@@ -36,7 +36,8 @@ def assert_alike(got, expected):
 
 @pytest.fixture(scope="module")
 def expected(clip):
-    return shrunk(decoded(clip, 320, 192))
+    """The planes are averaged first, so colours are clipped last."""
+    return shrunk(decoded(clip, 320, 192)).clip(0, 1)
 
 
 def test_tensors_are_the_frames_with_their_times(clip, expected, device):
@@ -50,12 +51,13 @@ def test_tensors_are_the_frames_with_their_times(clip, expected, device):
     assert batches[-1]._repr_png_().startswith(b"\x89PNG")
 
 
-def test_a_range_a_stride_own_kernels_and_normalising(clip, expected, device):
+def test_a_range_a_stride_own_kernels_and_normalising(clip, device):
     mean, std = np.array([0.1, 0.2, 0.3]), np.array([0.5, 1, 2])
     options = dict(every=5, frames=range(14, 30), steps="invert", mean=mean, std=std)
     (batch,) = kb.Video(clip).tensors(SIZE, **options, device=device)
     assert_array_equal(batch.frames, [14, 19, 24, 29])
-    assert_alike(batch.numpy() * std[:, None, None] + mean[:, None, None], 1 - expected[14:30:5])
+    inverted = shrunk(1 - decoded(clip, 320, 192)[14:30:5].clip(0, 1))
+    assert_alike(batch.numpy() * std[:, None, None] + mean[:, None, None], inverted)
 
 
 def test_batches_span_files_and_each_file_starts_afresh(clip, make_clip, device):
@@ -109,7 +111,7 @@ def test_the_watermark_changes_only_its_rectangle(clip, device, tmp_path):
     kb.image(np.full((20, 30, 3), (255, 0, 0), np.uint8)).write(tmp_path / "logo.png")
     options = dict(logo=tmp_path / "logo.png", at=(40, 10), codec="ffv1", device=device)
     assert kb.watermark(clip, tmp_path / "out.mkv", **options).frames == 37
-    before, after = decoded(clip, 320, 192), decoded(tmp_path / "out.mkv", 320, 192)
+    before, after = (decoded(path, 320, 192).clip(0, 1) for path in (clip, tmp_path / "out.mkv"))
     assert np.abs(after[:, 14:26, 44:66] - (1, 0, 0)).max() < 0.02
     after[:, 6:34, 36:74] = before[:, 6:34, 36:74]
     assert_array_equal(after, before)
