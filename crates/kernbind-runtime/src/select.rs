@@ -27,18 +27,16 @@ impl Device {
             return selected;
         }
         let of_kind = |kind| opencl::devices().find(|device| device.info().kind == kind);
-        let gpu = || {
-            drivers::devices(DriverKind::Cuda)
-                .next()
-                .or_else(|| of_kind(DeviceKind::Gpu))
-        };
+        let cuda = || drivers::devices(DriverKind::Cuda).next();
+        let is_usable_gpu = |device: &Self| device.info().kind == DeviceKind::Gpu && starts(device);
         let lower = name.trim().to_lowercase();
         let found = match lower.as_str() {
-            "auto" => gpu()
+            "auto" => cuda()
+                .or_else(|| opencl::devices().find(is_usable_gpu))
                 .or_else(|| of_kind(DeviceKind::Cpu))
                 .or_else(|| opencl::devices().next()),
             "cpu" => of_kind(DeviceKind::Cpu),
-            "gpu" => gpu(),
+            "gpu" => cuda().or_else(|| of_kind(DeviceKind::Gpu)),
             id => {
                 let (driver, number) = id.split_once(':').unwrap_or((id, "0"));
                 let mut devices = drivers::ALL
@@ -65,6 +63,16 @@ impl Device {
             ),
         }
     }
+}
+
+/// A library may list a GPU that it then cannot open, as when the user has no right to its device file.
+fn starts(device: &Device) -> bool {
+    device
+        .queue()
+        .inspect_err(|error| {
+            log::warn!("{device} does not start, so `auto` passes over it: {error}")
+        })
+        .is_ok()
 }
 
 fn missing(name: &str) -> Error {

@@ -251,4 +251,10 @@ fn a_broken_vendor_is_skipped_or_named() {
             .assert_fails(1, &["./vendor.so crashed"]);
     }
     assert_inverts(&folder, &mut beside("./vendor.so", "crash", INVERT));
+
+    // This much work calls for a GPU.
+    let long = "show invert -i in.npy -n 1000000 --device auto";
+    let outcome = Outcome::of(&mut beside("./vendor.so", "no context", long));
+    let has_gpu = outcome.stdout.contains("For cuda");
+    outcome.assert_fails(0, if has_gpu { &[] } else { &["does not start"] });
 }

@@ -298,7 +298,11 @@ fn a_hundred_iterations_move_each_input_once_and_only_what_is_saved() {
                 .iter()
                 .all(|key| stats["seconds"][key].is_f64())
         );
-        assert!(outcome.stderr.contains(&format!("launches    {launches}\n")));
+        assert!(
+            outcome
+                .stderr
+                .contains(&format!("launches    {launches}\n"))
+        );
     }
 }
 

@@ -4,7 +4,7 @@ use kernbind_types::Scalar;
 
 use super::Generator;
 use super::number::{arithmetic, plane_name, type_name};
-use super::parameter::{Form, Parameter, Pointer, Slot, Space};
+use super::parameter::{Form, Parameter, Pointer, Slot, Space, identifier};
 use super::placement::{Residence, Storage, Write};
 use crate::kernel::{Kind, Role, Subject, Tuple};
 
@@ -30,7 +30,8 @@ impl Arguments {
     /// Adds a parameter, and gives it to `field`.
     pub fn pass(&mut self, slot: Slot, form: impl Into<Form>, field: &str) {
         self.add(slot, form, field);
-        self.values.push(format!(".{field} = kb_{field},"));
+        self.values
+            .push(format!(".{field} = {},", identifier(field)));
     }
 
     pub fn add_field(&mut self, form: impl Into<Form>, name: &str) {
@@ -109,7 +110,9 @@ impl Generator<'_> {
             );
             arguments.add_field(pointer, &read);
             if written && !separate {
-                arguments.values.push(format!(".{read} = kb_{write},"));
+                arguments
+                    .values
+                    .push(format!(".{read} = {},", identifier(&write)));
             } else if used {
                 let binding = number;
                 arguments.pass(Slot::Read { binding, plane }, pointer, &read);

@@ -4,6 +4,7 @@
 //! checks every read against the guess, at no cost where the compiler can see through it. If a read
 //! goes further, the launch says so and has changed nothing but the spare buffer.
 
+use super::parameter::identifier;
 use super::placement::{Placement, Residence, Storage, Write};
 use super::template::Values;
 use super::{DeviceCode, Generator, Geometry};
@@ -124,9 +125,11 @@ impl Generator<'_> {
     pub(super) fn describe_bands(&self, values: &mut Values) -> Option<Geometry> {
         let bands = self.bands().filter(|bands| self.is_banded(bands.binding))?;
         let [width, height, _] = self.placement.domain.size();
+        let owner = &self.kernel.bindings[bands.binding].name;
         self.describe_vectors(values, self.character());
         values
-            .set("OWNER", &self.kernel.bindings[bands.binding].name)
+            .set("OWNER", owner)
+            .set("PARAMETER", identifier(owner))
             .set(
                 "STORED",
                 self.place(bands.binding)

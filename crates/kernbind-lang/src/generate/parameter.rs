@@ -151,10 +151,19 @@ impl Form {
 impl Parameter {
     /// Its name in code.
     pub fn identifier(&self) -> String {
-        format!("kb_{}", self.name)
+        identifier(&self.name)
     }
 
     pub fn declaration(&self) -> String {
         self.form.declare(&self.identifier())
     }
+}
+
+/// What the parameter `name` is called in code. NVIDIA's assembler sees that, and takes only ASCII.
+pub(super) fn identifier(name: &str) -> String {
+    let spelled = name.chars().map(|letter| match letter.is_ascii() {
+        true => letter.to_string(),
+        false => format!("_u{:x}_", u32::from(letter)),
+    });
+    format!("kb_{}", spelled.collect::<String>())
 }

@@ -131,13 +131,7 @@ fn points_coloured_by_a_volume() {
         on_each_device(|device| {
             let results = paint.run(device, [mesh.data(), volume.clone()]).unwrap();
             assert_close(
-                &results
-                    .mesh()
-                    .unwrap()
-                    .get("Cd")
-                    .unwrap()
-                    .to_vec()
-                    .unwrap(),
+                &results.mesh().unwrap().get("Cd").unwrap().to_vec().unwrap(),
                 &expected,
             );
         });

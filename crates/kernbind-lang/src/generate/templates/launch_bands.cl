@@ -13,8 +13,8 @@
             const bool first = level == 0, last = level == kb_levels - 1;
             kb->iteration = iteration + level;
             kb_row(kb, y,
-                first ? kb_$OWNER_read : rings + (level - 1) * $RING, first ? -1 : $RINGROWS - 1,
-                last ? kb_$OWNER_write : rings + level * $RING, last ? -1 : $RINGROWS - 1);
+                first ? $PARAMETER_read : rings + (level - 1) * $RING, first ? -1 : $RINGROWS - 1,
+                last ? $PARAMETER_write : rings + level * $RING, last ? -1 : $RINGROWS - 1);
         }
     }
     if (strayed) *kb_doubt = 1;

@@ -9,9 +9,9 @@ mod fence;
 #[cfg(unix)]
 mod import;
 mod link;
+mod llvm;
 #[cfg(target_os = "linux")]
 mod pocl_cache;
-mod llvm;
 mod signatures;
 mod stream;
 mod turns;

@@ -46,12 +46,25 @@ fn instance() -> Option<&'static ash::Instance> {
                 .ok()?;
             let instance = entry
                 .create_instance(&info, None)
-                .inspect_err(|error| log::debug!("no Vulkan driver: {error}"))
+                .inspect_err(report)
                 .ok()?;
             Some((entry, instance))
         }
     });
     INSTANCE.as_ref().map(|(_, instance)| instance)
+}
+
+/// One broken driver can make the loader fail for all of them.
+fn report(error: &vk::Result) {
+    match *error {
+        // The second is what a driver says when the machine has none of its hardware.
+        vk::Result::ERROR_INCOMPATIBLE_DRIVER | vk::Result::ERROR_INITIALIZATION_FAILED => {
+            log::debug!("no Vulkan driver: {error}")
+        }
+        _ => {
+            log::warn!("a Vulkan driver failed ({error}); name the ones to use in VK_ICD_FILENAMES")
+        }
+    }
 }
 
 fn text(name: Result<&CStr, impl Sized>) -> String {
@@ -66,8 +79,8 @@ impl Adapter {
         };
         // SAFETY: the instance lives for ever, and the handles are its own.
         let mut adapters: Vec<Self> = unsafe {
-            let handles = instance.enumerate_physical_devices().unwrap_or_default();
-            handles
+            let handles = instance.enumerate_physical_devices();
+            (handles.inspect_err(report).unwrap_or_default())
                 .into_iter()
                 .filter_map(|handle| Self::new(instance, handle))
                 .collect()
