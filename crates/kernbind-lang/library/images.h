@@ -205,6 +205,22 @@ KB_FUNCTION float kb_in_pixels(kb_sampler sampler, float s, int size) {
     return s < 0x1p30f ? s : 0x1p30f;
 }
 
+// The whole number that `position` misses only by the rounding of having been scaled to `size`, or else `position`.
+// A sample at a centre must give its neighbours no weight at all.
+KB_FUNCTION float kb_snap(float position, float size) {
+    const float whole = rint(position);
+    return fabs(position - whole) <= size * 0x1.8p-23f ? whole : position;
+}
+
+// `mixed`, the blend of `a` and `b` by `t`, unless one has no weight: 0 times NaN or infinity is not 0.
+// All are values by now, so these are selects.
+#define kb_unless_weightless(mixed, a, b, t) ((t) == 0 ? (a) : (t) == 1 ? (b) : (mixed))
+
+KB_FUNCTION float kb_mix_pixels(float a, float b, float t) {
+    const float mixed = mix(a, b, t);
+    return kb_unless_weightless(mixed, a, b, t);
+}
+
 KB_FUNCTION int kb_nearest_pixel(kb_sampler sampler, float s, int size) {
     return (int)floor(kb_in_pixels(sampler, s, size));
 }
@@ -216,14 +232,18 @@ KB_FUNCTION float kb_sample_float(kb_image image, kb_sampler sampler, float s, f
     bool linear = kb_is_linear(sampler);
     float u = kb_in_pixels(sampler, s, image.width) - (linear ? 0.5f : 0.0f);
     float v = kb_in_pixels(sampler, t, image.height) - (linear ? 0.5f : 0.0f);
+    if (linear && kb_is_normalized(sampler)) {
+        u = kb_snap(u, image.width);
+        v = kb_snap(v, image.height);
+    }
     int x = (int)floor(u), y = (int)floor(v);
     float first = kb_fetch_float(image, sampler, x, y, layer, channel);
     if (!linear) return first;
     float across = u - floor(u), down = v - floor(v);
-    float upper = mix(first, kb_fetch_float(image, sampler, x + 1, y, layer, channel), across);
-    float lower = mix(kb_fetch_float(image, sampler, x, y + 1, layer, channel),
-                      kb_fetch_float(image, sampler, x + 1, y + 1, layer, channel), across);
-    return mix(upper, lower, down);
+    float upper = kb_mix_pixels(first, kb_fetch_float(image, sampler, x + 1, y, layer, channel), across);
+    float lower = kb_mix_pixels(kb_fetch_float(image, sampler, x, y + 1, layer, channel),
+                                kb_fetch_float(image, sampler, x + 1, y + 1, layer, channel), across);
+    return kb_mix_pixels(upper, lower, down);
 }
 
 // Integers are never filtered.

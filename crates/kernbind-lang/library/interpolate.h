@@ -81,10 +81,19 @@ KB_FUNCTION float4 catmull_rom(float4 a, float4 b, float4 c, float4 d, float4 t)
 
 // The two entries of a table of `count` between which `t`, in 0..1, falls, and the weight of the second.
 KB_FUNCTION float kb_table_span(int count, float t, int *first, int *second) {
-    float position = (t > 0.0f ? (t < 1.0f ? t : 1.0f) : 0.0f) * (count - 1);
+    float position = kb_snap((t > 0.0f ? (t < 1.0f ? t : 1.0f) : 0.0f) * (count - 1), count);
     *first = min((int)position, count - 1);
     *second = min(*first + 1, count - 1);
     return position - *first;
+}
+
+KB_FUNCTION float kb_mix_entries(float a, float b, float t) {
+    const float mixed = kb_lerp(a, b, t);
+    return kb_unless_weightless(mixed, a, b, t);
+}
+KB_FUNCTION float3 kb_mix_entries(float3 a, float3 b, float t) {
+    const float3 mixed = kb_lerp(a, b, t);
+    return kb_unless_weightless(mixed, a, b, t);
 }
 
 // Reads a table of `count` evenly spaced values at `t`, clamped to 0..1. An empty table gives 0.
@@ -92,13 +101,13 @@ KB_FUNCTION float lerpConstant(constant float *table, int count, float t) {
     if (count < 1) return 0.0f;
     int first, second;
     float weight = kb_table_span(count, t, &first, &second);
-    return kb_lerp(table[first], table[second], weight);
+    return kb_mix_entries(table[first], table[second], weight);
 }
 KB_FUNCTION float lerpConstant(global const float *table, int count, float t) {
     if (count < 1) return 0.0f;
     int first, second;
     float weight = kb_table_span(count, t, &first, &second);
-    return kb_lerp(table[first], table[second], weight);
+    return kb_mix_entries(table[first], table[second], weight);
 }
 
 // The same for a table of `count` triples.
@@ -106,11 +115,11 @@ KB_FUNCTION float3 lerpConstant3(constant float *table, int count, float t) {
     if (count < 1) return 0.0f;
     int first, second;
     float weight = kb_table_span(count, t, &first, &second);
-    return kb_lerp(vload3(first, table), vload3(second, table), weight);
+    return kb_mix_entries(vload3(first, table), vload3(second, table), weight);
 }
 KB_FUNCTION float3 lerpConstant3(global const float *table, int count, float t) {
     if (count < 1) return 0.0f;
     int first, second;
     float weight = kb_table_span(count, t, &first, &second);
-    return kb_lerp(vload3(first, table), vload3(second, table), weight);
+    return kb_mix_entries(vload3(first, table), vload3(second, table), weight);
 }

@@ -58,7 +58,7 @@ fn refuse(binding: &Binding, text: &str, wanted: &str) -> Error {
 }
 
 /// The values of an integer type.
-pub(super) fn integer_range(scalar: Scalar) -> std::ops::Range<f64> {
+fn integer_range(scalar: Scalar) -> std::ops::Range<f64> {
     let span = 2f64.powi(8 * scalar.size() as i32);
     if scalar.is_unsigned() {
         0.0..span
@@ -152,7 +152,8 @@ fn ramp_table(keys: &[(f64, Vec<f64>)], channels: usize) -> Vec<f64> {
             &keys[next.min(keys.len() - 1)],
         );
         let [low, high] = [low, high].map(|value| value[channel % value.len()]);
-        if end > start {
+        // On a key, the next one must have no part, since it may be NaN or infinite.
+        if end > start && t != *start {
             low + (high - low) * (t - start) / (end - start)
         } else {
             low

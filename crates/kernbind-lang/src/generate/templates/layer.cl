@@ -48,18 +48,27 @@ KB_FUNCTION $TYPE $AT_nearest(const kb_context *kb, float2 p) {
     return $AT_fetch(kb, kb_cell_index(p.x + 0.5f), kb_cell_index(p.y + 0.5f));
 }
 
+KB_FUNCTION $TYPE $AT_between($TYPE a, $TYPE b, float t) { //? FLOAT
+    const $TYPE mixed = a + (b - a) * t; //? FLOAT
+    return kb_unless_weightless(mixed, a, b, t); //? FLOAT
+} //? FLOAT
+
 KB_FUNCTION $TYPE $AT_bufferSample(const kb_context *kb, float2 p) {
     return $AT_nearest(kb, p); //? !FLOAT
     const int x = kb_cell_index(p.x), y = kb_cell_index(p.y); //? FLOAT
     const float across = kb_unit_range(p.x - x), up = kb_unit_range(p.y - y); //? FLOAT
     const $TYPE a = $AT_fetch(kb, x, y), b = $AT_fetch(kb, x + 1, y); //? FLOAT
     const $TYPE c = $AT_fetch(kb, x, y + 1), d = $AT_fetch(kb, x + 1, y + 1); //? FLOAT
-    const $TYPE low = a + (b - a) * across, high = c + (d - c) * across; //? FLOAT
-    return low + (high - low) * up; //? FLOAT
+    return $AT_between($AT_between(a, b, across), $AT_between(c, d, across), up); //? FLOAT
 }
 
-KB_FUNCTION $TYPE $AT_imageSample(const kb_context *kb, float2 p) { return $AT_bufferSample(kb, $AT_imageToBuffer(kb, p)); }
-KB_FUNCTION $TYPE $AT_textureSample(const kb_context *kb, float2 p) { return $AT_bufferSample(kb, $AT_textureToBuffer(kb, p)); }
+KB_FUNCTION $TYPE $AT_scaled_sample(const kb_context *kb, float2 p) {
+    return $AT_nearest(kb, p); //? !FLOAT
+    return $AT_bufferSample(kb, (float2)(kb_snap(p.x, $XRES), kb_snap(p.y, $YRES))); //? FLOAT
+}
+
+KB_FUNCTION $TYPE $AT_imageSample(const kb_context *kb, float2 p) { return $AT_scaled_sample(kb, $AT_imageToBuffer(kb, p)); }
+KB_FUNCTION $TYPE $AT_textureSample(const kb_context *kb, float2 p) { return $AT_scaled_sample(kb, $AT_textureToBuffer(kb, p)); }
 KB_FUNCTION $TYPE $AT_worldSample(const kb_context *kb, float3 p) { return $AT_imageSample(kb, p.xy); }
 KB_FUNCTION $TYPE $AT_imageNearest(const kb_context *kb, float2 p) { return $AT_nearest(kb, $AT_imageToBuffer(kb, p)); }
 KB_FUNCTION $TYPE $AT_textureNearest(const kb_context *kb, float2 p) { return $AT_nearest(kb, $AT_textureToBuffer(kb, p)); }

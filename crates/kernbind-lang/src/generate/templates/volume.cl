@@ -26,6 +26,11 @@ KB_FUNCTION void $AT_setAt(kb_context *kb, int x, int y, int z, $TYPE value) {
     else kb_report(kb, 2 * $NUMBER, kb->sites[2 * $NUMBER + 1], x, y, z); //? CHECKRANGE
 }
 
+KB_FUNCTION $TYPE $AT_between($TYPE a, $TYPE b, float t) { //? FLOAT
+    const $TYPE mixed = a + (b - a) * t; //? FLOAT
+    return kb_unless_weightless(mixed, a, b, t); //? FLOAT
+} //? FLOAT
+
 // Interpolates within slice `z`.
 KB_FUNCTION $TYPE $AT_sample_slice(const kb_context *kb, float px, float py, int z) {
     return $AT_getAt(kb, kb_cell_index(px), kb_cell_index(py), z); //? !FLOAT
@@ -33,8 +38,7 @@ KB_FUNCTION $TYPE $AT_sample_slice(const kb_context *kb, float px, float py, int
     const float across = kb_unit_range(px - 0.5f - x), up = kb_unit_range(py - 0.5f - y); //? FLOAT
     const $TYPE a = $AT_getAt(kb, x, y, z), b = $AT_getAt(kb, x + 1, y, z); //? FLOAT
     const $TYPE c = $AT_getAt(kb, x, y + 1, z), d = $AT_getAt(kb, x + 1, y + 1, z); //? FLOAT
-    const $TYPE low = a + (b - a) * across, high = c + (d - c) * across; //? FLOAT
-    return low + (high - low) * up; //? FLOAT
+    return $AT_between($AT_between(a, b, across), $AT_between(c, d, across), up); //? FLOAT
 }
 
 KB_FUNCTION $TYPE $AT_sample2d(const kb_context *kb, fpreal2 p) { return $AT_sample_slice(kb, p.x, p.y, 0); }
@@ -46,7 +50,7 @@ KB_FUNCTION $TYPE $AT_sample(const kb_context *kb, float3 p) {
     return $AT_sample_slice(kb, p.x, p.y, kb_cell_index(p.z)); //? !DEEP
     const int z = kb_cell_index(p.z - 0.5f); //? DEEP
     const $TYPE low = $AT_sample_slice(kb, p.x, p.y, z), high = $AT_sample_slice(kb, p.x, p.y, z + 1); //? DEEP
-    return low + (high - low) * kb_unit_range(p.z - 0.5f - z); //? DEEP
+    return $AT_between(low, high, kb_unit_range(p.z - 0.5f - z)); //? DEEP
 }
 KB_FUNCTION $TYPE $AT_sample(const kb_context *kb, double3 p) { return $AT_sample(kb, convert_float3(p)); } //? WIDE
 
