@@ -258,3 +258,30 @@ fn a_broken_vendor_is_skipped_or_named() {
     let has_gpu = outcome.stdout.contains("For cuda");
     outcome.assert_fails(0, if has_gpu { &[] } else { &["does not start"] });
 }
+
+#[test]
+fn spinning_workers_do_not_outnumber_the_usable_cores() {
+    let folder = Folder::new();
+    folder.save_array("in.npy", &[701, 699], &vec![1.0; 701 * 699]);
+    folder.write("k.cl", "#bind volume &v\n@KERNEL { @v = sin(@v); }");
+    let mut command = folder.command("show k.cl -i in.npy -n 8 --device cpu");
+    command.envs([
+        ("POCL_MAX_PTHREAD_COUNT", "16"),
+        ("POCL_CPU_MAX_CU_COUNT", "16"),
+    ]);
+    // SAFETY: these are plain system calls, which a child may make, on a set that is valid as zeros.
+    unsafe {
+        command.pre_exec(|| {
+            let mut cores = std::mem::zeroed();
+            libc::CPU_SET(libc::sched_getcpu() as usize, &mut cores);
+            libc::sched_setaffinity(0, size_of_val(&cores), &cores);
+            Ok(())
+        });
+    }
+    let plan = Outcome::of(&mut command).stdout;
+    let launch = plan.lines().find(|line| line.contains("at once"));
+    assert!(
+        launch.is_some_and(|line| line.contains("work-items [1]")),
+        "{plan}"
+    );
+}

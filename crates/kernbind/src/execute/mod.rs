@@ -2,6 +2,7 @@
 
 mod check;
 mod programs;
+mod range;
 mod replay;
 mod reuse;
 
@@ -52,6 +53,7 @@ struct State {
     moment: Moment,
     frames: u64,
     findings: Findings,
+    ranges: range::Ranges,
     /// Takes the launches in place of the queue, while some are being recorded.
     recorded: Option<Vec<Launch>>,
     cancel: Cancel,
@@ -98,6 +100,7 @@ impl Executor {
             moment: Moment::first(&Settings::default()),
             frames: 0,
             findings: Findings::default(),
+            ranges: range::Ranges::default(),
             recorded: None,
             cancel: Cancel::default(),
             counted_before: Counters::default(),
@@ -168,7 +171,7 @@ impl Executor {
                 *slot = Some(Resident {
                     buffer,
                     queue: self.state.queue.clone(),
-                    scalar: resident.scalar,
+                    scalar: self.state.ranges.scalar(resident.buffer, resident.scalar),
                     shape: resident.shape.clone(),
                 });
             }
@@ -255,6 +258,7 @@ impl State {
                     let buffer = self.buffer(plan, buffer)?;
                     self.queue.fill(&buffer, pattern)?;
                 }
+                Operation::CheckRange(ref check) => self.check_range(plan, check)?,
                 Operation::Swap(first, second) => self.buffers.swap(first, second),
                 Operation::Advance(counter) => {
                     self.counters[counter].value = self.counters[counter].value.wrapping_add(1)

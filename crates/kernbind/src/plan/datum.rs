@@ -5,7 +5,6 @@ use kernbind_lang::{Binding, Encoding, Kind, Linear, Place, Storage, Tuple, Writ
 use kernbind_types::{FrameLayout, Scalar};
 
 use super::BufferId;
-use super::parameters::integer_range;
 
 /// An index into the planner's data.
 pub(super) type DatumId = usize;
@@ -112,16 +111,6 @@ impl Datum {
             },
             None => dense(Scalar::F32),
         }
-    }
-
-    /// A number of the input's that the integer type `scalar` is too narrow for.
-    pub fn number_beyond(&self, scalar: Scalar) -> Option<f64> {
-        let numbers = self.original.as_ref()?.numbers().ok()?;
-        let is_narrower = !scalar.is_float() && scalar.size() < numbers.scalar().size();
-        let extremes = is_narrower.then(|| numbers.range())??;
-        extremes
-            .into_iter()
-            .find(|extreme| !integer_range(scalar).contains(extreme))
     }
 
     pub fn mark_written(&mut self) {

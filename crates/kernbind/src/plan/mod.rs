@@ -5,6 +5,7 @@
 //! (`create`), brings the data into a storage that the step can use (`storage`), and lays out the
 //! launches (`step`). A plan needs no device, and a video runs the same plan on every frame.
 
+mod aliases;
 mod channels;
 mod create;
 mod datum;
@@ -19,6 +20,7 @@ mod outputs;
 mod parameters;
 mod pipe;
 mod planner;
+pub(crate) mod range;
 mod repeat;
 mod several;
 mod show;
@@ -102,6 +104,8 @@ pub(crate) enum Operation {
         count: u32,
         body: Vec<Operation>,
     },
+    /// Looks for numbers that a conversion does not keep.
+    CheckRange(Box<range::RangeCheck>),
     /// Happens for the first frame only.
     Once(Vec<Operation>),
     /// `launch` and `then` do what `otherwise` does, faster. If the launch does not compile, or has doubts, `otherwise` is done.
@@ -259,11 +263,18 @@ pub(crate) struct ResidentPlan {
 /// What the generator needs to know of `device`.
 pub(crate) fn target(device: &Device, settings: &Settings) -> Target {
     let info = device.info();
+    let cpu = info.executes_on == DeviceKind::Cpu;
+    // A driver may have more threads than affinity and quotas leave cores for. Workers that spin
+    // for one another would then keep the one that they wait for from running.
+    let usable = match cpu {
+        true => std::thread::available_parallelism().map_or(usize::MAX, usize::from),
+        false => usize::MAX,
+    };
     Target {
-        cpu: info.executes_on == DeviceKind::Cpu,
+        cpu,
         pocl: info.version.starts_with("Portable Computing Language"),
         fp64: info.fp64,
-        compute_units: info.compute_units.max(1),
+        compute_units: info.compute_units.clamp(1, usable),
         max_group: info.max_group_size.min(info.max_group[0]).max(1),
         optimize: !settings.no_optimize,
         check: settings.check,
@@ -301,12 +312,17 @@ impl Plan {
 
     /// Whether each buffer is touched by any operation.
     pub fn used_buffers(&self) -> Vec<bool> {
+        self.buffers_used_by(&self.operations)
+    }
+
+    fn buffers_used_by(&self, operations: &[Operation]) -> Vec<bool> {
         let mut used = vec![false; self.buffers.len()];
-        Operation::walk(&self.operations, &mut |operation| match *operation {
+        Operation::walk(operations, &mut |operation| match *operation {
             Operation::Copy { from, to } | Operation::Swap(from, to) => {
                 (used[from], used[to]) = (true, true)
             }
             Operation::Fill { buffer, .. } => used[buffer] = true,
+            Operation::CheckRange(ref check) => used[check.buffer] = true,
             Operation::Choose { ref choices, .. } => {
                 choices.iter().for_each(|&choice| used[choice] = true)
             }

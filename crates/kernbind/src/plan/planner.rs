@@ -39,6 +39,8 @@ pub(super) struct Planner<'a> {
     pub steps: Vec<String>,
     /// The details that calls gave values and only read, by step and binding.
     pub given: HashMap<[usize; 2], DatumId>,
+    /// The range checks of inputs, which go before all other work.
+    pub input_checks: Vec<Operation>,
 }
 
 #[derive(Clone)]
@@ -98,6 +100,7 @@ impl Plan {
             held: HashSet::new(),
             steps: Vec::new(),
             given: HashMap::new(),
+            input_checks: Vec::new(),
         };
         for input in inputs {
             planner.add_input(input)?;
@@ -108,6 +111,7 @@ impl Plan {
         planner.return_persistent_data()?;
         planner.plan_outputs()?;
         planner.refuse_unused_inputs()?;
+        planner.finish_range_checks();
         let operations = std::mem::take(&mut planner.plan.operations);
         planner.plan.operations = planner.fuse(operations);
         planner.plan.counters = planner.steps.len();

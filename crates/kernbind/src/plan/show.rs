@@ -62,6 +62,9 @@ impl Plan {
                     self.buffer_name(*buffer),
                     choices.len()
                 ),
+                Operation::CheckRange(check) => {
+                    format!("check the range of {}", self.buffer_name(check.buffer))
+                }
                 Operation::Advance(_) => continue,
                 Operation::Repeat { count, .. } => format!("{count} times:"),
                 Operation::Once(_) => "for the first frame:".to_owned(),

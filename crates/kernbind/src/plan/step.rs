@@ -6,15 +6,16 @@
 use kernbind_data::Class;
 use kernbind_lang::{Binding, Domain, Kind, Notation, Storage, Tuple, Usage, Write};
 
-use super::datum::DatumId;
+use super::datum::{Datum, DatumId};
 use super::launch::{Bound, Request};
 use super::matching::Matched;
 use super::planner::Planner;
+use super::range::writes_signed_to_ulong;
 use super::{BufferId, Operation};
 use crate::error::Result;
 use crate::pipeline::Call;
 
-/// One datum of a step, under all the names that the step has for it.
+/// One datum of a step, under all the step's names for it that can share a layout.
 struct Member {
     datum: DatumId,
     bindings: Vec<usize>,
@@ -24,6 +25,8 @@ struct Member {
     destination: Option<(Storage, Vec<BufferId>)>,
     /// The second buffers, once a block has needed them.
     spare: Option<Vec<BufferId>>,
+    /// The datum as the step found it, if the step writes it without pointers.
+    before: Option<Datum>,
 }
 
 impl Member {
@@ -86,11 +89,18 @@ impl Planner<'_> {
         })?;
         self.iterate(&step, iterations, body);
         for Member {
-            datum, destination, ..
+            datum,
+            destination,
+            bindings,
+            before,
+            ..
         } in members
         {
             if let Some((storage, buffers)) = destination {
                 (self.data[datum].storage, self.data[datum].buffers) = (storage, buffers);
+            }
+            if let Some(before) = before {
+                self.restore_untouched(&step, &bindings, &before, datum)?;
             }
         }
         let frame = self.rejoin_planes(&step, result.map(|(_, datum)| datum))?;
@@ -128,19 +138,23 @@ impl Planner<'_> {
 
     fn members(&self, step: &Matched, domain: Domain) -> Vec<Member> {
         let mut members: Vec<Member> = Vec::new();
-        for (number, _, datum) in step.present() {
-            let aligned = step
-                .kernel
-                .is_aligned(number, self.data[datum].size, domain);
-            match members.iter_mut().find(|member| member.datum == datum) {
-                Some(member) => member.bindings.push(number),
-                None => members.push(Member {
+        for (_, _, datum) in step.present() {
+            if members.iter().any(|member| member.datum == datum) {
+                continue;
+            }
+            let names = step.present().filter(|&(_, _, other)| other == datum);
+            let names: Vec<usize> = names.map(|(number, _, _)| number).collect();
+            for bindings in self.by_layout(step, &names, datum) {
+                members.push(Member {
                     datum,
-                    bindings: vec![number],
-                    aligned,
+                    aligned: step
+                        .kernel
+                        .is_aligned(bindings[0], self.data[datum].size, domain),
+                    bindings,
                     destination: None,
                     spare: None,
-                }),
+                    before: None,
+                });
             }
         }
         members
@@ -177,16 +191,8 @@ impl Planner<'_> {
             _ => self.working_storage(binding, datum),
         };
         let pointee = binding.value_type.scalar;
-        if let Some(extreme) = usage.raw.and_then(|_| datum.number_beyond(pointee)) {
-            let message = format!(
-                "`{}` holds {extreme}, which its pointer's type cannot",
-                binding.name
-            );
-            return Err(step.refuse(
-                number,
-                message,
-                format!("point to a wider type than `{}`", pointee.opencl_name()),
-            ));
+        if usage.raw.is_some() {
+            self.check_aliases(step, &member.bindings, number, id, wanted)?;
         }
         let original = datum.original.as_ref().and_then(|field| field.array());
         let is_rounded = binding.read
@@ -225,14 +231,32 @@ impl Planner<'_> {
             ));
         }
         let wanted = match usage.writes() && usage.raw.is_none() {
-            true => self.with_added_channels(step, binding, id, wanted),
+            true => {
+                let wanted = self.with_added_channels(step, binding, id, wanted);
+                let writers = bindings().filter(|&(number, _)| step.kernel.usage(number).writes());
+                writers.fold(wanted, |wanted, (_, writer)| {
+                    self.also_holding(&self.data[id], wanted, writer.value_type.scalar)
+                })
+            }
             false => wanted,
         };
+        let (names, pointee) = (&member.bindings, usage.raw.map(|_| pointee));
+        self.note_rounded_writes(step, names, wanted);
 
-        if bindings().any(|(_, binding)| binding.persist) && self.data[id].home.is_none() {
-            let start = self.collect(|planner| planner.replace_with_copy(id, wanted))?;
+        let persists =
+            |(_, binding, datum): (usize, &Binding, DatumId)| datum == id && binding.persist;
+        if step.present().any(persists) && self.data[id].home.is_none() {
+            let start = self.collect(|planner| {
+                planner.check_narrowing(step, names, id, pointee)?;
+                if pointee.is_none() {
+                    planner.check_persistent(step, number, id, wanted)?;
+                }
+                planner.replace_with_copy(id, wanted)
+            })?;
             self.push(Operation::Once(start));
             self.data[id].home = Some((wanted, self.data[id].buffers.clone()));
+        } else {
+            self.check_narrowing(step, names, id, pointee)?;
         }
         if !usage.writes() && !is_new {
             if usage.raw.is_some() && self.data[id].storage != wanted {
@@ -262,6 +286,11 @@ impl Planner<'_> {
         // The first name's `val` fills what the kernel skips, and a `?` must mean one size throughout.
         let is_simple = number == member.bindings[0]
             && (binding.value_type.tuple != Tuple::Any || storage.channels() == channels);
+        if usage.writes() && usage.raw.is_none() && self.data[id].home.is_none() {
+            member.before = Some(self.data[id].clone());
+        }
+        let keeps_before = member.before.is_some()
+            && matches!(wanted, Storage::Linear(linear) if writes_signed_to_ulong(step, names, linear.scalar));
         if is_single_launch
             && is_elementwise
             && is_simple
@@ -272,6 +301,8 @@ impl Planner<'_> {
                 storage,
                 self.allocate(&binding.data, storage, self.data[id].size),
             ));
+        } else if keeps_before {
+            self.replace_with_copy(id, wanted)?;
         } else {
             self.make_writable(id, wanted)?;
         }

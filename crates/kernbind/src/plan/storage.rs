@@ -12,10 +12,12 @@ use super::datum::{Datum, DatumId};
 use super::launch::{Bound, Request};
 use super::parameters::encode;
 use super::planner::Planner;
+use super::range::holds;
 use crate::error::Result;
 
 /// The narrowest type that holds both what is `stored` and what a kernel writes as `written`.
 /// Elements that the kernel leaves alone then keep their values, and iterations do not round.
+/// For 64-bit integers there may be none, and a [range check](super::range) makes up for that.
 fn holding(stored: Linear, written: Scalar, fp64: bool) -> Scalar {
     let width = |scalar: Scalar| scalar.size() * 8 + usize::from(scalar.is_unsigned());
     let (float, integer) = match (stored.scalar.is_float(), written.is_float()) {
@@ -86,6 +88,24 @@ impl Planner<'_> {
             datum,
             Linear::dense(scalar, channels, datum.extent()),
         ))
+    }
+
+    /// `storage` for `datum`, in a type that also holds what another binding writes as `written`.
+    pub(super) fn also_holding(&self, datum: &Datum, storage: Storage, written: Scalar) -> Storage {
+        match storage {
+            Storage::Linear(linear) if !datum.is_plane && !holds(linear.scalar, written) => {
+                let scalar = holding(linear, written, self.target.fp64);
+                Storage::Linear(alike(
+                    datum,
+                    Linear {
+                        scalar,
+                        encoding: Encoding::Plain,
+                        ..linear
+                    },
+                ))
+            }
+            _ => storage,
+        }
     }
 
     /// How `datum` must lie for the kernel's own pointers.

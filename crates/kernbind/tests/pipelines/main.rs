@@ -9,6 +9,7 @@ mod random_kernels;
 mod reference;
 mod shortcuts;
 mod steps;
+mod storage;
 
 use kernbind::{Data, Device, Kernel, Pipeline, Results};
 
