@@ -2,6 +2,7 @@
 
 import subprocess
 
+import needs
 import numpy as np
 import pytest
 
@@ -10,6 +11,10 @@ import kernbind as kb
 
 @pytest.fixture(params=[device.id for device in kb.devices()] or ["auto"])
 def device(request):
+    present = {word for device in kb.devices() for word in (device.kind, device.driver)}
+    for need in {"cpu", "gpu", "cuda"} - present:
+        if needs.is_required(need):
+            needs.skip(need, "there is no such device")
     return request.param
 
 

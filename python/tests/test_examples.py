@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import needs
 import numpy as np
 import pytest
 
@@ -19,7 +20,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples/python"
 
 
 def test_the_classifier_agrees_with_the_model_on_ffmpegs_frames(make_clip):
-    timm, torch = pytest.importorskip("timm"), pytest.importorskip("torch")
+    timm, torch = needs.module("timm", "torch"), needs.module("torch", "torch")
     clip = make_clip("rgb.mkv", 60, "224x224", "-c:v", "ffv1", "-pix_fmt", "bgr0")
     command = [sys.executable, EXAMPLES / "classify_video.py", clip]
     report = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
@@ -41,7 +42,7 @@ def cluster(monkeypatch):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     monkeypatch.setenv("RAY_worker_niceness", "0")
     node = dict(num_cpus=1, num_gpus=0, node_ip_address="127.0.0.1", object_store_memory=100 << 20)
-    cluster = pytest.importorskip("ray.cluster_utils").Cluster()
+    cluster = needs.module("ray.cluster_utils", "ray").Cluster()
     try:
         cluster.add_node(**node, include_dashboard=False)
         cluster.add_node(**node)
@@ -53,7 +54,7 @@ def cluster(monkeypatch):
 
 def kill_the_reader_of(path, example):
     """Kills whichever of this process's descendants opens `path`."""
-    psutil = pytest.importorskip("psutil")
+    psutil = needs.module("psutil", "ray")
     while example.poll() is None:
         for process in psutil.Process().children(recursive=True):
             try:

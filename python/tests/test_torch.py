@@ -3,6 +3,7 @@
 import gc
 import time
 
+import needs
 import numpy as np
 import pytest
 
@@ -17,20 +18,20 @@ DELAY = 40_000_000
 
 @pytest.fixture(scope="module")
 def torch():
-    return pytest.importorskip("torch")
+    return needs.module("torch", "torch")
 
 
 @pytest.fixture(params=["cpu", "cuda:0"])
 def place(request, torch):
     if request.param != "cpu" and not torch.cuda.is_available():
-        pytest.skip("there is no CUDA device")
+        needs.skip("cuda", "there is no CUDA device")
     return request.param
 
 
 @pytest.fixture
 def side(torch):
     if not torch.cuda.is_available():
-        pytest.skip("there is no CUDA device")
+        needs.skip("cuda", "there is no CUDA device")
     return torch.cuda.Stream()
 
 
@@ -142,7 +143,7 @@ def test_a_hundred_held_batches_never_change(torch, place, clip):
 
 
 def test_cupy_arrays_go_through_on_their_own_stream(affine, side):
-    cupy = pytest.importorskip("cupy")
+    cupy = needs.module("cupy", "cupy")
     with cupy.cuda.Stream(non_blocking=True):
         x = cupy.asarray(np.arange(221, dtype=np.float32).reshape(13, 17))[::-1]
         result = affine.run(x).result

@@ -19,12 +19,16 @@ pub fn has_hlsl() -> bool {
 
 /// Whether `message` tells that shaders cannot run here. If so, this passes it on.
 pub fn lacks_hlsl(message: &str) -> bool {
-    let causes = ["Slang compiler", "no Vulkan", "without HLSL"];
-    let lacks = causes.iter().any(|cause| message.contains(cause));
-    if lacks {
-        eprintln!("skipped HLSL: {message}");
+    let causes = [
+        ("Slang compiler", "slang"),
+        ("no Vulkan", "vulkan"),
+        ("without HLSL", "slang"),
+    ];
+    let found = causes.iter().find(|(cause, _)| message.contains(cause));
+    if let Some((_, need)) = found {
+        kernbind_testing::skip(need, message);
     }
-    lacks
+    found.is_some()
 }
 
 /// For each language that can run: a folder that holds its source, and the start of the command.

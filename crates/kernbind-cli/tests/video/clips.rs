@@ -13,6 +13,7 @@ pub struct Studio(TempDir);
 
 /// The ids of all the devices.
 pub fn devices() -> Vec<String> {
+    kernbind_testing::require_devices(Device::select);
     Device::all()
         .iter()
         .map(|device| device.id().to_owned())

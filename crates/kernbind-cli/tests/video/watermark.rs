@@ -196,6 +196,9 @@ fn in_a_folder_a_bad_video_fails_alone_and_names_must_differ() {
 
 #[test]
 fn an_ordinary_run_says_nothing() {
+    if kernbind::Device::select("cpu").is_err() {
+        return kernbind_testing::skip("cpu", "there is no CPU device");
+    }
     let studio = Studio::new();
     studio.encode("logo.png", &noise(4 * LOGO[0] * LOGO[1]), LOGO_OPTIONS);
     studio.ffmpeg(&format!("{PATTERN} -frames 2 in.mp4"));
@@ -212,6 +215,9 @@ fn an_ordinary_run_says_nothing() {
 
 #[test]
 fn only_the_logo_and_no_frame_crosses_between_host_and_device() {
+    if kernbind::Device::select("cpu").is_err() {
+        return kernbind_testing::skip("cpu", "there is no CPU device");
+    }
     let studio = Studio::new();
     studio.encode("logo.png", &noise(4 * LOGO[0] * LOGO[1]), LOGO_OPTIONS);
     studio.ffmpeg(&format!("{PATTERN} -frames 50 in.mp4"));

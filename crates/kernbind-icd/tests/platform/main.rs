@@ -10,6 +10,7 @@ use crate::bench::{Bench, Beneath};
 
 /// Every device that can emulate a board.
 fn emulators() -> Vec<String> {
+    kernbind_testing::require_devices(Device::select);
     let devices = Device::all().into_iter();
     let devices = devices.filter(|device| device.info().driver == DriverKind::OpenCl);
     let names: Vec<_> = devices.map(|device| device.id().to_owned()).collect();
@@ -35,7 +36,7 @@ fn under_valgrind(beneath: Beneath<'_>) {
         .output()
         .is_err()
     {
-        return eprintln!("skipped: valgrind is not installed");
+        return kernbind_testing::skip("valgrind", "valgrind is not installed");
     }
     let options = "-q --error-exitcode=9 --leak-check=full --show-leak-kinds=definite,indirect \
         --errors-for-leak-kinds=definite,indirect --num-callers=40 --suppressions=valgrind.supp";

@@ -44,6 +44,7 @@ pub struct Target {
 
 /// Every device that takes OpenCL C, at 32-bit precision.
 pub fn targets() -> Vec<Target> {
+    kernbind_testing::require_devices(Device::select);
     let takes_source =
         |device: &Device| matches!(device.info().driver, DriverKind::OpenCl | DriverKind::Cuda);
     let targets: Vec<_> = Device::all()
@@ -64,12 +65,15 @@ pub fn targets() -> Vec<Target> {
 
 /// Every device at each precision that it has.
 pub fn targets_at_both_precisions() -> Vec<Target> {
-    let wide = targets()
+    let (wide, narrow): (Vec<_>, Vec<_>) = targets()
         .into_iter()
-        .filter(|target| target.device.info().fp64);
+        .partition(|target| target.device.info().fp64);
+    for target in narrow {
+        println!("skipped at 64 bits: {} has no fp64", target.device);
+    }
     targets()
         .into_iter()
-        .chain(wide.map(|target| Target {
+        .chain(wide.into_iter().map(|target| Target {
             precision: 64,
             ..target
         }))

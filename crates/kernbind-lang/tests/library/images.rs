@@ -149,7 +149,10 @@ fn for_each_format(test: impl Fn(Format, Runner)) {
             )
         };
         let Some(real) = RealImages::build(&source(0)) else {
-            return println!("skipped: the system's OpenCL loader does not offer PoCL");
+            return kernbind_testing::skip(
+                "opencl-loader",
+                "the system's OpenCL loader does not offer PoCL",
+            );
         };
         let programs: Vec<_> = targets
             .iter()

@@ -1,6 +1,6 @@
 //! Noise, against sums over a cell's corners in doubles, with slopes by finite differences.
 
-use crate::harness::{Case, random_rows, targets, widen};
+use crate::harness::{Case, Target, random_rows, targets, widen};
 use crate::random::{hash, scramble, units};
 use crate::vectors::{dot, length, map, subtract, zip};
 
@@ -242,17 +242,34 @@ const HOUDINI_NAMES: &[Case] = &[
     ),
 ];
 
+/// Rusticl 25.0 gives 0 for the first octave of these. With the count in a variable it gets them right.
+const MISCOMPILED_BY_RUSTICL: [&str; 2] = [
+    "ridged_noise(F2(0), 2, 3, 0.25)",
+    "mx_fractal_noise_float2(F2(0), 2, 2, 0.25, (int2)0)",
+];
+
+fn check(target: &Target, cases: &[Case]) {
+    let miscompiles = target.device.info().version.starts_with("rusticl 25.0.");
+    let (skipped, cases): (Vec<Case>, Vec<Case>) = cases
+        .iter()
+        .partition(|(text, _)| miscompiles && MISCOMPILED_BY_RUSTICL.contains(text));
+    for (text, _) in skipped {
+        println!("skipped: {} miscompiles {text}", target.device);
+    }
+    target.check(&cases, &random_rows(101, 4, -6.0, 6.0), 1e-5);
+}
+
 #[test]
 fn noises_match_their_definitions() {
     for target in targets() {
-        target.check(CASES, &random_rows(101, 4, -6.0, 6.0), 1e-5);
+        check(&target, CASES);
     }
 }
 
 #[test]
 fn houdini_names_reach_the_same_noises() {
     for target in targets() {
-        target.check(HOUDINI_NAMES, &random_rows(101, 4, -6.0, 6.0), 1e-5);
+        check(&target, HOUDINI_NAMES);
     }
 }
 

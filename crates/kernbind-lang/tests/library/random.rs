@@ -64,7 +64,11 @@ fn values_are_the_same_everywhere() {
             )
         }));
         if outputs == 1 {
-            let bits = apart.replace("F(", "as_uint(0.0f + F(").replace(')', "))");
+            // Adding 0 would also turn -0 into 0, but Rusticl drops that addition.
+            let bits: Vec<_> = (0..inputs)
+                .map(|k| format!("F({k}) == 0 ? 0u : as_uint(F({k}))"))
+                .collect();
+            let bits = bits.join(", ");
             calls.push((format!("random_uniform({bits})"), inputs, 1));
             calls.push((format!("(random_bits({bits}) >> 8) * 0x1p-24f"), inputs, 1));
         }

@@ -10,7 +10,7 @@ use crate::transfers::wait_until_dropped;
 fn on_cuda(body: impl Fn(&Queue)) {
     match Device::select("cuda:0") {
         Ok(device) => on_each(&[device], body),
-        Err(_) => println!("skipped: there is no CUDA device"),
+        Err(_) => kernbind_testing::skip("cuda", "there is no CUDA device"),
     }
 }
 

@@ -25,6 +25,7 @@ pub fn devices() -> &'static [Device] {
 }
 
 pub fn real_devices() -> Vec<Device> {
+    kernbind_testing::require_devices(Device::select);
     let devices = Device::all();
     assert!(!devices.is_empty(), "the tests need a device: install PoCL");
     devices

@@ -15,7 +15,7 @@ fn an_outside_image_is_copied_without_leaving_the_device() {
         let Ok(loader) =
             libloading::Library::new("libOpenCL.so.1").map(std::mem::ManuallyDrop::new)
         else {
-            return println!("skipped: there is no OpenCL loader");
+            return kernbind_testing::skip("opencl-loader", "there is no OpenCL loader");
         };
         macro_rules! function {
             ($name:ident: $type:ty) => {

@@ -360,7 +360,11 @@ pub fn wait_until_dropped(alive: &Arc<()>) {
 
 #[test]
 fn a_vulkan_queue_times_its_work() {
-    on_each(&Device::all_vulkan(), |queue| {
+    let devices = Device::all_vulkan();
+    if devices.is_empty() {
+        return kernbind_testing::skip("vulkan", "there is no Vulkan device");
+    }
+    on_each(&devices, |queue| {
         let options = kernbind_runtime::QueueOptions {
             timestamps: true,
             ..Default::default()

@@ -196,9 +196,12 @@ mod tests {
         // The runtime finds the vendors' libraries first, as it does in a real run.
         Device::all();
         let opened = super::super::open_default(sys::AVHWDeviceType::AV_HWDEVICE_TYPE_OPENCL);
-        let Ok(opencl) = opened
-            .inspect_err(|error| println!("skipped: FFmpeg has no single OpenCL device ({error})"))
-        else {
+        let Ok(opencl) = opened.inspect_err(|error| {
+            kernbind_testing::skip(
+                "ffmpeg-opencl",
+                format!("FFmpeg has no single OpenCL device ({error})"),
+            )
+        }) else {
             return;
         };
         let mapping = Mapping::adopting(opencl).unwrap();

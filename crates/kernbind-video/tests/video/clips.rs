@@ -137,6 +137,7 @@ pub fn cpu() -> Device {
 
 /// The devices that run OpenCL C.
 pub fn devices() -> Vec<Device> {
+    kernbind_testing::require_devices(Device::select);
     let mut devices = Device::all();
     devices.retain(|device| device.info().driver != kernbind_runtime::DriverKind::Vulkan);
     devices

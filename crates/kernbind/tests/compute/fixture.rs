@@ -15,14 +15,15 @@ pub fn shader_devices() -> Vec<Device> {
         {
             panic!("{error}")
         }
-        Some(Err(error)) => eprintln!("skipped HLSL: {error}"),
-        None => eprintln!("skipped HLSL: there is no Vulkan device"),
+        Some(Err(error)) => kernbind_testing::skip("slang", error),
+        None => kernbind_testing::skip("vulkan", "there is no Vulkan device"),
     }
     Vec::new()
 }
 
 /// Every device, with whichever of two sources is in its language.
 pub fn in_both<'a>(hlsl: &'a str, opencl: &'a str) -> Vec<(Device, &'a str)> {
+    kernbind_testing::require_devices(Device::select);
     let kernels = Device::all().into_iter().map(|device| (device, opencl));
     let all: Vec<_> = shader_devices()
         .into_iter()

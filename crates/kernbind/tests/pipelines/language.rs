@@ -2,7 +2,7 @@
 
 use kernbind::{Data, Device, Kernel, KernelOptions, Pipeline, Scalar, Size};
 
-use crate::{assert_close, file, floats, numbers, on_each_device, pipeline, result};
+use crate::{assert_close, file, floats, has_fp64, numbers, on_each_device, pipeline, result};
 
 /// Checks what each expression gives at element `element`, all in one kernel.
 #[track_caller]
@@ -245,14 +245,20 @@ fn numbers_that_a_kernel_skips_keep_every_bit() {
         ))
     };
     on_each_device(|device| {
-        assert_eq!(
-            result(first("float").run(device, [Data::from_slice(&[2], &[1.0, 0.1f64]).unwrap()])),
-            [2.0, 0.1]
-        );
-        assert_eq!(
-            result(first("float").run(device, [Data::from_slice(&[2], &[1, 16_777_217]).unwrap()])),
-            [2.0, 16_777_217.0]
-        );
+        if has_fp64(device) {
+            assert_eq!(
+                result(
+                    first("float").run(device, [Data::from_slice(&[2], &[1.0, 0.1f64]).unwrap()])
+                ),
+                [2.0, 0.1]
+            );
+            assert_eq!(
+                result(
+                    first("float").run(device, [Data::from_slice(&[2], &[1, 16_777_217]).unwrap()])
+                ),
+                [2.0, 16_777_217.0]
+            );
+        }
         assert_eq!(
             result(first("int").run(device, [Data::from_slice(&[2], &[255u8, 7]).unwrap()])),
             [256.0, 7.0]
@@ -271,6 +277,9 @@ fn precision_64_widens_fpreal_and_exint() {
     let source = "#bind point &a fpreal\n#bind point &!n exint\n#bind parm by fpreal val=1e-12\n@KERNEL { @a += @by + 0.1; @n = (exint)1 << 40; }";
     let wide = Pipeline::from(Kernel::with_options("wide.cl", source, &options).unwrap());
     on_each_device(|device| {
+        if !has_fp64(device) {
+            return;
+        }
         let results = wide.run(device, [floats(&[1], &[1.0])]).unwrap();
         assert_eq!(
             (numbers(&results, "a"), numbers(&results, "n")),

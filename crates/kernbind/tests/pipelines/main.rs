@@ -15,12 +15,22 @@ use kernbind::{Data, Device, Kernel, Pipeline, Results};
 
 /// Runs `test` on each device, and says which.
 fn on_each_device(mut test: impl FnMut(&Device)) {
+    kernbind_testing::require_devices(Device::select);
     let devices = Device::all();
     assert!(!devices.is_empty(), "there is no device; install PoCL");
     for device in devices {
         println!("on {}", device.id());
         test(&device);
     }
+}
+
+/// Whether `device` has doubles. If not, this says that what needs them is skipped.
+fn has_fp64(device: &Device) -> bool {
+    let has_fp64 = kernbind::internal::runtime(device).info().fp64;
+    if !has_fp64 {
+        println!("skipped: {device} has no fp64");
+    }
+    has_fp64
 }
 
 fn pipeline(source: &str) -> Pipeline {

@@ -146,7 +146,7 @@ mod tests {
         let Some(pocl) =
             drivers.find(|driver| driver.is_pocl() && Llvm::of(driver.device).is_some())
         else {
-            return println!("skipped: there is no PoCL on a shared LLVM");
+            return kernbind_testing::skip("pocl", "there is no PoCL on a shared LLVM");
         };
         let source = "kernel void k(global float4 *x) { x[0] *= x[1]; }";
         assert!(pocl.build_with_passes(source, "").is_none());
