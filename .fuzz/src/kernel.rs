@@ -1,19 +1,23 @@
 //! What must hold for any text that is offered as a kernel.
 
 use kernbind_lang::{
-    Binding, Domain, Kernel, Kind, Linear, Options, Place, Placement, PlainKernel, Storage, Target,
+    Binding, Domain, Extensions, Kernel, Kind, Linear, Options, Place, Placement, PlainKernel, Storage, Target,
     Tuple, Write,
 };
 
-const CPU: Target = Target {
-    cpu: true,
-    pocl: true,
-    fp64: true,
-    compute_units: 2,
-    max_group: 256,
-    optimize: true,
-    check: false,
-};
+fn cpu() -> Target {
+    Target {
+        cpu: true,
+        pocl: true,
+        nvidia: false,
+        fp64: true,
+        extensions: Extensions::default(),
+        compute_units: 2,
+        max_group: 256,
+        optimize: true,
+        check: false,
+    }
+}
 
 /// The text of `bytes`, unless it might include a file from outside the present folder.
 pub fn text(bytes: &[u8]) -> Option<String> {
@@ -24,7 +28,7 @@ pub fn text(bytes: &[u8]) -> Option<String> {
     stays_here.then_some(text)
 }
 
-/// Parsing never panics, and nor does generating code for what was parsed.
+/// Parsing never panics, and nor does generating code for what was parsed, which is well formed.
 pub fn parse_and_generate(text: &str) {
     let header = "#bind parm gain val=2\nfloat scaled(float x) { return x * @gain; }";
     let options = Options {
@@ -34,7 +38,8 @@ pub fn parse_and_generate(text: &str) {
     let Ok(kernel) = Kernel::parse("k.cl", text, &options) else {
         return;
     };
-    let _ = (kernel.may_make_color(), kernel.may_make_alpha());
+    kernel.additions(&vec![false; kernel.bindings.len()], &[0]);
+    kernel.effort(0, 1000);
     let written = kernel.bindings.iter().find(|binding| binding.written);
     let domain = match written.map(|binding| binding.kind) {
         Some(Kind::Layer) => Domain::Layer([7, 3]),
@@ -49,21 +54,34 @@ pub fn parse_and_generate(text: &str) {
         target: Target {
             cpu: text.len() % 3 != 1,
             check: text.len() % 3 == 2,
-            ..CPU
+            ..cpu()
         },
     };
+    let Ok(kernel) = kernel.specialize(&placement) else {
+        return;
+    };
     for block in 0..kernel.blocks.len() {
-        if let Ok(code) = kernel.generate(block, &placement) {
-            let line = code.source.lines().count();
-            kernel.explain_build_log(&code, &format!("k:{line}:9: error: undeclared 'x'"));
+        match kernel.generate(block, &placement) {
+            Ok(code) => {
+                let line = code.source().lines().count();
+                kernel.explain_build_log(&code, &format!("k:{line}:9: error: undeclared 'x'"));
+            }
+            Err(error) => assert_no_bug(&error),
         }
     }
 }
 
+/// The verifier's complaints are faults of ours.
+fn assert_no_bug(error: &kernbind_lang::Error) {
+    assert!(!error.to_string().contains("help: please report"), "{error}");
+}
+
 /// The same for a kernel that is taken as it is written.
 pub fn parse_and_generate_plain(text: &str) {
-    if let Ok(kernel) = PlainKernel::parse("k.cl", text, &Options::default()) {
-        let _ = kernel.generate(&[], &[], CPU);
+    if let Ok(kernel) = PlainKernel::parse("k.cl", text, &Options::default(), cpu())
+        && let Err(error) = kernel.generate(&[], &[])
+    {
+        assert_no_bug(&error);
     }
 }
 

@@ -25,9 +25,8 @@ mod unix {
     use crate::signal::{self, Relay};
 
     const STRAY_ACCESS: &str = "error: the process crashed, most likely because a kernel went past the end of its data.\n\
-        No output was changed. With `kernbind run`, `--check` finds the line and the index.\n";
-    const OTHERWISE: &str =
-        "If that finds nothing, a driver failed: see any line above, and whether a disk is full.\n";
+        No output was changed. `kernbind dispatch` has no bounds guards; `kernbind show` names any that a run lacks.\n";
+    const OTHERWISE: &str = "If neither is the cause, a private array may be too large for the stack, or a driver failed: see any line above, and whether a disk is full.\n";
     const NO_MEMORY: &str = "error: the process crashed, most likely because it ran into its limit on memory (`ulimit -v`).\n\
         No output was changed. Drivers and codecs reserve far more than they use, so raise it.\n";
 

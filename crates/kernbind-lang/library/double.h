@@ -45,13 +45,3 @@ KB_FUNCTION void mat3store(const fpreal3 a[3], size_t index, global double *data
 // Volumes' transforms are floats at any precision.
 KB_FUNCTION float3 mat4vec3mul(float16 a, float3 v) { return v.x * a.s012 + v.y * a.s456 + v.z * a.s89a + a.scde; }
 KB_FUNCTION double3 mat4vec3mul(float16 a, double3 v) { return kb_transform(convert_double16(a), (double4)(v, 1)).xyz; }
-
-KB_FUNCTION double atomic_add_double(volatile global double *target, double value) {
-#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
-    ulong seen = as_ulong(*target), expected;
-    do {
-        expected = seen;
-        seen = atom_cmpxchg((volatile global ulong *)target, expected, as_ulong(as_double(expected) + value));
-    } while (seen != expected);
-    return as_double(seen);
-}

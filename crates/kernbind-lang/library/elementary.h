@@ -1,24 +1,21 @@
 // Elementary functions of one float, for CPUs. They have no branch and no table, so a loop that calls them vectorises.
 // Each keeps OpenCL's error bound and special values over the whole range. The polynomials are minimax fits.
 
-// A double literal, which -cl-single-precision-constant would otherwise round to float.
-#define kb_double(literal) ((double)literal##L)
-
 // Adding this rounds a double to a whole number, which is then in the sum's lowest bits.
-#define kb_rounder ((double)0x1.8p52f)
+#define kb_rounder 0x1.8p52
 
 // Splits x / pi into a whole number, of which only the parity is kept (as a sign bit), and a rest within 0.56 of 0.
 // A large float is a multiple of a power of two, so the leading bits of 1 / pi add only even numbers to the product.
 // Each range of x therefore uses the next 106 bits that matter, and the largest arguments cost no more than any other.
 KB_FUNCTION double kb_half_turns(float x, ulong *sign_bit) {
     float size = fabs(x);
-    double high = kb_double(0x1.45f306dc9c882p-2), low = kb_double(0x1.4a7f09d5f47d5p-55);
-    high = size >= 0x1p47f ? kb_double(-0x1.236377d5ac07bp-26) : high;
-    low = size >= 0x1p47f ? kb_double(-0x1.505c1596447e5p-82) : low;
-    high = size >= 0x1p74f ? kb_double(0x1.529fc2757d1f5p-53) : high;
-    low = size >= 0x1p74f ? kb_double(0x1.a6ee06db14acdp-108) : low;
-    high = size >= 0x1p101f ? kb_double(0x1.d5f47d4d37703p-79) : high;
-    low = size >= 0x1p101f ? kb_double(0x1.b6295993c4390p-133) : low;
+    double high = 0x1.45f306dc9c882p-2, low = 0x1.4a7f09d5f47d5p-55;
+    high = size >= 0x1p47f ? -0x1.236377d5ac07bp-26 : high;
+    low = size >= 0x1p47f ? -0x1.505c1596447e5p-82 : low;
+    high = size >= 0x1p74f ? 0x1.529fc2757d1f5p-53 : high;
+    low = size >= 0x1p74f ? 0x1.a6ee06db14acdp-108 : low;
+    high = size >= 0x1p101f ? 0x1.d5f47d4d37703p-79 : high;
+    low = size >= 0x1p101f ? 0x1.b6295993c4390p-133 : low;
     double wide = x, rounded = fma(wide, high, kb_rounder);
     *sign_bit = as_ulong(rounded) << 63;
     return wide * low + fma(wide, high, -(rounded - kb_rounder));
@@ -26,9 +23,9 @@ KB_FUNCTION double kb_half_turns(float x, ulong *sign_bit) {
 
 // sin(pi * r) for r within 0.56 of 0.
 KB_FUNCTION double kb_sin_pi(double r) {
-    double z = r * r, p = kb_double(0.0765300095) * z - kb_double(0.5977225762);
-    p = (p * z + kb_double(2.54998831)) * z - kb_double(5.167705627);
-    return r * (p * z + kb_double(3.141592605));
+    double z = r * r, p = 0.0765300095 * z - 0.5977225762;
+    p = (p * z + 2.54998831) * z - 5.167705627;
+    return r * (p * z + 3.141592605);
 }
 
 KB_FUNCTION float kb_sin(float x) {
@@ -108,8 +105,8 @@ KB_FUNCTION float kb_log2(float x) {
 KB_FUNCTION double kb_wide_log2(float x) {
     float exponent;
     double f = kb_log_reduce(x, &exponent), s = f / (f + 2), z = s * s;
-    double p = (kb_double(0.3407403384) * z + kb_double(0.4116721154)) * z + kb_double(0.5770835961);
-    p = (p * z + kb_double(0.9617966733)) * z + kb_double(2.885390081790149);
+    double p = (0.3407403384 * z + 0.4116721154) * z + 0.5770835961;
+    p = (p * z + 0.9617966733) * z + 2.885390081790149;
     return s * p + kb_log_special(x, exponent);
 }
 
@@ -117,17 +114,17 @@ KB_FUNCTION double kb_wide_log2(float x) {
 KB_FUNCTION float kb_wide_exp2(double t) {
     t = kb_limit(t, -160, 160);
     double rounded = t + kb_rounder, r = t - (rounded - kb_rounder);
-    double p = (kb_double(0.0001535336182) * r + kb_double(0.001339887445)) * r + kb_double(0.009618437358);
-    p = ((p * r + kb_double(0.05550332471)) * r + kb_double(0.2402264791)) * r + kb_double(0.6931472029);
+    double p = (0.0001535336182 * r + 0.001339887445) * r + 0.009618437358;
+    p = ((p * r + 0.05550332471) * r + 0.2402264791) * r + 0.6931472029;
     return (p * r + 1) * as_double((as_ulong(rounded) + 1023) << 52);
 }
 
-KB_FUNCTION float kb_log10(float x) { return kb_wide_log2(x) * kb_double(0.3010299956639812); }
+KB_FUNCTION float kb_log10(float x) { return kb_wide_log2(x) * 0.3010299956639812; }
 
-KB_FUNCTION float kb_exp10(float x) { return kb_wide_exp2(x * kb_double(3.321928094887362)); }
+KB_FUNCTION float kb_exp10(float x) { return kb_wide_exp2(x * 3.321928094887362); }
 
 KB_FUNCTION float kb_cbrt(float x) {
-    return copysign(kb_wide_exp2(kb_wide_log2(fabs(x)) * kb_double(0.3333333333333333)), x);
+    return copysign(kb_wide_exp2(kb_wide_log2(fabs(x)) * 0.3333333333333333), x);
 }
 
 KB_FUNCTION float kb_powr(float x, float y) { return kb_wide_exp2(y * kb_wide_log2(x)); }

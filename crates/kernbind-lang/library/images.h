@@ -15,7 +15,12 @@ typedef struct {
     int depth, shift;        // for video: a channel has only `depth` bits, `shift` bits up from the lowest
 } kb_image;
 
-typedef kb_image kb_image_array;
+// An image with nothing between its rows and layers. `size` is its width, its height and its layers.
+KB_FUNCTION kb_image kb_dense_image(global const uchar *data, uint4 size, int pixel_bytes, int channels, int type) {
+    return (kb_image){.data = (global uchar *)data, .width = size.x, .height = size.y, .layers = size.z,
+                      .pitch = size.x * pixel_bytes, .layer_pitch = (long)size.x * size.y * pixel_bytes,
+                      .channels = channels, .type = type};
+}
 
 // The CLK_ flags. Their values differ between compilers, so they are only ever compared by name.
 typedef uint kb_sampler;
@@ -204,17 +209,6 @@ KB_FUNCTION float kb_in_pixels(kb_sampler sampler, float s, int size) {
     s = s > -0x1p30f ? s : -0x1p30f;
     return s < 0x1p30f ? s : 0x1p30f;
 }
-
-// The whole number that `position` misses only by the rounding of having been scaled to `size`, or else `position`.
-// A sample at a centre must give its neighbours no weight at all.
-KB_FUNCTION float kb_snap(float position, float size) {
-    const float whole = rint(position);
-    return fabs(position - whole) <= size * 0x1.8p-23f ? whole : position;
-}
-
-// `mixed`, the blend of `a` and `b` by `t`, unless one has no weight: 0 times NaN or infinity is not 0.
-// All are values by now, so these are selects.
-#define kb_unless_weightless(mixed, a, b, t) ((t) == 0 ? (a) : (t) == 1 ? (b) : (mixed))
 
 KB_FUNCTION float kb_mix_pixels(float a, float b, float t) {
     const float mixed = mix(a, b, t);

@@ -4,24 +4,39 @@
 //! signatures, or `image2d_t` planes) and says what the kernel needs and how it uses it. Once the
 //! caller has decided where that data lies, [`Kernel::generate`] writes plain OpenCL C for it.
 //! This crate knows no devices and no file formats.
+//!
+//! | Module | From | To |
+//! |---|---|---|
+//! | `front` | text | `ir`, a typed tree |
+//! | `analysis` | IR | facts: pointers, effects, ranges, dependence, footprints, channels |
+//! | `transform` | IR and facts | IR |
+//! | `emit` | IR | OpenCL C |
+//! | `kernel` | text | its bindings, and a translation for given data |
+//! | `generate` | a translation and a placement | a schedule, the accessors, and the whole program |
 
 #![forbid(unsafe_code)]
 
+mod analysis;
 mod compiler_log;
 mod diagnostic;
+mod emit;
+mod front;
 mod generate;
+mod ir;
 mod kernel;
-mod library;
+mod remark;
 mod source;
-mod syntax;
+mod transform;
 
+pub use analysis::{Additions, Usage};
 pub use diagnostic::{Diagnostic, Error, listing};
 pub use generate::{
-    Banded, CheckRecord, DeviceCode, Domain, ENTRY, Encoding, Fused, Geometry, Linear, Place,
-    Placement, Residence, Rounds, Slot, Stage, Storage, Target, Write, fuse,
+    Banded, CheckRecord, DeviceCode, Domain, ENTRY, Encoding, Extensions, Fault, Fused, Geometry,
+    Linear, Place, Placement, Residence, Rounds, Slot, Stage, Storage, Target, Write, fuse,
 };
 pub use kernel::{
     Binding, Block, Border, Class, Kernel, Kind, MAX_TUPLE, Notation, Options, PlainKernel,
-    RunOver, Tuple, Usage, ValueType, parse_numbers, parse_size,
+    RunOver, Tuple, ValueType, parse_numbers, parse_size,
 };
+pub use remark::Remark;
 pub use source::Span;

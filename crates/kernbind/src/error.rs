@@ -102,7 +102,7 @@ impl From<kernbind_runtime::Error> for Error {
             kernbind_runtime::ErrorKind::Fault => Self::new(
                 ErrorKind::Device,
                 format!(
-                    "a kernel crashed the device: {error}\nIt probably went past the end of its data. With `kernbind run`, `--check` finds where."
+                    "a kernel crashed the device: {error}\nIt probably went past the end of its data. `kernbind dispatch` has no bounds guards; `kernbind show` names any that a run lacks."
                 ),
             ),
             _ => Self::new(ErrorKind::Device, error),

@@ -36,9 +36,10 @@
 //! options gain fields, so start from the default and set what you need.
 //!
 //! # Memory safety
-//! A kernel is a program, and runs with your rights. Every `@` method checks its index, but
-//! pointers (`.data`, `.tuple`, explicit signatures) and a kernel's own arrays are C's. On a CPU
-//! device a stray access through one corrupts this process. [`Settings::check`] finds most.
+//! A kernel's every access, through a method, a pointer or an array, is proved in range or guarded,
+//! and its inputs are never changed. The exception is a pointer that it hands to inline assembly or
+//! to a vendor's own function: [`Job::show`] names each such call. A kernel is still a program that
+//! runs with your rights, and need not end.
 
 // The planner knows of frames whether or not anything can supply them.
 #![cfg_attr(not(feature = "video"), allow(dead_code))]

@@ -88,15 +88,26 @@ fn any_other_failure_exits_with_1_and_leaves_what_was_there() {
 }
 
 #[test]
-fn a_crash_suggests_check_and_check_finds_it() {
+fn a_stray_store_does_nothing_and_check_finds_it() {
     let folder = with_input();
     folder.write("wild.cl", "kernel void kernelName(int P_length, global float *P) {\n    P[get_global_id(0) + (1L << 42)] = 1;\n}");
-    folder
-        .try_run("run wild.cl -i in.npy -o o.npy")
-        .assert_fails(1, &["crashed", "--check"]);
+    folder.run("run wild.cl -i in.npy -o null");
     folder
         .try_run("run wild.cl -i in.npy -o o.npy --check")
         .assert_fails(1, &["wild.cl:2:5", "out of range for `P`"]);
+    assert_eq!(folder.names(), ["in.npy", "wild.cl"]);
+}
+
+#[test]
+fn a_crash_in_code_that_has_no_guards_is_explained() {
+    let folder = with_input();
+    folder.write(
+        "wild.cl",
+        "kernel void fill(global float *P) { P[get_global_id(0) + (1L << 42)] = 1; }",
+    );
+    folder
+        .try_run("dispatch wild.cl --groups 1 -i P=in.npy -o P=o.npy")
+        .assert_fails(1, &["crashed", "kernbind dispatch"]);
     assert_eq!(folder.names(), ["in.npy", "wild.cl"]);
 }
 

@@ -3,12 +3,12 @@
 use kernbind_types::Scalar;
 
 use super::Generator;
-use super::frame;
 use super::number::{arithmetic, literal, type_name};
 use super::placement::{Linear, Place, Residence, Storage, Target, Write};
 use super::template::Values;
 use super::transfer::Side;
-use crate::kernel::{Binding, Border, Kind, Tuple};
+use super::{frame, images};
+use crate::kernel::{Binding, Border, Kind, Notation, Tuple};
 
 const IDENTITY: [f64; 16] = [
     1., 0., 0., 0., 0., 1., 0., 0., 0., 0., 1., 0., 0., 0., 0., 1.,
@@ -18,7 +18,7 @@ impl Generator<'_> {
     /// All that binding `number` offers. The linker keeps what the kernel uses.
     pub(super) fn accessors(&self, number: usize) -> String {
         let binding = &self.kernel.bindings[number];
-        let values = self.binding_values(number);
+        let mut values = self.binding_values(number);
         let own = |unaligned| {
             if self.is_aligned(number) {
                 include_str!("templates/own.cl")
@@ -54,6 +54,11 @@ impl Generator<'_> {
         }
         if matches!(self.place(number).storage, Storage::Rgb(_)) {
             templates.insert(0, include_str!("templates/rgb.cl"));
+        }
+        if self.kernel.notation == Notation::Images && binding.kind == Kind::Layer {
+            let owner = &self.kernel.bindings[self.owner(number)].name;
+            values.set("IMAGE", images::describe(&self.place(number), owner));
+            templates.push(include_str!("templates/image.cl"));
         }
         templates
             .into_iter()
@@ -122,6 +127,14 @@ impl Generator<'_> {
             .set("SCALAR", scalar.opencl_name())
             .set("STORED", stored.opencl_name())
             .set("POINTER", pointer)
+            .set(
+                "SPACE",
+                if binding.constant {
+                    "constant"
+                } else {
+                    "global"
+                },
+            )
             .set("TUPLESIZE", tuple_size)
             .set("BOUND", u8::from(self.placement.bound[number]))
             .set(

@@ -6,7 +6,8 @@ use super::Generator;
 use super::number::{arithmetic, plane_name, type_name};
 use super::parameter::{Form, Parameter, Pointer, Slot, Space, identifier};
 use super::placement::{Residence, Storage, Write};
-use crate::kernel::{Kind, Role, Subject, Tuple};
+use crate::ir::Op;
+use crate::kernel::{Kind, Tuple};
 
 /// The entry's parameters, and the context.
 #[derive(Default)]
@@ -50,16 +51,6 @@ impl Generator<'_> {
                 arithmetic(binding.value_type.scalar),
                 binding.value_type.tuple_size_or(channels),
             );
-            let mut references = self
-                .kernel
-                .references
-                .iter()
-                .filter(|r| r.subject == Subject::Binding(number));
-            if references
-                .any(|reference| reference.assignment.is_some() && reference.swizzle.is_some())
-            {
-                arguments.fields.push(format!("{value_type} {name}_edit;"));
-            }
             match binding.kind {
                 Kind::Parm => {
                     arguments.fields.push(format!("{value_type} {name}_value;"));
@@ -120,7 +111,8 @@ impl Generator<'_> {
         }
         let may_write = self
             .aliases(number)
-            .any(|alias| self.kernel.bindings[alias].written);
+            .any(|alias| self.kernel.bindings[alias].written)
+            || usage.writes();
         let storage = place.written_storage();
         for (plane, scalar) in storage
             .buffers()
@@ -151,14 +143,12 @@ impl Generator<'_> {
             .first()
             .filter(|_| self.is_banded(number))
         {
-            arguments.fields.extend([
-                format!("int {name}_read_rows, {name}_write_rows;"),
-                "bool *strayed;".to_owned(),
-            ]);
+            arguments
+                .fields
+                .push(format!("int {name}_read_rows, {name}_write_rows;"));
             let own = |scalar| Pointer::to(scalar).writable().restrict(true);
             arguments.add(Slot::Rings, own(scalar), "rings");
             arguments.add(Slot::Levels, "int", "levels");
-            arguments.add(Slot::Doubt, own(Scalar::I32), "doubt");
         }
         if matches!(place.write, Write::Fresh(_)) {
             arguments.fields.push(format!("bool {name}_written;"));
@@ -169,15 +159,8 @@ impl Generator<'_> {
     }
 
     fn pass_globals(&self, arguments: &mut Arguments) {
-        let uses = |name: &'static str| {
-            self.block
-                .parameters
-                .iter()
-                .any(|parameter| parameter.role == Role::Global(name))
-                || self
-                    .reached_references()
-                    .any(|r| r.subject == Subject::Global && r.method == name)
-        };
+        let (program, nodes) = (self.program(), self.program().reached_nodes());
+        let uses = |name: &'static str| nodes.iter().any(|&id| program[id].op == Op::Global(name));
         let real = if self.kernel.wide {
             Scalar::F64
         } else {

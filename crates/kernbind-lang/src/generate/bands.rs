@@ -1,14 +1,19 @@
 //! Runs several iterations of a stencil in one pass over memory, on a CPU.
 //!
-//! That needs to know how far the kernel reads. We guess from its text, and the generated code
-//! checks every read against the guess, at no cost where the compiler can see through it. If a read
-//! goes further, the launch says so and has changed nothing but the spare buffer.
+//! This is temporal blocking. Each iteration keeps only a few rows, so it needs proof of how far up
+//! and down the kernel reads what it writes.
+
+use kernbind_types::Scalar;
 
 use super::parameter::identifier;
-use super::placement::{Placement, Residence, Storage, Write};
+use super::placement::{Linear, Placement, Residence, Storage, Write};
 use super::template::Values;
 use super::{DeviceCode, Generator, Geometry};
 use crate::kernel::{Border, Kernel, Notation};
+use crate::remark::Remark;
+use crate::{Error, Span};
+
+const SUBJECT: &str = "temporal blocking";
 
 /// Smaller data stays in cache from one iteration to the next anyway.
 const SMALLEST_BYTES: usize = 4 << 20;
@@ -35,6 +40,7 @@ pub struct Banded {
 /// How the rows are divided.
 struct Bands {
     binding: usize,
+    scalar: Scalar,
     reach: usize,
     levels: usize,
     /// Rows in one band.
@@ -46,57 +52,131 @@ struct Bands {
 
 impl Kernel {
     /// Code for several iterations of `placement` at once, if the kernel is a stencil on one large picture.
-    pub fn generate_banded(&self, placement: &Placement) -> Option<Banded> {
-        let plain = Generator::new(self, 0, placement);
-        let bands = plain.bands()?;
+    pub fn generate_banded(&self, placement: &Placement) -> Result<Result<Banded, Remark>, Error> {
+        let plain = Generator::new(self, 0, placement)?;
+        let bands = match plain.bands() {
+            Ok(bands) => bands,
+            Err(remark) => return Ok(Err(remark)),
+        };
         let mut placement = placement.clone();
         for alias in plain.aliases(bands.binding) {
-            let place = placement.places[alias].as_mut()?;
-            place.storage = place
-                .storage
-                .residing(Residence::Ring { reach: bands.reach });
-            place.write = Write::Fresh(place.storage);
+            if let Some(place) = &mut placement.places[alias] {
+                place.storage = place.storage.residing(Residence::Ring);
+                place.write = Write::Fresh(place.storage);
+            }
         }
-        let code = self.generate(0, &placement).ok()?;
-        let scalar = *plain.place(bands.binding).storage.buffers().first()?;
-        let ring_bytes = code.geometry.range[0] * (bands.levels - 1) * bands.ring * scalar.size();
-        Some(Banded {
+        let mut code = self.generate(0, &placement)?;
+        let text = format!(
+            "up to {} iterations in one pass, with a stencil radius of {}",
+            bands.levels, bands.reach
+        );
+        code.remarks.insert(
+            0,
+            self.render(&Remark::applied(SUBJECT, plain.block.span, text)),
+        );
+        let ring_bytes =
+            code.geometry.range[0] * (bands.levels - 1) * bands.ring * bands.scalar.size();
+        Ok(Ok(Banded {
             code,
             levels: bands.levels,
             ring_bytes,
-        })
+        }))
     }
 }
 
 impl Generator<'_> {
-    fn bands(&self) -> Option<Bands> {
-        let ([width, height, depth], target) =
-            (self.placement.domain.size(), self.placement.target);
-        let is_simple = self.kernel.notation == Notation::At
-            && self.kernel.blocks.len() == 1
-            && !self.block.grouped;
-        let numbers = 0..self.kernel.bindings.len();
-        let mut written = numbers
+    /// The binding whose data goes through the rings, its layout, and how many rows away it is read.
+    fn banded_stencil(&self) -> Result<(usize, Linear, usize), Remark> {
+        let missed = |span: Option<Span>, text: &str| {
+            Remark::missed(SUBJECT, span.or(Some(self.block.span)), text)
+        };
+        self.obstacle(SUBJECT)?;
+        if self.kernel.notation != Notation::At {
+            return Err(missed(
+                None,
+                "a kernel function's pointers have no protection from races",
+            ));
+        }
+        let mut written = (0..self.kernel.bindings.len())
             .filter(|&number| self.owner(number) == number && self.data_usage(number).writes());
-        let (Some(binding), None) = (written.next(), written.next()) else {
-            return None;
+        let store = |binding: usize| {
+            Some(self.data_usage(binding)).and_then(|usage| {
+                usage
+                    .writes_indexed
+                    .or(usage.writes_raw)
+                    .or(usage.writes_own)
+            })
         };
-        let place = self.place(binding);
-        let Storage::Linear(linear) = place.storage else {
-            return None;
+        let binding = written
+            .next()
+            .ok_or_else(|| missed(None, "nothing is written"))?;
+        if let Some(second) = written.next() {
+            return Err(missed(store(second), "this writes a second binding"));
+        }
+        let (place, usage) = (self.place(binding), self.data_usage(binding));
+        if let Some(span) = usage.writes_indexed.or(usage.raw) {
+            return Err(missed(
+                Some(span),
+                "this reaches the data by index or by pointer",
+            ));
+        }
+        let linear = match place.storage {
+            Storage::Linear(linear)
+                if place.write == Write::Fresh(place.storage)
+                    && place.size[2] == 1
+                    && !linear.planar
+                    && linear.offset == 0 =>
+            {
+                linear
+            }
+            _ => return Err(missed(None, "this is no stencil on one flat grid")),
         };
-        let reach = self.stencil_reach();
-        let wraps = self
-            .aliases(binding)
-            .any(|alias| self.kernel.bindings[alias].border == Border::Wrap);
-        let is_stencil = place.write == Write::Fresh(place.storage)
-            && (1..=LONGEST_REACH).contains(&reach)
-            && !wraps;
-        let is_large =
-            depth == 1 && width > 4 * reach && linear.bytes(place.size) >= SMALLEST_BYTES;
-        let is_plain = !linear.planar && linear.offset == 0 && !self.has_side_effects();
-        if !(target.cpu && self.optimizes() && is_simple && is_stencil && is_large && is_plain) {
-            return None;
+        let aliases: Vec<usize> = self.aliases(binding).collect();
+        if aliases
+            .iter()
+            .any(|&alias| !self.kernel.bindings[alias].kind.is_grid())
+        {
+            return Err(missed(None, "this is no stencil on one flat grid"));
+        }
+        let mut reach = self.stencil_reach().clamp(1, LONGEST_REACH);
+        for footprint in self
+            .footprints()
+            .iter()
+            .filter(|footprint| aliases.contains(&footprint.binding))
+        {
+            let too_far = || {
+                missed(
+                    Some(footprint.span),
+                    &format!(
+                        "this read is not known to stay within {LONGEST_REACH} rows of its element"
+                    ),
+                )
+            };
+            reach = reach.max(
+                footprint
+                    .radius(1)
+                    .filter(|&rows| rows <= LONGEST_REACH)
+                    .ok_or_else(too_far)?,
+            );
+            if self.kernel.bindings[footprint.binding].border == Border::Wrap {
+                return Err(missed(
+                    Some(footprint.span),
+                    "this read wraps around the edge",
+                ));
+            }
+        }
+        Ok((binding, linear, reach))
+    }
+
+    fn bands(&self) -> Result<Bands, Remark> {
+        let ([width, height, _], target) = (self.placement.domain.size(), self.placement.target);
+        let (binding, linear, reach) = self.banded_stencil()?;
+        let missed = |text: &str| Remark::missed(SUBJECT, self.block.span, text);
+        if !target.cpu {
+            return Err(missed("it is done only on a CPU"));
+        }
+        if width <= 4 * reach || linear.bytes(self.place(binding).size) < SMALLEST_BYTES {
+            return Err(missed("the data is small enough to stay in cache"));
         }
         let ring_rows = (2 * reach + 1).next_power_of_two();
         let ring = ring_rows * linear.strides[1] as usize + RING_SKEW / linear.scalar.size();
@@ -106,38 +186,38 @@ impl Generator<'_> {
             .min(MOST_LEVELS);
         // Where the overlap allows, more bands than cores even out their finishing times.
         let splits = (band / (4 * BAND_TO_OVERLAP * reach * levels.max(1))).clamp(1, 4);
-        (levels > 1).then_some(Bands {
+        let bands = Bands {
             binding,
+            scalar: linear.scalar,
             reach,
             levels,
             height: band.div_ceil(splits),
             ring_rows,
             ring,
-        })
+        };
+        (levels > 1)
+            .then_some(bands)
+            .ok_or_else(|| missed("the rows are too long, or too few"))
     }
 
     /// Whether the data of binding `number` goes through rings.
     pub(super) fn is_banded(&self, number: usize) -> bool {
-        matches!(self.place(number).storage, Storage::Linear(linear) if matches!(linear.residence, Residence::Ring { .. }))
+        matches!(self.place(number).storage, Storage::Linear(linear) if linear.residence == Residence::Ring)
     }
 
     /// Sets what `band_row.cl` and `launch_bands.cl` need, if they are to be used.
     pub(super) fn describe_bands(&self, values: &mut Values) -> Option<Geometry> {
-        let bands = self.bands().filter(|bands| self.is_banded(bands.binding))?;
+        let bands = self
+            .bands()
+            .ok()
+            .filter(|bands| self.is_banded(bands.binding))?;
         let [width, height, _] = self.placement.domain.size();
         let owner = &self.kernel.bindings[bands.binding].name;
         self.describe_vectors(values, self.character());
         values
             .set("OWNER", owner)
             .set("PARAMETER", identifier(owner))
-            .set(
-                "STORED",
-                self.place(bands.binding)
-                    .storage
-                    .buffers()
-                    .first()?
-                    .opencl_name(),
-            )
+            .set("STORED", bands.scalar.opencl_name())
             .set("REACH", bands.reach)
             .set("BAND", bands.height)
             .set("RINGROWS", bands.ring_rows)

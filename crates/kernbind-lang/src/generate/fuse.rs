@@ -1,19 +1,27 @@
 //! Joins several launches over the same elements into one.
 //!
 //! Each step keeps its own context and accessors, under names that end in its number, and becomes
-//! a function of one element. The user's own names are kept apart by macros around the step's text.
+//! a function of one element.
 
 use std::collections::{HashMap, HashSet};
 
 use super::arguments::Arguments;
-use super::edits::SourceMap;
 use super::launch::Character;
-use super::parameter::{Parameter, Pointer};
+use super::parameter::{Form, Parameter, Pointer, Space};
 use super::placement::{Placement, Residence, Storage};
-use super::{DeviceCode, Generator, Slot};
-use crate::diagnostic::Diagnostic;
-use crate::kernel::{Access, Kernel, Notation, Subject};
-use crate::syntax::{ItemKind, lex, outline};
+use super::support::Preamble;
+use super::{BODY, DeviceCode, Generator, Slot};
+use crate::diagnostic::{Diagnostic, Error};
+use crate::emit::{Support, link};
+use crate::ir::{Id, Op};
+use crate::kernel::{Access, Kernel, Notation};
+use crate::remark::Remark;
+use crate::source::Span;
+
+const SUBJECT: &str = "fusion";
+/// What OpenCL promises that every device takes: the bytes of all of a kernel's arguments, and its `constant` pointers.
+const MOST_ARGUMENT_BYTES: usize = 1024;
+const MOST_CONSTANT_ARGUMENTS: usize = 8;
 
 /// One of the launches to join.
 pub struct Stage<'a> {
@@ -36,68 +44,109 @@ pub struct Fused {
 }
 
 impl Kernel {
-    /// Whether block number `block` can be a [`Stage`] on `placement`.
-    pub fn can_fuse(&self, block: usize, placement: &Placement) -> bool {
-        let generator = Generator::new(self, block, placement);
-        // Our outline does not know the names that these declare.
-        let has_hidden_names = self
-            .code
-            .tokens
-            .iter()
-            .any(|token| token.is_any(&["struct", "union", "enum"]));
-        let is_simple =
-            self.notation == Notation::At && !generator.block.grouped && !generator.has_worksets();
-        generator.optimizes()
-            && is_simple
-            && !has_hidden_names
-            && generator.written_frame().is_none()
-            && !generator.has_side_effects()
+    /// What keeps block number `block` from being a [`Stage`] on `placement`, if anything.
+    pub fn fusion_obstacle(&self, block: usize, placement: &Placement) -> Option<Remark> {
+        let generator = Generator::new(self, block, placement).ok()?;
+        let program = generator.program();
+        // Only the device's compiler knows whether it can, and its messages about fused code have no line.
+        let half = program
+            .reached_nodes()
+            .into_iter()
+            .find(|&id| program[id].ty.scalar() == Some(kernbind_types::Scalar::F16));
+        match (self.notation, half) {
+            (Notation::At, None) => generator.obstacle(SUBJECT).err(),
+            (Notation::At, Some(id)) => Some(Remark::missed(
+                SUBJECT,
+                program[id].span,
+                "this computes in `half`",
+            )),
+            _ => Some(Remark::missed(
+                SUBJECT,
+                generator.block.span,
+                "a kernel function's pointers may reach any element",
+            )),
+        }
     }
 
-    /// Whether `block` touches the data of `binding` only as the whole value of its own element.
-    pub fn is_elementwise(&self, block: usize, placement: &Placement, binding: usize) -> bool {
-        let generator = Generator::new(self, block, placement);
-        generator.aliases(binding).all(|alias| {
-            let mut references = generator
-                .reached_references()
-                .filter(|reference| reference.subject == Subject::Binding(alias));
-            references.all(|reference| {
-                reference.access == Access::None
-                    || ["get", "set"].contains(&reference.method.as_str())
-            }) && self.is_aligned(alias, generator.place(alias).size, placement.domain)
-        })
+    /// Where `block` touches the data of `binding` other than as the whole value of its own element, if anywhere.
+    pub fn beyond_own_element(
+        &self,
+        block: usize,
+        placement: &Placement,
+        binding: usize,
+    ) -> Option<Span> {
+        let Ok(generator) = Generator::new(self, block, placement) else {
+            return Some(self.blocks[block].span);
+        };
+        let (program, aliases) = (
+            generator.program(),
+            Vec::from_iter(generator.aliases(binding)),
+        );
+        let is_beyond = |&id: &Id| match program[id].op {
+            Op::Access(alias, method) => {
+                aliases.contains(&alias)
+                    && method.access != Access::None
+                    && !["get", "set"].contains(&method.name)
+            }
+            _ => false,
+        };
+        let unaligned = aliases
+            .iter()
+            .find(|&&alias| !self.is_aligned(alias, generator.place(alias).size, placement.domain));
+        program
+            .reached_nodes()
+            .into_iter()
+            .find(is_beyond)
+            .map(|id| program[id].span)
+            .or(unaligned.map(|&alias| self.bindings[alias].span))
     }
 }
 
-/// Code that does for each element what `stages` do in turn, if they can be compiled together.
-pub fn fuse(stages: &[Stage]) -> Option<Fused> {
-    let generators: Vec<Generator> = stages
+/// Code that does for each element what `stages` do in turn, or why they cannot be compiled together.
+pub fn fuse(stages: &[Stage]) -> Result<Result<Fused, Remark>, Error> {
+    let generators = stages
         .iter()
-        .map(|stage| Generator::new(stage.kernel, stage.block, &stage.placement))
-        .collect();
-    let first = generators.first()?;
-    if generators
-        .iter()
-        .any(|other| other.options() != first.options() || other.kernel.wide != first.kernel.wide)
-    {
-        return None;
-    }
+        .map(|stage| Generator::new(stage.kernel, stage.block, &stage.placement));
+    let generators: Vec<Generator> = generators.collect::<Result<_, _>>()?;
+    let missed = |text: &str| Ok(Err(Remark::missed(SUBJECT, None, text)));
+    let Some(first) = generators.first().filter(|first| {
+        generators
+            .iter()
+            .all(|other| other.kernel.wide == first.kernel.wide)
+    }) else {
+        return missed("the steps differ in their precision");
+    };
     let arguments: Vec<Arguments> = generators.iter().map(Generator::arguments).collect();
     let mut wiring = Wiring {
         writers: first_writes(stages, &arguments),
         ..Wiring::default()
     };
-    let mut steps = String::new();
+    let (mut steps, mut remarks) = (String::new(), Vec::new());
     for (number, (generator, stage)) in generators.iter().zip(stages).enumerate() {
-        steps += &generator.as_step(&arguments[number], number + 1).ok()?;
+        steps += &generator
+            .as_step(&arguments[number], number + 1, &mut remarks)
+            .map_err(|problem| stage.kernel.explain(&problem))?;
         wiring.connect(number, generator, &arguments[number], &stage.buffers);
     }
-
+    let forms = || {
+        wiring
+            .arguments
+            .parameters
+            .iter()
+            .map(|parameter| &parameter.form)
+    };
+    let constants = forms()
+        .filter(|form| matches!(form, Form::Pointer(pointer) if pointer.space == Space::Constant));
+    if forms().map(Form::most_bytes).sum::<usize>() > MOST_ARGUMENT_BYTES
+        || constants.count() > MOST_CONSTANT_ARGUMENTS
+    {
+        return missed("the steps have too many arguments for one launch");
+    }
     let mut values = first.entry_values(&wiring.arguments);
-    let character = generators
+    let character = generators[1..]
         .iter()
         .map(Generator::character)
-        .reduce(Character::then)?;
+        .fold(first.character(), Character::then);
     let (launch, geometry) = first.deal(&mut values, character);
     values
         .lines("FIELDS", wiring.arguments.fields)
@@ -111,11 +160,19 @@ pub fn fuse(stages: &[Stage]) -> Option<Fused> {
     ]
     .map(|template| values.fill(template));
     let code = steps + "\n" + &entry.concat();
-    let scalarize = generators.iter().all(Generator::scalarizes);
-    let source = first.preamble(scalarize, true) + &first.library(&code, |_| false).ok()? + &code;
+    let extensions: Vec<String> = generators
+        .iter()
+        .flat_map(|generator| generator.program().extensions.clone())
+        .collect();
+    let preamble = Preamble {
+        target: first.placement.target,
+        is_wide: first.kernel.wide,
+        extensions: &extensions,
+        scalarizes: generators.iter().all(Generator::scalarizes),
+        has_rows: true,
+    };
     let code = DeviceCode {
-        source,
-        options: first.options(),
+        code: (preamble.before(&code) + &code).into(),
         slots: wiring
             .arguments
             .parameters
@@ -123,12 +180,14 @@ pub fn fuse(stages: &[Stage]) -> Option<Fused> {
             .map(|parameter| parameter.slot)
             .collect(),
         geometry,
-        map: SourceMap::default(),
+        remarks,
+        warnings: Vec::new(),
+        report: None,
     };
-    Some(Fused {
+    Ok(Ok(Fused {
         code,
         arguments: wiring.origins,
-    })
+    }))
 }
 
 /// The joined kernel's parameters, and how they reach each step.
@@ -216,7 +275,12 @@ fn first_writes(stages: &[Stage], arguments: &[Arguments]) -> HashMap<usize, (us
 
 impl Generator<'_> {
     /// The block as the function `kb_step_NUMBER`, with all that it needs but the library.
-    fn as_step(&self, arguments: &Arguments, number: usize) -> Result<String, Diagnostic> {
+    fn as_step(
+        &self,
+        arguments: &Arguments,
+        number: usize,
+        remarks: &mut Vec<String>,
+    ) -> Result<String, Diagnostic> {
         let mut values = self.entry_values(arguments);
         let parameters = arguments
             .parameters
@@ -230,61 +294,29 @@ impl Generator<'_> {
         ]
         .map(|template| values.fill(template))
         .concat();
-        let mut own = String::new();
-        self.translate("").write(&mut own);
-        let generated = self
-            .context_and_accessors(&format!("{entry}{own}"), arguments.fields.clone())?
-            + "\n"
-            + &entry;
-
-        let names: HashSet<String> = outline(&lex(&generated, 0)?)?
-            .into_iter()
-            .flat_map(|item| item.names)
-            .collect();
-        let numbered = |text: &str| {
-            let token = |token: &crate::syntax::Token| match names.contains(&token.text) {
-                true => format!("{}{}_{number}", token.lead, token.text),
-                false => format!("{}{}", token.lead, token.text),
-            };
-            Ok::<_, Diagnostic>(lex(text, 0)?.iter().map(token).collect::<String>())
-        };
-        let mut macros: Vec<(String, Option<String>)> = self
-            .guards()
-            .into_iter()
-            .map(|name| (format!("HAS_{name}"), Some("1".to_owned())))
-            .collect();
-        for item in self
-            .kernel
-            .code
-            .items
-            .iter()
-            .filter(|item| !item.is_prototype() && !matches!(item.kind, ItemKind::Block(_)))
-        {
-            let renamed = |name: &String| {
-                (!matches!(item.kind, ItemKind::Macro)).then(|| format!("{name}_of_step_{number}"))
-            };
-            macros.extend(item.names.iter().map(|name| (name.clone(), renamed(name))));
-        }
-        let mut seen = HashSet::new();
-        macros.retain(|(name, _)| seen.insert(name.clone()));
-        let open = |(name, value): &(String, Option<String>)| {
-            let define = value
-                .as_ref()
-                .map(|value| format!("#undef {name}\n#define {name} {value}\n"));
-            format!(
-                "#pragma push_macro(\"{name}\")\n{}",
-                define.unwrap_or_default()
-            )
-        };
-        let opening: String = macros.iter().map(open).collect();
-        let closing: String = macros
-            .iter()
-            .map(|(name, _)| format!("#pragma pop_macro(\"{name}\")\n"))
-            .collect();
+        let lowered = self.lower(BODY, &format!("_step{number}"))?;
+        remarks.extend(self.render(lowered.remarks));
+        let (accessors, own) = (
+            self.context_and_accessors(arguments.fields.clone())?,
+            Support::new(&entry)?,
+        );
+        let code = format!("{entry}\n{}", lowered.code.text);
+        let code = format!("{}\n{code}", link(&[&accessors], &code));
+        let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+        let numbered = code
+            .split_inclusive(|letter| !is_word(letter))
+            .map(|piece| {
+                let (word, rest) =
+                    piece.split_at(piece.trim_end_matches(|letter| !is_word(letter)).len());
+                if accessors.defines(word) || own.defines(word) {
+                    format!("{word}_{number}{rest}")
+                } else {
+                    piece.to_owned()
+                }
+            });
         Ok(format!(
-            "\n// ---- Step {number} ----\n{}\n{opening}{}{closing}",
-            numbered(&generated)?,
-            numbered(&own)?
+            "\n// ---- Step {number} ----\n{}",
+            numbered.collect::<String>()
         ))
     }
 }

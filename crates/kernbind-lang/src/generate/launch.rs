@@ -7,13 +7,16 @@ use super::parameter::Parameter;
 use super::placement::{Storage, Write};
 use super::template::Values;
 use super::{ENTRY, Generator, frame};
+use crate::remark::Remarks;
 
 /// Work-items in a group on a GPU.
 const GROUP: usize = 256;
 /// Below this many elements, a GPU needs a work-item for each to keep busy.
 const LARGE: usize = 1 << 20;
-/// Above this many tokens, repeating the body for several elements costs more than it saves.
+/// Above this many nodes, repeating the body for several elements costs more than it saves.
 const LONG_BODY: usize = 800;
+/// A read from further away than this is not part of a stencil.
+const LONGEST_RADIUS: usize = 8;
 /// In a shorter row, too much is left over after the last pair of the widest vectors.
 const LONG_ROW: usize = 512;
 /// The longest run of elements for one CPU work-item.
@@ -52,9 +55,9 @@ impl Geometry {
 /// What the shape of a launch depends on, besides its data's size.
 #[derive(Clone, Copy)]
 pub(super) struct Character {
-    /// How many elements around its own it seems to read.
+    /// How many elements around its own it reads.
     reach: usize,
-    tokens: usize,
+    nodes: usize,
     /// The size of its widest element.
     element_bytes: usize,
 }
@@ -64,7 +67,7 @@ impl Character {
     pub fn then(self, next: Self) -> Self {
         Self {
             reach: self.reach.max(next.reach),
-            tokens: self.tokens + next.tokens,
+            nodes: self.nodes + next.nodes,
             element_bytes: self.element_bytes.max(next.element_bytes),
         }
     }
@@ -123,7 +126,10 @@ impl Generator<'_> {
             .unwrap_or_default();
         self.describe_domain(&mut values);
         values
-            .flag("OPAQUE", self.vectorizes() && !self.block.grouped)
+            .flag(
+                "OPAQUE",
+                self.placement.target.vectorizes() && !self.block.grouped,
+            )
             .set("ENTRY", ENTRY)
             .set("ATTRIBUTES", self.attributes())
             .set("PARAMETERS", or(&declared, "void").replace('\n', ",\n"))
@@ -226,7 +232,7 @@ impl Generator<'_> {
         };
         Character {
             reach: self.stencil_reach(),
-            tokens: self.kernel.code.indices_within(&self.block.reached).count(),
+            nodes: self.program().user_nodes().len(),
             element_bytes: (0..self.kernel.bindings.len())
                 .filter(is_streamed)
                 .map(element_bytes)
@@ -245,7 +251,7 @@ impl Generator<'_> {
         let ([width, height, depth], count) = (domain.size(), domain.count());
         let is_line = height * depth == 1;
         let several = self.optimizes()
-            && character.tokens < LONG_BODY
+            && character.nodes < LONG_BODY
             && count >= LARGE
             && !self.has_worksets();
         // Enough to keep about 16 bytes in flight for each work-item, and twice that where loads are shared.
@@ -311,7 +317,7 @@ impl Generator<'_> {
 
     /// Sets whether the loop along a row asks for the CPU's widest vectors.
     pub(super) fn describe_vectors(&self, values: &mut Values, character: Character) {
-        let is_wanted = self.vectorizes()
+        let is_wanted = self.placement.target.vectorizes()
             && character.reach > 0
             && character.element_bytes == size_of::<f32>()
             && self.placement.domain.size()[0] >= LONG_ROW;
@@ -323,15 +329,59 @@ impl Generator<'_> {
 
     /// The `__attribute__((...))` before a grouped kernel's body, which must move to the entry.
     fn attributes(&self) -> String {
-        let tokens = &self.kernel.code.tokens;
-        let head = self.kernel.code.items[self.block.item].tokens.start..self.body();
-        let attributes =
-            head.filter(|&index| self.block.grouped && tokens[index].is("__attribute__"));
-        let spelled = attributes.filter_map(|index| {
-            Some(crate::syntax::spell(
-                &tokens[index..=tokens.closing(index + 1)?],
-            ))
+        let program = self.program();
+        let kept = program[program.entry]
+            .attributes
+            .iter()
+            .filter(|attribute| self.block.grouped && !attribute.ends_with("inline"));
+        kept.map(|attribute| format!("__attribute__(({attribute})) "))
+            .collect()
+    }
+
+    /// How many elements to either side of its own the stencil reads, or 0 if there is none. Each read still
+    /// asks whether it is within that, which costs nothing where it is, so others may go anywhere.
+    pub(super) fn stencil_reach(&self) -> usize {
+        let mut usage = self.block.usage.iter().zip(&self.kernel.bindings);
+        let is_indexed = usage.any(|(usage, binding)| {
+            binding.kind.is_grid() && usage.reads_indexed.or(usage.raw).is_some()
         });
-        spelled.map(|attribute| attribute + " ").collect()
+        let radii = self
+            .footprints()
+            .iter()
+            .flat_map(|footprint| [0, 1].map(|axis| footprint.radius(axis)))
+            .flatten();
+        radii
+            .filter(|&radius| radius <= LONGEST_RADIUS)
+            .fold(is_indexed.into(), usize::max)
+    }
+
+    /// Says how the elements are dealt out in a launch of `geometry`.
+    pub(super) fn remark_on_launch(&self, geometry: &Geometry, remarks: &mut Remarks) {
+        let (target, own, reach) = (
+            self.placement.target,
+            self.translated(),
+            self.stencil_reach(),
+        );
+        for footprint in self.footprints().iter().filter(|_| target.optimizes()) {
+            let name = &self.kernel.bindings[footprint.binding].name;
+            match footprint.radius(usize::from(!target.cpu)).filter(|&radius| radius <= reach) {
+                Some(_) => remarks.applied("stencil", own.span, format!("`{name}` is read within a radius of {reach}, so only the edges need its border")),
+                None => remarks.missed("stencil", footprint.span, format!("this read of `{name}` is not known to stay near its element")),
+            }
+        }
+        match own.effects.groups {
+            _ if target.cpu || !target.optimizes() => {}
+            Some(span) => remarks.missed("thread coarsening", span, "this needs real work-groups"),
+            None if geometry.each > 1 => remarks.applied(
+                "thread coarsening",
+                own.span,
+                format!("each work-item takes {} elements", geometry.each),
+            ),
+            None => remarks.missed(
+                "thread coarsening",
+                own.span,
+                "that pays only for a short kernel on a million narrow elements or more",
+            ),
+        }
     }
 }

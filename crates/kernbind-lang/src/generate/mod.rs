@@ -7,70 +7,87 @@
 mod accessors;
 mod arguments;
 mod bands;
-mod body;
 mod check;
-mod edits;
-mod effort;
+mod facts;
 mod frame;
 mod fuse;
 mod images;
 mod launch;
-mod link;
-mod loops;
+mod lower;
 mod number;
-mod offsets;
 mod parameter;
 mod placement;
 mod plain;
 mod rounds;
+mod support;
 mod template;
 mod transfer;
-mod translate;
 
-use kernbind_types::Scalar;
+use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::sync::Arc;
 
 pub use bands::Banded;
-pub use check::CheckRecord;
+pub use check::{CheckRecord, Fault};
 pub use fuse::{Fused, Stage, fuse};
 pub use launch::Geometry;
 pub use parameter::Slot;
 pub use placement::{
-    Domain, Encoding, Linear, Place, Placement, Residence, Storage, Target, Write,
+    Domain, Encoding, Extensions, Linear, Place, Placement, Residence, Storage, Target, Write,
 };
 pub use rounds::Rounds;
 
-use self::edits::SourceMap;
-use self::link::Candidate;
+use self::check::Report;
+use self::support::Preamble;
 use self::template::Values;
+use crate::analysis::{Footprint, Ranges, Usage, footprints};
 use crate::diagnostic::{Diagnostic, Error};
-use crate::kernel::{Block, Kernel, Kind, Reference, Subject, Usage};
-use crate::library;
-use crate::syntax::{Item, Tokens, lex, outline};
+use crate::emit::{Mapped, Support, link};
+use crate::front::Facts;
+use crate::ir::{Id, Op, Program};
+use crate::kernel::{Block, Kernel, Kind, Translated, Translation};
+use crate::remark::Remarks;
+
+/// The most remarks on one launch.
+const MAX_REMARKS: usize = 200;
 
 /// The name of the one kernel in generated code.
 pub const ENTRY: &str = "kb_main";
 
+/// Opens the function that a launch calls for each element.
+const BODY: &str = "KB_FUNCTION void kb_body(kb_context *kb) {";
+
 /// Generated code, and how to launch it.
 #[derive(Clone, Debug)]
 pub struct DeviceCode {
-    /// The OpenCL C.
-    pub source: String,
-    /// Options for the device's compiler.
-    pub options: &'static str,
+    pub(crate) code: Mapped,
     /// What each argument is.
     pub slots: Vec<Slot>,
     /// The shape of the launch.
     pub geometry: Geometry,
-    pub(crate) map: SourceMap,
+    /// Which optimisations were applied, and what prevented the others, each in a line.
+    pub remarks: Vec<String>,
+    /// What will go wrong when it runs, each explained.
+    pub warnings: Vec<String>,
+    report: Option<Report>,
+}
+
+impl DeviceCode {
+    /// The OpenCL C.
+    pub fn source(&self) -> &str {
+        &self.code.text
+    }
 }
 
 impl Kernel {
     /// Generates block number `block` for `placement`.
     pub fn generate(&self, block: usize, placement: &Placement) -> Result<DeviceCode, Error> {
-        let generator = Generator::new(self, block, placement);
-        generator
-            .generate()
-            .map_err(|diagnostic| self.explain(&diagnostic))
+        Generator::new(self, block, placement)?.generate()
+    }
+
+    /// Explains why the device's compiler refused `code`, from its `log`.
+    pub fn explain_build_log(&self, code: &DeviceCode, log: &str) -> Error {
+        crate::compiler_log::explain(self.sources(), code, log)
     }
 
     /// Whether binding number `binding`, on data of `size`, has an element at each position of `domain`.
@@ -81,151 +98,186 @@ impl Kernel {
     }
 }
 
-/// Generated text is our own, so a position in it means nothing to the user.
-fn malformed(_: Diagnostic) -> Diagnostic {
-    Diagnostic::new("the generated code is malformed").help("please report this kernel as a bug")
-}
-
-fn parse_generated(text: &str) -> Result<(Vec<Item>, Tokens), Diagnostic> {
-    let tokens = lex(text, 0).map_err(malformed)?;
-    Ok((outline(&tokens).map_err(malformed)?, tokens))
-}
-
 struct Generator<'a> {
     kernel: &'a Kernel,
+    /// What the planner took the block to do. It does no more.
     block: &'a Block,
+    number: usize,
     placement: &'a Placement,
+    facts: Facts,
+    translation: Arc<Translation>,
+    ranges: OnceCell<Ranges>,
+    footprints: OnceCell<Vec<Footprint>>,
     /// Set if the launch is to do many iterations.
     sharing: Option<rounds::Sharing>,
 }
 
 impl<'a> Generator<'a> {
-    fn new(kernel: &'a Kernel, block: usize, placement: &'a Placement) -> Self {
-        Self {
-            kernel,
-            block: &kernel.blocks[block],
-            placement,
-            sharing: None,
+    fn new(kernel: &'a Kernel, number: usize, placement: &'a Placement) -> Result<Self, Error> {
+        let (facts, block) = (Facts::of(kernel, placement), &kernel.blocks[number]);
+        let translation = kernel.translate(&facts)?;
+        let unplanned = match translation
+            .blocks
+            .get(number)
+            .filter(|own| *own.name == block.name)
+        {
+            Some(Translated { effects, .. }) => {
+                let mut usage = effects.usage.iter().zip(&block.usage);
+                usage
+                    .find_map(|(own, planned)| own.beyond(planned))
+                    .or(effects.groups.filter(|_| !block.grouped))
+            }
+            None => Some(block.span),
+        };
+        if let Some(span) = unplanned {
+            return Err(kernel.explain(
+                &Diagnostic::at(span, "whether this is compiled depends on how the data is stored, and that depends on this")
+                    .help("write `if` in place of the `#if` around it"),
+            ));
         }
+        let (ranges, footprints) = Default::default();
+        Ok(Self {
+            kernel,
+            block,
+            number,
+            placement,
+            facts,
+            translation,
+            ranges,
+            footprints,
+            sharing: None,
+        })
     }
 
-    fn generate(&self) -> Result<DeviceCode, Diagnostic> {
-        let position = self
-            .reached_references()
-            .find(|reference| reference.subject == Subject::Position);
-        if let Some(reference) =
-            position.filter(|_| !matches!(self.placement.domain, Domain::Layer(_)))
+    fn translated(&self) -> &Translated {
+        &self.translation.blocks[self.number]
+    }
+
+    fn program(&self) -> &Program {
+        &self.translated().program
+    }
+
+    fn ranges(&self) -> &Ranges {
+        let Translated {
+            program, pointers, ..
+        } = self.translated();
+        self.ranges.get_or_init(|| {
+            Ranges::of(
+                program,
+                pointers,
+                &self.kernel.bindings,
+                &self.facts,
+                self.has_worksets(),
+            )
+        })
+    }
+
+    fn footprints(&self) -> &[Footprint] {
+        // Volumes are in stored order, and a layer's y may point up.
+        let runs_alike = |kind: Kind| {
+            self.kernel.origin_top
+                || (kind == Kind::Layer) == matches!(self.placement.domain, Domain::Layer(_))
+        };
+        self.footprints.get_or_init(|| {
+            footprints(
+                self.program(),
+                self.ranges(),
+                &self.kernel.bindings,
+                runs_alike,
+            )
+        })
+    }
+
+    fn generate(&self) -> Result<DeviceCode, Error> {
+        self.assemble()
+            .map_err(|problem| self.kernel.explain(&problem))
+    }
+
+    /// Refuses what the work or the device lacks.
+    fn check_needs(&self) -> Result<(), Diagnostic> {
+        let program = self.program();
+        let is_position =
+            |&id: &Id| matches!(program[id].op, Op::Global(name) if name.contains('P'));
+        if let Some(id) = program
+            .reached_nodes()
+            .into_iter()
+            .find(is_position)
+            .filter(|_| !matches!(self.placement.domain, Domain::Layer(_)))
         {
             return Err(Diagnostic::at(
-                reference.span,
+                program[id].span,
                 "this is a pixel's position, and the kernel does not run over a layer",
             )
             .help("for a mesh's points add `#bind point P float3`; in a volume use `@ixyz`"));
         }
-        for reference in &self.kernel.references {
-            if let Subject::Binding(number) = reference.subject {
-                let size = self.place(number).storage.channels();
-                reference.check_tuple_size(&self.kernel.bindings[number], size)?;
-            }
+        match self.translated().first_double().or(self.kernel.wide.then_some(self.block.span)) {
+            Some(span) if !self.placement.target.fp64 => Err(Diagnostic::at(span, "this needs double precision, which the device lacks")
+                .help("use `float` and leave out `--precision 64`, or choose another device with `--device`")),
+            _ => Ok(()),
         }
+    }
+
+    fn assemble(&self) -> Result<DeviceCode, Diagnostic> {
+        self.check_needs()?;
         let arguments = self.arguments();
         let entry = self.entry(&arguments);
-        let edits = self.translate(&entry.code);
+        // Local memory can only be declared in a kernel itself.
+        let (head, launch) = match self.block.grouped {
+            true => (entry.code.trim_end(), ""),
+            false => (BODY, &*entry.code),
+        };
+        let mut lowered = self.lower(head, "")?;
+        self.remark_on_launch(&entry.geometry, &mut lowered.remarks);
         let parameters = match self.sharing {
             Some(_) => self.parameters_of_rounds(&arguments),
             None => arguments.parameters,
         };
-        let entry_before_body = if self.block.grouped { "" } else { &entry.code };
-
-        let mut roots = entry_before_body.to_owned();
-        edits.write(&mut roots);
-        let guards: String = self
-            .guards()
-            .into_iter()
-            .map(|name| format!("#define HAS_{name} 1\n"))
-            .collect();
-        let generated = self.context_and_accessors(&roots, arguments.fields)?;
-        let library = self.library(&format!("{generated}{roots}"), |name| self.defines(name))?;
-        let mut source = format!(
-            "{}{guards}{library}{generated}\n{entry_before_body}\n",
-            self.preamble(
-                self.scalarizes(),
-                !self.block.grouped && !self.has_side_effects()
-            )
-        );
-        let map = edits.write(&mut source);
+        let roots = format!("{launch}{}", lowered.code.text);
+        let accessors = link(&[&self.context_and_accessors(arguments.fields)?], &roots);
+        let preamble = Preamble {
+            target: self.placement.target,
+            is_wide: self.kernel.wide,
+            extensions: &self.program().extensions,
+            scalarizes: self.scalarizes(),
+            has_rows: !self.block.grouped && self.side_effect().is_none(),
+        };
+        let mut code = Mapped::from(format!(
+            "{}{accessors}\n{launch}\n",
+            preamble.before(&format!("{accessors}{roots}"))
+        ));
+        code.append(lowered.code);
         Ok(DeviceCode {
-            source,
-            options: self.options(),
+            code,
             slots: parameters.iter().map(|parameter| parameter.slot).collect(),
             geometry: entry.geometry,
-            map,
+            remarks: self.render(lowered.remarks),
+            warnings: lowered
+                .warnings
+                .iter()
+                .take(1)
+                .map(|warning| self.kernel.explain(warning).to_string())
+                .collect(),
+            report: lowered.checks.map(|checks| Report {
+                checks,
+                bindings: self.kernel.bindings.len(),
+            }),
         })
     }
 
-    fn options(&self) -> &'static str {
-        // Without this, `x * 0.5` computes in double precision, which is never what was meant.
-        if self.computes_in_double() {
-            ""
-        } else {
-            "-cl-single-precision-constant"
-        }
-    }
-
-    /// `has_rows` says whether each work-item loops over elements, and does nothing else with others.
-    fn preamble(&self, scalarize: bool, has_rows: bool) -> String {
-        let target = self.placement.target;
-        let mut values = Values::default();
-        values
-            .set("CPU", u8::from(target.cpu))
-            .set("PRECISION", if self.kernel.wide { 64 } else { 32 })
-            .flag("CPU", target.cpu)
-            .flag("SCALARIZE", scalarize)
-            .flag("VECTORIZE", has_rows && self.vectorizes())
-            .flag("DOUBLE", target.fp64);
-        values.fill(include_str!("templates/preamble.cl"))
-    }
-
-    /// The types and library items that the code in `roots` reaches, less those that the user `defines`.
-    fn library(&self, roots: &str, defines: impl Fn(&str) -> bool) -> Result<String, Diagnostic> {
-        let (real, integer) = if self.kernel.wide {
-            ("double", "long")
-        } else {
-            ("float", "int")
-        };
-        let typedefs = ["", "2", "3", "4", "8", "16"].map(|size| {
-            format!("typedef {real}{size} fpreal{size};\ntypedef {integer}{size} exint{size};\n")
-        });
-        let (types, tokens) =
-            parse_generated(&(typedefs.concat() + "\n" + include_str!("templates/room.cl")))?;
-        let mut candidates: Vec<Candidate> = types
+    /// Each of `remarks` once, in the order of the text.
+    fn render(&self, Remarks(mut remarks): Remarks) -> Vec<String> {
+        let mut seen = HashSet::new();
+        remarks.retain(|remark| seen.insert(remark.clone()));
+        remarks.sort_by_key(|remark| remark.span.map(|span| (span.file, span.start)));
+        remarks
             .iter()
-            .map(|item| Candidate {
-                tokens: &tokens,
-                item,
-                may_clash: false,
-            })
-            .collect();
-        for header in library::headers(self.vectorizes(), self.kernel.wide) {
-            let items = header
-                .items
-                .iter()
-                .filter(|item| !item.names.iter().any(|name| defines(name)));
-            candidates.extend(items.map(|item| Candidate {
-                tokens: &header.tokens,
-                item,
-                may_clash: true,
-            }));
-        }
-        Ok(link::link(&candidates, &lex(roots, 0).map_err(malformed)?))
+            .take(MAX_REMARKS)
+            .map(|remark| self.kernel.render(remark))
+            .collect()
     }
 
-    /// The context with `fields`, and the accessors, as far as the code in `roots` reaches them.
-    fn context_and_accessors(
-        &self,
-        roots: &str,
-        fields: Vec<String>,
-    ) -> Result<String, Diagnostic> {
+    /// The context with `fields`, and the accessors.
+    fn context_and_accessors(&self, fields: Vec<String>) -> Result<Support, Diagnostic> {
         let check = self.placement.target.check;
         let mut values = Values::default();
         self.describe_domain(&mut values);
@@ -235,19 +287,10 @@ impl<'a> Generator<'a> {
             .flag("CHECK", check);
         let mut generated = values.fill(include_str!("templates/context.cl")) + "\n";
         if check {
-            generated += &self.check_support();
+            generated += &check::support(self.kernel.bindings.len());
         }
         generated.extend((0..self.kernel.bindings.len()).map(|number| self.accessors(number)));
-        let (items, tokens) = parse_generated(&generated)?;
-        let candidates: Vec<Candidate> = items
-            .iter()
-            .map(|item| Candidate {
-                tokens: &tokens,
-                item,
-                may_clash: false,
-            })
-            .collect();
-        Ok(link::link(&candidates, &lex(roots, 0).map_err(malformed)?))
+        Support::new(&generated)
     }
 
     fn describe_domain(&self, values: &mut Values) {
@@ -268,72 +311,34 @@ impl<'a> Generator<'a> {
     }
 
     fn optimizes(&self) -> bool {
-        self.placement.target.optimize && !self.placement.target.check
+        self.placement.target.optimizes()
     }
 
-    /// Whether the code is for PoCL to vectorise along rows.
-    fn vectorizes(&self) -> bool {
-        self.placement.target.pocl && self.placement.target.cpu && self.optimizes()
-    }
-
-    /// Whether the kernel would show being run twice for an element, or in another order.
-    fn has_side_effects(&self) -> bool {
-        let code = &self.kernel.code;
-        code.indices_within(&self.block.reached)
-            .any(|index| code.tokens[index].is("printf"))
-    }
-
-    /// Whether to have the kernel's vectors taken apart, so that its row can be vectorised.
-    /// Long ones fill the CPU's as they are, and so do the points that a loop over neighbours gathers.
-    fn scalarizes(&self) -> bool {
-        let is_long = |word: &str| {
-            let base = word.strip_suffix("16").or(word.strip_suffix('8'));
-            base.is_some_and(|base| Scalar::from_opencl_name(base).is_some())
-        };
-        let body = self.body()..self.kernel.code.items[self.block.item].tokens.end;
-        let gathers = self.placement.domain.dimensions() == 1 && self.has_open_loops();
-        self.vectorizes()
-            && !gathers
-            && !self.kernel.code.tokens[body]
-                .iter()
-                .any(|token| is_long(&token.text))
+    /// Where the kernel does what might show its being run twice for an element, or in another order.
+    fn side_effect(&self) -> Option<crate::Span> {
+        let effects = &self.translated().effects;
+        effects.prints.or(effects.opaque.first().copied())
     }
 
     fn has_worksets(&self) -> bool {
         matches!(self.placement.domain, Domain::Worksets(_))
     }
 
-    fn computes_in_double(&self) -> bool {
-        self.kernel.wide
-            || self
-                .kernel
-                .bindings
-                .iter()
-                .any(|binding| binding.value_type.scalar == Scalar::F64)
-            || self
-                .kernel
-                .code
-                .tokens
-                .iter()
-                .any(|token| token.text.trim_end_matches(char::is_numeric) == "double")
-    }
-
-    /// Whether the user's text has its own definition of `name`.
-    fn defines(&self, name: &str) -> bool {
-        self.kernel
-            .code
-            .items
-            .iter()
-            .any(|item| item.is_named(name) && !item.is_prototype())
-    }
-
-    fn reached_references(&self) -> impl Iterator<Item = &Reference> {
-        let references = self.kernel.references.iter();
-        references.filter(|reference| {
-            self.kernel
-                .code
-                .is_within(&self.block.reached, reference.tokens.start)
-        })
+    /// What keeps the block from being a function of one element, which a schedule may call as it likes.
+    fn obstacle(&self, subject: &'static str) -> Result<(), crate::Remark> {
+        let own = self.translated();
+        let (span, text) = match (own.effects.groups, self.side_effect()) {
+            _ if !self.optimizes() => (None, "`--no-optimize` and `--check` turn it off"),
+            _ if self.has_worksets() => (Some(own.span), "this runs over worksets"),
+            _ if self.written_frame().is_some() => (
+                Some(own.span),
+                "this writes a video's frame, whose pixels share their chroma",
+            ),
+            (span, _) if self.block.grouped => (span, "this needs real work-groups"),
+            (_, Some(span)) => (Some(span), "this has effects that we cannot follow"),
+            _ => return Ok(()),
+        };
+        Err(crate::Remark::missed(subject, span, text))
     }
 
     /// The bindings that name the same data as binding `number`, itself among them.

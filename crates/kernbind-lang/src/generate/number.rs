@@ -3,15 +3,7 @@
 use kernbind_types::Scalar;
 
 use super::placement::{Encoding, Linear, Residence};
-
-/// The type that a kernel computes in for numbers stored as `scalar`. Few devices compute in `half`.
-pub(super) fn arithmetic(scalar: Scalar) -> Scalar {
-    if scalar == Scalar::F16 {
-        Scalar::F32
-    } else {
-        scalar
-    }
-}
+pub(super) use crate::kernel::arithmetic;
 
 /// `float3`, `int`, and so on.
 pub(super) fn type_name(scalar: Scalar, size: usize) -> String {
@@ -71,7 +63,7 @@ impl Memory<'_> {
         let position = match self.linear.residence {
             Residence::Global => position,
             Residence::Private => return "0".to_owned(),
-            Residence::Ring { .. } => [position[0], &row, position[2]],
+            Residence::Ring => [position[0], &row, position[2]],
         };
         let cast = if wide { "(long)" } else { "" };
         let axes = (0..3)

@@ -47,8 +47,6 @@ pub enum Slot {
     Claims,
     /// How many iterations either is to do, as an `int`.
     Levels,
-    /// A zeroed buffer of one `int`, which banded code sets if its result cannot be trusted.
-    Doubt,
 }
 
 #[derive(Clone)]
@@ -128,6 +126,17 @@ impl Form {
     /// The same, with no promise that others leave its memory alone.
     pub fn unrestricted(&self) -> Self {
         self.with(|pointer| pointer.restrict(false))
+    }
+
+    /// The bytes that it may take among a kernel's arguments, padding included.
+    pub fn most_bytes(&self) -> usize {
+        match self {
+            Self::Value(name) => {
+                16 * crate::ir::Type::number_called(name)
+                    .map_or(1, |ty| ty.lanes().next_power_of_two())
+            }
+            Self::Pointer(_) => 16,
+        }
     }
 
     pub fn declare(&self, name: &str) -> String {

@@ -60,8 +60,12 @@ pub struct Target {
     pub cpu: bool,
     /// Whether the compiler is PoCL's, some of whose built-in functions we replace.
     pub pocl: bool,
+    /// Whether the compiler is NVIDIA's.
+    pub nvidia: bool,
     /// Whether it has `double`.
     pub fp64: bool,
+    /// Its other extensions of the language.
+    pub extensions: Extensions,
     /// Cores, or multiprocessors.
     pub compute_units: usize,
     /// The most work-items in a group.
@@ -70,6 +74,36 @@ pub struct Target {
     pub optimize: bool,
     /// Whether to report stray accesses and values that are not finite.
     pub check: bool,
+}
+
+/// Those of OpenCL C's extensions that a kernel can ask about with `#ifdef`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Extensions([bool; EXTENSIONS.len()]);
+
+const EXTENSIONS: [&str; 9] = [
+    "cl_khr_byte_addressable_store",
+    "cl_khr_fp16",
+    "cl_khr_global_int32_base_atomics",
+    "cl_khr_global_int32_extended_atomics",
+    "cl_khr_int64_base_atomics",
+    "cl_khr_int64_extended_atomics",
+    "cl_khr_local_int32_base_atomics",
+    "cl_khr_local_int32_extended_atomics",
+    "cl_khr_subgroups",
+];
+
+impl Extensions {
+    /// Those among `names`.
+    pub fn among(names: &[String]) -> Self {
+        Self(EXTENSIONS.map(|known| names.iter().any(|name| name == known)))
+    }
+
+    pub(crate) fn has(self, name: &str) -> bool {
+        EXTENSIONS
+            .into_iter()
+            .zip(self.0)
+            .any(|(known, has)| has && known == name)
+    }
 }
 
 /// One binding's data, for one launch.
@@ -191,10 +225,7 @@ pub enum Residence {
     /// A variable that holds only the element being worked on.
     Private,
     /// A buffer, or a ring of a few rows.
-    Ring {
-        /// How many rows to either side of its own a work-item may read.
-        reach: usize,
-    },
+    Ring,
 }
 
 /// What stored numbers stand for.

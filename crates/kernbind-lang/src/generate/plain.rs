@@ -1,156 +1,151 @@
 //! Writes a plain kernel out again, with its images as buffers of the formats that are bound.
 
-use kernbind_types::{Address, Filter, ResourceKind, Sampler, TextureFormat};
+use kernbind_types::{Address, Filter, ResourceKind, Sampler, Scalar, TextureFormat};
 
-use super::edits::Edits;
-use super::{DeviceCode, Domain, Generator, Geometry, Placement, Target, images};
+use super::lower::has_long_vectors;
+use super::support::Preamble;
+use super::{DeviceCode, ENTRY, Geometry, images};
 use crate::diagnostic::{Diagnostic, Error};
+use crate::emit::{Head, Mapped, Style, emit, is_reserved};
+use crate::ir::{Lifetime, Op, Program, Qualified, Space, Type};
 use crate::kernel::PlainKernel;
 
 impl PlainKernel {
-    /// The kernel that takes, by value, what each pointer of unknown stride points to.
-    /// Generated code has it if there are any, so that the compiler can be asked.
-    pub const SIZES: &str = "kb_sizes";
+    /// What the kernel is called in generated code.
+    pub fn entry(&self) -> &str {
+        if is_reserved(&self.name) {
+            ENTRY
+        } else {
+            &self.name
+        }
+    }
 
     /// Generates code for the `formats` of its images and the states of its `samplers`, each in order.
     ///
-    /// The kernel keeps its name. It takes each image as a buffer and a
-    /// [`TextureLayout`](kernbind_types::TextureLayout), and each sampler as one byte that it ignores.
+    /// The kernel takes each image as a buffer and a [`TextureLayout`](kernbind_types::TextureLayout), and each
+    /// sampler as one byte that it ignores. Its pointers have no guards, since their sizes are not known.
     pub fn generate(
         &self,
         formats: &[TextureFormat],
         samplers: &[Sampler],
-        target: Target,
     ) -> Result<DeviceCode, Error> {
-        let kernel = &self.kernel;
-        let placement = Placement {
-            places: Vec::new(),
-            bound: Vec::new(),
-            domain: Domain::Elements(1),
-            target,
+        let program = self
+            .with_buffers(formats, samplers)
+            .map_err(|problem| self.sources.explain(&[problem]))?;
+        let own = emit(
+            &program,
+            Style {
+                head: Head::Kernel(self.entry()),
+                bindings: &[],
+                has_logical_ids: false,
+                suffix: "",
+            },
+        );
+        let preamble = Preamble {
+            target: self.target,
+            is_wide: false,
+            extensions: &program.extensions,
+            scalarizes: self.target.vectorizes() && !has_long_vectors(&program),
+            has_rows: false,
         };
-        let generator = Generator::new(kernel, 0, &placement);
-        let generate = || {
-            let edits = self.translate(formats, samplers)?;
-            let mut roots = String::new();
-            edits.write(&mut roots);
-            let mut source = generator.preamble(generator.scalarizes(), false)
-                + &generator.library(&roots, |name| generator.defines(name))?
-                + "\n";
-            let map = edits.write(&mut source);
-            source += &self.sizes_kernel();
-            let geometry = Geometry {
-                range: Vec::new(),
-                group: None,
-                each: 1,
-            };
-            Ok(DeviceCode {
-                source,
-                options: "",
-                slots: Vec::new(),
-                geometry,
-                map,
-            })
+        let mut code = Mapped::from(preamble.before(&own.text) + "\n");
+        code.append(own);
+        let geometry = Geometry {
+            range: Vec::new(),
+            group: None,
+            each: 1,
         };
-        generate().map_err(|diagnostic| kernel.explain(&diagnostic))
+        Ok(DeviceCode {
+            code,
+            slots: Vec::new(),
+            geometry,
+            remarks: Vec::new(),
+            warnings: Vec::new(),
+            report: None,
+        })
     }
 
     /// Explains why the device's compiler refused `code`, from its `log`.
     pub fn explain_build_log(&self, code: &DeviceCode, log: &str) -> Error {
-        self.kernel.explain_build_log(code, log)
+        crate::compiler_log::explain(&self.sources, code, log)
     }
 
-    fn translate(
+    /// The program, with its images and samplers as variables that other parameters fill.
+    fn with_buffers(
         &self,
         formats: &[TextureFormat],
         samplers: &[Sampler],
-    ) -> Result<Edits<'_>, Diagnostic> {
-        let code = &self.kernel.code;
-        let mut edits = Edits::new(&code.tokens);
-        images::rename(code, &mut edits);
-        // Other kernels would only cost time, and could not take their images.
-        let reached = &self.kernel.blocks[0].reached;
-        for item in &code.items {
-            let is_other = |body: Option<usize>| match body {
-                Some(body) => !code.is_within(reached, body),
-                None => item.is_named(&self.name),
+    ) -> Result<Program, Diagnostic> {
+        let (mut program, mut formats, mut samplers) = (
+            self.program.clone(),
+            formats.iter().copied(),
+            samplers.iter().copied(),
+        );
+        let (entry, mut declarations) = (program.entry, Vec::new());
+        for (parameter, resource) in std::mem::take(&mut program[entry].parameters)
+            .into_iter()
+            .zip(&self.resources)
+        {
+            let (span, ty) = (program[parameter].span, program[parameter].ty.ty.clone());
+            let mut add = |ending: &str, ty: Type| {
+                let added = program.declare(
+                    &format!("{}_{ending}", resource.name),
+                    ty,
+                    Lifetime::Block,
+                    span,
+                );
+                program[entry].parameters.push(added);
+                added
             };
-            if item
-                .function()
-                .is_some_and(|function| function.kernel.is_some() && is_other(function.body))
-            {
-                edits.remove_code(item.tokens.clone());
-            }
-        }
-
-        let (mut formats, mut samplers) = (formats.iter().copied(), samplers.iter().copied());
-        let mut variables = String::new();
-        for (resource, declaration) in self.resources.iter().zip(&self.declarations) {
-            let name = &resource.name;
-            let replacement = match resource.kind {
+            let byte = Type::Number(Scalar::U8, 1);
+            let value = match resource.kind {
                 ResourceKind::Texture { .. } => {
-                    variables += &image(name, formats.next().unwrap_or(TextureFormat::Rgba32Float));
-                    let access = if resource.writable { "" } else { "const " };
-                    format!("global {access}uchar *kb_{name}_pixels, uint4 kb_{name}_size")
+                    let pixels = Qualified {
+                        space: Some(Space::Global),
+                        is_const: !resource.writable,
+                        ..byte.into()
+                    };
+                    let (pixels, size) = (
+                        add("pixels", pixels.pointer()),
+                        add("size", Type::Number(Scalar::U32, 4)),
+                    );
+                    let operands = [pixels, size].map(|variable| program.variable(variable, span));
+                    program.add(
+                        Op::Opaque(image(formats.next().unwrap_or(TextureFormat::Rgba32Float))),
+                        &operands,
+                        ty,
+                        span,
+                    )
                 }
                 ResourceKind::Sampler(_) => {
+                    add("unused", byte);
                     let flags = sampler(samplers.next().unwrap_or_default()).ok_or_else(|| {
-                        Diagnostic::at(
-                            code.tokens[declaration.start].span,
-                            "OpenCL C has no such sampler",
-                        )
-                        .help("it treats both axes alike, and its border is zero")
+                        Diagnostic::at(span, "OpenCL C has no such sampler")
+                            .help("it treats both axes alike, and its border is zero")
                     })?;
-                    variables += &format!("\n    const kb_sampler {name} = {flags};");
-                    format!("uchar kb_{name}_unused")
+                    program.add(Op::Named(flags.into()), &[], ty, span)
                 }
-                _ => continue,
+                _ => {
+                    program[entry].parameters.push(parameter);
+                    continue;
+                }
             };
-            edits.remove_code(declaration.clone());
-            let first = declaration
-                .clone()
-                .find(|&index| !code.tokens[index].in_directive)
-                .unwrap_or(declaration.start);
-            edits.overwrite(first..first + 1, replacement);
+            declarations.push(program.statement(Op::Declare(parameter), &[value], span));
         }
-        edits.after(self.function.body.unwrap_or(self.function.name), &variables);
-        Ok(edits)
-    }
-
-    fn sizes_kernel(&self) -> String {
-        let unknown = self
-            .resources
-            .iter()
-            .filter_map(|resource| match &resource.kind {
-                ResourceKind::Pointer(element)
-                    if element.stride == 0 && element.type_name != "void" =>
-                {
-                    Some(format!("{} {}", element.type_name, resource.name))
-                }
-                _ => None,
-            });
-        let arguments: Vec<String> = unknown.collect();
-        if arguments.is_empty() {
-            return String::new();
-        }
-        format!(
-            "\nkernel void {}({}) {{}}\n",
-            Self::SIZES,
-            arguments.join(", ")
-        )
+        program.begin_with(declarations);
+        program.verify().map(|()| program)
     }
 }
 
-fn image(name: &str, format: TextureFormat) -> String {
-    let (scalar, channels, pixel) = (format.scalar(), format.channels(), format.pixel_size());
-    let channel_type = images::channel_type(scalar, format.is_normalized());
-    let size = format!("kb_{name}_size");
-    format!(
-        "\n    const kb_image {name} = {{\n        \
-         .data = (global uchar *)kb_{name}_pixels, .width = {size}.x, .height = {size}.y, .layers = {size}.z,\n        \
-         .pitch = {size}.x * {pixel}, .layer_pitch = (long){size}.x * {size}.y * {pixel},\n        \
-         .channels = {channels}, .type = {channel_type}}};"
-    )
+/// The call that makes an image of `format` from its pixels and its size, in the pieces around those.
+fn image(format: TextureFormat) -> Vec<String> {
+    let channel_type = images::channel_type(format.scalar(), format.is_normalized());
+    let rest = format!(
+        ", {}, {}, {channel_type})",
+        format.pixel_size(),
+        format.channels()
+    );
+    vec!["kb_dense_image(".to_owned(), ", ".to_owned(), rest]
 }
 
 /// The flags of a sampler, which as in HLSL takes floats from 0 to 1.

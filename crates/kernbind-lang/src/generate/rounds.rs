@@ -12,7 +12,12 @@ use super::parameter::{Form, Parameter, Pointer, Slot, Space};
 use super::placement::{Placement, Write};
 use super::template::Values;
 use super::{DeviceCode, Generator, Geometry};
+use crate::analysis::effort;
+use crate::diagnostic::Error;
 use crate::kernel::{Kernel, Notation};
+use crate::remark::Remark;
+
+const SUBJECT: &str = "persistent kernel";
 
 /// The [effort](Kernel::effort) that pays for claiming a part: a few microseconds of one core.
 const PART_EFFORT: f64 = 2e5;
@@ -43,38 +48,54 @@ pub(super) struct Sharing {
 
 impl Kernel {
     /// Code for many iterations of `placement` in one launch, if each is short.
-    pub fn generate_rounds(&self, placement: &Placement) -> Option<Rounds> {
-        let mut generator = Generator::new(self, 0, placement);
-        let sharing = generator.share_out()?;
-        generator.sharing = Some(sharing);
-        Some(Rounds {
-            code: generator.generate().ok()?,
+    pub fn generate_rounds(&self, placement: &Placement) -> Result<Result<Rounds, Remark>, Error> {
+        let mut generator = Generator::new(self, 0, placement)?;
+        let sharing = match generator.share_out() {
+            Ok(sharing) => *generator.sharing.insert(sharing),
+            Err(remark) => return Ok(Err(remark)),
+        };
+        let mut code = generator.generate()?;
+        code.remarks.insert(
+            0,
+            self.render(&Remark::applied(
+                SUBJECT,
+                generator.block.span,
+                "one launch does many iterations",
+            )),
+        );
+        Ok(Ok(Rounds {
+            code,
             claim_bytes: (sharing.parts + 1) * COUNTER_SPACING * size_of::<i32>(),
-        })
+        }))
     }
 }
 
 impl Generator<'_> {
-    fn share_out(&self) -> Option<Sharing> {
+    fn share_out(&self) -> Result<Sharing, Remark> {
         let (domain, cores) = (self.placement.domain, self.placement.target.compute_units);
-        let effort = domain.count() as f64 * self.kernel.effort(0);
-        let is_short = domain.count() <= MOST_ELEMENTS && effort <= MOST_EFFORT * cores as f64;
+        let missed = |text: &str| Err(Remark::missed(SUBJECT, self.block.span, text));
+        self.obstacle(SUBJECT)?;
+        if !self.placement.target.vectorizes() {
+            return missed("it is done only on a CPU with PoCL");
+        }
         // A kernel on images takes its last result as another binding, which is no swap that we know of.
-        let is_simple = self.kernel.notation != Notation::Images
-            && self.kernel.blocks.len() == 1
-            && !self.block.grouped
-            && !self.has_worksets()
-            && !self.has_side_effects()
-            && self.written_frame().is_none();
-        let can_swap = |parameter: &Parameter| !matches!(parameter.form, Form::Pointer(pointer) if pointer.space == Space::Constant);
-        let parameters = self.arguments().parameters;
-        let mut swapped = parameters.iter().filter(|own| self.is_swapped(own));
-        if !(self.vectorizes() && is_short && is_simple && swapped.all(can_swap)) {
-            return None;
+        let is_constant = |parameter: &Parameter| matches!(parameter.form, Form::Pointer(pointer) if pointer.space == Space::Constant);
+        if self.kernel.notation == Notation::Images
+            || self
+                .arguments()
+                .parameters
+                .iter()
+                .any(|own| self.is_swapped(own) && is_constant(own))
+        {
+            return missed("its buffers cannot change places within a launch");
+        }
+        let effort = domain.count() as f64 * effort(self.program(), self.ranges());
+        if domain.count() > MOST_ELEMENTS || effort > MOST_EFFORT * cores as f64 {
+            return missed("each iteration is long enough to pay for its own launch");
         }
         let wanted = ((effort / PART_EFFORT) as usize).clamp(1, PARTS_PER_CORE * cores);
         let workers = wanted.min(cores);
-        Some(Sharing {
+        Ok(Sharing {
             parts: wanted / workers * workers,
             workers,
         })

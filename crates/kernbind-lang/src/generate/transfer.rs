@@ -3,7 +3,7 @@
 use kernbind_types::Scalar;
 
 use super::number::{Memory, arithmetic, literal, type_name};
-use super::placement::{Encoding, Linear, Residence, Storage};
+use super::placement::{Encoding, Linear, Storage};
 use crate::kernel::{Binding, is_vector_size};
 
 /// One side of a binding's data: what is read, or what is written.
@@ -112,15 +112,8 @@ impl Side<'_> {
             1 => components.join(""),
             _ => format!("({})({})", type_name(scalar, size), components.join(", ")),
         };
-        let guard = match self.storage.residence() {
-            Residence::Ring { reach } if !self.written => Some(format!(
-                "*kb->strayed |= y < kb->y - {reach} || y > kb->y + {reach};"
-            )),
-            _ => None,
-        };
-        guard
+        self.locate("at")
             .into_iter()
-            .chain(self.locate("at"))
             .chain([format!("return {value};")])
             .collect()
     }

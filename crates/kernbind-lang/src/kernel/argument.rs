@@ -1,13 +1,12 @@
 //! The arguments of a kernel function as they are written, and what their names suggest.
 
-use std::ops::Range;
-
 use kernbind_types::text::limits;
 
-use super::binding::{MAX_BINDINGS, ValueType};
+use super::binding::{MAX_BINDINGS, Tuple, ValueType};
+use super::translation::Translated;
 use crate::diagnostic::Diagnostic;
+use crate::ir::{Binary, Id, Op, Program, Space, Type, VariableId};
 use crate::source::Span;
-use crate::syntax::{Function, Token, Tokens};
 
 /// Suffixes of the arguments that describe the pointer after them, their types, and their methods.
 const DESCRIPTIONS: [(&str, &str, &str); 16] = [
@@ -32,98 +31,104 @@ pub(super) const RAMP_SIZE: &str = "size";
 pub(super) const LIST_OFFSETS: &str = "index";
 
 pub(super) struct Argument<'a> {
-    pub declaration: Range<usize>,
-    pub name: usize,
+    pub name: &'a str,
     /// The name, less the `_bound_` or `_array` that Houdini adds.
     pub stem: &'a str,
+    pub ty: &'a Type,
+    /// The number type that it has, or points to.
     pub value_type: Option<ValueType>,
-    pub pointer: bool,
-    pub guard: Option<String>,
+    /// For a pointer, its address space.
+    pub space: Option<Space>,
+    /// The name in the `#ifdef HAS_name` around it.
+    pub guard: Option<&'a str>,
+    /// Whether the kernel uses it for more than a bound on the work-item's number.
+    pub is_computed_with: bool,
     pub span: Span,
-    /// What comes before the name.
-    words: &'a [Token],
+}
+
+/// For each variable, whether it is used other than as `n` in `if (i >= n) return` or `if (i < n) { … }`.
+fn computed_with(program: &Program) -> Vec<bool> {
+    let nodes = program.tree(program[program.entry].body);
+    let mut is_bound = vec![false; program.nodes.len()];
+    for &id in nodes.iter().filter(|&&id| program[id].op == Op::If) {
+        match program.parts(program[id].operands[0]) {
+            (Op::Binary(Binary::GreaterOrEqual | Binary::Less), &[item, bound])
+            | (Op::Binary(Binary::LessOrEqual | Binary::Greater), &[bound, item]) => {
+                is_bound[program.unconverted(bound).0] = is_item(program, &nodes, item);
+            }
+            _ => {}
+        }
+    }
+    let mut is_used = vec![false; program.variables.len()];
+    for id in nodes {
+        if let Op::Variable(variable) = program[id].op {
+            is_used[variable.0] |= !is_bound[id.0];
+        }
+    }
+    is_used
+}
+
+/// Whether `id` is `get_global_id(…)`, or a variable that one of `nodes` sets to that.
+fn is_item(program: &Program, nodes: &[Id], id: Id) -> bool {
+    let is_call = |id: Id| matches!(&program[program.unconverted(id)].op, Op::Builtin(name, _) if **name == *"get_global_id");
+    let sets = |variable: VariableId, id: Id| match program.parts(id) {
+        (&Op::Declare(own), &[value]) => {
+            own == variable && program.tree(value).into_iter().any(is_call)
+        }
+        (Op::Assign(None), &[place, value]) => {
+            program[place].op == Op::Variable(variable) && is_call(value)
+        }
+        _ => false,
+    };
+    match program[program.unconverted(id)].op {
+        Op::Variable(variable) => nodes.iter().any(|&id| sets(variable, id)),
+        _ => is_call(id),
+    }
 }
 
 impl<'a> Argument<'a> {
-    /// Splits the list of `function` at its commas, noting the `#ifdef HAS_name` that each argument is in.
-    pub fn list(
-        tokens: &'a Tokens,
-        function: Function,
-        wide: bool,
-    ) -> Result<Vec<Self>, Diagnostic> {
-        let close = tokens
-            .closing(function.name + 1)
-            .unwrap_or(function.name + 1);
-        let (mut arguments, mut guards) = (Vec::new(), Vec::<Option<String>>::new());
-        let mut current: Option<(Range<usize>, Option<String>)> = None;
-        for index in tokens.top_level(function.name + 2..close).chain([close]) {
-            if !tokens[index].in_directive && index != close && !tokens[index].is(",") {
-                let guard = || guards.iter().flatten().last().cloned();
-                current.get_or_insert_with(|| (index..index, guard())).0.end = index + 1;
-            } else if !tokens[index].in_directive {
-                let written = current
-                    .take()
-                    .filter(|(declaration, _)| declaration.len() > 1);
-                arguments.extend(
-                    written
-                        .map(|(declaration, guard)| Self::read(tokens, declaration, guard, wide))
-                        .transpose()?,
-                );
-            } else if tokens[index].starts_line {
-                let line = &tokens[index + 1..tokens.line_end(index)];
-                let guard = line
-                    .iter()
-                    .find_map(|token| token.text.strip_prefix("HAS_"));
-                match line.first().map_or("", |word| &word.text) {
-                    "ifdef" | "if" => guards.push(guard.map(str::to_owned)),
-                    "ifndef" => guards.push(None),
-                    "else" | "elif" => drop(guards.last_mut().map(Option::take)),
-                    "endif" => drop(guards.pop()),
-                    _ => {}
-                }
-            }
+    pub fn list(function: &'a Translated) -> Result<Vec<Self>, Diagnostic> {
+        let program = &function.program;
+        let (parameters, is_used) = (&program[program.entry].parameters, computed_with(program));
+        if let Some(&extra) = parameters.get(MAX_BINDINGS) {
+            return Err(limits::exceeded(
+                program[extra].span,
+                MAX_BINDINGS,
+                "arguments",
+            ));
         }
-        match arguments.get(MAX_BINDINGS) {
-            Some(extra) => Err(limits::exceeded(extra.span, MAX_BINDINGS, "arguments")),
-            None => Ok(arguments),
-        }
-    }
-
-    fn read(
-        tokens: &'a Tokens,
-        declaration: Range<usize>,
-        guard: Option<String>,
-        wide: bool,
-    ) -> Result<Self, Diagnostic> {
-        let (name, span) = (declaration.end - 1, tokens.span(declaration.clone()));
-        let (words, last) = (&tokens[declaration.start..name], &tokens[name]);
-        if !last.is_identifier() || words.iter().any(|token| token.in_directive) {
-            return Err(
-                Diagnostic::at(span, "this argument is not understood").help(
-                    "write it as `float gain` or `global float *height`, with a comma after it",
-                ),
+        let argument = |(&parameter, guard): (&VariableId, &'a Option<crate::ir::Name>)| {
+            let own = &program[parameter];
+            let (stem, pointee) = (
+                own.name.strip_prefix("_bound_").unwrap_or(&own.name),
+                own.ty.ty.pointee(),
             );
-        }
-        let unsigned = words.iter().any(|token| token.is("unsigned"));
-        let value_type = words.iter().find_map(|token| match unsigned {
-            true => ValueType::parse(&format!("u{}", token.text), wide),
-            false => ValueType::parse(&token.text, wide),
-        });
-        let stem = last.text.strip_prefix("_bound_").unwrap_or(&last.text);
-        Ok(Self {
-            declaration,
-            name,
-            stem: stem.strip_suffix("_array").unwrap_or(stem),
-            value_type: value_type.or(ValueType::parse("uint", false).filter(|_| unsigned)),
-            pointer: words.iter().any(|token| token.is("*")),
-            guard,
-            span,
-            words,
-        })
+            Self {
+                name: &own.name,
+                stem: stem.strip_suffix("_array").unwrap_or(stem),
+                ty: &own.ty.ty,
+                value_type: match *pointee.map_or(&own.ty.ty, |pointee| &pointee.ty) {
+                    Type::Number(scalar, lanes) => Some(ValueType {
+                        scalar,
+                        tuple: Tuple::Of(lanes),
+                    }),
+                    _ => None,
+                },
+                space: pointee.and_then(|pointee| pointee.space),
+                guard: guard.as_deref(),
+                is_computed_with: is_used[parameter.0],
+                span: own.span,
+            }
+        };
+        Ok(parameters
+            .iter()
+            .zip(&function.guards)
+            .map(argument)
+            .collect())
     }
 
-    pub fn has_word(&self, words: &[&str]) -> bool {
-        self.words.iter().any(|token| token.is_any(words))
+    pub fn is_pointer(&self) -> bool {
+        self.space.is_some()
     }
 
     /// The method that it looks like it stands for.
@@ -155,7 +160,7 @@ impl<'a> Argument<'a> {
             let prefix = self.stem.strip_suffix(suffix);
             prefix.filter(|prefix| prefix.is_empty() || prefix.ends_with('_'))
         };
-        if self.pointer {
+        if self.is_pointer() {
             return Some((prefix(LIST_OFFSETS).filter(|_| !is_float)?, LIST_OFFSETS));
         }
         DESCRIPTIONS

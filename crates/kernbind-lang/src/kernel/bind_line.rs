@@ -5,8 +5,8 @@ use kernbind_types::Scalar;
 use super::binding::{Binding, Border, Class, Kind, Tuple, ValueType, is_vector_size};
 use super::numbers::parse_numbers;
 use crate::diagnostic::{Diagnostic, listing};
+use crate::front::{Token, TokenKind, spell};
 use crate::source::Span;
-use crate::syntax::{Token, TokenKind, spell};
 
 const KINDS: [(&str, Kind); 10] = [
     ("parm", Kind::Parm),
@@ -116,7 +116,7 @@ impl<'a> BindLine<'a> {
     fn kind(&mut self) -> Result<Kind, Diagnostic> {
         let (word, span) = self
             .take(|_| true)
-            .map_or(("", self.span), |word| (&word.text, word.span));
+            .map_or(("", self.span), |word| (&*word.text, word.span));
         if UNSUPPORTED_KINDS.contains(&word) {
             return Err(
                 Diagnostic::at(span, format!("`{word}` bindings are not supported"))
@@ -140,9 +140,9 @@ impl<'a> BindLine<'a> {
     /// The `&`, `?` and `!` around a name. Those behind it must touch it.
     fn marks(&mut self, behind: bool) -> String {
         let is_mark =
-            |token: &Token| token.is_any(&["&", "?", "!"]) && (!behind || token.lead.is_empty());
+            |token: &Token| token.is_any(&["&", "?", "!"]) && (!behind || !token.is_spaced);
         std::iter::from_fn(|| self.take(is_mark))
-            .map(|token| token.text.as_str())
+            .map(|token| &*token.text)
             .collect()
     }
 
@@ -150,7 +150,7 @@ impl<'a> BindLine<'a> {
         let (name, on) = word
             .text
             .strip_prefix("no")
-            .map_or((word.text.as_str(), true), |name| (name, false));
+            .map_or((&*word.text, true), |name| (name, false));
         match name {
             "write" => binding.written = on,
             "opt" | "optional" => binding.optional = on,
@@ -187,7 +187,7 @@ impl<'a> BindLine<'a> {
         let spelled = spell(tokens);
         let value = spelled.trim_matches(['"', '\'']);
         let expected = |what: &str| Diagnostic::at(span, format!("`{}=` takes {what}", key.text));
-        match key.text.as_str() {
+        match &*key.text {
             "val" | "value" => {
                 let numbers =
                     parse_numbers(value).ok_or_else(|| expected("a number, or `{1, 2, 3}`"))?;
@@ -221,8 +221,8 @@ impl<'a> BindLine<'a> {
     fn value(&mut self) -> &'a [Token] {
         let (mut depth, mut length) = (0, 0);
         for token in self.rest {
-            let joined = length == 0 || token.lead.is_empty() || self.rest[length - 1].is(",");
-            if depth == 0 && !joined && !token.is(",") {
+            let joined = length == 0 || !token.is_spaced || self.rest[length - 1].is(",");
+            if depth == 0 && (!joined && !token.is(",") || token.is(";")) {
                 break;
             }
             depth += i32::from(token.is_any(&["{", "("])) - i32::from(token.is_any(&["}", ")"]));

@@ -220,3 +220,12 @@ pub enum Border {
     /// The picture, repeated.
     Wrap,
 }
+
+/// The type that a kernel computes in for numbers stored as `scalar`. Few devices compute in `half`.
+pub(crate) fn arithmetic(scalar: Scalar) -> Scalar {
+    if scalar == Scalar::F16 {
+        Scalar::F32
+    } else {
+        scalar
+    }
+}

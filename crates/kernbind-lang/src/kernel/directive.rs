@@ -6,7 +6,7 @@ use super::bind_line;
 use super::binding::{Binding, MAX_BINDINGS};
 use super::numbers::parse_size;
 use crate::diagnostic::Diagnostic;
-use crate::syntax::{Token, spell};
+use crate::front::{Token, spell};
 
 /// What `#runover` can say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +35,7 @@ impl RunOver {
 }
 
 /// All that a kernel's directives say.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(super) struct Directives {
     pub bindings: Vec<Binding>,
     pub run_over: Option<RunOver>,
@@ -51,10 +51,10 @@ impl Directives {
         let mut directives = Self::default();
         for (number, line) in lines.iter().enumerate() {
             let span = line[0].span.to(line[line.len() - 1].span);
-            let value = spell(&line[1..]);
+            let value = spell(&line[1..]).trim_end_matches([';', ' ']).to_owned();
             let expected =
                 |what: &str| Diagnostic::at(span, format!("`#{}` takes {what}", line[0].text));
-            match line[0].text.as_str() {
+            match &*line[0].text {
                 "runover" => {
                     let kind = RunOver::parse(&value)
                         .ok_or_else(|| expected("`attribute`, `volume`, `layer` or `worksets`"))?;

@@ -1,64 +1,125 @@
 //! Picks which of a file's kernel functions to run.
 
+use std::collections::HashMap;
+
 use super::binding::{Binding, Kind, Tuple};
-use super::signature::{Parameter, Reader};
-use super::{Code, Notation, Options};
-use crate::diagnostic::Diagnostic;
+use super::signature::{Reader, Role};
+use super::translation::Translation;
+use super::{Notation, Options};
+use crate::diagnostic::{Diagnostic, listing};
+use crate::front::Entry;
 
-/// A function's item, and its parameters.
-type Entry = (usize, Vec<Parameter>);
+/// What each argument receives, by the names of its function and itself.
+pub(super) type Roles = HashMap<(String, String), Role>;
 
-/// Picks the functions to run, and puts their bindings before any that `#bind` lines declare.
-pub(super) fn entries(
-    code: &Code,
+/// The launches of one iteration, among the `entries` of the text that is called `file`.
+pub(super) fn choose(
+    entries: &[Entry],
     file: &str,
     options: &Options,
-    bindings: &mut Vec<Binding>,
-    warnings: &mut Vec<Diagnostic>,
 ) -> Result<(Notation, Vec<Entry>), Diagnostic> {
-    let named = |name: &str| code.kernels().find(|kernel| kernel.name == name);
+    let named = |name: &str| entries.iter().find(|entry| *entry.name == *name).cloned();
+    match (named("@KERNEL"), named("@WRITEBACK")) {
+        (Some(kernel), writeback) => {
+            return Ok((
+                Notation::At,
+                [kernel].into_iter().chain(writeback).collect(),
+            ));
+        }
+        (None, Some(writeback)) => {
+            return Err(Diagnostic::at(
+                writeback.span,
+                "`@WRITEBACK` needs an `@KERNEL` block to follow",
+            ));
+        }
+        (None, None) => {}
+    }
     let asked = |name: &Option<String>| {
-        let found = name.as_deref().map(|name| code.kernel_called(name, file));
-        found.transpose()
+        name.as_deref()
+            .map(|name| called(entries, name, file))
+            .transpose()
     };
     let entry = asked(&options.entry)?
         .or(named("kernelName"))
-        .or_else(|| code.kernels().find(|kernel| kernel.name != "writeBack"))
+        .or_else(|| {
+            entries
+                .iter()
+                .find(|entry| *entry.name != *"writeBack")
+                .cloned()
+        })
         .ok_or_else(|| {
             Diagnostic::new(format!("{file} has no kernel"))
                 .help("add an `@KERNEL { }` block, or a `kernel void` function")
         })?;
+    if entry.takes_images {
+        let stem = entry
+            .name
+            .strip_suffix("_Y")
+            .or(entry.name.strip_suffix("_UV"));
+        let pair = stem.and_then(|stem| {
+            Some(vec![
+                named(&format!("{stem}_Y"))?,
+                named(&format!("{stem}_UV"))?,
+            ])
+        });
+        return Ok((Notation::Images, pair.unwrap_or(vec![entry])));
+    }
+    let writeback = asked(&options.writeback)?
+        .or(named("writeBack"))
+        .filter(|other| other.name != entry.name);
+    Ok((
+        Notation::Explicit,
+        [entry].into_iter().chain(writeback).collect(),
+    ))
+}
 
-    let head = entry.function.name..entry.function.body.unwrap_or(entry.function.name);
-    let on_images = code.tokens[head].iter().any(|token| token.is("image2d_t"));
-    let stem = entry
-        .name
-        .strip_suffix("_Y")
-        .or(entry.name.strip_suffix("_UV"));
-    let pair = stem.and_then(|stem| named(&format!("{stem}_Y")).zip(named(&format!("{stem}_UV"))));
-    let chosen = match pair {
-        Some((luma, chroma)) if on_images => vec![luma, chroma],
-        _ if on_images => vec![entry],
-        _ => {
-            let writeback = asked(&options.writeback)?.or(named("writeBack"));
-            std::iter::once(entry)
-                .chain(writeback.filter(|other| other.item != entry.item))
-                .collect()
-        }
-    };
+/// The kernel that the user asked for by `name`.
+pub(super) fn called(entries: &[Entry], name: &str, file: &str) -> Result<Entry, Diagnostic> {
+    let names = entries.iter().map(|entry| &*entry.name);
+    entries
+        .iter()
+        .find(|entry| *entry.name == *name)
+        .cloned()
+        .ok_or_else(|| {
+            Diagnostic::new(format!("{file} has no kernel called `{name}`")).suggest(
+                name,
+                names.clone(),
+                format!("it has {}", listing(names)),
+            )
+        })
+}
 
+/// Reads the signatures in `readings`, and puts their bindings before any that `#bind` lines declare.
+pub(super) fn infer_bindings(
+    readings: &[&Translation],
+    bindings: &mut Vec<Binding>,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Roles, Diagnostic> {
+    let on_images = readings
+        .iter()
+        .any(|reading| reading.notation == Notation::Images);
     let mut reader = Reader {
-        tokens: &code.tokens,
-        wide: options.wide,
         on_images,
         declared: bindings,
         bindings: Vec::new(),
         warnings,
     };
-    let entries = chosen
-        .into_iter()
-        .map(|kernel| Ok((kernel.item, reader.parameters(kernel.function)?)));
-    let entries = entries.collect::<Result<_, Diagnostic>>()?;
+    let mut roles = Roles::new();
+    for function in readings.iter().flat_map(|reading| &reading.blocks) {
+        let (program, key) = (&function.program, |name: &str| {
+            (function.name.to_string(), name.to_owned())
+        });
+        // With optional arguments left out, the others keep their meanings.
+        if program[program.entry]
+            .parameters
+            .iter()
+            .any(|&parameter| !roles.contains_key(&key(&program[parameter].name)))
+        {
+            for (name, role) in reader.roles(function)? {
+                roles.entry(key(&name)).or_insert(role);
+            }
+        }
+    }
     let inferred = reader.bindings;
     for declared in std::mem::replace(bindings, inferred) {
         match bindings
@@ -69,14 +130,7 @@ pub(super) fn entries(
             None => bindings.push(declared),
         }
     }
-    Ok((
-        if on_images {
-            Notation::Images
-        } else {
-            Notation::Explicit
-        },
-        entries,
-    ))
+    Ok(roles)
 }
 
 /// The `#bind` line decides, except for what the function's own text fixes.

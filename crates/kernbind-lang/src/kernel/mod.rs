@@ -3,43 +3,43 @@
 mod argument;
 mod bind_line;
 mod binding;
-mod block;
-mod channels;
-mod code;
 mod directive;
 mod entry;
 mod layout;
 mod methods;
 mod numbers;
-mod offset;
 mod plain;
-mod pointer_use;
-mod reference;
 mod signature;
+mod translation;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-pub(crate) use binding::is_vector_size;
 pub use binding::{Binding, Border, Class, Kind, MAX_TUPLE, Tuple, ValueType};
-pub(crate) use block::WORK_ITEM_FUNCTIONS;
-pub use block::{Block, Usage};
-pub(crate) use code::Code;
+pub(crate) use binding::{arithmetic, is_vector_size};
 use directive::Directives;
 pub use directive::RunOver;
-pub(crate) use methods::{Access, Form};
+pub(crate) use methods::{
+    Access, Form, GLOBALS, Method, is_constant_global, is_method_name, is_uniform_global,
+    methods_of,
+};
 pub use numbers::{parse_numbers, parse_size};
-pub(crate) use offset::Offset;
 pub use plain::PlainKernel;
-pub(crate) use pointer_use::vector_access;
-pub(crate) use reference::{Reference, Subject};
-pub(crate) use signature::{Parameter, Role};
+pub(crate) use signature::Role;
+use translation::{Text, Translator};
+pub(crate) use translation::{Translated, Translation};
 
+use crate::analysis::{Additions, Ranges, Usage, additions, effort};
 use crate::diagnostic::{Diagnostic, Error};
-use crate::source::Sources;
-use crate::syntax::ItemKind;
+use crate::front::{Facts, Question};
+use crate::generate::Placement;
+use crate::remark::Remark;
+use crate::source::{Sources, Span};
 
 /// The most warnings that are shown.
 const MAX_WARNINGS: usize = 20;
+/// The size that data is taken to have until there is some.
+const PROVISIONAL_ELEMENTS: usize = 4096;
 
 /// What Houdini keeps in its node, and not in the kernel's text.
 #[derive(Clone, Debug, Default)]
@@ -95,20 +95,217 @@ pub struct Kernel {
     /// Things in the text that were ignored, each explained.
     pub warnings: Vec<String>,
     pub(crate) wide: bool,
-    pub(crate) code: Code,
-    pub(crate) references: Vec<Reference>,
-    pub(crate) sources: Sources,
+    translator: Arc<Translator>,
+    /// The one that `blocks` describe.
+    translation: Arc<Translation>,
+}
+
+/// `@KERNEL`, `@WRITEBACK`, or a kernel function.
+#[derive(Clone, Debug)]
+pub struct Block {
+    /// Its name in the text.
+    pub name: String,
+    /// How it uses each binding.
+    pub usage: Vec<Usage>,
+    /// Whether it uses work-groups, and so needs an exact launch.
+    pub grouped: bool,
+    /// How many dimensions it asks `get_global_id` about, where that is known.
+    pub dimensions: Option<usize>,
+    /// Where it starts.
+    pub span: Span,
 }
 
 impl Kernel {
     /// Parses `text`, which messages will call `name`.
+    ///
+    /// What a kernel means may depend on its data. So this refuses only mistakes in our notation, and describes
+    /// all that the kernel does with its optional bindings and without. [`specialize`](Self::specialize) is exact.
     pub fn parse(name: &str, text: &str, options: &Options) -> Result<Self, Error> {
-        Sources::explaining(|sources| Self::analyze(sources, name, text, options))
+        let (text, scanned) = Text::read(name, text, options)?;
+        let (imports, sources) = (text.unit.imports.clone(), text.unit.sources.clone());
+        let explain = |problem: Diagnostic| sources.explain(&[problem]);
+        let directives =
+            Directives::parse(&scanned.directives, options.bindings.len(), options.wide)
+                .map_err(explain)?;
+        let (mut bindings, mut warnings) = (
+            directives.bindings,
+            [scanned.warnings, directives.warnings].concat(),
+        );
+        let translator = Translator::new(text, &mut bindings, &mut warnings)?;
+
+        let facts = Facts::provisional(&bindings, PROVISIONAL_ELEMENTS);
+        let readings = [facts.clone(), facts.without_optional(&bindings)]
+            .map(|facts| translator.translate(&bindings, &facts));
+        let Some(translation) = readings
+            .iter()
+            .find(|reading| reading.faults.slips.is_empty())
+        else {
+            return Err(sources.explain(&readings[0].faults.slips[..1]));
+        };
+        warnings.extend(translation.faults.warnings.iter().cloned());
+        let mut kernel = Self {
+            notation: translation.notation,
+            bindings,
+            blocks: Vec::new(),
+            run_over: directives.run_over,
+            iterations: directives.iterations,
+            size: directives.size,
+            origin_top: directives.origin_top || translation.notation == Notation::Images,
+            imports,
+            warnings: explain_warnings(&warnings, &sources),
+            wide: options.wide,
+            translator: Arc::new(translator),
+            translation: translation.clone(),
+        };
+        kernel.describe(&readings, &facts);
+        Ok(kernel)
+    }
+
+    /// The kernel as it is for the data that has been found for it so far: with the directives that then hold.
+    pub fn for_inputs(&self, placement: &Placement) -> Result<Self, Error> {
+        let translation = self
+            .translator
+            .translate(&self.bindings, &Facts::of(self, placement));
+        if translation.answers.questions().next().is_none() {
+            self.require_sound(&translation)?;
+        }
+        Ok(if translation.faults.slips.is_empty() {
+            self.with_directives(&translation)
+        } else {
+            self.clone()
+        })
+    }
+
+    /// The kernel as it is for `placement`, in which a picture may still gain channels.
+    pub fn specialize(&self, placement: &Placement) -> Result<Self, Error> {
+        let facts = Facts::of(self, placement);
+        let translation = self.translate(&facts)?;
+        let mut readings = vec![translation.clone()];
+        for question in translation.answers.questions() {
+            if let Question::Method(binding, "channels") = *question
+                && self.bindings[binding].written
+            {
+                readings.extend([3, 4].map(|channels| {
+                    let mut facts = facts.clone();
+                    facts.shapes[binding].channels = channels.max(facts.shapes[binding].channels);
+                    self.translator.translate(&self.bindings, &facts)
+                }));
+            }
+        }
+        let mut kernel = Self {
+            translation: translation.clone(),
+            ..self.with_directives(&translation)
+        };
+        kernel.describe(&readings, &facts);
+        Ok(kernel)
+    }
+
+    fn with_directives(&self, translation: &Translation) -> Self {
+        let Directives {
+            run_over,
+            iterations,
+            size,
+            origin_top,
+            ..
+        } = &translation.directives;
+        Self {
+            run_over: if self.translator.has_worksets() {
+                Some(RunOver::Worksets)
+            } else {
+                *run_over
+            },
+            iterations: *iterations,
+            size: size.clone(),
+            origin_top: *origin_top || self.notation == Notation::Images,
+            ..self.clone()
+        }
+    }
+
+    /// Describes the blocks of its own translation, with all that they do in any of `readings`.
+    fn describe(&mut self, readings: &[Arc<Translation>], facts: &Facts) {
+        let block = |own: &Translated| {
+            let mut effects = own.effects.clone();
+            if self.notation == Notation::Explicit {
+                let ranges = Ranges::of(
+                    &own.program,
+                    &own.pointers,
+                    &self.bindings,
+                    facts,
+                    self.translator.has_worksets(),
+                );
+                effects.find_widths(&own.program, &own.pointers, &ranges);
+            }
+            for other in readings
+                .iter()
+                .flat_map(|reading| &reading.blocks)
+                .filter(|other| other.name == own.name)
+            {
+                effects.groups = effects.groups.or(other.effects.groups);
+                effects.usage = effects
+                    .usage
+                    .into_iter()
+                    .zip(&other.effects.usage)
+                    .map(|(own, other)| own.merged(other))
+                    .collect();
+            }
+            Block {
+                name: own.name.to_string(),
+                usage: effects.usage,
+                grouped: effects.groups.is_some(),
+                dimensions: effects.dimensions,
+                span: own.span,
+            }
+        };
+        self.blocks = self.translation.blocks.iter().map(block).collect();
+        if self.translator.has_worksets() {
+            self.run_over = Some(RunOver::Worksets);
+        }
+        // A signature does not say what it writes.
+        for number in (0..self.bindings.len()).filter(|_| self.notation == Notation::Explicit) {
+            self.bindings[number].written |= self.usage(number).writes();
+        }
+    }
+
+    /// The kernel's code for `facts`, or its mistakes.
+    pub(crate) fn translate(&self, facts: &Facts) -> Result<Arc<Translation>, Error> {
+        let translation = self.translator.translate(&self.bindings, facts);
+        self.require_sound(&translation).map(|()| translation)
+    }
+
+    fn require_sound(&self, translation: &Translation) -> Result<(), Error> {
+        let problems = [&translation.faults.slips[..], &translation.faults.errors].concat();
+        if problems.is_empty() {
+            Ok(())
+        } else {
+            Err(self.sources().explain(&problems))
+        }
+    }
+
+    pub(crate) fn sources(&self) -> &Sources {
+        &self.translator.text.unit.sources
     }
 
     /// Explains `diagnostic` with this kernel's own lines.
     pub fn explain(&self, diagnostic: &Diagnostic) -> Error {
-        Error(diagnostic.render(&self.sources))
+        Error(diagnostic.render(self.sources()))
+    }
+
+    /// `remark` in a line, with its place in this kernel.
+    pub fn render(&self, remark: &Remark) -> String {
+        let place = remark.span.map_or_else(
+            || self.translator.text.name.clone(),
+            |span| self.sources().position(span),
+        );
+        format!(
+            "{place}: {} {}: {}",
+            remark.subject,
+            if remark.is_applied {
+                "applied"
+            } else {
+                "missed"
+            },
+            remark.text
+        )
     }
 
     /// How the blocks together use binding number `binding`.
@@ -117,88 +314,38 @@ impl Kernel {
         each.fold(Usage::default(), Usage::merged)
     }
 
-    fn analyze(
-        sources: &mut Sources,
-        name: &str,
-        text: &str,
-        options: &Options,
-    ) -> Result<Self, Diagnostic> {
-        let (code, findings) = Code::read(sources, name, text, options)?;
-        let directives =
-            Directives::parse(&findings.directives, options.bindings.len(), options.wide)?;
-        let mut warnings = [findings.warnings, directives.warnings].concat();
-        let mut bindings = directives.bindings;
-        let mut run_over = directives.run_over;
-
-        let (notation, entries) = match at_blocks(&code)? {
-            Some(blocks) => (
-                Notation::At,
-                blocks.into_iter().map(|item| (item, Vec::new())).collect(),
-            ),
-            None => entry::entries(&code, name, options, &mut bindings, &mut warnings)?,
-        };
-        if entries
+    /// What it may write through the bindings `names`. `is_colored` says which bindings' data has colour.
+    pub fn additions(&self, is_colored: &[bool], names: &[usize]) -> Additions {
+        let each = self
+            .translation
+            .blocks
             .iter()
-            .flat_map(|(_, parameters)| parameters)
-            .any(|p| p.role == Role::WorksetBegin)
-        {
-            run_over = Some(RunOver::Worksets);
-        }
-        let references = reference::find(&code, &bindings)?;
-        let blocks = entries
-            .into_iter()
-            .map(|(item, parameters)| {
-                Block::new(&code, item, parameters, &references, &mut bindings)
-            })
-            .collect();
-        Ok(Self {
-            notation,
-            bindings,
-            blocks,
-            run_over,
-            iterations: directives.iterations,
-            size: directives.size,
-            origin_top: directives.origin_top || notation == Notation::Images,
-            imports: findings.imports,
-            warnings: explain_warnings(&warnings, sources),
-            wide: options.wide,
-            code,
-            references,
-            sources: sources.clone(),
+            .map(|block| additions(&block.program, &block.pointers, is_colored, names));
+        each.fold(Additions::default(), |all, own| Additions {
+            color: all.color.or(own.color),
+            alpha: all.alpha.or(own.alpha),
         })
+    }
+
+    /// About how many operations block number `block` takes for each of so many `elements`.
+    pub fn effort(&self, block: usize, elements: usize) -> f64 {
+        let (own, facts) = (
+            &self.translation.blocks[block],
+            Facts::provisional(&self.bindings, elements),
+        );
+        effort(
+            &own.program,
+            &Ranges::of(&own.program, &own.pointers, &self.bindings, &facts, false),
+        )
     }
 }
 
 fn explain_warnings(warnings: &[Diagnostic], sources: &Sources) -> Vec<String> {
-    let shown = warnings.iter().take(MAX_WARNINGS);
-    shown.map(|warning| warning.render(sources)).collect()
-}
-
-/// The items of `@KERNEL` and any `@WRITEBACK`, if the text is written that way.
-fn at_blocks(code: &Code) -> Result<Option<Vec<usize>>, Diagnostic> {
-    let blame = |index: usize, message: &str| {
-        let item = &code.items[index];
-        let word = code.tokens[item.tokens.clone()]
-            .iter()
-            .find(|token| item.is_named(&token.text));
-        Diagnostic::at(word.map(|word| word.span).unwrap_or_default(), message)
-    };
-    let [kernel, writeback] = ["@KERNEL", "@WRITEBACK"].map(|word| {
-        let mut found = (0..code.items.len()).filter(|&index| {
-            matches!(code.items[index].kind, ItemKind::Block(_)) && code.items[index].is_named(word)
-        });
-        match (found.next(), found.next()) {
-            (_, Some(second)) => Err(blame(second, &format!("a file has one `{word}` block"))
-                .help("put this one in a file of its own, and run the two as steps")),
-            (first, None) => Ok(first),
-        }
-    });
-    match (kernel?, writeback?) {
-        (Some(kernel), writeback) => Ok(Some(std::iter::once(kernel).chain(writeback).collect())),
-        (None, Some(writeback)) => Err(blame(
-            writeback,
-            "`@WRITEBACK` needs an `@KERNEL` block to follow",
-        )),
-        (None, None) => Ok(None),
-    }
+    let mut shown: Vec<String> = warnings
+        .iter()
+        .take(MAX_WARNINGS)
+        .map(|warning| warning.render(sources))
+        .collect();
+    shown.dedup();
+    shown
 }

@@ -1,196 +1,198 @@
 //! An ordinary OpenCL C kernel, whose caller binds each argument and chooses the launch.
 
-use std::ops::Range;
-
 use kernbind_types::text::limits;
 use kernbind_types::{Element, Resource, ResourceKind, Sampler, Scalar};
 
 use super::binding::MAX_BINDINGS;
-use super::code::KernelFunction;
-use super::layout::{Layout, type_words};
-use super::{Block, Code, Kernel, Notation, Options, explain_warnings};
+use super::translation::{Text, Translated};
+use super::{Notation, Options, entry, explain_warnings, layout};
 use crate::diagnostic::{Diagnostic, Error, listing};
+use crate::front::{Entry, Facts};
+use crate::generate::Target;
+use crate::ir::{Effect, Id, Op, Program, Space, Type, VariableId};
 use crate::source::Sources;
-use crate::syntax::{Function, TokenKind};
 
 /// A kernel function that is taken as it is written, with no conventions about its arguments.
 #[derive(Clone, Debug)]
 pub struct PlainKernel {
     /// The function's name.
     pub name: String,
-    /// Its arguments, in order. A size or stride is 0 where only the compiler can tell it.
+    /// Its arguments, in order.
     pub resources: Vec<Resource>,
     /// Whether it uses work-groups, barriers or local memory, so that the size of a group matters.
     pub uses_groups: bool,
-    pub(crate) kernel: Kernel,
-    pub(crate) function: Function,
-    /// The tokens of each argument.
-    pub(crate) declarations: Vec<Range<usize>>,
+    /// What is doubtful in the text, each explained.
+    pub warnings: Vec<String>,
+    pub(crate) program: Program,
+    pub(crate) sources: Sources,
+    pub(crate) target: Target,
 }
 
 impl PlainKernel {
-    /// Parses `text`, which messages will call `name`.
-    pub fn parse(name: &str, text: &str, options: &Options) -> Result<Self, Error> {
-        Sources::explaining(|sources| Self::analyze(sources, name, text, options))
-    }
-
-    /// What is doubtful in the text, each explained.
-    pub fn warnings(&self) -> &[String] {
-        &self.kernel.warnings
-    }
-
-    fn analyze(
-        sources: &mut Sources,
-        name: &str,
-        text: &str,
-        options: &Options,
-    ) -> Result<Self, Diagnostic> {
-        let (code, findings) = Code::read(sources, name, text, options)?;
-        if let Some(token) = code.tokens.iter().find(|token| token.kind == TokenKind::At) {
-            return Err(Diagnostic::at(token.span, "`@` is not plain OpenCL C")
-                .help("run this kernel with `kernbind run`, or in a `Pipeline`"));
-        }
-        let KernelFunction { item, function, .. } = choose(&code, name, options.entry.as_deref())?;
-        let mut declarations = code.tokens.arguments(function.name + 1).unwrap_or_default();
-        declarations.retain(|tokens| tokens.len() != 1 || !code.tokens[tokens.start].is("void"));
-        if let Some(extra) = declarations.get(MAX_BINDINGS) {
-            let span = code.tokens[extra.start].span;
-            return Err(limits::exceeded(span, MAX_BINDINGS, "arguments"));
-        }
-        let resources = declarations
-            .iter()
-            .map(|tokens| resource(&code, item, tokens.clone()))
-            .collect::<Result<_, _>>()?;
-        let block = Block::new(&code, item, Vec::new(), &[], &mut []);
-        Ok(Self {
-            name: block.name.clone(),
-            resources,
-            uses_groups: block.grouped,
-            function,
-            declarations,
-            kernel: Kernel {
-                notation: Notation::Explicit,
-                bindings: Vec::new(),
-                blocks: vec![block],
-                run_over: None,
-                iterations: None,
-                size: None,
-                origin_top: true,
-                imports: findings.imports,
-                warnings: explain_warnings(&findings.warnings, sources),
-                wide: false,
-                code,
-                references: Vec::new(),
-                sources: sources.clone(),
+    /// Parses `text` for `target`. Messages will call it `name`.
+    pub fn parse(name: &str, text: &str, options: &Options, target: Target) -> Result<Self, Error> {
+        let (text, scanned) = Text::read(name, text, options)?;
+        let (sources, facts) = (
+            &text.unit.sources,
+            Facts {
+                target,
+                ..Facts::provisional(&[], 1)
             },
+        );
+        if let Some(span) = scanned.first_reference {
+            let problem = Diagnostic::at(span, "`@` is not plain OpenCL C")
+                .help("run this kernel with `kernbind run`, or in a `Pipeline`");
+            return Err(sources.explain(&[problem]));
+        }
+        // Literals are as C has them, wherever the device has doubles.
+        let real = if target.fp64 {
+            Scalar::F64
+        } else {
+            Scalar::F32
+        };
+        let choose = |entries: &[Entry]| {
+            Ok((
+                Notation::Explicit,
+                vec![choose(entries, name, options.entry.as_deref())?],
+            ))
+        };
+        let mut translation = text.translate(&[], &facts, Some(real), &choose);
+        let problems = [translation.faults.slips, translation.faults.errors].concat();
+        let Some(mut own) = translation.blocks.pop().filter(|_| problems.is_empty()) else {
+            return Err(sources.explain(&problems));
+        };
+        own.analyze(&[]);
+        let Translated {
+            name,
+            program,
+            effects,
+            ..
+        } = own;
+        let parameters = &program[program.entry].parameters;
+        if let Some(&extra) = parameters.get(MAX_BINDINGS) {
+            return Err(sources.explain(&[limits::exceeded(
+                program[extra].span,
+                MAX_BINDINGS,
+                "arguments",
+            )]));
+        }
+        Ok(Self {
+            name: name.to_string(),
+            resources: parameters
+                .iter()
+                .map(|&parameter| resource(&program, parameter))
+                .collect(),
+            uses_groups: effects.groups.is_some(),
+            warnings: explain_warnings(
+                &[scanned.warnings, translation.faults.warnings].concat(),
+                sources,
+            ),
+            program,
+            sources: sources.clone(),
+            target,
         })
     }
 }
 
 /// The kernel that is `wanted`, or else the only one.
-fn choose<'a>(
-    code: &'a Code,
-    file: &str,
-    wanted: Option<&str>,
-) -> Result<KernelFunction<'a>, Diagnostic> {
-    let kernels: Vec<KernelFunction> = code.kernels().collect();
-    match (wanted, &kernels[..]) {
+fn choose(entries: &[Entry], file: &str, wanted: Option<&str>) -> Result<Entry, Diagnostic> {
+    match (wanted, entries) {
         (_, []) => Err(Diagnostic::new(format!("{file} has no kernel"))
             .help("add a `kernel void` function; for HLSL, name the file .hlsl or .fx")),
-        (Some(wanted), _) => code.kernel_called(wanted, file),
-        (None, &[only]) => Ok(only),
+        (Some(wanted), _) => entry::called(entries, wanted, file),
+        (None, [only]) => Ok(only.clone()),
         (None, _) => {
-            let names = listing(kernels.iter().map(|kernel| kernel.name));
+            let names = listing(entries.iter().map(|entry| &*entry.name));
             Err(Diagnostic::new(format!("{file} has several kernels"))
                 .help(format!("choose one with --entry: {names}")))
         }
     }
 }
 
-fn resource(code: &Code, item: usize, declaration: Range<usize>) -> Result<Resource, Diagnostic> {
-    let tokens = &code.tokens;
-    let words = || {
-        tokens
-            .top_level(declaration.clone())
-            .filter(|&index| !tokens[index].in_directive)
-    };
-    let has = |word: &str| words().any(|index| tokens[index].text.trim_start_matches("__") == word);
-    let name = words()
-        .filter(|&index| tokens[index].is_identifier() && !tokens.is_call(index))
-        .last();
-    let Some(name) = name.filter(|&name| !type_words(code, declaration.start..name).is_empty())
-    else {
-        return Err(Diagnostic::at(
-            tokens[declaration.start].span,
-            "expected an argument's type and name",
-        )
-        .help("write the arguments out, without macros"));
-    };
-    let type_words = type_words(code, declaration.start..name);
-    let (layout, type_name) = (Layout::of(code, &type_words), type_words.join(" "));
-    let size = layout.as_ref().map_or(0, |layout| layout.size);
-    let (name, is_pointer) = (&tokens[name].text, has("*") || has("["));
-    let (kind, writable) = match type_name.as_str() {
-        "image2d_t" | "image2d_array_t" => {
-            let pixel = Some((channel_type(code, item, name), 4));
-            (
-                ResourceKind::Texture {
-                    array: type_name != "image2d_t",
-                    pixel,
+fn resource(program: &Program, parameter: VariableId) -> Resource {
+    let (name, ty) = (
+        program[parameter].name.to_string(),
+        &program[parameter].ty.ty,
+    );
+    let (kind, writable) = match ty {
+        &Type::Image {
+            is_array,
+            is_written,
+        } => (
+            ResourceKind::Texture {
+                array: is_array,
+                pixel: Some((channel_type(program, parameter), 4)),
+            },
+            is_written,
+        ),
+        Type::Sampler => (ResourceKind::Sampler(Sampler::default()), false),
+        Type::Pointer(pointee) if pointee.space == Some(Space::Local) => {
+            (ResourceKind::Local, false)
+        }
+        Type::Pointer(pointee) => {
+            let element = Element {
+                type_name: program.describe(&pointee.ty),
+                stride: if pointee.ty == Type::Void {
+                    0
+                } else {
+                    program.size_of(&pointee.ty)
                 },
-                has("write_only") || has("read_write"),
-            )
-        }
-        other if other.starts_with("image") && other.ends_with("_t") => {
-            let message = format!("`{name}` is an {other}, which is not supported");
-            return Err(Diagnostic::at(tokens[declaration.start].span, message)
-                .help("use image2d_t, image2d_array_t, or a pointer"));
-        }
-        "sampler_t" => (ResourceKind::Sampler(Sampler::default()), false),
-        _ if is_pointer && has("local") => (ResourceKind::Local, false),
-        _ if is_pointer => {
-            let numbers = layout.map(|layout| layout.numbers()).unwrap_or_default();
-            let mut pointee = words().take_while(|&index| !tokens[index].is("*"));
-            let is_const =
-                pointee.any(|index| tokens[index].is_any(&["const", "constant", "__constant"]));
+                numbers: layout::numbers(program, &pointee.ty, 0).unwrap_or_default(),
+            };
             (
-                ResourceKind::Pointer(Element {
-                    type_name,
-                    stride: size,
-                    numbers,
-                }),
-                !is_const,
+                ResourceKind::Pointer(element),
+                !pointee.is_const && pointee.space != Some(Space::Constant),
             )
         }
-        _ => {
-            let members = layout
-                .map(|layout| layout.members_of(name, 0).collect())
-                .unwrap_or_default();
-            (ResourceKind::Constants { size, members }, false)
-        }
+        _ => (
+            ResourceKind::Constants {
+                size: program.size_of(ty),
+                members: layout::members(program, &name, ty, 0).unwrap_or_default(),
+            },
+            false,
+        ),
     };
-    Ok(Resource {
-        name: name.clone(),
+    Resource {
+        name,
         register: None,
         kind,
         writable,
         used: true,
-    })
+    }
 }
 
-/// The type in which the kernel reads or writes the image `name`. Floats, unless it plainly says otherwise.
-fn channel_type(code: &Code, item: usize, name: &str) -> Scalar {
-    let tokens = &code.tokens;
-    let mut calls = code.items[item]
-        .tokens
-        .clone()
-        .filter(|&index| tokens.is_call(index) && tokens.at(index + 2).is(name));
-    let scalar = calls.find_map(|index| match tokens[index].text.as_str() {
-        "read_imagei" | "write_imagei" => Some(Scalar::I32),
-        "read_imageui" | "write_imageui" => Some(Scalar::U32),
-        _ => None,
-    });
-    scalar.unwrap_or(Scalar::F32)
+/// The type in which the kernel reads or writes the `image`, in any function that it hands it to. By default, floats.
+fn channel_type(program: &Program, image: VariableId) -> Scalar {
+    let mut names = vec![image];
+    for function in program.reached_functions().into_iter().rev() {
+        for id in program.tree(program[function].body) {
+            let is_image = |names: &[VariableId], id: Id| matches!(program[id].op, Op::Variable(variable) if names.contains(&variable));
+            match program.parts(id) {
+                (&Op::Call(callee), arguments) => {
+                    let passed = arguments
+                        .iter()
+                        .zip(&program[callee].parameters)
+                        .filter(|&(&argument, _)| is_image(&names, argument));
+                    names.extend(passed.map(|(_, &parameter)| parameter).collect::<Vec<_>>());
+                }
+                (
+                    Op::Builtin(_, effect @ (Effect::ReadImage | Effect::WriteImage)),
+                    &[first, .., last],
+                ) if is_image(&names, first) => {
+                    return program[if *effect == Effect::ReadImage {
+                        id
+                    } else {
+                        last
+                    }]
+                    .ty
+                    .scalar()
+                    .unwrap_or(Scalar::F32);
+                }
+                _ => {}
+            }
+        }
+    }
+    Scalar::F32
 }
 
 #[cfg(test)]
@@ -201,9 +203,18 @@ mod tests {
         typedef struct { real a[N][3], b; struct Inner inner; } Outer;
         kernel void k(const global Outer *items, struct Inner one, __write_only image2d_t picture, local int *scratch) {}";
 
+    fn parse(text: &str) -> Result<PlainKernel, Error> {
+        PlainKernel::parse(
+            "k.cl",
+            text,
+            &Options::default(),
+            Facts::provisional(&[], 1).target,
+        )
+    }
+
     #[test]
     fn structs_are_laid_out_by_opencls_rules() {
-        let kernel = PlainKernel::parse("k.cl", SOURCE, &Options::default()).unwrap();
+        let kernel = parse(SOURCE).unwrap();
         let ResourceKind::Pointer(element) = &kernel.resources[0].kind else {
             panic!("{:?}", kernel.resources[0]);
         };
@@ -229,7 +240,7 @@ mod tests {
                     &SOURCE[..start],
                     &SOURCE[start + letter.len_utf8()..]
                 );
-                if let Err(error) = PlainKernel::parse("k.cl", &text, &Options::default()) {
+                if let Err(error) = parse(&text) {
                     assert!(error.to_string().contains("k.cl"), "{error}");
                 }
             }

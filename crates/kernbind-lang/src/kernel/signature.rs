@@ -1,23 +1,12 @@
 //! Works out the bindings of a plain kernel function from its arguments' order, types and names.
 
-use std::ops::Range;
-
 use kernbind_types::Scalar;
 
 use super::argument::{Argument, LIST_OFFSETS, RAMP_SIZE};
 use super::binding::{Binding, Kind, Tuple, ValueType};
+use super::translation::Translated;
 use crate::diagnostic::Diagnostic;
-use crate::syntax::{Function, Tokens};
-
-/// One argument of a kernel function. The generator turns it into a local variable.
-#[derive(Clone, Debug)]
-pub(crate) struct Parameter {
-    pub declaration: Range<usize>,
-    pub name: usize,
-    pub role: Role,
-    /// The name in the `#ifdef HAS_name` around it.
-    pub guard: Option<String>,
-}
+use crate::ir::{Space, Type};
 
 /// What an argument receives. Numbers are those of bindings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,8 +26,6 @@ pub(crate) enum Role {
 
 /// Reads the arguments of one kernel function after another, gathering their bindings.
 pub(super) struct Reader<'a> {
-    pub tokens: &'a Tokens,
-    pub wide: bool,
     pub on_images: bool,
     /// What `#bind` lines say.
     pub declared: &'a [Binding],
@@ -47,8 +34,9 @@ pub(super) struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    pub fn parameters(&mut self, function: Function) -> Result<Vec<Parameter>, Diagnostic> {
-        let arguments = Argument::list(self.tokens, function, self.wide)?;
+    /// The name and the role of each argument.
+    pub fn roles(&mut self, function: &Translated) -> Result<Vec<(String, Role)>, Diagnostic> {
+        let arguments = Argument::list(function)?;
         let mut roles: Vec<Option<Role>> = vec![None; arguments.len()];
         if let [begin, length, ..] = arguments.as_slice()
             && let Some(prefix) = length.stem.strip_suffix("length")
@@ -61,15 +49,21 @@ impl Reader<'_> {
         let has_volumes = arguments
             .iter()
             .any(|argument| argument.describes() == Some("stride_x"));
-        let mut inputs = 0;
+        let mut counts = [0; 2];
         for (position, argument) in arguments.iter().enumerate() {
             let next = arguments.get(position + 1);
             if argument.stem == "theXNoise" {
                 roles[position] = Some(Role::Null);
-            } else if argument.has_word(&["image2d_t"]) {
-                roles[position] = Some(self.image(argument, &mut inputs)?);
-            } else if argument.pointer
-                && !(argument.describes().is_some() && next.is_some_and(|next| next.pointer))
+            } else if matches!(
+                argument.ty,
+                Type::Image {
+                    is_array: false,
+                    ..
+                }
+            ) {
+                roles[position] = Some(self.image(argument, &mut counts)?);
+            } else if argument.is_pointer()
+                && !(argument.describes().is_some() && next.is_some_and(|next| next.is_pointer()))
             {
                 self.pointer(&arguments[..=position], &mut roles, has_volumes)?;
             }
@@ -81,18 +75,7 @@ impl Reader<'_> {
                 Some(role) => role,
                 None => self.value(&argument, position == 1 && after_output)?,
             };
-            let Argument {
-                declaration,
-                name,
-                guard,
-                ..
-            } = argument;
-            parameters.push(Parameter {
-                declaration,
-                name,
-                role,
-                guard,
-            });
+            parameters.push((argument.name.to_owned(), role));
         }
         Ok(parameters)
     }
@@ -106,7 +89,7 @@ impl Reader<'_> {
     ) -> Result<(), Diagnostic> {
         let position = arguments.len() - 1;
         let argument = &arguments[position];
-        let constant = argument.has_word(&["constant", "__constant"]);
+        let constant = argument.space == Some(Space::Constant);
         let mut group: Vec<(usize, &'static str)> = Vec::new();
         for earlier in (0..position).rev().take_while(|&earlier| {
             roles[earlier].is_none() && self.declared_kind(&arguments[earlier]) != Some(Kind::Parm)
@@ -188,20 +171,10 @@ impl Reader<'_> {
 
     /// Whether `value`, the only description of `pointer`, could as well be a parm like `trail_length`.
     fn may_be_parm(&self, value: &Argument, pointer: &Argument) -> bool {
-        let tokens = self.tokens;
-        let is_guard = |index: usize| {
-            tokens.before(index).is(">=")
-                && tokens.at(index + 1).is(")")
-                && tokens.at(index + 2).is_any(&["return", "{"])
-        };
-        let is_declaration =
-            |index: usize| tokens.before(index).is(&tokens.before(value.name).text);
-        let mut mentions =
-            (0..tokens.len()).filter(|&index| tokens[index].is(&tokens[value.name].text));
-        !value.pointer
+        !value.is_pointer()
             && !value.is_named_for(pointer)
             && self.declared_kind(pointer).is_none_or(Kind::is_grid)
-            && mentions.any(|index| !is_guard(index) && !is_declaration(index))
+            && value.is_computed_with
     }
 
     fn warn_of_guess(&mut self, value: &Argument, pointer: &Argument) {
@@ -219,7 +192,7 @@ impl Reader<'_> {
         let refuse =
             |message: &str, help: &str| Err(Diagnostic::at(argument.span, message).help(help));
         match argument.value_type {
-            _ if argument.has_word(&["local", "__local"]) => refuse(
+            _ if argument.space == Some(Space::Local) => refuse(
                 "nothing says how large this local memory is",
                 "declare a `local` array inside the kernel",
             ),
@@ -239,43 +212,35 @@ impl Reader<'_> {
     }
 
     /// Images are matched by position, since the two kernels of a pair may name them differently.
-    fn image(&mut self, argument: &Argument, inputs: &mut usize) -> Result<Role, Diagnostic> {
-        let written =
-            argument.has_word(&["write_only", "__write_only", "read_write", "__read_write"]);
-        let position = if written {
-            0
-        } else {
-            std::mem::replace(inputs, *inputs + 1)
-        };
+    /// `counts` are those of this function's inputs and outputs so far.
+    fn image(&mut self, argument: &Argument, counts: &mut [usize; 2]) -> Result<Role, Diagnostic> {
+        let written = matches!(
+            argument.ty,
+            Type::Image {
+                is_written: true,
+                ..
+            }
+        );
+        let position = counts[usize::from(written)];
+        counts[usize::from(written)] += 1;
+        if written && position > 0 {
+            return Err(
+                Diagnostic::at(argument.span, "a kernel on planes writes one image")
+                    .help("use `#bind layer` lines, or `kernbind dispatch`, to write several"),
+            );
+        }
         let alike = |binding: &Binding| binding.kind == Kind::Layer && binding.written == written;
         let known = (0..self.bindings.len())
             .filter(|&number| alike(&self.bindings[number]))
             .nth(position);
         if let Some(number) = known {
-            let first = self.bindings[number].span;
-            let between = self.tokens[..argument.name]
-                .iter()
-                .rev()
-                .take_while(|token| token.span != first);
-            if written && !between.into_iter().any(|token| token.is("{")) {
-                return Err(Diagnostic::at(
-                    self.tokens[argument.name].span,
-                    "a kernel on planes writes one image",
-                )
-                .help("use `#bind layer` lines, or `kernbind dispatch`, to write several"));
-            }
             return Ok(Role::Image(number));
         }
         let value_type = ValueType {
             scalar: Scalar::F32,
             tuple: Tuple::Any,
         };
-        let mut binding = Binding::new(
-            argument.stem,
-            Kind::Layer,
-            value_type,
-            self.tokens[argument.name].span,
-        );
+        let mut binding = Binding::new(argument.stem, Kind::Layer, value_type, argument.span);
         (binding.written, binding.read) = (written, !written);
         self.bindings.push(binding);
         Ok(Role::Image(self.bindings.len() - 1))
@@ -324,10 +289,9 @@ impl Reader<'_> {
             .iter()
             .position(|binding| binding.name == name)
             .unwrap_or_else(|| {
-                let mut binding =
-                    Binding::new(name, kind, value_type, self.tokens[argument.name].span);
+                let mut binding = Binding::new(name, kind, value_type, argument.span);
                 binding.optional = argument.guard.is_some();
-                binding.guard = argument.guard.clone();
+                binding.guard = argument.guard.map(str::to_owned);
                 self.bindings.push(binding);
                 self.bindings.len() - 1
             })

@@ -12,11 +12,11 @@ macro_rules! headers {
 }
 
 /// Each header's name and text, in order.
-pub const HEADERS: [(&str, &str); 15] = headers![
+pub const HEADERS: [(&str, &str); 16] = headers![
     "elementary",
     "builtins",
+    "sampling",
     "images",
-    "vload",
     "interpolate",
     "matrix",
     "quaternion",
@@ -27,6 +27,7 @@ pub const HEADERS: [(&str, &str); 15] = headers![
     "color",
     "distance",
     "atomics",
+    "groups",
     "double"
 ];
 
@@ -119,7 +120,7 @@ impl Target {
         let wide = self.precision == 64;
         let mut text = format!(
             "#define KB_FUNCTION static inline __attribute__((overloadable, always_inline))\n\
-             #define KB_CPU {}\n#define KB_PRECISION {}\n#undef vload\n#undef vstore\n",
+             #define KB_CPU {}\n#define KB_PRECISION {}\n",
             u8::from(self.cpu),
             self.precision
         );
@@ -139,14 +140,9 @@ impl Target {
             };
             text += if wanted { header } else { "" };
         }
-        let options = if wide {
-            ""
-        } else {
-            "-cl-single-precision-constant"
-        };
         let program = self
             .device
-            .build(&(text + source), options)
+            .build(&(text + source), "")
             .unwrap_or_else(|error| panic!("{self}: {error}"));
         assert!(
             !program.log().contains("warning"),

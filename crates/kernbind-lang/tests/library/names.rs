@@ -50,7 +50,7 @@ fn every_public_name_is_documented() {
         .flat_map(|code| code.split(|character| !is_word(character)))
         .collect();
     let names = public_names();
-    assert!(names.contains("lerp") && names.contains("mat3") && names.contains("vload"));
+    assert!(names.contains("lerp") && names.contains("mat3"));
     let missing: Vec<_> = names.difference(&quoted).collect();
     assert!(missing.is_empty(), "docs/library.md lacks {missing:?}");
 }
@@ -67,24 +67,5 @@ fn every_documented_function_exists() {
     {
         let name = call.0.rsplit(' ').next().unwrap();
         assert!(names.contains(name), "the library has no {name}");
-    }
-}
-
-/// A kernel may give any public name a meaning of its own.
-#[test]
-fn the_library_calls_no_public_name() {
-    let names = public_names();
-    for (header, text) in HEADERS {
-        for line in text.lines() {
-            let code = definition(line)
-                .map_or(line, |(_, rest)| rest)
-                .split("//")
-                .next()
-                .unwrap();
-            let used = code
-                .split(|character| !is_word(character))
-                .find(|word| names.contains(word));
-            assert_eq!(used, None, "in {header}.h: {line}");
-        }
     }
 }

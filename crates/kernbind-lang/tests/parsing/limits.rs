@@ -1,8 +1,6 @@
 //! Runaway texts are refused, and large ones are not.
 
-use kernbind_lang::{Options, PlainKernel};
-
-use crate::{assert_refused, parse, parse_with};
+use crate::{assert_refused, compile, parse, parse_with};
 
 fn numbered(count: usize, line: impl Fn(usize) -> String) -> String {
     (0..count).map(line).collect()
@@ -107,9 +105,44 @@ fn helpers_and_types_that_fan_out_are_not_followed_down_every_path() {
         )
     };
     let types = format!(
-        "typedef int T0;\n{}kernel void k(T30 t) {{}}",
+        "typedef int T0;\n{}@KERNEL {{ T30 t; t.c = 1; }}",
         numbered(30, wrapper)
     );
-    let kernel = PlainKernel::parse("k.cl", &types, &Options::default()).unwrap();
-    assert_eq!(kernel.resources[0].name, "t");
+    parse(&types).unwrap();
+}
+
+/// Brackets are limited, but these nest with none.
+#[test]
+fn long_chains_do_not_overflow_the_stack() {
+    let chains = [
+        ("x + ", "x"),
+        ("- ", "x"),
+        ("(int)", "x"),
+        ("x = ", "1"),
+        ("x ? 1 : ", "0"),
+        ("x && ", "x"),
+        ("sizeof ", "x"),
+        ("if (x) x++; else ", ""),
+        ("while (x) ", ""),
+    ];
+    for (link, end) in chains {
+        let chain = |length: usize| {
+            compile(&format!(
+                "@KERNEL {{ int x = @ix; {}{end}; }}",
+                link.repeat(length)
+            ))
+        };
+        chain(2000).unwrap();
+        if let Err(message) = chain(20_000) {
+            assert!(message.contains("limit of"), "{link}: {message:.300}");
+        }
+    }
+    let calls = numbered(8000, |n| {
+        format!("int f{n}(int *p) {{ return f{}(p); }}\n", n + 1)
+    });
+    compile(&(calls + "int f8000(int *p) { return *p; }\n@KERNEL { int x = 1; f0(&x); }")).unwrap();
+    assert_refused(
+        compile(&format!("@KERNEL {{ int {}x; }}", "*".repeat(50_000))),
+        "limit of 256 types",
+    );
 }

@@ -4,7 +4,7 @@ mod includes;
 mod limits;
 mod signatures;
 
-use kernbind_lang::{Kernel, Options};
+use kernbind_lang::{Domain, Extensions, Kernel, Options, Placement, Target};
 
 /// Parses `text`, beside `files` that are each a name and a text.
 fn parse_with(text: &str, files: &[(&str, &str)]) -> Result<Kernel, String> {
@@ -21,8 +21,32 @@ fn parse(text: &str) -> Result<Kernel, String> {
     parse_with(text, &[])
 }
 
+/// The code for a kernel with no bindings, on a CPU.
+fn compile(text: &str) -> Result<String, String> {
+    let target = Target {
+        cpu: true,
+        pocl: true,
+        nvidia: false,
+        fp64: true,
+        extensions: Extensions::default(),
+        compute_units: 2,
+        max_group: 256,
+        optimize: true,
+        check: false,
+    };
+    let placement = Placement {
+        places: Vec::new(),
+        bound: Vec::new(),
+        domain: Domain::Elements(9),
+        target,
+    };
+    let code = parse(text)?.generate(0, &placement);
+    code.map(|code| code.source().to_owned())
+        .map_err(|error| error.to_string())
+}
+
 #[track_caller]
-fn assert_refused(result: Result<Kernel, String>, phrase: &str) {
+fn assert_refused<T>(result: Result<T, String>, phrase: &str) {
     let message = result.map(drop).expect_err(phrase);
     assert!(message.contains(phrase), "no `{phrase}` in:\n{message}");
 }

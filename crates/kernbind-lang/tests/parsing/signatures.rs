@@ -51,9 +51,10 @@ fn a_guess_is_told_of_and_a_bind_line_settles_it() {
 }
 
 #[test]
-fn only_a_store_or_an_escape_makes_a_pointer_written() {
+fn only_a_store_makes_a_pointer_written() {
     let helpers = "void put(global int *p) { p[0] = 1; }
-        void peek(const global int *p) { put((global int *)0); put(p); }";
+        void peek(const global int *p) { put((global int *)0); p[0]; }
+        void poke(const global int *p) { put(p); }";
     for (statement, written) in [
         ("int x = *(a + 1);", false),
         ("int x = 2 * *(a + 3 * i - 1) + abs(*(a - i));", false),
@@ -62,12 +63,14 @@ fn only_a_store_or_an_escape_makes_a_pointer_written() {
         ("(*(a + 1))++;", true),
         ("put(&*(a + 1));", true),
         ("atomic_inc(a + 1);", true),
-        ("global int *b = (a + 1);", true),
+        ("const global int *b = (a + 1);", false),
+        ("global int *b = (a + 1); *b = 0;", true),
         ("peek(a);", false),
+        ("poke(a);", true),
         ("peek(a); put(a);", true),
     ] {
         let kernel = parse(&format!(
-            "{helpers} kernel void k(global int *a) {{ {statement} }}"
+            "{helpers} kernel void k(global int *a) {{ int i = get_global_id(0); {statement} }}"
         ));
         assert_eq!(kernel.unwrap().bindings[0].written, written, "{statement}");
     }

@@ -14,7 +14,7 @@ pub(super) const MAX_SETTINGS_BYTES: usize = 1 << 20;
 /// The most words, numbers and marks in a kernel.
 pub const MAX_TOKENS: usize = 1_000_000;
 /// The most tokens to go through while expanding a kernel's macros.
-const MAX_EXPANSION: usize = 4_000_000;
+pub const MAX_EXPANSION: usize = 4_000_000;
 /// How deep brackets, `#if` lines and macros may each nest.
 pub const MAX_NESTING: usize = 256;
 /// How deep files may include one another.

@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use kernbind_lang::PlainKernel;
 use kernbind_runtime::{Device, DeviceKind, DriverKind, ErrorKind, Kernel};
-use kernbind_types::{
-    ParameterKind, Resource, ResourceKind, Sampler, Scalar, Signature, TextureFormat,
-};
+use kernbind_types::{ResourceKind, Sampler, Scalar, TextureFormat};
 
 use super::ProgramOptions;
 use super::code::{Code, Source, Variant};
@@ -33,17 +31,16 @@ pub(super) fn read(
         entry: options.entry.clone(),
         ..Default::default()
     };
-    let plain = PlainKernel::parse(&path.display().to_string(), text, &parsing)?;
-    for warning in plain.warnings() {
+    let device = speaking_opencl(device)?;
+    let target = plan::target(&device, &Settings::default());
+    let plain = PlainKernel::parse(&path.display().to_string(), text, &parsing, target)?;
+    for warning in &plain.warnings {
         log::warn!("{warning}");
     }
-    let mut source = OpenCl {
-        plain,
-        device: speaking_opencl(device)?,
-    };
-    let (name, mut resources) = (source.plain.name.clone(), source.plain.resources.clone());
+    let mut source = OpenCl { plain, device };
+    let (name, resources) = (source.plain.name.clone(), source.plain.resources.clone());
 
-    // Building now, for the likeliest formats, reports errors early and tells what only the compiler knows.
+    // Building now, for the likeliest formats, reports errors early.
     let mut variant = Variant::default();
     for resource in &resources {
         match resource.kind {
@@ -62,7 +59,6 @@ pub(super) fn read(
     }
     let kernel = source.build(&variant)?;
     source.device = kernel.device().clone();
-    measure(&mut resources, &kernel);
     let group = match (kernel.signature().required_group, options.group_size) {
         (Some(own), Some(given)) if own != given => {
             return Err(Error::usage(format!(
@@ -99,62 +95,28 @@ fn speaking_opencl(device: &Device) -> Result<Device> {
     })
 }
 
-/// Fills in the sizes that the text did not plainly give.
-fn measure(resources: &mut [Resource], kernel: &Kernel) {
-    let size = |signature: &Signature, name: &str| {
-        signature
-            .parameters
-            .iter()
-            .find_map(|parameter| match parameter.kind {
-                ParameterKind::Scalar { size } if parameter.name == name => size,
-                _ => None,
-            })
-    };
-    let probe = kernel
-        .program()
-        .signatures()
-        .find(|signature| signature.name == PlainKernel::SIZES);
-    for Resource { name, kind, .. } in resources {
-        match kind {
-            ResourceKind::Pointer(element) if element.stride == 0 => {
-                element.stride = probe.and_then(|probe| size(probe, name)).unwrap_or(0)
-            }
-            ResourceKind::Constants {
-                size: bytes @ 0, ..
-            } => *bytes = size(kernel.signature(), name).unwrap_or(0),
-            _ => {}
-        }
-    }
-}
-
 impl Source for OpenCl {
     fn build(&self, variant: &Variant) -> Result<Kernel> {
-        let target = plan::target(&self.device, &Settings::default());
-        let code = self
-            .plain
-            .generate(&variant.formats, &variant.samplers, target)?;
-        let program = self
-            .device
-            .build(&code.source, code.options)
-            .or_else(|refusal| {
-                if refusal.kind() != ErrorKind::Unsupported
-                    || self.device.info().driver != DriverKind::Cuda
-                {
-                    return Err(refusal);
-                }
-                let twin = self.device.opencl_twin()?;
-                log::info!(
-                    "`{}` runs on {}, because {refusal}",
-                    self.plain.name,
-                    twin.id()
-                );
-                twin.build(&code.source, code.options)
-            });
+        let code = self.plain.generate(&variant.formats, &variant.samplers)?;
+        let program = self.device.build(code.source(), "").or_else(|refusal| {
+            if refusal.kind() != ErrorKind::Unsupported
+                || self.device.info().driver != DriverKind::Cuda
+            {
+                return Err(refusal);
+            }
+            let twin = self.device.opencl_twin()?;
+            log::info!(
+                "`{}` runs on {}, because {refusal}",
+                self.plain.name,
+                twin.id()
+            );
+            twin.build(code.source(), "")
+        });
         let program = program.map_err(|error| match error.build_log() {
             Some(log) => self.plain.explain_build_log(&code, log).into(),
             None => Error::from(error),
         })?;
-        Ok(program.kernel(&self.plain.name)?)
+        Ok(program.kernel(self.plain.entry())?)
     }
 
     /// The sampler is compiled in.

@@ -1,7 +1,7 @@
 //! `--check`: runs each launch alone, and keeps the first fault of each binding.
 
 use kernbind_data::Array;
-use kernbind_lang::{CheckRecord, Diagnostic, Kernel, Kind};
+use kernbind_lang::{CheckRecord, Diagnostic, Fault, Kernel, Kind};
 use kernbind_runtime::{Buffer, Launch};
 
 use super::State;
@@ -13,8 +13,8 @@ use crate::plan::{CheckPlan, LaunchPlan, Plan, Scan};
 pub(super) struct Findings(Vec<Finding>);
 
 struct Finding {
-    /// The step, the binding, and whether it is about a value that is not finite.
-    subject: (usize, Option<usize>, bool),
+    /// The step, the binding, and what went wrong.
+    subject: (usize, Option<usize>, Fault),
     message: String,
 }
 
@@ -50,7 +50,7 @@ impl State {
             .collect::<Result<_>>()?;
         self.submit(launch)?;
         let report: Vec<i32> = bytemuck::pod_collect_to_vec(&self.queue.download(report)?);
-        let mut records = kernel.check_records(&report);
+        let mut records = plan.programs[planned.program].code.check_records(&report);
         for (scan, before) in check.scans.iter().zip(before) {
             let after = self.finite_elements(plan, scan)?;
             let element = before
@@ -68,7 +68,8 @@ impl State {
                 .map(|axis| axis as i32);
                 CheckRecord {
                     binding: Some(scan.binding),
-                    not_finite: true,
+                    array: None,
+                    fault: Fault::NotFinite,
                     element,
                     span,
                     index,
@@ -76,7 +77,7 @@ impl State {
             }));
         }
         for record in records {
-            let subject = (check.counter, record.binding, record.not_finite);
+            let subject = (check.counter, record.binding, record.fault);
             if self
                 .findings
                 .0
@@ -129,9 +130,10 @@ impl State {
 
 fn explain(kernel: &Kernel, check: &CheckPlan, record: &CheckRecord, when: &str) -> String {
     let binding = record.binding.map(|number| &kernel.bindings[number]);
-    let name = binding.map_or("a pointer".to_owned(), |binding| {
-        format!("`{}`", binding.name)
-    });
+    let name = binding
+        .map(|binding| &binding.name)
+        .or(record.array.as_ref());
+    let name = name.map_or("a pointer".to_owned(), |name| format!("`{name}`"));
     let through_pointer = record
         .binding
         .is_none_or(|number| kernel.usage(number).raw.is_some());
@@ -144,22 +146,25 @@ fn explain(kernel: &Kernel, check: &CheckPlan, record: &CheckRecord, when: &str)
         record.element,
         record.binding.and_then(|number| check.shapes.get(number)),
     );
-    let diagnostic = match record.not_finite {
-        true => Diagnostic::at(
-            record.span,
+    let (message, more) = match record.fault {
+        Fault::NotFinite => (
             format!("{name} is given NaN or infinity at element {element}"),
-        )
-        .help(format!("first {when}")),
-        false => Diagnostic::at(
-            record.span,
+            None,
+        ),
+        Fault::OutOfRange => (
             format!("index {index} is out of range for {name} at element {element}"),
-        )
-        .help(format!(
-            "first {when}{}",
-            shape
-                .map(|shape| format!("; {name} is {shape}"))
-                .unwrap_or_default()
-        )),
+            shape.map(|shape| format!("{name} is {shape}")),
+        ),
+        Fault::Race => {
+            let [number, other, _] = record.index;
+            let (one, other) = (element.min(other as usize), element.max(other as usize));
+            let message = format!(
+                "elements {one} and {other} both update number {number} of {name}, so updates are lost"
+            );
+            (message, record.fault.advice().map(str::to_owned))
+        }
     };
+    let more = more.map(|more| format!("; {more}")).unwrap_or_default();
+    let diagnostic = Diagnostic::at(record.span, message).help(format!("first {when}{more}"));
     kernel.explain(&diagnostic).to_string()
 }

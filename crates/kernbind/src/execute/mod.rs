@@ -6,6 +6,8 @@ mod range;
 mod replay;
 mod reuse;
 
+use std::collections::HashMap;
+
 use kernbind_runtime::{Buffer, Counters, Device, Launch, Queue, Range, Region};
 use kernbind_types::FrameLayout;
 
@@ -45,8 +47,8 @@ pub(crate) struct Executor {
 
 struct State {
     queue: Queue,
-    /// One that only a failed shortcut needs is built then.
-    kernels: Vec<Option<kernbind_runtime::Kernel>>,
+    /// By the number of its program.
+    kernels: HashMap<usize, kernbind_runtime::Kernel>,
     /// The buffer that each name in the plan now stands for. One is made when it is first needed.
     buffers: Vec<Option<Buffer>>,
     counters: Vec<Counter>,
@@ -233,19 +235,7 @@ impl State {
     fn execute(&mut self, plan: &Plan, operations: &[Operation]) -> Result<()> {
         for operation in operations {
             match *operation {
-                Operation::Launch(ref launch) => drop(self.launch(plan, launch)?),
-                Operation::Shortcut {
-                    ref launch,
-                    ref then,
-                    ref otherwise,
-                } => {
-                    let worked =
-                        self.kernels[launch.program].is_some() && self.launch(plan, launch)?;
-                    if !worked {
-                        self.kernels[launch.program] = None;
-                    }
-                    self.execute(plan, if worked { then } else { otherwise })?;
-                }
+                Operation::Launch(ref launch) => self.launch(plan, launch)?,
                 Operation::Copy { from, to } => {
                     let region = Region::linear(0, 0, plan.buffers[to].bytes);
                     let (from, to) = (self.buffer(plan, from)?, self.buffer(plan, to)?);
@@ -286,12 +276,11 @@ impl State {
         Ok(self.buffers[id].insert(buffer).clone())
     }
 
-    /// Queues a launch, and says whether its result can be trusted.
-    fn launch(&mut self, plan: &Plan, planned: &LaunchPlan) -> Result<bool> {
+    fn launch(&mut self, plan: &Plan, planned: &LaunchPlan) -> Result<()> {
         use kernbind_runtime::Argument::{Global, ReadOnly, Scalar};
 
         let program = &plan.programs[planned.program];
-        let (mut report, mut doubt) = (None, None);
+        let mut report = None;
         let mut arguments = Vec::with_capacity(planned.arguments.len());
         for argument in &planned.arguments {
             arguments.push(match *argument {
@@ -308,20 +297,14 @@ impl State {
                         .value
                         .wrapping_sub(self.base(counter)?.1),
                 ),
-                Argument::Doubt => {
-                    Global(doubt.insert(self.queue.zeroed(size_of::<i32>())?).clone())
-                }
                 Argument::Report => Global(
                     report
-                        .insert(self.queue.zeroed(4 * program.kernel.report_length())?)
+                        .insert(self.queue.zeroed(4 * program.code.report_length())?)
                         .clone(),
                 ),
             });
         }
-        let kernel = match &mut self.kernels[planned.program] {
-            Some(kernel) => kernel,
-            unbuilt => unbuilt.insert(programs::build_one(program, self.queue.device())?),
-        };
+        let kernel = &self.kernels[&planned.program];
         let range = match (
             program.code.geometry.group,
             kernel.signature().required_group,
@@ -353,16 +336,12 @@ impl State {
             }
             (None, None) => self.submit(&launch)?,
         }
-        let mut flag = [0; size_of::<i32>()];
-        if let Some(doubt) = doubt {
-            self.queue.read(&doubt, 0, &mut flag)?;
-        }
-        Ok(flag == [0; size_of::<i32>()])
+        Ok(())
     }
 
     fn submit(&self, launch: &Launch) -> Result<()> {
-        // SAFETY: generated accessors stay within the sizes that the buffers were planned with. What a
-        // kernel does with its own pointers is its author's to answer for, as the crate's docs say.
+        // SAFETY: accessors and bounds guards keep generated code within the sizes that the buffers were
+        // planned with. Assembly and vendors' functions are their author's to answer for, as the crate's docs say.
         unsafe { self.queue.launch(launch) }?;
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Builds a plan's programs.
 
+use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 use kernbind_lang::DeviceCode;
@@ -15,28 +16,22 @@ const THREADS: usize = 8;
 const REMEMBERED: usize = 128;
 
 fn kernel_of(code: &DeviceCode, device: &Device) -> kernbind_runtime::Result<Kernel> {
-    static BUILT: Mutex<Vec<(String, &str, Kernel)>> = Mutex::new(Vec::new());
+    static BUILT: Mutex<Vec<(String, Kernel)>> = Mutex::new(Vec::new());
     let built = || BUILT.lock().unwrap_or_else(PoisonError::into_inner);
-    let fits = |(source, options, kernel): &&(String, &str, Kernel)| {
-        kernel.device() == device && *options == code.options && *source == code.source
-    };
-    if let Some((_, _, kernel)) = built().iter().find(fits) {
+    let fits =
+        |(source, kernel): &&(String, Kernel)| kernel.device() == device && source == code.source();
+    if let Some((_, kernel)) = built().iter().find(fits) {
         return Ok(kernel.clone());
     }
     let kernel = device
-        .build(&code.source, code.options)?
+        .build(code.source(), "")?
         .kernel(kernbind_lang::ENTRY)?;
     let mut built = built();
     if built.len() >= REMEMBERED {
         built.remove(0);
     }
-    built.push((code.source.clone(), code.options, kernel.clone()));
+    built.push((code.source().to_owned(), kernel.clone()));
     Ok(kernel)
-}
-
-/// Builds one program.
-pub(super) fn build_one(program: &ProgramPlan, device: &Device) -> Result<Kernel> {
-    kernel_of(&program.code, device).map_err(|error| explain(program, error))
 }
 
 fn explain(program: &ProgramPlan, error: kernbind_runtime::Error) -> crate::Error {
@@ -46,13 +41,12 @@ fn explain(program: &ProgramPlan, error: kernbind_runtime::Error) -> crate::Erro
     }
 }
 
-/// The kernel of each program that `plan` is expected to use, and the device that they are for.
+/// The kernel of each program that `plan` uses, and the device that they are for.
 ///
 /// That is `device`, unless the CUDA driver cannot run one of them and the same card's OpenCL driver can.
-/// A shortcut that does not compile is left out: the programs that it stands for will say why, if they fail too.
-pub(super) fn build(plan: &Plan, device: &Device) -> Result<(Device, Vec<Option<Kernel>>)> {
+pub(super) fn build(plan: &Plan, device: &Device) -> Result<(Device, HashMap<usize, Kernel>)> {
     let programs = plan.used_programs();
-    let build_one = |&(number, _): &(usize, bool)| kernel_of(&plan.programs[number].code, device);
+    let build_one = |&number: &usize| kernel_of(&plan.programs[number].code, device);
     let mut built = Vec::new();
     for batch in programs.chunks(THREADS) {
         std::thread::scope(|scope| {
@@ -68,12 +62,11 @@ pub(super) fn build(plan: &Plan, device: &Device) -> Result<(Device, Vec<Option<
             }));
         });
     }
-    let mut kernels = vec![None; plan.programs.len()];
-    for (&(number, is_shortcut), kernel) in programs.iter().zip(built) {
+    let mut kernels = HashMap::new();
+    for (&number, kernel) in programs.iter().zip(built) {
         let program = &plan.programs[number];
         match kernel {
-            Ok(kernel) => kernels[number] = Some(kernel),
-            Err(error) if is_shortcut && error.kind() == ErrorKind::Build => {}
+            Ok(kernel) => drop(kernels.insert(number, kernel)),
             Err(error)
                 if error.kind() == ErrorKind::Unsupported
                     && device.info().driver == DriverKind::Cuda =>

@@ -6,7 +6,7 @@ use kernbind_runtime::{Event, Recording};
 
 use super::State;
 use crate::error::Result;
-use crate::plan::{Argument, Operation, Plan};
+use crate::plan::{Operation, Plan};
 
 /// About how many launches to record. More would take longer to record than they save.
 const RECORDED_LAUNCHES: u64 = 64;
@@ -20,11 +20,6 @@ fn recordable_launches(body: &[Operation]) -> Option<u64> {
     let count = |operation: &Operation| match operation {
         Operation::Launch(launch) => launch.check.is_none().then_some(1),
         Operation::Swap(..) | Operation::Advance(_) | Operation::Choose { .. } => Some(0),
-        Operation::Shortcut { launch, .. } => (!launch
-            .arguments
-            .iter()
-            .any(|argument| matches!(argument, Argument::Doubt)))
-        .then_some(1),
         Operation::Repeat { count, body } => {
             Some(recordable_launches(body)?.saturating_mul((*count).into()))
         }

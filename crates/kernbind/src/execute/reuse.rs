@@ -49,15 +49,6 @@ fn find_parms<'a>(operations: &'a mut [Operation], parms: &mut Vec<&'a mut Parm>
     for operation in operations {
         let launch = match operation {
             Operation::Launch(launch) => launch,
-            Operation::Shortcut {
-                launch,
-                then,
-                otherwise,
-            } => {
-                find_parms(then, parms);
-                find_parms(otherwise, parms);
-                launch
-            }
             Operation::Repeat { body, .. } | Operation::Once(body) => {
                 find_parms(body, parms);
                 continue;

@@ -71,7 +71,8 @@ fn cpu_seconds(steps: &[Step], load: Load, cores: f64) -> f64 {
             let launch = |block: usize| {
                 CPU_LAUNCH_SECONDS
                     + memory.max(
-                        load.elements * kernel.effort(block) / (CORE_OPERATIONS_PER_SECOND * cores),
+                        load.elements * kernel.effort(block, load.elements as usize)
+                            / (CORE_OPERATIONS_PER_SECOND * cores),
                     )
             };
             f64::from(step.iterations.or(kernel.iterations).unwrap_or(1))

@@ -1,9 +1,9 @@
 //! Gives a picture that is written in place the colour or alpha channels that it lacks.
 //!
-//! They cost memory and time, so only a kernel that seems to fill them gets them. Saving takes
+//! They cost memory and time, so only a kernel that may fill them gets them. Saving takes
 //! them away again if the picture is still grey.
 
-use kernbind_lang::{Binding, Kind, Storage, Tuple};
+use kernbind_lang::{Binding, Kind, Remark, Storage, Tuple};
 
 use super::Want;
 use super::datum::DatumId;
@@ -31,11 +31,12 @@ pub(super) fn picture_steps(pipeline: &Pipeline) -> Vec<String> {
 }
 
 impl Planner<'_> {
-    /// `wanted`, with the channels that `step` adds as it writes datum `id` through `binding`.
+    /// `wanted`, with the channels that `step` adds as it writes datum `id` through `binding` and its other `names`.
     pub(super) fn with_added_channels(
         &mut self,
         step: &Matched,
         binding: &Binding,
+        names: &[usize],
         id: DatumId,
         wanted: Storage,
     ) -> Storage {
@@ -52,18 +53,35 @@ impl Planner<'_> {
         {
             return wanted;
         }
-        let is_color = |(number, other): (usize, &Binding)| match step.data[number] {
-            Some(data) => data != id && other.read && self.data[data].channels() >= 3,
-            None => other.kind == Kind::Parm && other.value_type.tuple_size_or(1) >= 3,
-        };
-        let mut bindings = step.kernel.bindings.iter().enumerate();
-        let adds_color = is_gray && (step.kernel.may_make_color() || bindings.any(is_color));
-        let adds_alpha = seen == 4 && had % 2 == 1 && step.kernel.may_make_alpha();
-        if !adds_color && !adds_alpha {
+        let is_colored =
+            |(other, data): (&Binding, &Option<DatumId>)| match data.map(|data| &self.data[data]) {
+                Some(datum) if matches!(datum.storage, Storage::Default(_)) => {
+                    datum.fill.windows(2).take(2).any(|pair| pair[0] != pair[1])
+                }
+                Some(datum) => datum.channels() > 1 + usize::from(datum.template.gray_alpha),
+                None => {
+                    other.kind == Kind::Parm
+                        || other
+                            .default
+                            .as_ref()
+                            .is_some_and(|numbers| numbers.len() > 1)
+                }
+            };
+        let colored: Vec<bool> = step
+            .kernel
+            .bindings
+            .iter()
+            .zip(&step.data)
+            .map(is_colored)
+            .collect();
+        let additions = step.kernel.additions(&colored, names);
+        let color = additions.color.filter(|_| is_gray);
+        let alpha = additions.alpha.filter(|_| seen == 4 && had % 2 == 1);
+        let Some(span) = color.or(alpha) else {
             return wanted;
-        }
-        let channels = if adds_alpha || had == 2 { 4 } else { 3 };
-
+        };
+        let channels = if alpha.is_some() || had == 2 { 4 } else { 3 };
+        let added = if color.is_some() { "colour" } else { "alpha" };
         // An array keeps its shape, and a later step may count on there being one number in a cell.
         let is_picture = |want: &Want| match want {
             Want::File { format, .. } => format.is_picture() || format.is_table(),
@@ -77,14 +95,18 @@ impl Planner<'_> {
             && datum.container.is_none()
             && !step.present().any(has_any_size)
         {
+            let text = format!(
+                "this may write {added}, so `{}` gets {channels} channels",
+                binding.name
+            );
+            self.remark(step.kernel, &Remark::applied("added channels", span, text));
             self.data[id].source_channels.get_or_insert(had);
             return self.storage_with(binding, &self.data[id], channels);
         }
         self.note(format!(
-            "{}: `{}` has {had} channel(s), so any {} written to it is lost; `--channels {channels}` keeps it",
+            "{}: `{}` has {had} channel(s), so any {added} written to it is lost; `--channels {channels}` keeps it",
             step.name,
-            binding.name,
-            if adds_color { "colour" } else { "alpha" }
+            binding.name
         ));
         wanted
     }

@@ -77,7 +77,13 @@ impl Planner<'_> {
                 (false, _) => 4,
             }
         };
-        candidates.min_by_key(rank).ok_or_else(|| {
+        // A histogram is taken over what the work-items number.
+        let is_numbered =
+            |&number: &usize| step.data[number].is_some() && step.kernel.usage(number).follows_item;
+        let first = candidates.clone().min_by_key(rank);
+        let is_tally = first.is_some_and(|first| step.kernel.usage(first).is_tally());
+        let numbered = candidates.filter(|_| is_tally).find(is_numbered);
+        numbered.or(first).ok_or_else(|| {
             let message = format!("{} has no data to run over", step.name);
             refuse(
                 step,

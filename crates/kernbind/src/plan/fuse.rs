@@ -2,10 +2,13 @@
 
 use std::collections::HashSet;
 
-use kernbind_lang::{Placement, Residence, Slot, Stage, Storage, Write};
+use kernbind_lang::{Placement, Remark, Residence, Slot, Span, Stage, Storage, Write};
 
 use super::planner::Planner;
 use super::{Argument, BufferId, LaunchPlan, Operation};
+use crate::error::Result;
+
+const FUSION: &str = "fusion";
 
 /// Beyond this many, the joined kernel gains little and may run out of registers.
 const MOST_STAGES: usize = 8;
@@ -27,6 +30,8 @@ struct Touch {
     replaces: bool,
     /// How the data lies, if the launch touches only each work-item's own element.
     elementwise: Option<Storage>,
+    /// Where it touches others.
+    beyond: Option<Span>,
 }
 
 fn buffer_of(argument: &Argument) -> Option<BufferId> {
@@ -64,29 +69,34 @@ impl Planner<'_> {
         }
     }
 
-    /// `operations`, with a shortcut for each run of launches that can be joined.
-    pub(super) fn fuse(&mut self, operations: Vec<Operation>) -> Vec<Operation> {
+    /// `operations`, with one launch for each run of launches that can be joined.
+    pub(super) fn fuse(&mut self, operations: Vec<Operation>) -> Result<Vec<Operation>> {
         let (mut done, mut run) = (Vec::new(), Vec::new());
         for operation in operations {
             let goes_on = match &operation {
-                Operation::Launch(launch) => self.can_join(&run, launch),
+                Operation::Launch(launch) if launches(&run).next().is_some() => {
+                    let obstacle = self.obstacle(&run, launch);
+                    obstacle
+                        .inspect_err(|(culprit, remark)| self.remark(&culprit.kernel, remark))
+                        .is_ok()
+                }
                 Operation::Advance(_) => true,
                 _ => false,
             };
             if !goes_on {
-                done.extend(self.join(std::mem::take(&mut run)));
+                done.extend(self.join(std::mem::take(&mut run))?);
             }
             match operation {
                 Operation::Launch(_) | Operation::Advance(_) => run.push(operation),
                 Operation::Repeat { count, body } => done.push(Operation::Repeat {
                     count,
-                    body: self.fuse(body),
+                    body: self.fuse(body)?,
                 }),
                 _ => done.push(operation),
             }
         }
-        done.extend(self.join(run));
-        done
+        done.extend(self.join(run)?);
+        Ok(done)
     }
 
     fn touches(&self, launch: &LaunchPlan) -> Vec<Touch> {
@@ -95,7 +105,7 @@ impl Planner<'_> {
             Origin {
                 block, placement, ..
             },
-        ) = (&self.plan.programs[launch.program], &launch.origin);
+        ) = (&self.plan.programs[launch.program], &*launch.origin);
         let touch = |(slot, argument): (&Slot, &Argument)| {
             let (Slot::Read { binding, .. } | Slot::Write { binding, .. }) = *slot else {
                 return None;
@@ -109,17 +119,17 @@ impl Planner<'_> {
             } else {
                 place.storage
             };
-            let is_elementwise = storage.buffers().len() == 1
-                && launch.kernel.is_elementwise(*block, placement, binding);
+            let beyond = launch.kernel.beyond_own_element(*block, placement, binding);
             let replaces = writes && matches!(place.write, Write::Fresh(_));
             // A launch that reads neighbours still writes its second buffer one element at a time.
             let elementwise =
-                (is_elementwise || (replaces && storage.buffers().len() == 1)).then_some(storage);
+                ((beyond.is_none() || replaces) && storage.buffers().len() == 1).then_some(storage);
             Some(Touch {
                 buffer: buffer_of(argument)?,
                 writes,
                 replaces,
                 elementwise,
+                beyond,
             })
         };
         program
@@ -131,38 +141,75 @@ impl Planner<'_> {
             .collect()
     }
 
-    /// Whether doing `next` for each element right after `run` is the same as doing it after all of `run`.
-    fn can_join(&self, run: &[Operation], next: &LaunchPlan) -> bool {
+    /// Fails unless doing `next` for each element right after `run` is the same as doing it after all of `run`.
+    fn obstacle<'a>(
+        &self,
+        run: &'a [Operation],
+        next: &'a LaunchPlan,
+    ) -> Result<(), (&'a LaunchPlan, Remark)> {
         let all = || launches(run).chain([next]);
-        let size = next.origin.placement.domain.size();
-        let fits = |launch: &LaunchPlan| {
-            launch.origin.placement.domain.size() == size
-                && launch
-                    .kernel
-                    .can_fuse(launch.origin.block, &launch.origin.placement)
+        let missed = |launch: &'a LaunchPlan, span: Option<Span>, text: &str| {
+            let span = span.unwrap_or(launch.kernel.blocks[launch.origin.block].span);
+            Err((launch, Remark::missed(FUSION, span, text)))
         };
+        for launch in all() {
+            let Origin {
+                block, placement, ..
+            } = &*launch.origin;
+            if let Some(remark) = launch.kernel.fusion_obstacle(*block, placement) {
+                return Err((launch, remark));
+            }
+            if placement.domain.size() != next.origin.placement.domain.size() {
+                return missed(
+                    next,
+                    None,
+                    "this runs over other elements than the launch before it",
+                );
+            }
+        }
         let has_counted = |argument: &Argument| {
             run.iter().any(|operation| matches!((operation, argument), (Operation::Advance(a), Argument::Iteration(b)) if a == b))
         };
-        if all().count() > MOST_STAGES || !all().all(fits) || next.arguments.iter().any(has_counted)
-        {
-            return false;
+        if all().count() > MOST_STAGES {
+            return missed(
+                next,
+                None,
+                &format!("{MOST_STAGES} launches before this are joined already"),
+            );
+        } else if next.arguments.iter().any(has_counted) {
+            return missed(
+                next,
+                None,
+                "this has another `@Iteration` than the launch before it",
+            );
         }
-        let touches: Vec<Touch> = all().flat_map(|launch| self.touches(launch)).collect();
-        let agrees = |write: &Touch, other: &Touch| {
-            other.buffer != write.buffer
-                || (write.elementwise.is_some() && other.elementwise == write.elementwise)
+        let of_launch = |launch: &'a LaunchPlan| {
+            self.touches(launch)
+                .into_iter()
+                .map(move |touch| (launch, touch))
         };
-        touches
-            .iter()
-            .filter(|touch| touch.writes)
-            .all(|write| touches.iter().all(|other| agrees(write, other)))
+        let touches: Vec<(&LaunchPlan, Touch)> = all().flat_map(of_launch).collect();
+        for (_, write) in touches.iter().filter(|(_, touch)| touch.writes) {
+            let clashes = |(_, other): &&(_, Touch)| {
+                other.buffer == write.buffer
+                    && (other.elementwise.is_none() || other.elementwise != write.elementwise)
+            };
+            if let Some((launch, other)) = touches.iter().find(clashes) {
+                let name = &self.plan.buffers[write.buffer].label;
+                return missed(
+                    launch,
+                    other.beyond,
+                    &format!("this reaches other elements of `{name}`, which is being written"),
+                );
+            }
+        }
+        Ok(())
     }
 
-    fn join(&mut self, run: Vec<Operation>) -> Vec<Operation> {
+    fn join(&mut self, run: Vec<Operation>) -> Result<Vec<Operation>> {
         let parts: Vec<&LaunchPlan> = launches(&run).collect();
         let [_, .., last] = parts[..] else {
-            return run;
+            return Ok(run);
         };
         let touches: Vec<Touch> = parts
             .iter()
@@ -181,14 +228,23 @@ impl Planner<'_> {
             .iter()
             .map(|launch| self.stage(launch, only_passes))
             .collect();
-        let Some(fused) = kernbind_lang::fuse(&stages) else {
-            return run;
+        let fused = match kernbind_lang::fuse(&stages)? {
+            Ok(fused) => fused,
+            Err(remark) => {
+                self.remark(&last.kernel, &remark);
+                return Ok(run);
+            }
         };
         let label = parts
             .iter()
             .map(|launch| launch.label.as_str())
             .collect::<Vec<_>>()
             .join(" + ");
+        let span = last.kernel.blocks[last.origin.block].span;
+        self.remark(
+            &last.kernel,
+            &Remark::applied(FUSION, span, format!("{label} are one launch")),
+        );
         let launch = LaunchPlan {
             arguments: fused
                 .arguments
@@ -203,11 +259,10 @@ impl Planner<'_> {
             Operation::Advance(counter) => Some(Operation::Advance(counter)),
             _ => None,
         });
-        vec![Operation::Shortcut {
-            launch,
-            then: advances.collect(),
-            otherwise: run,
-        }]
+        Ok([Operation::Launch(launch)]
+            .into_iter()
+            .chain(advances)
+            .collect())
     }
 
     fn stage<'a>(

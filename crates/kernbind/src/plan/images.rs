@@ -96,7 +96,7 @@ impl Planner<'_> {
             }
             Ok(())
         })?;
-        self.iterate(step, iterations, body);
+        self.iterate(step, iterations, body)?;
         self.data[result].mark_written();
         if step.data[output].is_some() {
             self.name_datum(result);

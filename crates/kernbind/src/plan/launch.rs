@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kernbind_lang::{DeviceCode, Domain, Kernel, Placement, Slot, Write};
+use kernbind_lang::{DeviceCode, Domain, Kernel, Kind, Placement, Slot, Target, Write};
 
 use super::datum::{Datum, DatumId};
 use super::fuse::Origin;
@@ -72,7 +72,7 @@ impl<'a> Request<'a> {
         };
         Self {
             label,
-            kernel: &step.call.kernel.parsed,
+            kernel: step.kernel,
             block,
             bound,
             domain,
@@ -86,6 +86,27 @@ impl<'a> Request<'a> {
             .call
             .parameters
             .get(&self.kernel.bindings[binding].name)
+    }
+
+    fn placement(&self, mut target: Target) -> Placement {
+        let bindings = &self.kernel.bindings;
+        let is_given = |binding: usize| {
+            let is_parm = bindings[binding].kind == Kind::Parm;
+            self.bound[binding].is_some()
+                || (is_parm && (!bindings[binding].optional || self.parameter(binding).is_some()))
+        };
+        let place = |bound: &Option<Bound>| {
+            bound
+                .as_ref()
+                .map(|bound| bound.datum.place(bound.identity, bound.write))
+        };
+        target.check &= self.step.is_some();
+        Placement {
+            places: self.bound.iter().map(place).collect(),
+            bound: (0..bindings.len()).map(is_given).collect(),
+            domain: self.domain,
+            target,
+        }
     }
 
     fn argument(&self, slot: Slot, [begin, length]: [usize; 2]) -> Result<Argument> {
@@ -116,7 +137,7 @@ impl<'a> Request<'a> {
             Slot::WorksetBegin => Some(integer(begin)),
             Slot::WorksetLength => Some(integer(length)),
             Slot::Report => Some(Argument::Report),
-            Slot::Rings | Slot::Claims | Slot::Levels | Slot::Doubt => None,
+            Slot::Rings | Slot::Claims | Slot::Levels => None,
         };
         argument.ok_or_else(|| {
             crate::Error::binding(format!(
@@ -152,31 +173,20 @@ impl<'a> Request<'a> {
 }
 
 impl Planner<'_> {
+    /// The data of `step` as it lies now, for work that covers `domain`.
+    pub(super) fn placement_of(&self, step: &Matched, domain: Domain) -> Placement {
+        let bound = |datum: &Option<DatumId>| datum.map(|id| Bound::in_place(id, &self.data[id]));
+        Request::of_step(step, 0, step.data.iter().map(bound).collect(), domain)
+            .placement(self.target)
+    }
+
     pub(super) fn launch(&mut self, request: &Request) -> Result<()> {
         let Request { kernel, domain, .. } = *request;
-        let is_given = |binding: usize| {
-            let is_parm = kernel.bindings[binding].kind == kernbind_lang::Kind::Parm;
-            request.bound[binding].is_some()
-                || (is_parm
-                    && (!kernel.bindings[binding].optional || request.parameter(binding).is_some()))
-        };
-        let mut target = self.target;
-        target.check &= request.step.is_some();
-        let placement = Placement {
-            places: request
-                .bound
-                .iter()
-                .map(|bound| {
-                    bound
-                        .as_ref()
-                        .map(|bound| bound.datum.place(bound.identity, bound.write))
-                })
-                .collect(),
-            bound: (0..kernel.bindings.len()).map(is_given).collect(),
-            domain,
-            target,
-        };
+        let placement = request.placement(self.target);
         let code = kernel.generate(request.block, &placement)?;
+        for warning in &code.warnings {
+            self.note(warning.clone());
+        }
         if domain.count() == 0 {
             return Ok(());
         }
@@ -189,11 +199,11 @@ impl Planner<'_> {
                 label: request.label.clone(),
                 program,
                 kernel: kernel.clone(),
-                origin: Origin {
+                origin: Box::new(Origin {
                     block: request.block,
                     placement: placement.clone(),
                     needed_after: None,
-                },
+                }),
                 arguments: slots
                     .iter()
                     .map(|&slot| request.argument(slot, workset))
@@ -205,7 +215,7 @@ impl Planner<'_> {
                 },
                 check: request
                     .step
-                    .filter(|_| target.check)
+                    .filter(|_| placement.target.check)
                     .map(|step| request.check_plan(step)),
             }));
         }
@@ -221,7 +231,9 @@ impl Planner<'_> {
     ) -> usize {
         let programs = &mut self.plan.programs;
         let is_same = |program: &ProgramPlan| {
-            program.code.source == code.source && program.code.geometry == code.geometry
+            program.code.source() == code.source()
+                && program.code.remarks == code.remarks
+                && program.code.geometry == code.geometry
         };
         programs.iter().position(is_same).unwrap_or_else(|| {
             programs.push(ProgramPlan {

@@ -1,5 +1,7 @@
 //! Finds the data for each binding of a step: and checks that it fits.
 
+use std::sync::Arc;
+
 use kernbind_data::{Class, Topology};
 use kernbind_lang::{Binding, Diagnostic, Kernel, Kind, Notation, Storage, Tuple};
 
@@ -12,7 +14,8 @@ use crate::pipeline::Call;
 pub(super) struct Matched<'a> {
     pub name: &'a str,
     pub call: &'a Call,
-    pub kernel: &'a Kernel,
+    /// As it is for the data that has been found so far.
+    pub kernel: &'a Arc<Kernel>,
     /// For each binding, its data.
     pub data: Vec<Option<DatumId>>,
     /// The frames that were taken apart for it, each with its planes.
@@ -50,7 +53,7 @@ impl Planner<'_> {
         call: &'a Call,
         preset: &[(&str, DatumId)],
     ) -> Result<Matched<'a>> {
-        let kernel = &*call.kernel.parsed;
+        let kernel = &call.kernel.parsed;
         let known = self.steps.iter().position(|step| step == name);
         let counter = known.unwrap_or(self.steps.len());
         if known.is_none() {

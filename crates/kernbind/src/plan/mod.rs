@@ -32,7 +32,7 @@ mod watermark;
 use std::sync::Arc;
 
 use kernbind_data::{Document, Format};
-use kernbind_lang::{DeviceCode, Linear, Target};
+use kernbind_lang::{DeviceCode, Extensions, Linear, Target};
 use kernbind_runtime::{Buffer, Device, DeviceKind};
 use kernbind_types::{FrameFormat, FrameLayout, HostBytes, Scalar};
 
@@ -56,7 +56,7 @@ pub(crate) struct Plan {
     pub counters: usize,
     /// What the user should know.
     pub notes: Vec<String>,
-    /// What only `show` says.
+    /// Which optimisations were applied across launches, and what prevented the others.
     pub remarks: Vec<String>,
 }
 
@@ -108,12 +108,6 @@ pub(crate) enum Operation {
     CheckRange(Box<range::RangeCheck>),
     /// Happens for the first frame only.
     Once(Vec<Operation>),
-    /// `launch` and `then` do what `otherwise` does, faster. If the launch does not compile, or has doubts, `otherwise` is done.
-    Shortcut {
-        launch: LaunchPlan,
-        then: Vec<Operation>,
-        otherwise: Vec<Operation>,
-    },
     /// The name `buffer` comes to stand for one of `choices`, picked by the time in seconds.
     Choose {
         buffer: BufferId,
@@ -126,7 +120,7 @@ pub(crate) enum Operation {
 pub(crate) struct LaunchPlan {
     pub label: String,
     pub kernel: Arc<kernbind_lang::Kernel>,
-    origin: fuse::Origin,
+    origin: Box<fuse::Origin>,
     pub program: usize,
     pub arguments: Vec<Argument>,
     pub range: Vec<usize>,
@@ -166,7 +160,6 @@ pub(crate) enum Argument {
     IterationBase(usize),
     Iteration(usize),
     Report,
-    Doubt,
 }
 
 /// The value of a step's parm, which a later run of the plan may change.
@@ -273,7 +266,9 @@ pub(crate) fn target(device: &Device, settings: &Settings) -> Target {
     Target {
         cpu,
         pocl: info.version.starts_with("Portable Computing Language"),
+        nvidia: info.vendor.contains("NVIDIA"),
         fp64: info.fp64,
+        extensions: Extensions::among(&info.extensions),
         compute_units: info.compute_units.clamp(1, usable),
         max_group: info.max_group_size.min(info.max_group[0]).max(1),
         optimize: !settings.no_optimize,
@@ -282,14 +277,11 @@ pub(crate) fn target(device: &Device, settings: &Settings) -> Target {
 }
 
 impl Operation {
-    /// Calls `visitor` on each of `operations`, and on each one within them that happens if shortcuts work.
+    /// Calls `visitor` on each of `operations`, and on each one within them.
     pub fn walk<'a>(operations: &'a [Self], visitor: &mut impl FnMut(&'a Self)) {
         for operation in operations {
             visitor(operation);
-            if let Self::Repeat { body, .. }
-            | Self::Once(body)
-            | Self::Shortcut { then: body, .. } = operation
-            {
+            if let Self::Repeat { body, .. } | Self::Once(body) = operation {
                 Self::walk(body, visitor);
             }
         }
@@ -297,13 +289,13 @@ impl Operation {
 }
 
 impl Plan {
-    /// For each program that is launched if shortcuts work, its number and whether it is a shortcut's.
-    pub fn used_programs(&self) -> Vec<(usize, bool)> {
+    /// The numbers of the programs that are launched.
+    pub fn used_programs(&self) -> Vec<usize> {
         let mut used = Vec::new();
-        Operation::walk(&self.operations, &mut |operation| match operation {
-            Operation::Launch(launch) => used.push((launch.program, false)),
-            Operation::Shortcut { launch, .. } => used.push((launch.program, true)),
-            _ => {}
+        Operation::walk(&self.operations, &mut |operation| {
+            if let Operation::Launch(launch) = operation {
+                used.push(launch.program);
+            }
         });
         used.sort_unstable();
         used.dedup();
@@ -326,7 +318,7 @@ impl Plan {
             Operation::Choose { ref choices, .. } => {
                 choices.iter().for_each(|&choice| used[choice] = true)
             }
-            Operation::Launch(ref launch) | Operation::Shortcut { ref launch, .. } => {
+            Operation::Launch(ref launch) => {
                 for argument in &launch.arguments {
                     if let Argument::Read(buffer) | Argument::Write(buffer) = *argument {
                         used[buffer] = true;

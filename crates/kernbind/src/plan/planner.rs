@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use kernbind_data::Document;
-use kernbind_lang::{Storage, Target};
+use kernbind_lang::{Kernel, Remark, Storage, Target};
 
 use super::datum::{Datum, DatumId};
 use super::{BufferId, BufferPlan, Contents, Input, Operation, Plan, Want};
@@ -113,7 +113,7 @@ impl Plan {
         planner.refuse_unused_inputs()?;
         planner.finish_range_checks();
         let operations = std::mem::take(&mut planner.plan.operations);
-        planner.plan.operations = planner.fuse(operations);
+        planner.plan.operations = planner.fuse(operations)?;
         planner.plan.counters = planner.steps.len();
         Ok(planner.plan)
     }
@@ -199,6 +199,11 @@ impl Planner<'_> {
         if !self.plan.notes.contains(&note) {
             self.plan.notes.push(note);
         }
+    }
+
+    /// Adds a line on `kernel` to what `show` says.
+    pub fn remark(&mut self, kernel: &Kernel, remark: &Remark) {
+        self.plan.remarks.push(kernel.render(remark));
     }
 
     pub fn add_datum(&mut self, datum: Datum) -> DatumId {

@@ -1,9 +1,10 @@
-//! Gives an iterated step a shortcut that does several iterations in each launch, on a CPU.
+//! Does several iterations of a step in each launch, on a CPU.
 
-use kernbind_lang::{DeviceCode, Slot};
+use kernbind_lang::{DeviceCode, Remark, Slot};
 
 use super::planner::Planner;
 use super::{Argument, Contents, LaunchPlan, Operation};
+use crate::error::Result;
 
 /// Fewer iterations do not pay for compiling a second program.
 const FEWEST_ITERATIONS: u32 = 4;
@@ -15,7 +16,6 @@ struct Iteration<'a> {
     launch: &'a LaunchPlan,
     swaps: &'a [Operation],
     advance: &'a Operation,
-    whole: &'a [Operation],
 }
 
 /// Code that stands in for several iterations.
@@ -32,41 +32,62 @@ struct Several {
 
 impl Planner<'_> {
     /// Plans `count` rounds of `body` several at a time, if it allows that. Says whether it did.
-    pub(super) fn iterate_several_at_once(&mut self, count: u32, body: &[Operation]) -> bool {
-        let [Operation::Launch(launch), swaps @ .., advance] = body else {
-            return false;
+    pub(super) fn iterate_several_at_once(
+        &mut self,
+        count: u32,
+        body: &[Operation],
+    ) -> Result<bool> {
+        let Some((Operation::Launch(launch), [swaps @ .., advance])) =
+            body.split_first().filter(|_| count >= FEWEST_ITERATIONS)
+        else {
+            return Ok(false);
         };
-        if count < FEWEST_ITERATIONS
-            || !swaps.iter().all(|swap| matches!(swap, Operation::Swap(..)))
-        {
-            return false;
-        }
         let (kernel, placement) = (&launch.kernel, &launch.origin.placement);
-        let in_bands = kernel.generate_banded(placement).map(|banded| Several {
-            code: banded.code,
-            manner: "in bands",
-            most: banded.levels as u32,
-            alternates: false,
-            room_bytes: banded.ring_bytes,
-        });
-        let in_rounds = || {
-            kernel.generate_rounds(placement).map(|rounds| Several {
-                code: rounds.code,
-                manner: "in rounds",
-                most: MOST_ROUNDS,
-                alternates: true,
-                room_bytes: rounds.claim_bytes,
-            })
+        if !swaps.iter().all(|swap| matches!(swap, Operation::Swap(..))) {
+            let span = kernel.blocks.last().map(|block| block.span);
+            self.remark(
+                kernel,
+                &Remark::missed(
+                    "temporal blocking",
+                    span,
+                    "an iteration takes more than one launch",
+                ),
+            );
+            return Ok(false);
+        }
+        let several = match kernel.generate_banded(placement)? {
+            Ok(banded) => Ok(Several {
+                code: banded.code,
+                manner: "in bands",
+                most: banded.levels as u32,
+                alternates: false,
+                room_bytes: banded.ring_bytes,
+            }),
+            Err(remark) => {
+                self.remark(kernel, &remark);
+                kernel.generate_rounds(placement)?.map(|rounds| Several {
+                    code: rounds.code,
+                    manner: "in rounds",
+                    most: MOST_ROUNDS,
+                    alternates: true,
+                    room_bytes: rounds.claim_bytes,
+                })
+            }
         };
-        let iteration = Iteration {
-            launch,
-            swaps,
-            advance,
-            whole: body,
-        };
-        (in_bands.or_else(in_rounds))
-            .map(|several| self.plan_several(count, &iteration, several))
-            .is_some()
+        let is_planned = several.is_ok();
+        match several {
+            Ok(several) => self.plan_several(
+                count,
+                &Iteration {
+                    launch,
+                    swaps,
+                    advance,
+                },
+                several,
+            ),
+            Err(remark) => self.remark(kernel, &remark),
+        }
+        Ok(is_planned)
     }
 
     fn plan_several(&mut self, count: u32, one: &Iteration, several: Several) {
@@ -95,7 +116,6 @@ impl Planner<'_> {
             let argument = |slot: &Slot| match slot {
                 Slot::Rings | Slot::Claims => Some(Argument::Write(room)),
                 Slot::Levels => Some(Argument::Value(levels.to_ne_bytes().to_vec())),
-                Slot::Doubt => Some(Argument::Doubt),
                 _ => Some(
                     match plain.arguments[plain_slots.iter().position(|own| own == slot)?] {
                         Argument::Read(id) if alternates && is_swapped(id) => Argument::Write(id),
@@ -110,26 +130,18 @@ impl Planner<'_> {
                 ..plain.variant(format!("{}, {levels} iteration(s) at once", plain.label))
             };
             let swaps = one.swaps.iter().filter(|_| !alternates || levels % 2 == 1);
-            let then = swaps
-                .chain((0..levels).map(|_| one.advance))
-                .cloned()
-                .collect();
-            let otherwise = vec![Operation::Repeat {
-                count: levels,
-                body: one.whole.to_vec(),
-            }];
+            let then = swaps.chain((0..levels).map(|_| one.advance)).cloned();
             let clear = slots.contains(&Slot::Claims).then(|| Operation::Fill {
                 buffer: room,
                 pattern: vec![0],
             });
-            let shortcut = Operation::Shortcut {
-                launch,
-                then,
-                otherwise,
-            };
             self.push(Operation::Repeat {
                 count: times,
-                body: clear.into_iter().chain([shortcut]).collect(),
+                body: clear
+                    .into_iter()
+                    .chain([Operation::Launch(launch)])
+                    .chain(then)
+                    .collect(),
             });
         }
     }

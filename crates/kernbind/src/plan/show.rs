@@ -1,5 +1,6 @@
 //! A plan as text, for `kernbind show`.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use super::{Argument, BufferId, Contents, Operation, Plan};
@@ -18,7 +19,7 @@ impl Plan {
     ) -> fmt::Result {
         for operation in operations {
             let line = match operation {
-                Operation::Launch(launch) | Operation::Shortcut { launch, .. } => {
+                Operation::Launch(launch) => {
                     let list = |writes: bool| {
                         let buffers =
                             launch
@@ -75,8 +76,6 @@ impl Plan {
             )?;
             if let Operation::Repeat { body, .. } | Operation::Once(body) = operation {
                 self.write_operations(formatter, body, depth + 1)?;
-            } else if let Operation::Shortcut { then, .. } = operation {
-                self.write_operations(formatter, then, depth)?;
             }
         }
         Ok(())
@@ -110,17 +109,31 @@ impl fmt::Display for Plan {
         }
         writeln!(formatter, "// Work")?;
         self.write_operations(formatter, &self.operations, 1)?;
-        for remark in self.notes.iter().chain(&self.remarks) {
-            comment(formatter, &format!("Note: {remark}"))?;
+        for note in &self.notes {
+            comment(formatter, &format!("Note: {note}"))?;
         }
-        for (number, _) in self.used_programs() {
+        let programs = self.used_programs();
+        let of_programs = programs
+            .iter()
+            .flat_map(|&number| &self.programs[number].code.remarks);
+        let mut seen = HashSet::new();
+        writeln!(formatter, "// Remarks")?;
+        for remark in self
+            .remarks
+            .iter()
+            .chain(of_programs)
+            .filter(|&remark| seen.insert(remark))
+        {
+            comment(formatter, &format!("  {remark}"))?;
+        }
+        for number in programs {
             let program = &self.programs[number];
             writeln!(formatter)?;
             comment(
                 formatter,
                 &format!("---- Program {number}: {} ----", program.label),
             )?;
-            formatter.write_str(&program.code.source)?;
+            formatter.write_str(program.code.source())?;
         }
         Ok(())
     }

@@ -3,8 +3,10 @@
 //! Data that a block both writes at its own element and reads elsewhere gets a second buffer. The
 //! block reads one and writes the other, and then the two change names.
 
+use std::sync::Arc;
+
 use kernbind_data::Class;
-use kernbind_lang::{Binding, Domain, Kind, Notation, Storage, Tuple, Usage, Write};
+use kernbind_lang::{Binding, Domain, Kind, Notation, Remark, Storage, Tuple, Usage, Write};
 
 use super::datum::{Datum, DatumId};
 use super::launch::{Bound, Request};
@@ -14,6 +16,8 @@ use super::range::writes_signed_to_ulong;
 use super::{BufferId, Operation};
 use crate::error::Result;
 use crate::pipeline::Call;
+
+const RACE_PROTECTION: &str = "race protection";
 
 /// One datum of a step, under all the step's names for it that can share a layout.
 struct Member {
@@ -53,15 +57,23 @@ impl Planner<'_> {
         then_frames: bool,
         preset: &[(&str, DatumId)],
     ) -> Result<()> {
-        let iterations = iterations.or(call.kernel.parsed.iterations).unwrap_or(1);
         let mut step = self.match_bindings(name, call, preset)?;
+        let first = step
+            .present()
+            .find(|(_, binding, _)| binding.kind != Kind::Ramp);
+        let likely = Domain::Volume(first.map_or([1; 3], |(_, _, datum)| self.data[datum].size));
+        let for_inputs = Arc::new(step.kernel.for_inputs(&self.placement_of(&step, likely))?);
+        step.kernel = &for_inputs;
         if step.kernel.notation == Notation::Images {
-            return self.plan_images(&step, iterations);
+            return self.plan_images(&step, iterations.or(step.kernel.iterations).unwrap_or(1));
         }
         let over = self.run_over(&step)?;
         let leader = self.create_missing(&mut step, over)?;
         let domain = self.domain(&step, over, leader);
         self.drop_stale_validity(&mut step, domain);
+        let specialized = Arc::new(step.kernel.specialize(&self.placement_of(&step, domain))?);
+        step.kernel = &specialized;
+        let iterations = iterations.or(step.kernel.iterations).unwrap_or(1);
         self.check_alignment(&step, over, domain)?;
         let worksets = match domain {
             Domain::Worksets(count) => self.worksets(&step, count)?,
@@ -87,7 +99,7 @@ impl Planner<'_> {
                 planner.plan_block(&step, block, &mut members, domain, &worksets)
             })
         })?;
-        self.iterate(&step, iterations, body);
+        self.iterate(&step, iterations, body)?;
         for Member {
             datum,
             destination,
@@ -112,13 +124,19 @@ impl Planner<'_> {
     }
 
     /// Adds `iterations` rounds of `body`.
-    pub(super) fn iterate(&mut self, step: &Matched, iterations: u32, mut body: Vec<Operation>) {
+    pub(super) fn iterate(
+        &mut self,
+        step: &Matched,
+        iterations: u32,
+        mut body: Vec<Operation>,
+    ) -> Result<()> {
         body.push(Operation::Advance(step.counter));
         match iterations {
             1 => self.plan.operations.extend(body),
-            count if self.iterate_several_at_once(count, &body) => {}
+            count if self.iterate_several_at_once(count, &body)? => {}
             count => self.push(Operation::Repeat { count, body }),
         }
+        Ok(())
     }
 
     /// A no-data mask says nothing of data that has since been resized. That marks its holes with NaN.
@@ -232,7 +250,7 @@ impl Planner<'_> {
         }
         let wanted = match usage.writes() && usage.raw.is_none() {
             true => {
-                let wanted = self.with_added_channels(step, binding, id, wanted);
+                let wanted = self.with_added_channels(step, binding, &member.bindings, id, wanted);
                 let writers = bindings().filter(|&(number, _)| step.kernel.usage(number).writes());
                 writers.fold(wanted, |wanted, (_, writer)| {
                     self.also_holding(&self.data[id], wanted, writer.value_type.scalar)
@@ -306,7 +324,7 @@ impl Planner<'_> {
         } else {
             self.make_writable(id, wanted)?;
         }
-        if binding.written {
+        if binding.written || usage.writes() {
             self.data[id].mark_written();
         }
         Ok(())
@@ -329,16 +347,29 @@ impl Planner<'_> {
             let exposed = usage.writes_anywhere()
                 || (usage.writes()
                     && (usage.raw.is_some() || matches!(domain, Domain::Worksets(_))));
+            let name = &step.kernel.bindings[member.bindings[0]].name;
+            if member.could_race(&usage) && !exposed && datum.class != Class::Detail {
+                let text = format!("`{name}` is read from one buffer and written to another");
+                self.remark(
+                    step.kernel,
+                    &Remark::applied(
+                        RACE_PROTECTION,
+                        usage.reads_indexed.or(usage.reads_own),
+                        text,
+                    ),
+                );
+            }
             if let Some((storage, buffers)) = &member.destination {
                 (own.write, own.written) = (Write::Fresh(*storage), buffers.clone());
             } else if exposed {
-                let remark = format!(
-                    "{}: `{}` is written by index, by pointer or in worksets, so its reads are not protected from races",
-                    step.name, step.kernel.bindings[member.bindings[0]].name
+                let span = usage
+                    .writes_indexed
+                    .or(usage.writes_raw)
+                    .or(usage.writes_own);
+                let text = format!(
+                    "`{name}` is written by index, by pointer or in worksets, so its reads are not protected from races"
                 );
-                if !self.plan.remarks.contains(&remark) {
-                    self.plan.remarks.push(remark);
-                }
+                self.remark(step.kernel, &Remark::missed(RACE_PROTECTION, span, text));
                 bordered.push(datum);
             } else if member.could_race(&usage) && datum.class != Class::Detail {
                 let spare = member

@@ -129,10 +129,10 @@ fn a_struct_of_28_bytes_is_read_exactly_and_mistakes_are_named() {
 }
 
 #[test]
-fn the_compiler_gives_the_strides_that_the_text_does_not() {
+fn strides_follow_packing_and_padding() {
     let source = "
         typedef struct __attribute__((packed)) { uchar tag; int value; } Packed;
-        kernel void other(read_only image2d_t picture) { local int unrelated[4]; }
+        kernel void other(read_only image2d_t picture) { local int unrelated[4]; unrelated[0] = 1; }
         __attribute__((reqd_work_group_size(2, 1, 1)))
         kernel void swap(global Packed *items, Packed extra, local int *scratch, global float3 *points) {
             int id = get_local_id(0);
@@ -187,7 +187,7 @@ fn a_compile_error_shows_the_users_line() {
     for (device, source) in in_both(hlsl, opencl) {
         assert_says(
             compile(&device, source, None),
-            &["'colour'", ":3:48", source.lines().nth(2).unwrap()],
+            &["colour", ":3:48", source.lines().nth(2).unwrap()],
         );
     }
 }

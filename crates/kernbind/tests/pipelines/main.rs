@@ -1,17 +1,22 @@
 //! Kernels on every device present, against plain loops in `f64`.
 
+mod bounds;
 mod builtins;
 mod checked;
+mod dialect;
+mod effects;
 mod language;
 mod messages;
 mod notations;
 mod random_kernels;
+mod random_programs;
 mod reference;
+mod respelling;
 mod shortcuts;
 mod steps;
 mod storage;
 
-use kernbind::{Data, Device, Kernel, Pipeline, Results};
+use kernbind::{Data, Device, Job, Kernel, NamedPath, Pipeline, Results, StepSource};
 
 /// Runs `test` on each device, and says which.
 fn on_each_device(mut test: impl FnMut(&Device)) {
@@ -80,4 +85,29 @@ fn assert_close(actual: &[f64], expected: &[f64]) {
         let is_close = (actual - expected).abs() <= 2e-5 * expected.abs().max(1.0);
         assert!(is_close, "number {index} is {actual}, not {expected}");
     }
+}
+
+/// What `kernbind show` remarks of `steps` on `inputs`, a line each.
+fn remarks(device: &Device, steps: &Pipeline, inputs: &[Data]) -> Vec<String> {
+    let (folder, mut job) = (tempfile::tempdir().unwrap(), Job::new());
+    for (number, input) in inputs.iter().enumerate() {
+        let path = folder.path().join(format!("{number}.npy"));
+        input.write(&path).unwrap();
+        job.inputs.push(NamedPath::parse(path.to_str().unwrap()));
+    }
+    job.steps
+        .push(StepSource::Pipeline(Box::new(steps.clone())));
+    job.outputs.push(NamedPath::parse(
+        folder.path().join("out.npy").to_str().unwrap(),
+    ));
+    job.device = Some(device.id().to_owned());
+    let shown = job.show().unwrap();
+    let lines = shown
+        .lines()
+        .skip_while(|line| *line != "// Remarks")
+        .skip(1);
+    lines
+        .map_while(|line| line.strip_prefix("//   "))
+        .map(str::to_owned)
+        .collect()
 }

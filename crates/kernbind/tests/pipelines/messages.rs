@@ -44,8 +44,6 @@ fn slips_in_our_notation_are_caught_before_compiling() {
         ),
         ("@KERNEL { @height.getAt(0, 0); }", "give x, y and z"),
         ("@KERNEL { @height.getAt(0, 0, 0) = 1; }", "setAt"),
-        ("@KERNEL { @height++; }", "@height += 1"),
-        ("@KERNEL { @gain = 2; }", "copy the parm"),
         ("@KERNEL { int n = @near; }", "@near.entries"),
         ("@KERNEL { float16 n = @m; }", "9 components"),
         ("@KERNEL { if (1) { }", "`{` is never closed"),
@@ -71,7 +69,7 @@ fn slips_in_our_notation_are_caught_before_compiling() {
 }
 
 #[test]
-fn the_device_s_compiler_is_heard_at_the_user_s_own_line() {
+fn a_mistake_in_the_c_is_shown_at_the_user_s_own_line() {
     for (line, phrases) in [
         (
             "float d = abs(@P.x);",
@@ -111,7 +109,7 @@ fn a_mistake_in_an_import_or_a_signature_kernel_is_shown_there() {
         "\u{feff}// é\r\nfloat half_of(float x) { return y / 2; }",
     )
     .unwrap();
-    let source = "#import \"helper.h\"\nkernel void k(int a_length,\n  global float *a) {\n\ta[0] = nothing;\n}";
+    let source = "#import \"helper.h\"\nkernel void k(int a_length,\n  global float *a) {\n\ta[0] = nothing;\n\ta[0] = half_of(1);\n}";
     let wrong = Pipeline::from(
         Kernel::with_options(
             folder.path().join("main.cl"),

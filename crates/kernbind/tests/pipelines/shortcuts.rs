@@ -113,12 +113,11 @@ fn a_large_stencil_on_the_cpu_takes_several_iterations_at_once() {
             ) < 12
         );
 
-        // How far this one reads cannot be told from its text.
+        // How far this one reads is not known when compiling.
         let mut unknown = stencil("AT(0, @far) + AT(0, -@far) + @a");
-        assert!(launches(device, &unknown, &inputs) < 12);
         assert_eq!(
             launches(device, unknown.set("far", 40).unwrap(), &inputs),
-            1 + 23
+            23
         );
 
         let mut blur = crate::builtin("blur");

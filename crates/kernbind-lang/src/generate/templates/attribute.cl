@@ -11,11 +11,11 @@ KB_FUNCTION void $AT_setAt(kb_context *kb, int index, $TYPE value) {
     if ($AT_holds(kb, index, $LEN, 1)) $AT_store(kb, index, 0, 0, value);
 }
 
-KB_FUNCTION global $STORED *$AT_tupleAt(const kb_context *kb, int index) {
+KB_FUNCTION $SPACE $STORED *$AT_tupleAt(const kb_context *kb, int index) {
     return $AT_data(kb) + (long)index * $TUPLESIZE;
 }
 
-KB_FUNCTION global $STORED *$AT_tuple(const kb_context *kb) { return $AT_tupleAt(kb, $ELEMENT); }
+KB_FUNCTION $SPACE $STORED *$AT_tuple(const kb_context *kb) { return $AT_tupleAt(kb, $ELEMENT); }
 
 KB_FUNCTION $SCALAR $AT_compAt(kb_context *kb, int index, int component) {
     if (!$AT_holds(kb, index, $LEN, 0) || !$AT_holds(kb, component, $TUPLESIZE, 0)) return 0; //? BOUND

@@ -4,7 +4,7 @@
 KB_FUNCTION void kb_mark(kb_context *kb, int slot, int site) { kb->sites[slot] = site; }
 
 KB_FUNCTION void kb_report(kb_context *kb, int channel, int site, int x, int y, int z) {
-    global int *report = kb->report + $SPARE + channel * (2 + 5 * $RING);
+    global int *report = kb->report + channel * (2 + 5 * $RING);
     const int element = at_elemnum(kb), rank = INT_MAX - element;
     if (atomic_max(report, rank) < rank) {
         global int *record = report + 2 + 5 * (atomic_inc(report + 1) % $RING);
@@ -16,17 +16,15 @@ KB_FUNCTION void kb_report(kb_context *kb, int channel, int site, int x, int y, 
     }
 }
 
-// Whether `base` points into the data that starts at `start`.
-KB_FUNCTION bool kb_points_into(long base, long start, long bytes) {
-    return start != 0 && base >= start && base < start + bytes;
+// Reports an index that a bounds guard has refused.
+KB_FUNCTION bool kb_stray(kb_context *kb, int subject, int site, long index) {
+    kb_report(kb, 2 * subject, site, convert_int_sat(index), 0, 0);
+    return false;
 }
 
-// Passes `index` through if it stays in the data. Else it leads to the report's spare room.
-KB_FUNCTION long kb_checked_index(kb_context *kb, global const void *pointer, long step, int binding, int site, long index) {
-    const long base = (long)pointer, address = base + index * step;
-    long start = 0, bytes = 0;
-    $EXTENTS
-    if (address >= start && address + step <= start + bytes) return index;
-    kb_report(kb, 2 * (binding < 0 ? $BINDINGS : binding), site, convert_int_sat(index), 0, 0);
-    return ((long)kb->report + 2 * $SPARE - base) / step;
+// Notes which element updates a number of a binding, and reports a second one. `start` and `count` are the binding's notes.
+KB_FUNCTION void kb_watch(kb_context *kb, int binding, int start, int count, int site, long number) {
+    if (number < 0 || number >= count) return;
+    const int own = at_elemnum(kb) + 1, first = atomic_cmpxchg(kb->report + $NOTES + start + number, 0, own);
+    if (first != 0 && first != own) kb_report(kb, $RACES + binding, site, number, first - 1, 0);
 }

@@ -6,7 +6,6 @@
 #define at_zres $ZRES
 #define at_res ((int2)($XRES, $YRES))
 #define at_tilesize ((int2)(1, 1))
-#define _bound_theXNoise 0
 
 typedef struct {
     int x, y, z; // The element, in stored order.
@@ -59,6 +58,10 @@ KB_FUNCTION fpreal at_Time(const kb_context *kb) { return kb->time; }
 KB_FUNCTION fpreal at_TimeInc(const kb_context *kb) { return kb->time_step; }
 KB_FUNCTION int at_Frame(const kb_context *kb) { return kb->frame; }
 KB_FUNCTION int at_Iteration(const kb_context *kb) { return kb->iteration; }
+KB_FUNCTION int at_workset_begin(const kb_context *kb) { return kb->begin; } //? WORKSETS
+KB_FUNCTION int at_workset_begin(const kb_context *kb) { return 0; } //? !WORKSETS
+KB_FUNCTION int at_workset_length(const kb_context *kb) { return kb->length; } //? WORKSETS
+KB_FUNCTION int at_workset_length(const kb_context *kb) { return $XRES; } //? !WORKSETS
 
 KB_FUNCTION float2 at_P_pixel(const kb_context *kb) { return (float2)(kb->x + 0.5f, at_iy(kb) + 0.5f); }
 KB_FUNCTION float2 at_P_texture(const kb_context *kb) {

@@ -1,9 +1,8 @@
 #define $AT_bound $BOUND
 #define $AT_len $LEN
 #define $AT_tuplesize $TUPLESIZE
-#define $AT_type $TYPE
 
-KB_FUNCTION global $STORED *$AT_data(const kb_context *kb) { return (global $STORED *)$POINTER; }
+KB_FUNCTION $SPACE $STORED *$AT_data(const kb_context *kb) { return ($SPACE $STORED *)$POINTER; }
 
 // Whether `index` is below `size`. `slot` is 0 for a read and 1 for a write.
 KB_FUNCTION bool $AT_holds(kb_context *kb, int index, int size, int slot) {

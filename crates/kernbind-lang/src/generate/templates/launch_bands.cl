@@ -4,8 +4,6 @@
     const int top = get_global_id(0) * $BAND, bottom = min(top + $BAND, $YRES), iteration = kb->iteration;
     const int lead = (kb_levels - 1) * $REACH;
     global $STORED *rings = kb_rings + get_global_id(0) * $RINGS * $RING;
-    bool strayed = false;
-    kb->strayed = &strayed;
     for (int front = top - lead; front < bottom + lead; front++) {
         for (int level = 0; level < kb_levels; level++) {
             const int y = front - level * $REACH, overlap = lead - level * $REACH;
@@ -17,5 +15,4 @@
                 last ? $PARAMETER_write : rings + level * $RING, last ? -1 : $RINGROWS - 1);
         }
     }
-    if (strayed) *kb_doubt = 1;
 }

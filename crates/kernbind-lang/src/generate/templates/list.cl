@@ -1,3 +1,5 @@
+KB_FUNCTION global int *$AT_offsets(const kb_context *kb) { return (global int *)kb->$OWNER_offsets; }
+
 KB_FUNCTION int $AT_entriesAt(kb_context *kb, int index) {
     if (!$AT_holds(kb, index, $LEN, 0)) return 0;
     return kb->$OWNER_offsets[index + 1] - kb->$OWNER_offsets[index];
@@ -20,8 +22,8 @@ KB_FUNCTION $SCALAR $AT_comp(kb_context *kb, int entry) {
     return $AT_load(kb, kb->$OWNER_offsets[$ELEMENT] + entry, 0, 0);
 }
 
-KB_FUNCTION global $STORED *$AT_tupleAt(const kb_context *kb, int index) {
+KB_FUNCTION $SPACE $STORED *$AT_tupleAt(const kb_context *kb, int index) {
     return $AT_data(kb) + ((uint)index < $LEN ? kb->$OWNER_offsets[index] : 0);
 }
 
-KB_FUNCTION global $STORED *$AT_tuple(const kb_context *kb) { return $AT_tupleAt(kb, $ELEMENT); }
+KB_FUNCTION $SPACE $STORED *$AT_tuple(const kb_context *kb) { return $AT_tupleAt(kb, $ELEMENT); }

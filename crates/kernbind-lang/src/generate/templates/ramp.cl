@@ -1,6 +1,5 @@
 #define $AT_bound $BOUND
 #define $AT_tuplesize $TUPLESIZE
-#define $AT_type $TYPE
 
 KB_FUNCTION int $AT_len(const kb_context *kb) { return kb->$NAME_length; }
 KB_FUNCTION constant $SCALAR *$AT_data(const kb_context *kb) { return kb->$OWNER_read; }

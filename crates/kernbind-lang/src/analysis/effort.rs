@@ -1,0 +1,68 @@
+//! About how many operations a kernel takes for one element, for choosing a device or a schedule.
+
+use super::Ranges;
+use crate::ir::{Effect, Id, Op, Program, recurse};
+use crate::kernel::Access;
+
+/// The rounds that a loop is taken to make when nothing bounds it.
+const UNKNOWN_ROUNDS: f64 = 12.0;
+/// A bound beyond this is only that of an integer type.
+const MOST_ROUNDS: u64 = 1 << 30;
+/// How much slower a CPU is on code that cannot be vectorised, as a loop of unknown length cannot.
+const SCALAR_PENALTY: f64 = 6.0;
+const ATOMIC: f64 = 400.0;
+const ELEMENTARY: f64 = 40.0;
+const ELEMENTARY_FUNCTIONS: [&str; 13] = [
+    "sin", "cos", "tan", "asin", "acos", "atan", "exp", "log", "pow", "cbrt", "erf", "tgamma",
+    "lgamma",
+];
+
+pub(crate) fn effort(program: &Program, ranges: &Ranges) -> f64 {
+    let mut of_functions = vec![0.0; program.functions.len()];
+    for function in program.reached_functions() {
+        of_functions[function.0] = cost(program, ranges, &of_functions, program[function].body);
+    }
+    let is_open =
+        |id: Id| program[id].op.is_loop() && ranges.trips(id).is_some_and(|trips| !trips.is_fixed);
+    let penalty = if program.user_nodes().into_iter().any(is_open) {
+        SCALAR_PENALTY
+    } else {
+        1.0
+    };
+    penalty * of_functions[program.entry.0]
+}
+
+fn cost(program: &Program, ranges: &Ranges, of_functions: &[f64], id: Id) -> f64 {
+    if ranges.is_unreachable(id) && !program[id].op.is_statement() {
+        return 0.0;
+    }
+    let within: f64 = program[id]
+        .operands
+        .iter()
+        .map(|&operand| recurse(|| cost(program, ranges, of_functions, operand)))
+        .sum();
+    match &program[id].op {
+        Op::For(_) | Op::DoWhile(_) => {
+            let trips = ranges.trips(id);
+            let rounds = trips
+                .and_then(|trips| trips.most)
+                .filter(|&most| most < MOST_ROUNDS);
+            within
+                * rounds.map_or(UNKNOWN_ROUNDS, |most| most as f64)
+                * trips.map_or(1.0, |trips| trips.share)
+        }
+        Op::Call(callee) => within + of_functions[callee.0],
+        Op::Builtin(_, Effect::Atomic) => within + ATOMIC,
+        Op::Builtin(name, _)
+            if ELEMENTARY_FUNCTIONS
+                .iter()
+                .any(|start| name.starts_with(start)) =>
+        {
+            within + ELEMENTARY
+        }
+        Op::Access(_, method) if method.access == Access::None => within,
+        Op::Builtin(..) | Op::Access(..) | Op::Opaque(_) | Op::Deref | Op::Index => within + 1.0,
+        Op::Binary(_) | Op::Assign(Some(_)) | Op::Select => within + 0.5,
+        _ => within,
+    }
+}

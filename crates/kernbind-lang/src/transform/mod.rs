@@ -1,0 +1,17 @@
+//! Changes to a [`Program`](crate::ir::Program). Each rests only on what an analysis proved.
+
+mod bind;
+mod check;
+mod guard;
+mod lift;
+mod narrow;
+mod split;
+mod unroll;
+
+pub(crate) use bind::bind_parameters;
+pub(crate) use check::Checks;
+pub(crate) use guard::guard;
+pub(crate) use lift::lift;
+pub(crate) use narrow::narrow_indices;
+pub(crate) use split::split_positions;
+pub(crate) use unroll::unroll;

@@ -1,0 +1,148 @@
+//! The C that kernels are written in: what Houdini's users write, the preprocessor, and literals.
+
+use kernbind::{Data, Device};
+
+use crate::{assert_close, floats, has_fp64, on_each_device, pipeline, result};
+
+/// Checks what `code` makes of the row 0 2 4 8, which it binds as `v`.
+#[track_caller]
+fn assert_row(device: &Device, code: &str, expected: [f64; 4]) {
+    println!("{code}");
+    let steps = pipeline(&format!("#bind volume &v\n{code}"));
+    assert_close(
+        &result(steps.run(device, [floats(&[1, 4], &[0., 2., 4., 8.])])),
+        &expected,
+    );
+}
+
+#[test]
+fn what_houdini_s_compilers_take_runs_on_every_device() {
+    let cases = [
+        (
+            "const float GAIN = 2, TWICE = 2 * GAIN, ROOT = sqrt(TWICE);\nstatic const int STEPS[] = {1, 2};
+            float scaled(float x) { return x * ROOT + STEPS[1]; }\n@KERNEL { @v = scaled(@v); }",
+            [2., 6., 10., 18.],
+        ),
+        (
+            "#bind volume w name=v\nfloat first(const float *p) { return *p; }
+            @KERNEL { float own = 1; float *p = @w.data + @ix; *p = first(p) + first(&own); }",
+            [1., 3., 5., 9.],
+        ),
+        ("@KERNEL { @v = @v ? 1 : @v - 1; }", [-1., 1., 1., 1.]),
+        (
+            "#bind parm gain val=2;\nvoid raise(void) { @gain += @ix; }\n@KERNEL { @gain = fmax(@gain, 3); raise(); @v *= @gain; }",
+            [0., 8., 20., 48.],
+        ),
+        (
+            "@KERNEL {\n#ifdef LOOPED\nfor (int i = 0; i < 3; i++) {\n#else\n{\n#endif\n@v += 1;\n}\n}",
+            [1., 3., 5., 9.],
+        ),
+        ("@KERNEL { @v = (sin(@ix) > 0.5f) + max(@v, 1) + pow(2, @ix); }", [2., 5., 9., 16.]),
+    ];
+    on_each_device(|device| {
+        cases
+            .iter()
+            .for_each(|(code, expected)| assert_row(device, code, *expected))
+    });
+}
+
+#[test]
+fn work_groups_reduce_scan_and_broadcast() {
+    let code = "float total(float x) { return work_group_reduce_add(x); }
+        __attribute__((reqd_work_group_size(4, 1, 1))) @KERNEL {
+            @v = total(@v) + 100 * work_group_reduce_max((int)@v) + 1000 * work_group_scan_exclusive_add(@ix)
+                + work_group_broadcast(@v, 1) / 4 + work_group_any(@v > 7) - work_group_all(@v > 7);
+        }";
+    on_each_device(|device| assert_row(device, code, [815.5, 815.5, 1815.5, 3815.5]));
+}
+
+#[test]
+fn macros_mean_what_c_says() {
+    let cases = [
+        (
+            "#if USHRT_MAX == 65535 && defined(FLT_EPSILON)\n#define K 2\n#else\n#define K 3\n#endif\n@KERNEL { @v *= K; }",
+            [0., 4., 8., 16.],
+        ),
+        (
+            "#define DAMP @v *= 0.5f\n@KERNEL { DAMP + 1; }",
+            [0., 3., 6., 12.],
+        ),
+        (
+            "#bind volume mask?\n#ifdef HAS_mask\n#iterations 5\n#endif\n@KERNEL { @v = @v + 1\n#ifdef HAS_mask\n* @mask\n#endif\n; }",
+            [1., 3., 5., 9.],
+        ),
+        (
+            "#define GETTER(name, at) float get_##name(void) { return @v.getAt(at, 0, 0); }\nGETTER(left, @ix - 1)\n@KERNEL { @v = get_left(); }",
+            [0., 0., 2., 4.],
+        ),
+        (
+            "#define ID get_global_id\n#define SUM(first, ...) (first + fmax(__VA_ARGS__))\n@KERNEL { @v = SUM(ID(0), @v, 3.0f); }",
+            [3., 4., 6., 11.],
+        ),
+    ];
+    on_each_device(|device| {
+        cases
+            .iter()
+            .for_each(|(code, expected)| assert_row(device, code, *expected))
+    });
+}
+
+#[test]
+fn a_store_to_a_component_follows_its_value() {
+    let source = "#bind point &P float3\nfloat grow(void) { @P *= 2; return 5; }\n@KERNEL { @P.y = grow(); @P.z++; }";
+    on_each_device(|device| {
+        assert_eq!(
+            result(pipeline(source).run(device, [floats(&[1, 3], &[1.; 3])])),
+            [2., 5., 3.]
+        );
+    });
+}
+
+#[test]
+fn a_literal_is_a_double_only_where_the_reached_code_has_one() {
+    let size = "@v = sizeof(0.1);";
+    on_each_device(|device| {
+        assert_row(
+            device,
+            &format!("double unused(double x) {{ return x; }}\n// double\n@KERNEL {{ {size} }}"),
+            [4.; 4],
+        );
+        assert_row(
+            device,
+            &format!("@KERNEL {{ if (0) {{ double d; }} {size} }}"),
+            [4.; 4],
+        );
+        if has_fp64(device) {
+            assert_row(
+                device,
+                &format!(
+                    "#define REAL dou ## ble\nfloat f(REAL x) {{ return x; }}\n@KERNEL {{ f(1); {size} }}"
+                ),
+                [8.; 4],
+            );
+            let power =
+                pipeline("#bind volume &v double\n@KERNEL { @v = rint(pow(3, (int)@v)) + 0.1; }");
+            assert_eq!(
+                result(power.run(device, [Data::from_slice(&[1, 1], &[17f64]).unwrap()])),
+                [129_140_163.1]
+            );
+        }
+    });
+}
+
+#[test]
+fn an_index_that_wraps_around_is_not_narrowed() {
+    let source = "#bind volume &v int\n@KERNEL { int n = get_global_id(0) * 374761393 + get_global_id(1) * 668265263; @v = (n ^ n >> 13) & 0x7fffffff; }";
+    let hash = |element: i32| {
+        let n = (element % 40)
+            .wrapping_mul(374_761_393)
+            .wrapping_add((element / 40).wrapping_mul(668_265_263));
+        f64::from((n ^ n >> 13) & i32::MAX)
+    };
+    on_each_device(|device| {
+        let found = result(
+            pipeline(source).run(device, [Data::from_slice(&[6, 40], &[0i32; 240]).unwrap()]),
+        );
+        assert_eq!(found, (0..240).map(hash).collect::<Vec<_>>());
+    });
+}
