@@ -28,7 +28,7 @@ mod remark;
 mod source;
 mod transform;
 
-pub use analysis::{Additions, Usage};
+pub use analysis::{Additions, Channels, Usage};
 pub use diagnostic::{Diagnostic, Error, listing};
 pub use generate::{
     Banded, CheckRecord, DeviceCode, Domain, ENTRY, Encoding, Extensions, Fault, Fused, Geometry,

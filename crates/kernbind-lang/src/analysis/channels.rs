@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::{Object, Pointers};
-use crate::ir::{Effect, FunctionId, Id, Op, Program, Reach, recurse};
+use crate::ir::{Effect, FunctionId, Id, Op, Program, Reach, Type, recurse};
 use crate::kernel::Access;
 use crate::source::Span;
 
@@ -17,6 +17,15 @@ pub struct Additions {
     pub color: Option<Span>,
     /// Where it may write an alpha of its own.
     pub alpha: Option<Span>,
+}
+
+/// What a binding's data has.
+#[derive(Clone, Copy, Debug)]
+pub struct Channels {
+    /// Whether its red, green and blue may differ.
+    pub color: bool,
+    /// Whether it is a picture with an alpha channel.
+    pub alpha: bool,
 }
 
 /// What is in a vector's fourth lane, or what a scalar would be there.
@@ -56,26 +65,29 @@ struct Tones<'a> {
     has_changed: bool,
 }
 
-/// What `program` may write through the bindings `names`. `is_colored` says which bindings' data has colour.
+/// What `program` may write through the bindings `names`. `channels` has an entry for each binding.
 pub(crate) fn additions(
     program: &Program,
     pointers: &Pointers,
-    is_colored: &[bool],
+    channels: &[Channels],
     names: &[usize],
 ) -> Additions {
-    let of_data = |(binding, &is_colored): (usize, &bool)| {
+    let of_data = |(binding, has): (usize, &Channels)| {
         (
             Holder::Memory(Object::Binding(binding)),
             Tone {
-                is_colored,
-                alpha: Alpha::Kept,
+                is_colored: has.color,
+                alpha: match has.alpha && !names.contains(&binding) {
+                    true => Alpha::Made,
+                    false => Alpha::Kept,
+                },
             },
         )
     };
     let mut tones = Tones {
         program,
         pointers,
-        held: is_colored.iter().enumerate().map(of_data).collect(),
+        held: channels.iter().enumerate().map(of_data).collect(),
         has_changed: true,
     };
     for constant in program.reached_constants() {
@@ -111,6 +123,11 @@ pub(crate) fn additions(
         }
     }
     additions
+}
+
+/// Whether `whole` is a `part`, or an array of them. Memory that is read as any other type has its lanes mixed.
+fn is_or_lists(whole: &Type, part: &Type) -> bool {
+    whole == part || matches!(whole, Type::Array(element, _) if is_or_lists(element, part))
 }
 
 impl Tone {
@@ -203,18 +220,20 @@ impl Tones<'_> {
                 }
             }
             (Op::Variable(_) | Op::Deref | Op::Index, _) if program.whole(id).is_none() => {
-                let of = |object: Object| {
-                    if matches!(object, Object::Variable(_)) {
+                let of = |object: Object| match object {
+                    Object::Variable(variable)
+                        if is_or_lists(&program[variable].ty.ty, &program[id].ty) =>
+                    {
                         self.get(Holder::Memory(object))
-                    } else {
-                        ANY
                     }
+                    _ => ANY,
                 };
                 self.pointers
                     .objects(program.reach(id))
                     .into_iter()
                     .fold(Tone::default(), |all, object| all.or(of(object)))
             }
+            (Op::Member(_), &[whole]) if program.is_in_union(whole) => ANY,
             (Op::Swizzle(_) | Op::Vector, _) => self.assembled(id),
             (Op::Member(_) | Op::Index, &[whole, ..]) if !program[whole].ty.is_vector() => {
                 self.of(whole)
@@ -363,14 +382,10 @@ impl Tones<'_> {
                     alpha: Alpha::One,
                 },
             },
-            (Op::Variable(_) | Op::Member(_), _) if !self.is_in_union(place) => tone,
+            (Op::Variable(_) | Op::Member(_), _) if !program.is_in_union(place) => tone,
             _ if program[place].ty.lanes() >= 3 => tone,
             _ => ANY,
         }
-    }
-
-    fn is_in_union(&self, place: Id) -> bool {
-        self.program.path(place).any(|part| matches!(self.program[part].ty, crate::ir::Type::Record(record) if self.program[record].is_union))
     }
 
     /// Whether two trees certainly have one value.

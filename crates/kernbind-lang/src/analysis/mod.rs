@@ -9,8 +9,8 @@ mod pointers;
 mod ranges;
 mod updates;
 
-pub use channels::Additions;
 pub(crate) use channels::additions;
+pub use channels::{Additions, Channels};
 pub(crate) use dependence::Dependence;
 pub(crate) use effects::Effects;
 pub use effects::Usage;

@@ -192,9 +192,11 @@ impl Pointers {
                     .get(Holder::Value(whole))
                     .into_iter()
                     .filter(|(other, _)| field.and(*other).is_none() || *other == field);
+                // What was stored as one of a union's structs may be read as another.
+                let is_within = field.is_none() && !program.is_in_union(whole);
                 self.add(
                     own,
-                    kept.map(|(other, object)| (other.filter(|_| field.is_none()), object)),
+                    kept.map(|(other, object)| (other.filter(|_| is_within), object)),
                 );
             }
             (Op::Index, &[whole, _]) if !is_pointer(whole) => self.flow(Holder::Value(whole), own),

@@ -238,9 +238,9 @@ impl Printer<'_> {
         self.out.push(&cast);
         self.expression(condition, SELECT + 1);
         self.out.push(" ? ");
-        self.converted(then, SELECT + 1);
+        self.expression(then, SELECT + 1);
         self.out.push(" : ");
-        self.converted(otherwise, SELECT);
+        self.expression(otherwise, SELECT);
         self.out.push(if is_short(ty) { ")" } else { "" });
     }
 

@@ -14,7 +14,7 @@ use std::collections::{HashMap, HashSet};
 pub(crate) use self::link::{Support, link};
 use self::names::Names;
 pub(crate) use self::names::is_reserved;
-use crate::ir::{Effect, FunctionId, Lifetime, Op, Program, RecordId, VariableId};
+use crate::ir::{Effect, FunctionId, Id, Lifetime, Op, Program, RecordId, VariableId};
 use crate::kernel::{Binding, Form, is_constant_global};
 use crate::source::Span;
 
@@ -187,7 +187,7 @@ impl Printer<'_> {
         // The result's type may have a part behind the parameters, as a pointer to an array does.
         let declared = self.declarator(&own.result.clone().into(), "\0");
         let (result, behind) = declared.split_once('\0').unwrap_or_default();
-        let before = match self.style.head {
+        let mut before = match self.style.head {
             Head::Given(text) if is_entry => text.to_owned(),
             _ if is_entry => format!("kernel {attributes}{result}"),
             // The context melts away only if all that takes it is inlined.
@@ -209,9 +209,21 @@ impl Printer<'_> {
                 self.out.push(";");
             }
         }
-        self.statements(&program[own.body].operands);
+        // This pragma may only open a block, and what we declare comes first. So it goes around the function.
+        let contraction = |&id: &Id| match &program[id].op {
+            Op::Pragma(text) if text.contains("FP_CONTRACT") => Some(text),
+            _ => None,
+        };
+        let mut statements = program[own.body].operands.clone();
+        let pragma = statements.iter().rev().find_map(contraction);
+        statements.retain(|statement| contraction(statement).is_none());
+        self.statements(&statements);
         self.indent -= 1;
         self.out.push("\n}\n");
+        if let Some(pragma) = pragma {
+            before.insert_str(0, &format!("#pragma {pragma}\n"));
+            self.out.push("#pragma OPENCL FP_CONTRACT DEFAULT\n");
+        }
         self.names.close(scope);
         (before, std::mem::take(&mut self.out))
     }

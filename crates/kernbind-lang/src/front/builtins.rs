@@ -62,7 +62,7 @@ const GENERIC: &[(Effect, Domain, &str, &str)] = &[
     (Lanewise, Single, "ggg", "half_divide half_powr native_divide native_powr kb_snap"),
     (Lanewise, Integers, "ug", "abs"),
     (Lanewise, Integers, "ugg", "abs_diff"),
-    (Lanewise, Integers, "gg", "clz popcount"),
+    (Lanewise, Integers, "gg", "clz ctz popcount"),
     (Lanewise, Integers, "ggg", "add_sat sub_sat hadd rhadd mul_hi mul24 rotate"),
     (Lanewise, Integers, "gggg", "mad_hi mad_sat mad24"),
     (Lanewise, Integers, "wgu", "upsample"),

@@ -62,6 +62,15 @@ const OPERATORS: [&str; 23] = [
     "-=", "*=", "/=", "%=", "&=", "|=", "^=", "##",
 ];
 
+const DIGRAPHS: [(&str, &str); 6] = [
+    ("<:", "["),
+    (":>", "]"),
+    ("<%", "{"),
+    ("%>", "}"),
+    ("%:%:", "##"),
+    ("%:", "#"),
+];
+
 /// Tokenizes the `text` of source file number `file`. The last token is [`TokenKind::End`].
 pub(crate) fn lex(text: &str, file: usize) -> Result<Vec<Token>, Diagnostic> {
     // A backslash joins two lines before anything else is read, even in the middle of a word.
@@ -81,11 +90,18 @@ pub(crate) fn lex(text: &str, file: usize) -> Result<Vec<Token>, Diagnostic> {
                 .help("close it with `*/`")
         })?;
         let start = position + gap;
-        let (kind, length) = measure_token(&text[start..]);
+        let rest = &text[start..];
+        let digraph = DIGRAPHS
+            .iter()
+            .find(|(digraph, _)| rest.starts_with(digraph));
+        let (kind, length) = digraph.map_or_else(
+            || measure_token(rest),
+            |(digraph, _)| (TokenKind::Punctuation, digraph.len()),
+        );
         position = start + length;
         tokens.push(Token {
             kind,
-            text: text[start..position].into(),
+            text: digraph.map_or(&rest[..length], |(_, plain)| plain).into(),
             span: span(start, position),
             is_spaced: gap > 0,
             starts_line: has_newline || tokens.is_empty() || kind == TokenKind::End,

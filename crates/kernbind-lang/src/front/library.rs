@@ -53,8 +53,9 @@ pub(super) struct Library {
 }
 
 pub(super) fn library(is_wide: bool) -> &'static Library {
-    static NARROW: LazyLock<Library> = LazyLock::new(|| read("").unwrap_or_default());
-    static WIDE: LazyLock<Library> = LazyLock::new(|| read(DOUBLE).unwrap_or_default());
+    const SOUND: &str = "our own headers are well-formed";
+    static NARROW: LazyLock<Library> = LazyLock::new(|| read("").expect(SOUND));
+    static WIDE: LazyLock<Library> = LazyLock::new(|| read(DOUBLE).expect(SOUND));
     if is_wide { &WIDE } else { &NARROW }
 }
 

@@ -6,7 +6,7 @@ use crate::diagnostic::Diagnostic;
 use crate::emit::{Head, Mapped, Style, emit};
 use crate::ir::{Id, Op, Program};
 use crate::remark::Remarks;
-use crate::transform::{Checks, guard, narrow_indices, split_positions, unroll};
+use crate::transform::{Checks, guard, narrow_indices, split_positions, unroll, wrap_overflows};
 
 /// A block as OpenCL C.
 pub(super) struct Lowered {
@@ -55,8 +55,9 @@ impl Generator<'_> {
             checks.watch_updates(&mut program, &updates, &self.facts, &sizes);
             checks.mark_accesses(&mut program);
         }
+        wrap_overflows(&mut program, self.ranges());
         if target.optimizes() {
-            split_positions(&mut program);
+            split_positions(&mut program, self.ranges());
         }
         if target.optimizes() && target.cpu {
             narrow_indices(&mut program, self.ranges());

@@ -13,7 +13,7 @@ static VECTORIZABLE: LazyLock<Support> = LazyLock::new(|| {
         "\n",
         include_str!("../../library/builtins.h")
     ))
-    .unwrap_or_default()
+    .expect("our own headers are well-formed")
 });
 
 /// Functions that the IR takes for OpenCL's own, and what the accessors share.
@@ -27,7 +27,7 @@ static COMMON: LazyLock<Support> = LazyLock::new(|| {
         "\n",
         include_str!("../../library/atomics.h")
     );
-    Support::new(text).unwrap_or_default()
+    Support::new(text).expect("our own headers are well-formed")
 });
 
 #[derive(Clone, Copy)]

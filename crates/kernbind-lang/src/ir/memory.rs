@@ -50,6 +50,12 @@ impl Program {
         self.path(place).last().unwrap_or(place)
     }
 
+    /// Whether `place` is a union, or is part of one.
+    pub fn is_in_union(&self, place: Id) -> bool {
+        self.path(place)
+            .any(|part| matches!(self[part].ty, Type::Record(record) if self[record].is_union))
+    }
+
     /// Whether the node is somewhere in memory.
     pub fn is_place(&self, id: Id) -> bool {
         matches!(

@@ -12,6 +12,7 @@ mod op;
 mod types;
 mod verify;
 
+use std::collections::{BTreeSet, HashSet};
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
@@ -170,23 +171,38 @@ impl Program {
             .collect()
     }
 
-    /// The constants at file scope that the entry reaches, in the order of their declarations.
+    /// Those of `nodes` that stand as statements, so that their values are not used.
+    pub fn statements(&self, nodes: &[Id]) -> HashSet<Id> {
+        let blocks = nodes.iter().filter(|&&id| self[id].op == Op::Block);
+        blocks
+            .flat_map(|&block| self[block].operands.clone())
+            .collect()
+    }
+
+    /// The constants at file scope that the entry reaches, each after those that its value names.
     pub fn reached_constants(&self) -> Vec<VariableId> {
-        let (mut found, mut waiting) = (std::collections::BTreeSet::new(), self.reached_nodes());
-        while let Some(id) = waiting.pop() {
-            if let Op::Variable(variable) = self[id].op
-                && self[variable].lifetime == Lifetime::Program
-                && found.insert(variable)
-            {
-                waiting.extend(
-                    self[variable]
-                        .initial
-                        .iter()
-                        .flat_map(|&root| self.tree(root)),
-                );
+        let named = |nodes: Vec<Id>| {
+            let constants = nodes.into_iter().filter_map(|id| match self[id].op {
+                Op::Variable(variable) if self[variable].lifetime == Lifetime::Program => {
+                    Some(variable)
+                }
+                _ => None,
+            });
+            let in_order = BTreeSet::from_iter(constants).into_iter();
+            in_order.rev().map(|constant| (constant, false))
+        };
+        let (mut order, mut seen) = (Vec::new(), HashSet::new());
+        let mut waiting = Vec::from_iter(named(self.reached_nodes()));
+        while let Some((constant, is_done)) = waiting.pop() {
+            if is_done {
+                order.push(constant);
+            } else if seen.insert(constant) {
+                waiting.push((constant, true));
+                let value = self[constant].initial.map(|root| self.tree(root));
+                waiting.extend(named(value.unwrap_or_default()));
             }
         }
-        found.into_iter().collect()
+        order
     }
 
     /// Whether evaluating the tree at `root` may change anything.

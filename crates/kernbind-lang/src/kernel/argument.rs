@@ -2,9 +2,12 @@
 
 use kernbind_types::text::limits;
 
-use super::binding::{MAX_BINDINGS, Tuple, ValueType};
+use super::PROVISIONAL_ELEMENTS;
+use super::binding::{Binding, MAX_BINDINGS, Tuple, ValueType};
 use super::translation::Translated;
+use crate::analysis::{Pointers, Ranges};
 use crate::diagnostic::Diagnostic;
+use crate::front::Facts;
 use crate::ir::{Binary, Id, Op, Program, Space, Type, VariableId};
 use crate::source::Span;
 
@@ -46,50 +49,57 @@ pub(super) struct Argument<'a> {
     pub span: Span,
 }
 
-/// For each variable, whether it is used other than as `n` in `if (i >= n) return` or `if (i < n) { … }`.
-fn computed_with(program: &Program) -> Vec<bool> {
-    let nodes = program.tree(program[program.entry].body);
-    let mut is_bound = vec![false; program.nodes.len()];
-    for &id in nodes.iter().filter(|&&id| program[id].op == Op::If) {
-        match program.parts(program[id].operands[0]) {
-            (Op::Binary(Binary::GreaterOrEqual | Binary::Less), &[item, bound])
-            | (Op::Binary(Binary::LessOrEqual | Binary::Greater), &[bound, item]) => {
-                is_bound[program.unconverted(bound).0] = is_item(program, &nodes, item);
-            }
-            _ => {}
-        }
-    }
-    let mut is_used = vec![false; program.variables.len()];
-    for id in nodes {
-        if let Op::Variable(variable) = program[id].op {
-            is_used[variable.0] |= !is_bound[id.0];
-        }
-    }
-    is_used
-}
-
-/// Whether `id` is `get_global_id(…)`, or a variable that one of `nodes` sets to that.
-fn is_item(program: &Program, nodes: &[Id], id: Id) -> bool {
-    let is_call = |id: Id| matches!(&program[program.unconverted(id)].op, Op::Builtin(name, _) if **name == *"get_global_id");
-    let sets = |variable: VariableId, id: Id| match program.parts(id) {
-        (&Op::Declare(own), &[value]) => {
-            own == variable && program.tree(value).into_iter().any(is_call)
-        }
-        (Op::Assign(None), &[place, value]) => {
-            program[place].op == Op::Variable(variable) && is_call(value)
-        }
-        _ => false,
+/// For each variable, whether it is used other than as a bound on something that follows the work-item's number.
+fn computed_with(program: &Program, declared: &[Binding]) -> Vec<bool> {
+    let facts = Facts::provisional(declared, PROVISIONAL_ELEMENTS);
+    let ranges = Ranges::of(program, &Pointers::of(program), declared, &facts, false);
+    let is_item = |id: Id| {
+        let number = ranges.number(id);
+        number.is_some_and(|number| (0..3).any(|axis| number.offset_along(axis).is_some()))
     };
-    match program[program.unconverted(id)].op {
-        Op::Variable(variable) => nodes.iter().any(|&id| sets(variable, id)),
-        _ => is_call(id),
+    let nodes = program.reached_nodes();
+    // Callees come first, so each parameter's uses are known before those of its arguments.
+    let mut uses: Vec<usize> = vec![0; program.variables.len()];
+    let variable = |id: Id| match program[id].op {
+        Op::Variable(variable) => Some(variable.0),
+        _ => None,
+    };
+    for id in nodes {
+        let mut excused = Vec::new();
+        match program.parts(id) {
+            (Op::Binary(Binary::GreaterOrEqual | Binary::Less), &[item, bound])
+            | (Op::Binary(Binary::LessOrEqual | Binary::Greater), &[bound, item])
+                if is_item(item) =>
+            {
+                excused.push(bound)
+            }
+            (&Op::Call(callee), arguments) => {
+                let pairs = arguments.iter().zip(&program[callee].parameters);
+                excused.extend(
+                    pairs
+                        .filter(|(_, to)| uses[to.0] == 0)
+                        .map(|(&from, _)| from),
+                );
+            }
+            _ => variable(id).into_iter().for_each(|own| uses[own] += 1),
+        }
+        for own in excused
+            .into_iter()
+            .filter_map(|id| variable(program.unconverted(id)))
+        {
+            uses[own] -= 1;
+        }
     }
+    uses.into_iter().map(|count| count > 0).collect()
 }
 
 impl<'a> Argument<'a> {
-    pub fn list(function: &'a Translated) -> Result<Vec<Self>, Diagnostic> {
+    pub fn list(function: &'a Translated, declared: &[Binding]) -> Result<Vec<Self>, Diagnostic> {
         let program = &function.program;
-        let (parameters, is_used) = (&program[program.entry].parameters, computed_with(program));
+        let (parameters, is_used) = (
+            &program[program.entry].parameters,
+            computed_with(program, declared),
+        );
         if let Some(&extra) = parameters.get(MAX_BINDINGS) {
             return Err(limits::exceeded(
                 program[extra].span,

@@ -29,7 +29,7 @@ pub(crate) use signature::Role;
 use translation::{Text, Translator};
 pub(crate) use translation::{Translated, Translation};
 
-use crate::analysis::{Additions, Ranges, Usage, additions, effort};
+use crate::analysis::{Additions, Channels, Ranges, Usage, additions, effort};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::front::{Facts, Question};
 use crate::generate::Placement;
@@ -314,13 +314,13 @@ impl Kernel {
         each.fold(Usage::default(), Usage::merged)
     }
 
-    /// What it may write through the bindings `names`. `is_colored` says which bindings' data has colour.
-    pub fn additions(&self, is_colored: &[bool], names: &[usize]) -> Additions {
+    /// What it may write through the bindings `names`. `channels` has an entry for each binding.
+    pub fn additions(&self, channels: &[Channels], names: &[usize]) -> Additions {
         let each = self
             .translation
             .blocks
             .iter()
-            .map(|block| additions(&block.program, &block.pointers, is_colored, names));
+            .map(|block| additions(&block.program, &block.pointers, channels, names));
         each.fold(Additions::default(), |all, own| Additions {
             color: all.color.or(own.color),
             alpha: all.alpha.or(own.alpha),

@@ -36,7 +36,7 @@ pub(super) struct Reader<'a> {
 impl Reader<'_> {
     /// The name and the role of each argument.
     pub fn roles(&mut self, function: &Translated) -> Result<Vec<(String, Role)>, Diagnostic> {
-        let arguments = Argument::list(function)?;
+        let arguments = Argument::list(function, self.declared)?;
         let mut roles: Vec<Option<Role>> = vec![None; arguments.len()];
         if let [begin, length, ..] = arguments.as_slice()
             && let Some(prefix) = length.stem.strip_suffix("length")

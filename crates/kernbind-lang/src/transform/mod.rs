@@ -7,6 +7,7 @@ mod lift;
 mod narrow;
 mod split;
 mod unroll;
+mod wrap;
 
 pub(crate) use bind::bind_parameters;
 pub(crate) use check::Checks;
@@ -15,3 +16,4 @@ pub(crate) use lift::lift;
 pub(crate) use narrow::narrow_indices;
 pub(crate) use split::split_positions;
 pub(crate) use unroll::unroll;
+pub(crate) use wrap::wrap_overflows;

@@ -2,9 +2,13 @@
 //!
 //! As a sum of vectors, it keeps a GPU's compiler from seeing that neighbouring elements read the same memory.
 
+use kernbind_types::Scalar;
+
+use super::wrap::wrap_around;
+use crate::analysis::{Interval, Ranges};
 use crate::ir::{Binary, Id, Op, Program, Type};
 
-pub(crate) fn split_positions(program: &mut Program) {
+pub(crate) fn split_positions(program: &mut Program, ranges: &Ranges) {
     let mut is_position = vec![false; program.nodes.len()];
     for id in program.reached_nodes() {
         is_position[id.0] = program[id].op == Op::Global("ixy");
@@ -14,6 +18,13 @@ pub(crate) fn split_positions(program: &mut Program) {
             && let (Some(left), Some(right)) = (lanes(program, left), lanes(program, right))
         {
             let sums = [0, 1].map(|lane| program.binary(operator, left[lane], right[lane]));
+            let known = ranges.numbers(id);
+            for (lane, sum) in sums.into_iter().enumerate() {
+                let all = Interval::of_type(Scalar::I32);
+                if known.get(lane).is_none_or(|known| known.range == all) {
+                    wrap_around(program, sum);
+                }
+            }
             (program[id].op, program[id].operands) = (Op::Vector, sums.to_vec());
             is_position[id.0] = true;
         }

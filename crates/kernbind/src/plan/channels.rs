@@ -3,7 +3,7 @@
 //! They cost memory and time, so only a kernel that may fill them gets them. Saving takes
 //! them away again if the picture is still grey.
 
-use kernbind_lang::{Binding, Kind, Remark, Storage, Tuple};
+use kernbind_lang::{Binding, Channels, Kind, Remark, Storage, Tuple};
 
 use super::Want;
 use super::datum::DatumId;
@@ -67,12 +67,19 @@ impl Planner<'_> {
                             .is_some_and(|numbers| numbers.len() > 1)
                 }
             };
-        let colored: Vec<bool> = step
+        let channels = |(other, data): (&Binding, &Option<DatumId>)| Channels {
+            color: is_colored((other, data)),
+            alpha: other.kind.is_grid()
+                && data.is_some_and(|data| {
+                    self.data[data].channels() == 4 || self.data[data].template.gray_alpha
+                }),
+        };
+        let colored: Vec<Channels> = step
             .kernel
             .bindings
             .iter()
             .zip(&step.data)
-            .map(is_colored)
+            .map(channels)
             .collect();
         let additions = step.kernel.additions(&colored, names);
         let color = additions.color.filter(|_| is_gray);

@@ -144,6 +144,60 @@ fn a_check_sees_every_form() {
 }
 
 #[test]
+fn an_index_that_overflows_is_still_held() {
+    let mut steps = pipeline(
+        "#bind point &a\n#bind parm d int val=50000\n@KERNEL {
+            @a.data[min(@d * @d, 3)] = 5;
+            @a.data[clamp(@d * @d, 0, 3)] = 9;
+        }",
+    );
+    on_each_device(|device| {
+        for no_optimize in [false, true] {
+            steps.settings.no_optimize = no_optimize;
+            let results = steps.run(device, [floats(&[4], &[1., 2., 3., 4.])]);
+            assert_eq!(result(results), [9., 2., 3., 4.]);
+        }
+    });
+}
+
+#[test]
+fn a_group_s_copy_happens_whole_or_not_at_all() {
+    let mut steps = pipeline(
+        "#bind point a\n#bind point &!b\n#bind parm count int\n
+        __attribute__((reqd_work_group_size(4, 1, 1))) @KERNEL {
+            local float shared[4];
+            shared[@elemnum] = 9;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            event_t copy = async_work_group_copy(shared + 1, @a.data + 1, @count, 0);
+            wait_group_events(1, &copy);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            @b = shared[3 - @elemnum];
+        }",
+    );
+    on_each_device(|device| {
+        for (count, expected) in [(3, [4., 3., 2., 9.]), (4, [9.; 4]), (-1, [9.; 4])] {
+            steps.set("count", count).unwrap();
+            let results = steps.run(device, [floats(&[4], &[1., 2., 3., 4.])]);
+            assert_eq!(result(results), expected, "{count}");
+        }
+    });
+}
+
+#[test]
+fn a_loop_from_the_element_s_position_leaves_the_proofs_whole() {
+    let steps = pipeline(
+        "#bind volume &v\n@KERNEL { float a[2] = {0}; for (int x = @ix; x < @xres; x++) a[1] += 1; @v = a[1]; }",
+    );
+    on_each_device(|device| {
+        let remarks = remarks(device, &steps, &[floats(&[2, 500], &[0.; 1000])]).join("\n");
+        assert!(
+            !remarks.contains("range analysis") && !remarks.contains("bounds"),
+            "{remarks}"
+        );
+    });
+}
+
+#[test]
 fn a_guarded_access_has_its_effects_once() {
     let source = "#bind point &a\n#bind parm far int val=9\n@KERNEL {
         if (@elemnum > 0) return;

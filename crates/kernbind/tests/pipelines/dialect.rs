@@ -47,6 +47,68 @@ fn what_houdini_s_compilers_take_runs_on_every_device() {
 }
 
 #[test]
+fn the_corners_of_c_mean_what_it_says() {
+    let cases = [
+        (
+            "",
+            "int a[4]; float x = 3; @v = (a[@k] = x) / 2 + ((a[@k] = 0u - @k) < 0);",
+            2.,
+        ),
+        (
+            "#pragma OPENCL FP_CONTRACT OFF",
+            "float2 w = 1; @k++; @v = w.x * @k + 1;",
+            3.,
+        ),
+        (
+            "",
+            "switch (@k) { case 0: ; float t[4]; break; case 1: t[1] = 7; float *p = t + @k; @v = *p; }",
+            7.,
+        ),
+        (
+            "constant char *constant S[2] = {\"abc\", \"dd\"};",
+            "@v = S[@k][@ix & 1];",
+            100.,
+        ),
+        (
+            "typedef struct { float *p; } A; typedef struct { float *p; } B;",
+            "union { A a; B b; } u; float x = 7; u.a.p = &x; @v = *u.b.p;",
+            7.,
+        ),
+        (
+            "int size(void) { struct { char c; int i; } s; return sizeof(s); }\n#pragma pack(1)",
+            "@v = size();",
+            8.,
+        ),
+        (
+            "",
+            "union { int a, b; } u = {.b = 1, .a = 2}; bool b = @k; @v = u.a + sizeof(b << 1L);",
+            6.,
+        ),
+        (
+            "#if defined(CLK_ADDRESS_CLAMP) && !__has_builtin(none)\n#define K 5\n#endif",
+            "int a<:1:> = <%K%>; @v = a[0];",
+            5.,
+        ),
+        (
+            "struct A { char c; };",
+            "struct A; struct B { struct A *a; } b; struct A { int i; }; @v = sizeof(*b.a);",
+            4.,
+        ),
+        (
+            "",
+            "int n = INT_MAX - 1 + @k, old = n++, m = n; m *= 3; @v = (old > 0) + (n < 0) + (-m < 0);",
+            3.,
+        ),
+    ];
+    on_each_device(|device| {
+        for (head, body, expected) in cases {
+            let code = format!("#bind parm k int val=1\n{head}\n@KERNEL {{ {body} }}");
+            assert_row(device, &code, [expected; 4]);
+        }
+    });
+}
+
+#[test]
 fn work_groups_reduce_scan_and_broadcast() {
     let code = "float total(float x) { return work_group_reduce_add(x); }
         __attribute__((reqd_work_group_size(4, 1, 1))) @KERNEL {

@@ -102,6 +102,14 @@ fn a_grey_picture_gains_channels_if_they_can_come_to_differ() {
         ("@src.s2 = 1;", 3),
         ("float4 c = @src; ((float *)&c)[1] = 0; @src = c;", 3),
         ("@src = tinted(@src);", 3),
+        (
+            "union { float f[4]; float4 v; } u = {{1, 0, 0, 1}}; @src = u.v;",
+            3,
+        ),
+        (
+            "float f[4] __attribute__((aligned(16))) = {1, 0, 0, 1}; @src = *(float4 *)f;",
+            3,
+        ),
         ("@src = 1 - @src * @src;", 1),
     ];
     let folder = tempfile::tempdir().unwrap();
@@ -126,6 +134,31 @@ fn a_grey_picture_gains_channels_if_they_can_come_to_differ() {
                 "{body}"
             );
         }
+    });
+}
+
+#[test]
+fn a_picture_gains_an_alpha_that_it_takes_from_another() {
+    let folder = tempfile::tempdir().unwrap();
+    let [color, matte, out] = ["a.png", "b.png", "out.png"].map(|name| folder.path().join(name));
+    Data::from_slice(&[1, 1, 3], &[250u8, 100, 50])
+        .unwrap()
+        .write(&color)
+        .unwrap();
+    Data::from_slice(&[1, 1, 4], &[0u8, 0, 0, 51])
+        .unwrap()
+        .write(&matte)
+        .unwrap();
+    on_each_device(|device| {
+        let mut job = Job::new();
+        let source = "#bind layer &src\n#bind layer matte\n@KERNEL { @src.a = @matte.a; @src.rgb *= @src.a; }";
+        job.steps.push(StepSource::Text(source.to_owned()));
+        job.inputs.extend([&color, &matte].map(NamedPath::parse));
+        job.outputs.push(NamedPath::parse(&out));
+        job.device = Some(device.id().to_owned());
+        job.run().unwrap();
+        let saved = Data::read(&out).unwrap().to_vec::<u8>().unwrap();
+        assert_eq!(saved, [50, 20, 10]);
     });
 }
 

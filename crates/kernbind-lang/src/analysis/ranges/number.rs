@@ -255,6 +255,8 @@ impl Number {
                 Self::unknown(scalar)
             }
             [0, 0, 0] => range.into(),
+            // It was widened before, and still grows, so it no longer follows the element.
+            _ if next.offset.magnitude() > HUGE / 2 => range.into(),
             steps if steps != self.steps => Self { range, ..next },
             steps => Self {
                 range,

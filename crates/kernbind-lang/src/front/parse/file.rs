@@ -28,6 +28,8 @@ pub(super) struct Declaration {
     pub attributes: Attributes,
     /// The `FP_CONTRACT` pragma that holds for it.
     contraction: Option<Name>,
+    /// What `#pragma pack` says where it stands.
+    packing: Vec<Option<usize>>,
     /// What is wrong with its head. That matters only if it is called.
     pub fault: Option<Diagnostic>,
     /// Each with the address spaces of its arguments.
@@ -168,6 +170,7 @@ impl<'a> Parser<'a> {
             is_library,
             attributes: Attributes::default(),
             contraction: self.contraction.clone().filter(|_| !is_library),
+            packing: self.packing.clone(),
             fault: None,
             instances: Vec::new(),
             is_open: false,
@@ -292,6 +295,8 @@ impl<'a> Parser<'a> {
         frame.scopes.push(Scope::default());
         let attributes = attributes.kept.clone();
         self.declarations[number].is_open = true;
+        let packing = self.declarations[number].packing.clone();
+        let packing = std::mem::replace(&mut self.packing, packing);
         let function = self.within(frame, |parser| {
             let span = parser.span_of(&name);
             let mut declare = |(parameter, ty): (Parameter, Type)| {
@@ -332,6 +337,7 @@ impl<'a> Parser<'a> {
             }
         });
         self.declarations[number].is_open = false;
+        self.packing = packing;
         self.program.add_function(function)
     }
 }

@@ -14,12 +14,16 @@ enum Draft {
 }
 
 impl Draft {
-    fn insert(&mut self, path: &[usize], value: Id) {
+    /// Each step of `path` is a part's number, and whether it is a union's, which takes the place of the others.
+    fn insert(&mut self, path: &[(usize, bool)], value: Id) {
         match (path, &mut *self) {
             ([], _) => *self = Self::Value(value),
-            ([first, rest @ ..], Self::Parts(parts)) => {
+            (&[(first, is_of_union), ref rest @ ..], Self::Parts(parts)) => {
+                if is_of_union {
+                    parts.retain(|&other, _| other == first);
+                }
                 parts
-                    .entry(*first)
+                    .entry(first)
                     .or_insert(Self::Parts(BTreeMap::new()))
                     .insert(rest, value);
             }
@@ -131,6 +135,10 @@ impl Parser<'_> {
             .try_fold(ty.clone(), |whole, &index| self.part(&whole, index))
     }
 
+    fn is_union_at(&self, ty: &Type, path: &[usize]) -> bool {
+        matches!(self.part_at(ty, path), Some(Type::Record(record)) if self.program[record].is_union)
+    }
+
     /// Reads from after a `{` to after its `}`. `path` leads to the part that the next value is for.
     fn aggregate(&mut self, ty: &Type, span: Span) -> Result<Id> {
         let (mut draft, mut path) = (Draft::Parts(BTreeMap::new()), vec![0]);
@@ -167,7 +175,8 @@ impl Parser<'_> {
                 }
                 self.whole_value(value, &part)?
             };
-            draft.insert(&path, value);
+            let step = |depth: usize| (path[depth], self.is_union_at(ty, &path[..depth]));
+            draft.insert(&Vec::from_iter((0..path.len()).map(step)), value);
             self.step_on(ty, &mut path);
             self.end_of_element()?;
         }
@@ -209,9 +218,7 @@ impl Parser<'_> {
     /// Moves `path` to the next part, out of any that is full.
     fn step_on(&self, ty: &Type, path: &mut Vec<usize>) {
         while let Some(last) = path.pop() {
-            let whole = self.part_at(ty, path);
-            let is_union =
-                matches!(whole, Some(Type::Record(record)) if self.program[record].is_union);
+            let is_union = self.is_union_at(ty, path);
             path.push(if is_union { usize::MAX } else { last + 1 });
             if path.len() == 1 || self.part_at(ty, path).is_some() {
                 return;

@@ -80,9 +80,10 @@ impl Parser<'_> {
                     "convert to whole numbers first"
                 }));
             }
-            [Type::Number(_, lanes), Type::Number(_, counts)]
-                if operator.is_shift() && (*lanes == *counts || *counts == 1) =>
-            {
+            [
+                value @ (Type::Number(..) | Type::Bool),
+                count @ (Type::Number(..) | Type::Bool),
+            ] if operator.is_shift() && [value.lanes(), 1].contains(&count.lanes()) => {
                 let operands = [self.promote(left)?, self.promote(right)?];
                 (operands, self.ty(operands[0]))
             }

@@ -15,7 +15,9 @@ impl Parser<'_> {
         let tag = self.peek().is_identifier().then(|| self.advance());
         let has_body = self.peek().is("{");
         let known = match tag {
-            Some(tag) if has_body => self.scope().tags.get(&tag.text).cloned(),
+            Some(tag) if has_body || self.peek().is(";") => {
+                self.scope().tags.get(&tag.text).cloned()
+            }
             Some(tag) => self
                 .scopes()
                 .find_map(|scope| scope.tags.get(&tag.text))

@@ -4,11 +4,12 @@
 //! that the pointer may lead to, so it cannot leave them even where the analysis lost track.
 
 mod condition;
+mod copy;
 mod proof;
 mod report;
 mod start;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::Checks;
 use crate::analysis::{Object, Pointers, Ranges};
@@ -56,10 +57,7 @@ pub(crate) fn guard(
     remarks: &mut Remarks,
 ) {
     let nodes = program.reached_nodes();
-    let blocks = nodes.iter().filter(|&&id| program[id].op == Op::Block);
-    let statements: HashSet<Id> = blocks
-        .flat_map(|&block| program[block].operands.clone())
-        .collect();
+    let statements = program.statements(&nodes);
     let touches = program.touches(&nodes);
     let (starts, texts, effects) = Default::default();
     let mut guard = Guard {
@@ -75,7 +73,10 @@ pub(crate) fn guard(
         effects,
     };
     for touches in touches.chunk_by(|one, other| one.by == other.by) {
-        guard.access(touches, statements.contains(&touches[0].by));
+        match guard.program[touches[0].by].op {
+            Op::Builtin(_, Effect::Copy) => guard.copy(touches),
+            _ => guard.access(touches, statements.contains(&touches[0].by)),
+        }
     }
     guard.define_indices(&nodes);
     guard.record_starts();
@@ -145,11 +146,7 @@ impl Guard<'_> {
         for touch in open {
             let (objects, extent) = (self.objects(touch), self.extent(touch.reach));
             self.remark(&objects, span);
-            for extent in extent
-                .into_iter()
-                .flat_map(|extent| self.ends(by, extent))
-                .collect::<Vec<_>>()
-            {
+            if let Some(extent) = extent {
                 let holds = self.holds(&objects, extent);
                 conditions.push(self.or_report(holds, &objects, extent, span));
             }
@@ -172,7 +169,7 @@ impl Guard<'_> {
         let otherwise = match (lanes, operands.last()) {
             (Some(lanes), _) => lanes,
             _ if is_statement => program.statement(Op::Block, &[], span),
-            (_, Some(&last)) if is_value_used || ty == Type::Event => program.copy(last),
+            (_, Some(&last)) if is_value_used => program.copy(last),
             _ => program.zero(&ty, span),
         };
         let mut effects = std::mem::take(&mut self.effects);
@@ -261,46 +258,6 @@ impl Guard<'_> {
             .index
             .inspect(|&index| self.make_repeatable(index, "index"));
         Some(extent)
-    }
-
-    /// `extent`, and if `by` copies many elements from there on, also the last.
-    fn ends(&mut self, by: Id, extent: Extent) -> Vec<Extent> {
-        let (Op::Builtin(_, Effect::Copy), operands) = (
-            self.program[by].op.clone(),
-            self.program[by].operands.clone(),
-        ) else {
-            return vec![extent];
-        };
-        let (span, is_global) = (
-            self.program[by].span,
-            self.program[extent.pointer]
-                .ty
-                .pointee()
-                .is_some_and(|to| to.space == Some(Space::Global)),
-        );
-        operands[2..]
-            .iter()
-            .for_each(|&operand| self.make_repeatable(operand, "count"));
-        let program = &mut *self.program;
-        let (count, one) = (
-            program.copy(operands[2]),
-            program.integer(1, Type::ULONG, span),
-        );
-        let mut last = program.binary(Binary::Subtract, count, one);
-        if operands.len() == 5 && is_global {
-            let stride = program.copy(operands[3]);
-            last = program.binary(Binary::Multiply, last, stride);
-        }
-        let pointer = operands[usize::from(!program.tree(operands[0]).contains(&extent.pointer))];
-        vec![
-            extent,
-            Extent {
-                pointer,
-                index: Some(last),
-                step: extent.bytes,
-                ..extent
-            },
-        ]
     }
 
     /// For a vector that may lie partly outside, the load or store of each lane that does not.

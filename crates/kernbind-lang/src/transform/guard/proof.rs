@@ -2,7 +2,7 @@
 
 use super::Guard;
 use crate::analysis::{Interval, Object};
-use crate::ir::{Effect, Id, Op, Reach, Space, Touch, Type};
+use crate::ir::{Id, Op, Reach, Space, Touch, Type};
 use crate::kernel::Kind;
 
 impl Guard<'_> {
@@ -36,11 +36,9 @@ impl Guard<'_> {
                 address.is_within(Interval::new(0, self.least_bytes(object) - bytes as i128))
             })
         };
-        let is_single = !matches!(self.program[node].op, Op::Builtin(_, Effect::Copy));
         let is_whole =
             objects.len() == self.pointers.objects(touch.reach).len() && !objects.is_empty();
-        self.ranges.is_unreachable(node)
-            || is_single && is_whole && self.ranges.address(node).is_some_and(fits)
+        self.ranges.is_unreachable(node) || is_whole && self.ranges.address(node).is_some_and(fits)
     }
 
     /// The objects that `touch` may be in.

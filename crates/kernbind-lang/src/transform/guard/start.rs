@@ -1,8 +1,10 @@
 //! The address at which each object starts, for guards in any function.
 
+use std::collections::BTreeSet;
+
 use super::Guard;
 use crate::analysis::Object;
-use crate::ir::{Id, Lifetime, Op, Program, Qualified, Space, Type, VariableId};
+use crate::ir::{Id, Lifetime, Op, Qualified, Space, Type, VariableId, recurse};
 use crate::kernel::Method;
 use crate::source::Span;
 
@@ -60,43 +62,66 @@ impl Guard<'_> {
         program.variable(start, span)
     }
 
-    /// Sets each variable of `starts` where the one whose address it holds comes into being.
+    /// Sets each variable of `starts` wherever the one whose address it holds comes into scope.
     pub(super) fn record_starts(&mut self) {
-        let (program, mut waiting) = (&mut *self.program, std::mem::take(&mut self.starts));
-        let mut record = |program: &mut Program, variable: VariableId| {
-            let (start, span) = (waiting.remove(&variable)?, program[variable].span);
-            let [start, place] = [start, variable].map(|variable| program.variable(variable, span));
-            let address = program.address_of(place);
-            let address = program.cast(address, &Type::ULONG);
-            Some(program.assign(start, address))
-        };
-        for function in program.reached_functions() {
-            let (body, mut first) = (program[function].body, program[function].parameters.clone());
-            for id in program.tree(body) {
-                match program[id].op {
-                    Op::Variable(variable) if program[variable].lifetime == Lifetime::Temporary => {
-                        first.push(variable)
-                    }
-                    Op::Block | Op::Statements => {
-                        for statement in std::mem::take(&mut program[id].operands) {
-                            let recorded = if let Op::Declare(variable) = program[statement].op {
-                                record(program, variable)
-                            } else {
-                                None
-                            };
-                            program[id]
-                                .operands
-                                .extend([statement].into_iter().chain(recorded));
+        for function in self.program.reached_functions() {
+            let (body, program) = (self.program[function].body, &*self.program);
+            let temporaries =
+                program
+                    .tree(body)
+                    .into_iter()
+                    .filter_map(|id| match program[id].op {
+                        Op::Variable(variable)
+                            if program[variable].lifetime == Lifetime::Temporary =>
+                        {
+                            Some(variable)
                         }
-                    }
-                    _ => {}
-                }
-            }
+                        _ => None,
+                    });
+            let first: BTreeSet<VariableId> = temporaries
+                .chain(program[function].parameters.clone())
+                .collect();
+            self.record_within(body, &mut Vec::new());
             let first: Vec<Id> = first
                 .into_iter()
-                .filter_map(|variable| record(program, variable))
+                .filter_map(|variable| self.record(variable))
                 .collect();
-            program[body].operands.splice(..0, first);
+            self.program[body].operands.splice(..0, first);
         }
+    }
+
+    /// Records after each declaration within `id`, and after each label, since a jump may pass those `in_scope`.
+    fn record_within(&mut self, id: Id, in_scope: &mut Vec<VariableId>) {
+        let (outer, mut operands) = (in_scope.len(), Vec::new());
+        let is_list = matches!(self.program[id].op, Op::Block | Op::Statements);
+        for operand in std::mem::take(&mut self.program[id].operands) {
+            recurse(|| self.record_within(operand, in_scope));
+            let entering = match self.program[operand].op {
+                Op::Declare(variable) if is_list && self.starts.contains_key(&variable) => {
+                    in_scope.push(variable);
+                    &in_scope[in_scope.len() - 1..]
+                }
+                Op::Label(_) | Op::Case if is_list => &in_scope[..],
+                _ => &[],
+            };
+            operands.push(operand);
+            operands.extend(
+                entering
+                    .iter()
+                    .filter_map(|&variable| self.record(variable)),
+            );
+        }
+        self.program[id].operands = operands;
+        in_scope.truncate(outer);
+    }
+
+    /// The statement that records where `variable` starts, if a guard asks.
+    fn record(&mut self, variable: VariableId) -> Option<Id> {
+        let (program, start) = (&mut *self.program, *self.starts.get(&variable)?);
+        let span = program[variable].span;
+        let [start, place] = [start, variable].map(|variable| program.variable(variable, span));
+        let address = program.address_of(place);
+        let address = program.cast(address, &Type::ULONG);
+        Some(program.assign(start, address))
     }
 }
