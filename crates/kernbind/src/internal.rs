@@ -11,7 +11,7 @@ pub use kernbind_types::Scalar;
 
 use crate::device::requested;
 pub use crate::interop::{Loan, Stream, View, borrow};
-pub use crate::pickle::{pickle, unpickle};
+pub use crate::pipeline::pickle::{pickle, unpickle};
 use crate::{Cancel, Data, Device, Error, Job, Result, Stats};
 
 /// The runtime's handle to `device`.
@@ -56,8 +56,8 @@ pub fn sources(job: &Job) -> Vec<PathBuf> {
 /// What is in the file at `path`, with the `#bind` lines that would reach it.
 pub fn describe(path: &Path) -> Result<String> {
     #[cfg(feature = "video")]
-    if crate::video::is_video(path) {
-        return crate::video::describe(path);
+    if crate::run::video::is_video(path) {
+        return crate::run::video::describe(path);
     }
     Data::read(path)?.describe()
 }

@@ -44,7 +44,7 @@
 // The planner knows of frames whether or not anything can supply them.
 #![cfg_attr(not(feature = "video"), allow(dead_code))]
 
-mod builtins;
+mod api;
 mod cancel;
 mod compute;
 mod data;
@@ -54,25 +54,19 @@ mod execute;
 #[doc(hidden)]
 pub mod internal;
 mod interop;
-mod job;
-mod kernel;
 mod mirror;
 mod named_path;
 mod number;
-mod pickle;
+mod options;
 mod pipeline;
 mod plan;
-mod results;
-mod runner;
-mod settings;
+mod run;
 mod stats;
 mod text_file;
 #[cfg(feature = "video")]
 pub mod video;
-mod watermark;
-mod write_options;
 
-pub use builtins::Builtin;
+pub use api::{Job, Results, Runner, StepSource};
 pub use cancel::Cancel;
 pub use compute::{
     Argument, DispatchJob, Language, Program, ProgramOptions, RawBuffer, Shared, Slot,
@@ -81,15 +75,10 @@ pub use compute::{
 pub use data::{Class, Data};
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
-pub use job::{Job, StepSource};
 pub use kernbind_runtime::{Counters, DeviceKind, DriverKind};
 pub use kernbind_types::{Address, Filter, Sampler, TextureFormat};
-pub use kernel::{Kernel, KernelOptions, Precision};
 pub use named_path::NamedPath;
 pub use number::{Number, Scalar};
-pub use pipeline::Pipeline;
-pub use results::Results;
-pub use runner::Runner;
-pub use settings::{Settings, Size};
+pub use options::{Depth, KernelOptions, Precision, Range, Settings, Size, WriteOptions};
+pub use pipeline::{Builtin, Kernel, Pipeline};
 pub use stats::{Seconds, Stats};
-pub use write_options::{Depth, Range, WriteOptions};

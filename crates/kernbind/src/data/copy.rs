@@ -3,10 +3,9 @@
 use kernbind_data::Array;
 use kernbind_types::HostBytes;
 
-use super::{Data, Resident, filled, hollow};
+use super::{Data, Resident, Stream, filled, hollow};
 use crate::Device;
 use crate::error::{Error, Result};
-use crate::interop::Stream;
 
 impl Data {
     /// The device that has its numbers, or any of them.

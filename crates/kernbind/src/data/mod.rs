@@ -2,6 +2,7 @@
 
 mod assemble;
 mod copy;
+mod stream;
 
 use std::fmt;
 use std::path::Path;
@@ -11,6 +12,7 @@ use kernbind_runtime::{Buffer, Queue};
 use kernbind_types::Scalar;
 
 pub use self::assemble::Class;
+pub use self::stream::Stream;
 use crate::error::{Error, Result, suggestion};
 use crate::{Number, WriteOptions};
 

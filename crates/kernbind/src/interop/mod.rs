@@ -6,13 +6,12 @@
 mod borrow;
 mod loan;
 mod returns;
-mod stream;
 
 use kernbind_types::Scalar;
 
 pub use self::borrow::borrow;
 pub use self::loan::Loan;
-pub use self::stream::Stream;
+pub use crate::data::Stream;
 
 /// Where an array's numbers lie.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,14 +1,17 @@
 //! Steps in order, with their parameters and counts.
 
+mod builtins;
+mod kernel;
+pub(crate) mod pickle;
 mod step;
+pub(crate) mod watermark;
 
-use std::path::Path;
-
+pub use self::builtins::Builtin;
+pub use self::kernel::Kernel;
+pub(crate) use self::kernel::bare_binding;
 pub(crate) use self::step::{Action, Call, Step};
 use crate::error::{Error, Result, suggestion};
-use crate::execute::{Executor, Moment};
-use crate::plan::{Input, Plan, Want, target};
-use crate::{Data, Device, Job, Kernel, Results, Settings, StepSource};
+use crate::options::Settings;
 
 /// Kernels that run one after another, sharing their data on the device.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,24 +33,6 @@ impl Pipeline {
     /// A pipeline with no steps.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    /// The steps and settings of a `.toml` pipeline, a `.cl` file, or the built-in of that name.
-    ///
-    /// What a pipeline file says of files and the device is for a [`Job`]. Here it is left out, with a note.
-    pub fn open(name: impl AsRef<Path>) -> Result<Self> {
-        let (name, mut job) = (name.as_ref(), Job::new());
-        job.steps.push(StepSource::Named(name.to_owned()));
-        let (job, pipeline) = job.resolve(&mut Vec::new())?;
-        let left_out = job.keys_beyond_steps();
-        if !left_out.is_empty() {
-            log::info!(
-                "only the steps and settings of {} are taken, and not its {}; give those when you run them",
-                name.display(),
-                kernbind_lang::listing(left_out)
-            );
-        }
-        Ok(pipeline)
     }
 
     /// Adds a step. It is called by the kernel's name, with `.2` behind it the second time.
@@ -156,26 +141,5 @@ impl Pipeline {
             });
         }
         Ok(())
-    }
-
-    /// Runs the steps on `inputs`, which are never changed. The results stay on the device.
-    ///
-    /// Data with a [name](Data::named), and the contents of meshes, go to the bindings of those
-    /// names. Other data fills the first step's bindings in order.
-    ///
-    /// Each call plans anew. For many calls, use a [`Runner`](crate::Runner).
-    pub fn run(&self, device: &Device, inputs: impl IntoIterator<Item = Data>) -> Result<Results> {
-        let inputs = inputs.into_iter().map(Input::from).collect();
-        let plan = Plan::new(
-            self,
-            inputs,
-            &[Want::Everything],
-            target(&device.0, &self.settings),
-            false,
-        )?;
-        let mut executor = Executor::new(plan, &device.0, crate::Seconds::default())?;
-        executor.run(Moment::first(&self.settings))?;
-        executor.finish()?;
-        Results::collect(&mut executor)
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Kernel;
 use crate::error::Result;
-use crate::watermark::Watermark;
+use crate::pipeline::watermark::Watermark;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Step {
@@ -29,7 +29,7 @@ pub(crate) enum Action {
 /// A kernel with the values of its parameters.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Call {
-    #[serde(with = "crate::pickle::kernel")]
+    #[serde(with = "crate::pipeline::pickle::kernel")]
     pub kernel: Kernel,
     pub parameters: BTreeMap<String, String>,
     pub run_over: Option<String>,

@@ -8,8 +8,8 @@ use kernbind_lang::{Kernel, Remark, Storage, Target};
 use super::datum::{Datum, DatumId};
 use super::{BufferId, BufferPlan, Contents, Input, Operation, Plan, Want};
 use crate::error::{Error, Result, suggestion};
+use crate::options::Settings;
 use crate::pipeline::{Action, Pipeline, Step};
-use crate::settings::Settings;
 
 pub(super) struct Planner<'a> {
     pub plan: Plan,

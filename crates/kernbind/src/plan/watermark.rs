@@ -11,7 +11,7 @@ use super::{Contents, Operation};
 use crate::Kernel;
 use crate::error::{Error, Result};
 use crate::pipeline::Call;
-use crate::watermark::Watermark;
+use crate::pipeline::watermark::Watermark;
 
 /// One launch's part of the logo.
 struct Stamp {

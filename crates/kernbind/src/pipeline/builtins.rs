@@ -11,7 +11,7 @@ pub struct Builtin {
 
 macro_rules! builtins {
     ($($file:literal),* $(,)?) => {
-        &[$(Builtin { file: $file, source: include_str!(concat!("../kernels/", $file)) }),*]
+        &[$(Builtin { file: $file, source: include_str!(concat!("../../kernels/", $file)) }),*]
     };
 }
 

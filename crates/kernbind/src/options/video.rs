@@ -31,7 +31,7 @@ pub struct VideoOptions {
 }
 
 impl VideoOptions {
-    pub(super) fn encoding(&self) -> WriteOptions {
+    pub(crate) fn encoding(&self) -> WriteOptions {
         let mut options = WriteOptions::default();
         (options.codec, options.crf) = (self.codec.clone(), self.crf);
         options.encoder_options = self.encoder_options.clone();
@@ -130,7 +130,7 @@ pub struct Progress<'a> {
 
 /// A function that is told of [`Progress`], from any thread. It must be quick.
 #[derive(Clone)]
-pub struct ProgressHandler(pub(super) Arc<dyn Fn(Progress) + Send + Sync>);
+pub struct ProgressHandler(pub(crate) Arc<dyn Fn(Progress) + Send + Sync>);
 
 impl ProgressHandler {
     /// A handler that calls `function`.

@@ -1,8 +1,9 @@
 //! What a pipeline leaves behind.
 
 use crate::error::{Error, Result};
-use crate::execute::Executor;
-use crate::{Data, Stats};
+use crate::execute::{Executor, Moment};
+use crate::plan::{Input, Plan, Want, target};
+use crate::{Data, Device, Pipeline, Stats};
 
 /// The data that a pipeline's steps wrote, still on the device.
 #[derive(Clone, Debug)]
@@ -51,5 +52,28 @@ impl Results {
     /// Where the time and the bytes went.
     pub fn stats(&self) -> &Stats {
         &self.stats
+    }
+}
+
+impl Pipeline {
+    /// Runs the steps on `inputs`, which are never changed. The results stay on the device.
+    ///
+    /// Data with a [name](Data::named), and the contents of meshes, go to the bindings of those
+    /// names. Other data fills the first step's bindings in order.
+    ///
+    /// Each call plans anew. For many calls, use a [`Runner`](crate::Runner).
+    pub fn run(&self, device: &Device, inputs: impl IntoIterator<Item = Data>) -> Result<Results> {
+        let inputs = inputs.into_iter().map(Input::from).collect();
+        let plan = Plan::new(
+            self,
+            inputs,
+            &[Want::Everything],
+            target(&device.0, &self.settings),
+            false,
+        )?;
+        let mut executor = Executor::new(plan, &device.0, crate::Seconds::default())?;
+        executor.run(Moment::first(&self.settings))?;
+        executor.finish()?;
+        Results::collect(&mut executor)
     }
 }

@@ -8,8 +8,8 @@ use super::files::NumberedFiles;
 use super::inputs::{Inputs, Tick};
 use super::is_video;
 use super::stack::{ArrayStack, ContactSheet, Table};
+use crate::api::job::Destinations;
 use crate::execute::Executor;
-use crate::job::Destinations;
 use crate::plan::{Output, Want};
 use crate::{Error, Job, Result};
 

@@ -1,6 +1,4 @@
-//! Video: how a [`Job`] reads and writes it, and its frames as [`Batches`] in memory.
-//!
-//! A job runs its steps on every frame of a video, of numbered pictures, or of a simulation.
+//! Frames as sources and sinks.
 
 mod ahead;
 mod batches;
@@ -10,7 +8,6 @@ mod frame_loop;
 mod info;
 mod inputs;
 mod numbered;
-mod options;
 mod outputs;
 mod stack;
 
@@ -21,7 +18,7 @@ use kernbind_data::{Format, Sequence};
 pub use self::batches::{Batch, BatchOptions, Batches};
 pub(crate) use self::describe::describe;
 pub use self::info::VideoInfo;
-pub use self::options::{Decoder, FrameRange, Progress, ProgressHandler, VideoOptions};
+use crate::options::video::{Decoder, FrameRange, Progress};
 use crate::{Error, ErrorKind, Job};
 
 /// Whether `path` is read or written as a video: `-`, a pipe, or a name with a container's extension.

@@ -82,7 +82,7 @@ carried! {
 }
 
 carried! {
-    kernel: crate::Kernel as crate::kernel::Recipe,
+    kernel: crate::Kernel as crate::pipeline::kernel::Recipe,
     |kernel| (*kernel.recipe).clone(),
     |mut recipe| {
         let renames = std::mem::take(&mut recipe.renames);

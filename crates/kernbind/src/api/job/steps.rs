@@ -8,7 +8,7 @@ use kernbind_types::text::path_in;
 use super::file::{PipelineFile, StepEntry, at_its_line};
 use super::{Job, StepSource};
 use crate::error::{Error, Result, suggestion};
-use crate::kernel::bare_binding;
+use crate::pipeline::bare_binding;
 use crate::pipeline::{Action, Call, Step};
 use crate::text_file::read_text;
 use crate::{Builtin, Kernel, KernelOptions, Pipeline};
@@ -26,6 +26,26 @@ struct Resolver<'a> {
     steps: usize,
     /// Whether any kernel took each `--bind` line.
     bound: Vec<bool>,
+}
+
+impl Pipeline {
+    /// The steps and settings of a `.toml` pipeline, a `.cl` file, or the built-in of that name.
+    ///
+    /// What a pipeline file says of files and the device is for a [`Job`]. Here it is left out, with a note.
+    pub fn open(name: impl AsRef<Path>) -> Result<Self> {
+        let (name, mut job) = (name.as_ref(), Job::new());
+        job.steps.push(StepSource::Named(name.to_owned()));
+        let (job, pipeline) = job.resolve(&mut Vec::new())?;
+        let left_out = job.keys_beyond_steps();
+        if !left_out.is_empty() {
+            log::info!(
+                "only the steps and settings of {} are taken, and not its {}; give those when you run them",
+                name.display(),
+                kernbind_lang::listing(left_out)
+            );
+        }
+        Ok(pipeline)
+    }
 }
 
 impl Job {

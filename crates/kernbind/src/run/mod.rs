@@ -1,0 +1,4 @@
+//! The run loop.
+
+#[cfg(feature = "video")]
+pub(crate) mod video;
