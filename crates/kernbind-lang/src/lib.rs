@@ -31,8 +31,8 @@ mod transform;
 pub use analysis::{Additions, Channels, Usage};
 pub use diagnostic::{Diagnostic, Error, listing};
 pub use generate::{
-    Banded, CheckRecord, DeviceCode, Domain, ENTRY, Encoding, Extensions, Fault, Fused, Geometry,
-    Linear, Place, Placement, Residence, Rounds, Slot, Stage, Storage, Target, Write, fuse,
+    CheckRecord, DeviceCode, Domain, ENTRY, Encoding, Extensions, Fault, Fusion, Geometry, Linear,
+    MultiIteration, Place, Placement, Residence, Schedule, Slot, Stage, Storage, Target, Write,
 };
 pub use kernel::{
     Binding, Block, Border, Class, Kernel, Kind, MAX_TUPLE, Notation, Options, PlainKernel,

@@ -9,6 +9,7 @@ mod scalar;
 mod signature;
 pub mod text;
 mod texture;
+mod timetable;
 
 pub use cancel::{Cancel, Cancelled};
 pub use frame::{
@@ -20,3 +21,4 @@ pub use resource::{Constant, Element, Number, Resource, ResourceKind, Shader};
 pub use scalar::Scalar;
 pub use signature::{Parameter, ParameterKind, Signature};
 pub use texture::{Address, Filter, Sampler, TextureFormat, TextureLayout};
+pub use timetable::Timetable;

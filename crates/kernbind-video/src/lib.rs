@@ -40,7 +40,7 @@ mod write;
 pub use error::{Error, ErrorKind, Result};
 pub use frame::Frame;
 pub use host_frame::HostFrame;
-pub use logo::{Logo, Overlay, Patch, Placement, Position, Rectangle, Schedule};
+pub use logo::{Layer, Logo, Overlay, Patch, Placement, Position, Rectangle};
 pub use origin::Origin;
 pub use read::{Decoder, ReadOptions, Reader, VideoInfo};
 pub use source::Source;

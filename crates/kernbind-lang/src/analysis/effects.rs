@@ -47,6 +47,12 @@ impl Usage {
         self.writes() || self.reads_own.or(self.reads_indexed).or(self.raw).is_some()
     }
 
+    /// Whether it could read an element that another work-item is writing. `is_aligned` says whether each has its own.
+    pub fn could_race(&self, is_aligned: bool) -> bool {
+        self.writes_own.is_some()
+            && (self.reads_indexed.is_some() || !is_aligned && self.reads_own.is_some())
+    }
+
     /// Whether it is used as a histogram is: written only by atomics, at places that do not follow the work-item.
     pub fn is_tally(&self) -> bool {
         self.writes_raw.is_some() && !self.stores_raw && !self.follows_item

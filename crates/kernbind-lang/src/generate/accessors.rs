@@ -148,14 +148,14 @@ impl Generator<'_> {
             .set(
                 "NEARX",
                 near(
-                    "kb_is_within(x, kb->x, kb->room.sides, kb->room.sides)",
+                    "kb_is_within(x, kb->x, kb->halo.sides, kb->halo.sides)",
                     cpu,
                 ),
             )
             .set(
                 "NEARY",
                 near(
-                    "kb_is_within(y, kb->y, kb->room.above, kb->room.below)",
+                    "kb_is_within(y, kb->y, kb->halo.above, kb->halo.below)",
                     !cpu,
                 ),
             )

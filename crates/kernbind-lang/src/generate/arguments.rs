@@ -141,14 +141,14 @@ impl Generator<'_> {
             .storage
             .buffers()
             .first()
-            .filter(|_| self.is_banded(number))
+            .filter(|_| self.is_in_rings(number))
         {
             arguments
                 .fields
                 .push(format!("int {name}_read_rows, {name}_write_rows;"));
             let own = |scalar| Pointer::to(scalar).writable().restrict(true);
             arguments.add(Slot::Rings, own(scalar), "rings");
-            arguments.add(Slot::Levels, "int", "levels");
+            arguments.add(Slot::Iterations, "int", "levels");
         }
         if matches!(place.write, Write::Fresh(_)) {
             arguments.fields.push(format!("bool {name}_written;"));

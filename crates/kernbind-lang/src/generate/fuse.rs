@@ -1,4 +1,4 @@
-//! Joins several launches over the same elements into one.
+//! Fusion: several launches over the same elements as one.
 //!
 //! Each step keeps its own context and accessors, under names that end in its number, and becomes
 //! a function of one element.
@@ -6,15 +6,15 @@
 use std::collections::{HashMap, HashSet};
 
 use super::arguments::Arguments;
-use super::launch::Character;
+use super::launch::Traits;
 use super::parameter::{Form, Parameter, Pointer, Space};
-use super::placement::{Placement, Residence, Storage};
+use super::placement::{Residence, Storage};
 use super::support::Preamble;
-use super::{BODY, DeviceCode, Generator, Slot};
+use super::{BODY, DeviceCode, Generator, Slot, Stage};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::emit::{Support, link};
 use crate::ir::{Id, Op};
-use crate::kernel::{Access, Kernel, Notation};
+use crate::kernel::{Access, Notation};
 use crate::remark::Remark;
 use crate::source::Span;
 
@@ -23,37 +23,25 @@ const SUBJECT: &str = "fusion";
 const MOST_ARGUMENT_BYTES: usize = 1024;
 const MOST_CONSTANT_ARGUMENTS: usize = 8;
 
-/// One of the launches to join.
-pub struct Stage<'a> {
-    /// Its kernel.
-    pub kernel: &'a Kernel,
-    /// Which block of it.
-    pub block: usize,
-    /// Its placement. Data that only passes between stages has [`Residence::Private`].
-    pub placement: Placement,
-    /// For each slot of its own code that is a buffer, a number that is equal for equal buffers.
-    pub buffers: Vec<Option<usize>>,
+/// Stages that are done in turn for each element.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fusion {
+    /// Two or more. Each has, for each of its own slots that is a buffer, a number that is equal for equal buffers.
+    /// Data that only passes between them has [`Residence::Private`].
+    pub stages: Vec<(Stage, Vec<Option<usize>>)>,
 }
 
-/// Code for several launches at once.
-pub struct Fused {
-    /// The code. A compiler's messages about it cannot be traced to the user's lines.
-    pub code: DeviceCode,
-    /// For each of its arguments: a stage, and which of that stage's own arguments to pass.
-    pub arguments: Vec<(usize, usize)>,
-}
-
-impl Kernel {
-    /// What keeps block number `block` from being a [`Stage`] on `placement`, if anything.
-    pub fn fusion_obstacle(&self, block: usize, placement: &Placement) -> Option<Remark> {
-        let generator = Generator::new(self, block, placement).ok()?;
+impl Stage {
+    /// What keeps it from being fused with any other, if anything.
+    pub fn fusion_obstacle(&self) -> Option<Remark> {
+        let generator = self.generator().ok()?;
         let program = generator.program();
         // Only the device's compiler knows whether it can, and its messages about fused code have no line.
         let half = program
             .reached_nodes()
             .into_iter()
             .find(|&id| program[id].ty.scalar() == Some(kernbind_types::Scalar::F16));
-        match (self.notation, half) {
+        match (self.kernel.notation, half) {
             (Notation::At, None) => generator.obstacle(SUBJECT).err(),
             (Notation::At, Some(id)) => Some(Remark::missed(
                 SUBJECT,
@@ -68,15 +56,10 @@ impl Kernel {
         }
     }
 
-    /// Where `block` touches the data of `binding` other than as the whole value of its own element, if anywhere.
-    pub fn beyond_own_element(
-        &self,
-        block: usize,
-        placement: &Placement,
-        binding: usize,
-    ) -> Option<Span> {
-        let Ok(generator) = Generator::new(self, block, placement) else {
-            return Some(self.blocks[block].span);
+    /// Where it touches the data of `binding` other than as the whole value of its own element, if anywhere.
+    pub fn beyond_own_element(&self, binding: usize) -> Option<Span> {
+        let (Ok(generator), kernel) = (self.generator(), &self.kernel) else {
+            return Some(self.span());
         };
         let (program, aliases) = (
             generator.program(),
@@ -90,107 +73,113 @@ impl Kernel {
             }
             _ => false,
         };
-        let unaligned = aliases
-            .iter()
-            .find(|&&alias| !self.is_aligned(alias, generator.place(alias).size, placement.domain));
+        let unaligned = aliases.iter().find(|&&alias| {
+            !kernel.is_aligned(alias, generator.place(alias).size, self.placement.domain)
+        });
         program
             .reached_nodes()
             .into_iter()
             .find(is_beyond)
             .map(|id| program[id].span)
-            .or(unaligned.map(|&alias| self.bindings[alias].span))
+            .or(unaligned.map(|&alias| kernel.bindings[alias].span))
     }
 }
 
-/// Code that does for each element what `stages` do in turn, or why they cannot be compiled together.
-pub fn fuse(stages: &[Stage]) -> Result<Result<Fused, Remark>, Error> {
-    let generators = stages
-        .iter()
-        .map(|stage| Generator::new(stage.kernel, stage.block, &stage.placement));
-    let generators: Vec<Generator> = generators.collect::<Result<_, _>>()?;
-    let missed = |text: &str| Ok(Err(Remark::missed(SUBJECT, None, text)));
-    let Some(first) = generators.first().filter(|first| {
-        generators
-            .iter()
-            .all(|other| other.kernel.wide == first.kernel.wide)
-    }) else {
-        return missed("the steps differ in their precision");
-    };
-    let arguments: Vec<Arguments> = generators.iter().map(Generator::arguments).collect();
-    let mut wiring = Wiring {
-        writers: first_writes(stages, &arguments),
-        ..Wiring::default()
-    };
-    let (mut steps, mut remarks) = (String::new(), Vec::new());
-    for (number, (generator, stage)) in generators.iter().zip(stages).enumerate() {
-        steps += &generator
-            .as_step(&arguments[number], number + 1, &mut remarks)
-            .map_err(|problem| stage.kernel.explain(&problem))?;
-        wiring.connect(number, generator, &arguments[number], &stage.buffers);
+impl Fusion {
+    /// For each argument of its code, a stage and which of that stage's own arguments to pass. Or why the stages
+    /// cannot be compiled together.
+    pub fn arguments(&self) -> Result<Result<Vec<(usize, usize)>, Remark>, Error> {
+        let missed = |text: &str| Ok(Err(Remark::missed(SUBJECT, None, text)));
+        let differ = |pair: &[(Stage, _)]| pair[0].0.kernel.wide != pair[1].0.kernel.wide;
+        if self.stages.windows(2).any(differ) {
+            return missed("the steps differ in their precision");
+        }
+        let wiring = self.wire(&self.generators()?);
+        let forms = || wiring.arguments.parameters.iter().map(|own| &own.form);
+        let constants = forms().filter(
+            |form| matches!(form, Form::Pointer(pointer) if pointer.space == Space::Constant),
+        );
+        if forms().map(Form::most_bytes).sum::<usize>() > MOST_ARGUMENT_BYTES
+            || constants.count() > MOST_CONSTANT_ARGUMENTS
+        {
+            return missed("the steps have too many arguments for one launch");
+        }
+        Ok(Ok(wiring.origins))
     }
-    let forms = || {
+
+    pub(super) fn parameters(&self) -> Result<Vec<Parameter>, Error> {
+        Ok(self.wire(&self.generators()?).arguments.parameters)
+    }
+
+    fn generators(&self) -> Result<Vec<Generator<'_>>, Error> {
+        self.stages
+            .iter()
+            .map(|(stage, _)| stage.generator())
+            .collect()
+    }
+
+    fn wire(&self, generators: &[Generator]) -> Wiring {
+        let arguments: Vec<Arguments> = generators.iter().map(Generator::arguments).collect();
+        let mut wiring = Wiring {
+            writers: first_writes(self, &arguments),
+            ..Wiring::default()
+        };
+        for (number, (generator, (_, buffers))) in generators.iter().zip(&self.stages).enumerate() {
+            wiring.connect(number, generator, &arguments[number], buffers);
+        }
         wiring
-            .arguments
-            .parameters
-            .iter()
-            .map(|parameter| &parameter.form)
-    };
-    let constants = forms()
-        .filter(|form| matches!(form, Form::Pointer(pointer) if pointer.space == Space::Constant));
-    if forms().map(Form::most_bytes).sum::<usize>() > MOST_ARGUMENT_BYTES
-        || constants.count() > MOST_CONSTANT_ARGUMENTS
-    {
-        return missed("the steps have too many arguments for one launch");
     }
-    let mut values = first.entry_values(&wiring.arguments);
-    let character = generators[1..]
-        .iter()
-        .map(Generator::character)
-        .fold(first.character(), Character::then);
-    let (launch, geometry) = first.deal(&mut values, character);
-    values
-        .lines("FIELDS", wiring.arguments.fields)
-        .lines("BETWEEN", wiring.between)
-        .lines("CALLS", wiring.calls);
-    let entry = [
-        include_str!("templates/fused.cl"),
-        "\n",
-        include_str!("templates/entry.cl"),
-        launch,
-    ]
-    .map(|template| values.fill(template));
-    let code = steps + "\n" + &entry.concat();
-    let extensions: Vec<String> = generators
-        .iter()
-        .flat_map(|generator| generator.program().extensions.clone())
-        .collect();
-    let preamble = Preamble {
-        target: first.placement.target,
-        is_wide: first.kernel.wide,
-        extensions: &extensions,
-        scalarizes: generators.iter().all(Generator::scalarizes),
-        has_rows: true,
-    };
-    let code = DeviceCode {
-        code: (preamble.before(&code) + &code).into(),
-        slots: wiring
-            .arguments
-            .parameters
+
+    /// The code. A compiler's messages about it cannot be traced to the user's lines.
+    pub(super) fn generate(&self) -> Result<DeviceCode, Error> {
+        let generators = self.generators()?;
+        let (first, wiring) = (&generators[0], self.wire(&generators));
+        let (mut steps, mut remarks, mut warnings) = (String::new(), Vec::new(), Vec::new());
+        for (number, generator) in generators.iter().enumerate() {
+            steps += &generator
+                .as_step(number + 1, &mut remarks, &mut warnings)
+                .map_err(|problem| generator.kernel.explain(&problem))?;
+        }
+        let mut values = first.entry_values(&wiring.arguments);
+        let traits = generators[1..]
             .iter()
-            .map(|parameter| parameter.slot)
-            .collect(),
-        geometry,
-        remarks,
-        warnings: Vec::new(),
-        report: None,
-    };
-    Ok(Ok(Fused {
-        code,
-        arguments: wiring.origins,
-    }))
+            .map(Generator::traits)
+            .fold(first.traits(), Traits::then);
+        let (launch, geometry) = first.distribute(&mut values, traits);
+        values
+            .lines("FIELDS", wiring.arguments.fields)
+            .lines("BETWEEN", wiring.between)
+            .lines("CALLS", wiring.calls);
+        let entry = [
+            include_str!("templates/fused.cl"),
+            "\n",
+            include_str!("templates/entry.cl"),
+            launch,
+        ]
+        .map(|template| values.fill(template));
+        let code = steps + "\n" + &entry.concat();
+        let extensions: Vec<String> = generators
+            .iter()
+            .flat_map(|generator| generator.program().extensions.clone())
+            .collect();
+        let preamble = Preamble {
+            target: first.placement.target,
+            is_wide: first.kernel.wide,
+            extensions: &extensions,
+            scalarizes: generators.iter().all(Generator::scalarizes),
+            has_rows: true,
+        };
+        Ok(DeviceCode {
+            code: (preamble.before(&code) + &code).into(),
+            geometry,
+            remarks,
+            warnings,
+            report: None,
+        })
+    }
 }
 
-/// The joined kernel's parameters, and how they reach each step.
+/// The fused kernel's parameters, and how they reach each step.
 #[derive(Default)]
 struct Wiring {
     arguments: Arguments,
@@ -256,15 +245,15 @@ impl Wiring {
             passed += &format!(", kb->{field}");
         }
         self.calls
-            .push(format!("kb_step_{}(x, y, z, kb->room{passed});", stage + 1));
+            .push(format!("kb_step_{}(x, y, z, kb->halo{passed});", stage + 1));
     }
 }
 
 /// For each buffer that is written: the first stage to do so, and which of its arguments that is.
-fn first_writes(stages: &[Stage], arguments: &[Arguments]) -> HashMap<usize, (usize, usize)> {
+fn first_writes(fusion: &Fusion, arguments: &[Arguments]) -> HashMap<usize, (usize, usize)> {
     let mut writes = HashMap::new();
-    for (number, (stage, own)) in stages.iter().zip(arguments).enumerate() {
-        for (index, (parameter, buffer)) in own.parameters.iter().zip(&stage.buffers).enumerate() {
+    for (number, ((_, buffers), own)) in fusion.stages.iter().zip(arguments).enumerate() {
+        for (index, (parameter, buffer)) in own.parameters.iter().zip(buffers).enumerate() {
             if let (Slot::Write { .. }, Some(buffer)) = (parameter.slot, buffer) {
                 writes.entry(*buffer).or_insert((number, index));
             }
@@ -277,10 +266,12 @@ impl Generator<'_> {
     /// The block as the function `kb_step_NUMBER`, with all that it needs but the library.
     fn as_step(
         &self,
-        arguments: &Arguments,
         number: usize,
         remarks: &mut Vec<String>,
+        warnings: &mut Vec<String>,
     ) -> Result<String, Diagnostic> {
+        self.check_needs()?;
+        let arguments = &self.arguments();
         let mut values = self.entry_values(arguments);
         let parameters = arguments
             .parameters
@@ -296,6 +287,7 @@ impl Generator<'_> {
         .concat();
         let lowered = self.lower(BODY, &format!("_step{number}"))?;
         remarks.extend(self.render(lowered.remarks));
+        warnings.extend(self.explain_first(&lowered.warnings));
         let (accessors, own) = (
             self.context_and_accessors(arguments.fields.clone())?,
             Support::new(&entry)?,

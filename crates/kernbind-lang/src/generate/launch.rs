@@ -1,4 +1,4 @@
-//! Chooses how elements are dealt to work-items, and writes the entry that does it.
+//! Chooses how elements are distributed over work-items, and writes the entry that does it.
 
 use kernbind_types::FrameLayout;
 
@@ -54,19 +54,19 @@ impl Geometry {
 
 /// What the shape of a launch depends on, besides its data's size.
 #[derive(Clone, Copy)]
-pub(super) struct Character {
+pub(super) struct Traits {
     /// How many elements around its own it reads.
-    reach: usize,
+    radius: usize,
     nodes: usize,
     /// The size of its widest element.
     element_bytes: usize,
 }
 
-impl Character {
+impl Traits {
     /// That of this code followed by `next`.
     pub fn then(self, next: Self) -> Self {
         Self {
-            reach: self.reach.max(next.reach),
+            radius: self.radius.max(next.radius),
             nodes: self.nodes + next.nodes,
             element_bytes: self.element_bytes.max(next.element_bytes),
         }
@@ -176,7 +176,7 @@ impl Generator<'_> {
             templates.splice(2..2, [include_str!("templates/chroma_block.cl"), "\n"]);
             let [columns, rows] = layout.format.chroma_size();
             let (width, block) = (layout.format.size[0], layout.format.subsampling[0]);
-            let margin = (self.stencil_reach() + width % block).div_ceil(block);
+            let margin = (self.stencil_radius() + width % block).div_ceil(block);
             let has_margin = self.placement.target.cpu && margin > 0 && columns > 4 * margin;
             values
                 .set("MARGIN", if has_margin { margin } else { 0 })
@@ -196,14 +196,14 @@ impl Generator<'_> {
             (include_str!("templates/launch_chroma.cl"), geometry)
         } else if let Some(geometry) = self.describe_bands(&mut values) {
             templates.splice(2..2, [include_str!("templates/band_row.cl"), "\n"]);
-            (include_str!("templates/launch_bands.cl"), geometry)
+            (include_str!("templates/launch_temporal.cl"), geometry)
         } else {
-            self.deal(&mut values, self.character())
+            self.distribute(&mut values, self.traits())
         };
         templates.push(launch);
         if let Some(sharing) = self.sharing {
-            templates.push(include_str!("templates/launch_rounds.cl"));
-            geometry = self.describe_rounds(&mut values, arguments, sharing, &geometry);
+            templates.push(include_str!("templates/launch_persistent.cl"));
+            geometry = self.describe_persistent(&mut values, arguments, sharing, &geometry);
         }
         Entry {
             code: templates
@@ -219,7 +219,7 @@ impl Generator<'_> {
     }
 
     /// What the block's code is like, as far as the launch's shape depends on it.
-    pub(super) fn character(&self) -> Character {
+    pub(super) fn traits(&self) -> Traits {
         let is_streamed = |&number: &usize| {
             self.data_usage(number).touches() || self.place(number).write != Write::InPlace
         };
@@ -230,8 +230,8 @@ impl Generator<'_> {
                 .first()
                 .map_or(0, |scalar| scalar.size() * storage.channels())
         };
-        Character {
-            reach: self.stencil_reach(),
+        Traits {
+            radius: self.stencil_radius(),
             nodes: self.program().user_nodes().len(),
             element_bytes: (0..self.kernel.bindings.len())
                 .filter(is_streamed)
@@ -242,22 +242,19 @@ impl Generator<'_> {
     }
 
     /// The launch for code that does not care which work-item has which element.
-    pub(super) fn deal(
+    pub(super) fn distribute(
         &self,
         values: &mut Values,
-        character: Character,
+        traits: Traits,
     ) -> (&'static str, Geometry) {
         let (domain, target, group) = (self.placement.domain, self.placement.target, self.group());
         let ([width, height, depth], count) = (domain.size(), domain.count());
         let is_line = height * depth == 1;
-        let several = self.optimizes()
-            && character.nodes < LONG_BODY
-            && count >= LARGE
-            && !self.has_worksets();
+        let is_coarsened =
+            self.optimizes() && traits.nodes < LONG_BODY && count >= LARGE && !self.has_worksets();
         // Enough to keep about 16 bytes in flight for each work-item, and twice that where loads are shared.
-        let is_flat_stencil = character.reach > 0 && depth == 1;
-        let each =
-            (16usize << usize::from(is_flat_stencil)).div_ceil(character.element_bytes.max(4));
+        let is_flat_stencil = traits.radius > 0 && depth == 1;
+        let each = (16usize << usize::from(is_flat_stencil)).div_ceil(traits.element_bytes.max(4));
         let (template, geometry) = if self.optimizes() && target.cpu && is_line {
             let each = match self.sharing {
                 Some(sharing) => count.div_ceil(sharing.parts).next_multiple_of(CACHE_LINE),
@@ -270,23 +267,23 @@ impl Generator<'_> {
                 Geometry::line(count.div_ceil(each), 1, each),
             )
         } else if self.optimizes() && target.cpu {
-            let margin = if width > 4 * character.reach {
-                character.reach
+            let margin = if width > 4 * traits.radius {
+                traits.radius
             } else {
                 0
             };
             values.set("MARGIN", margin).flag("MARGIN", margin > 0);
-            self.describe_vectors(values, character);
+            self.describe_vectors(values, traits);
             (
                 include_str!("templates/launch_rows.cl"),
                 Geometry::line(height * depth, 1, width),
             )
-        } else if several && each > 1 && is_line {
+        } else if is_coarsened && each > 1 && is_line {
             (
                 include_str!("templates/launch_strided.cl"),
                 Geometry::line(count.div_ceil(each * group) * group, group, each),
             )
-        } else if several && each > 1 && height >= 2 * each {
+        } else if is_coarsened && each > 1 && height >= 2 * each {
             let items = width * height.div_ceil(each) * depth;
             values
                 .set("STRIPS", height.div_ceil(each))
@@ -316,10 +313,10 @@ impl Generator<'_> {
     }
 
     /// Sets whether the loop along a row asks for the CPU's widest vectors.
-    pub(super) fn describe_vectors(&self, values: &mut Values, character: Character) {
+    pub(super) fn describe_vectors(&self, values: &mut Values, traits: Traits) {
         let is_wanted = self.placement.target.vectorizes()
-            && character.reach > 0
-            && character.element_bytes == size_of::<f32>()
+            && traits.radius > 0
+            && traits.element_bytes == size_of::<f32>()
             && self.placement.domain.size()[0] >= LONG_ROW;
         let request = include_str!("templates/widest.cl").trim_end();
         values
@@ -340,7 +337,7 @@ impl Generator<'_> {
 
     /// How many elements to either side of its own the stencil reads, or 0 if there is none. Each read still
     /// asks whether it is within that, which costs nothing where it is, so others may go anywhere.
-    pub(super) fn stencil_reach(&self) -> usize {
+    pub(super) fn stencil_radius(&self) -> usize {
         let mut usage = self.block.usage.iter().zip(&self.kernel.bindings);
         let is_indexed = usage.any(|(usage, binding)| {
             binding.kind.is_grid() && usage.reads_indexed.or(usage.raw).is_some()
@@ -355,17 +352,17 @@ impl Generator<'_> {
             .fold(is_indexed.into(), usize::max)
     }
 
-    /// Says how the elements are dealt out in a launch of `geometry`.
+    /// Says how the elements are distributed in a launch of `geometry`.
     pub(super) fn remark_on_launch(&self, geometry: &Geometry, remarks: &mut Remarks) {
-        let (target, own, reach) = (
+        let (target, own, radius) = (
             self.placement.target,
             self.translated(),
-            self.stencil_reach(),
+            self.stencil_radius(),
         );
         for footprint in self.footprints().iter().filter(|_| target.optimizes()) {
             let name = &self.kernel.bindings[footprint.binding].name;
-            match footprint.radius(usize::from(!target.cpu)).filter(|&radius| radius <= reach) {
-                Some(_) => remarks.applied("stencil", own.span, format!("`{name}` is read within a radius of {reach}, so only the edges need its border")),
+            match footprint.radius(usize::from(!target.cpu)).filter(|&radius| radius <= radius) {
+                Some(_) => remarks.applied("stencil", own.span, format!("`{name}` is read within a radius of {radius}, so only the edges need its border")),
                 None => remarks.missed("stencil", footprint.span, format!("this read of `{name}` is not known to stay near its element")),
             }
         }

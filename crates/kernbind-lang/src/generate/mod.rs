@@ -1,12 +1,11 @@
 //! Writes plain OpenCL C for one block of a kernel, on given data and a given device.
 //!
 //! The result reads from the top: the library functions that the kernel uses, the context and the
-//! accessors behind each `@`, the entry that deals out the elements, and last the user's own code.
+//! accessors behind each `@`, the entry that distributes the elements, and last the user's own code.
 //! Sizes, strides and formats are constants. Parms are arguments, so changing one compiles nothing.
 
 mod accessors;
 mod arguments;
-mod bands;
 mod check;
 mod facts;
 mod frame;
@@ -16,26 +15,27 @@ mod launch;
 mod lower;
 mod number;
 mod parameter;
+mod persistent;
 mod placement;
 mod plain;
-mod rounds;
+mod schedule;
 mod support;
 mod template;
+mod temporal;
 mod transfer;
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-pub use bands::Banded;
 pub use check::{CheckRecord, Fault};
-pub use fuse::{Fused, Stage, fuse};
+pub use fuse::Fusion;
 pub use launch::Geometry;
 pub use parameter::Slot;
 pub use placement::{
     Domain, Encoding, Extensions, Linear, Place, Placement, Residence, Storage, Target, Write,
 };
-pub use rounds::Rounds;
+pub use schedule::{MultiIteration, Schedule, Stage};
 
 use self::check::Report;
 use self::support::Preamble;
@@ -61,8 +61,6 @@ const BODY: &str = "KB_FUNCTION void kb_body(kb_context *kb) {";
 #[derive(Clone, Debug)]
 pub struct DeviceCode {
     pub(crate) code: Mapped,
-    /// What each argument is.
-    pub slots: Vec<Slot>,
     /// The shape of the launch.
     pub geometry: Geometry,
     /// Which optimisations were applied, and what prevented the others, each in a line.
@@ -109,7 +107,7 @@ struct Generator<'a> {
     ranges: OnceCell<Ranges>,
     footprints: OnceCell<Vec<Footprint>>,
     /// Set if the launch is to do many iterations.
-    sharing: Option<rounds::Sharing>,
+    sharing: Option<persistent::Sharing>,
 }
 
 impl<'a> Generator<'a> {
@@ -228,10 +226,6 @@ impl<'a> Generator<'a> {
         };
         let mut lowered = self.lower(head, "")?;
         self.remark_on_launch(&entry.geometry, &mut lowered.remarks);
-        let parameters = match self.sharing {
-            Some(_) => self.parameters_of_rounds(&arguments),
-            None => arguments.parameters,
-        };
         let roots = format!("{launch}{}", lowered.code.text);
         let accessors = link(&[&self.context_and_accessors(arguments.fields)?], &roots);
         let preamble = Preamble {
@@ -248,20 +242,19 @@ impl<'a> Generator<'a> {
         code.append(lowered.code);
         Ok(DeviceCode {
             code,
-            slots: parameters.iter().map(|parameter| parameter.slot).collect(),
             geometry: entry.geometry,
             remarks: self.render(lowered.remarks),
-            warnings: lowered
-                .warnings
-                .iter()
-                .take(1)
-                .map(|warning| self.kernel.explain(warning).to_string())
-                .collect(),
+            warnings: self.explain_first(&lowered.warnings),
             report: lowered.checks.map(|checks| Report {
                 checks,
                 bindings: self.kernel.bindings.len(),
             }),
         })
+    }
+
+    fn explain_first(&self, warnings: &[Diagnostic]) -> Vec<String> {
+        let explain = |warning| self.kernel.explain(warning).to_string();
+        warnings.iter().take(1).map(explain).collect()
     }
 
     /// Each of `remarks` once, in the order of the text.

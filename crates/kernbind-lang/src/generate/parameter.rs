@@ -41,12 +41,12 @@ pub enum Slot {
     WorksetLength,
     /// The zeroed buffer that takes `--check`'s findings.
     Report,
-    /// The working space of [`Banded`](super::Banded) code.
+    /// The working space of temporal blocking.
     Rings,
-    /// The zeroed counters of [`Rounds`](super::Rounds) code.
+    /// The zeroed counters of a persistent kernel.
     Claims,
     /// How many iterations either is to do, as an `int`.
-    Levels,
+    Iterations,
 }
 
 #[derive(Clone)]

@@ -3,7 +3,7 @@
 use kernbind_types::{FrameLayout, Scalar};
 
 /// Everything that generated code is specialised for.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Placement {
     /// For each binding, its data. A parm has none, and neither has an absent optional binding.
     pub places: Vec<Option<Place>>,
@@ -93,6 +93,9 @@ const EXTENSIONS: [&str; 9] = [
 ];
 
 impl Extensions {
+    /// None of them.
+    pub const NONE: Self = Self([false; EXTENSIONS.len()]);
+
     /// Those among `names`.
     pub fn among(names: &[String]) -> Self {
         Self(EXTENSIONS.map(|known| names.iter().any(|name| name == known)))

@@ -57,7 +57,6 @@ impl PlainKernel {
         };
         Ok(DeviceCode {
             code,
-            slots: Vec::new(),
             geometry,
             remarks: Vec::new(),
             warnings: Vec::new(),

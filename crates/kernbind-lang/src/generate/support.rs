@@ -19,7 +19,7 @@ static VECTORIZABLE: LazyLock<Support> = LazyLock::new(|| {
 /// Functions that the IR takes for OpenCL's own, and what the accessors share.
 static COMMON: LazyLock<Support> = LazyLock::new(|| {
     let text = concat!(
-        include_str!("templates/room.cl"),
+        include_str!("templates/halo.cl"),
         "\n",
         include_str!("../../library/sampling.h"),
         "\n",

@@ -32,7 +32,7 @@ const UNSUPPORTED_KINDS: [&str; 7] = [
 const TYPES: [&str; 8] = [
     "half", "float", "double", "fpreal", "short", "int", "long", "exint",
 ];
-const SWITCHES: [&str; 11] = [
+const SWITCHES: [&str; 13] = [
     "write",
     "opt",
     "optional",
@@ -44,6 +44,8 @@ const SWITCHES: [&str; 11] = [
     "xformtoworld",
     "xformtovoxel",
     "persist",
+    "planes",
+    "overlay",
 ];
 const KEYS: [&str; 8] = [
     "val", "value", "name", "input", "port", "portname", "border", "size",
@@ -157,6 +159,8 @@ impl<'a> BindLine<'a> {
             "read" => binding.read = on,
             "forcealign" => binding.aligned = Some(on),
             "persist" => binding.persist = on,
+            "planes" => binding.planes = on,
+            "overlay" => binding.overlay = on,
             "bvh" | "pointbvh" if on => {
                 return Err(
                     Diagnostic::at(word.span, format!("`{name}` is not supported"))
@@ -260,6 +264,7 @@ fn validate(binding: &Binding) -> Result<(), String> {
         ..
     } = binding;
     let values = binding.default.as_ref().map_or(1, Vec::len);
+    let is_plain_layer = *kind == Kind::Layer && !binding.optional && !binding.persist;
     let fault = match (kind, value_type.tuple) {
         (Kind::Parm | Kind::Ramp, _) if binding.written => "cannot be written; bind a `detail`",
         (Kind::Parm, Tuple::Of(size)) if !is_vector_size(size) => {
@@ -273,6 +278,12 @@ fn validate(binding: &Binding) -> Result<(), String> {
         }
         (Kind::Volume | Kind::Layer, Tuple::List) => "cannot hold lists",
         (Kind::Layer, Tuple::Of(5..)) => "has at most 4 channels",
+        _ if binding.planes && !(is_plain_layer && binding.read && binding.written) => {
+            "cannot have `planes`; write it like `#bind layer &plane float? planes`"
+        }
+        _ if binding.overlay && !(is_plain_layer && binding.read && !binding.written) => {
+            "cannot be an `overlay`; write it like `#bind layer logo float? overlay`"
+        }
         _ if binding.size.is_some() && !kind.is_detail() => {
             "takes no `size=`; only a `detail` does"
         }

@@ -35,6 +35,10 @@ pub struct Binding {
     pub size: Option<usize>,
     /// Whether it keeps its contents from frame to frame.
     pub persist: bool,
+    /// Whether the step is done once for each plane of the video that it has.
+    pub planes: bool,
+    /// Whether it is a picture or a looping clip that lies on the [`planes`](Self::planes) binding.
+    pub overlay: bool,
     /// For an explicit argument inside `#ifdef HAS_name`, that name.
     pub guard: Option<String>,
     /// Where it is declared.
@@ -59,6 +63,8 @@ impl Binding {
             aligned: None,
             size: None,
             persist: false,
+            planes: false,
+            overlay: false,
             guard: None,
             span,
             constant: kind == Kind::Ramp,

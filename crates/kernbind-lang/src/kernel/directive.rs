@@ -79,7 +79,28 @@ impl Directives {
                 }
             }
         }
+        directives.check_planes()?;
         Ok(directives)
+    }
+
+    /// A kernel has at most one `planes` binding, and at most one overlay, which lies on that.
+    fn check_planes(&self) -> Result<(), Diagnostic> {
+        let mut planes = self.bindings.iter().filter(|binding| binding.planes);
+        let mut overlays = self.bindings.iter().filter(|binding| binding.overlay);
+        if let (None, Some(overlay)) = (planes.next(), overlays.next()) {
+            return Err(
+                Diagnostic::at(overlay.span, "this overlay has nothing to lie on")
+                    .help("add `#bind layer &plane float? planes`"),
+            );
+        }
+        match planes.next().or(overlays.next()) {
+            Some(second) => Err(Diagnostic::at(
+                second.span,
+                "a kernel has one binding with `planes`, and one `overlay`",
+            )
+            .help("give this one a step of its own")),
+            None => Ok(()),
+        }
     }
 
     fn add(&mut self, binding: Binding, overrides: bool) -> Result<(), Diagnostic> {

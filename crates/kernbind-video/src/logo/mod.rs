@@ -1,5 +1,6 @@
-//! A watermark's logo: read once, and prepared once for the frames that it goes on.
+//! An overlay's picture or clip: read once, and prepared once for the frames that it goes on.
 
+mod layer;
 mod light;
 mod overlay;
 mod placement;
@@ -7,9 +8,10 @@ mod resample;
 
 use std::path::Path;
 
-use kernbind_types::{Cancel, FrameFormat, FrameLayout, Matrix, Orientation, Packing};
+use kernbind_types::{Cancel, FrameFormat, FrameLayout, Matrix, Orientation, Packing, Timetable};
 
-pub use self::overlay::{Overlay, Patch, Rectangle, Schedule};
+pub use self::layer::Layer;
+pub use self::overlay::{Overlay, Patch, Rectangle};
 pub use self::placement::{Placement, Position};
 use self::resample::Raster;
 use crate::ffmpeg::{Picture, Scaler, Stream, known};
@@ -50,6 +52,14 @@ impl Logo {
     /// The width and height in pixels.
     pub fn size(&self) -> [usize; 2] {
         self.pictures[0].1.layout.format.size
+    }
+
+    /// When each of its pictures is shown.
+    pub fn timetable(&self) -> Timetable {
+        Timetable {
+            starts: self.pictures.iter().map(|(start, _)| *start).collect(),
+            period: self.period,
+        }
     }
 
     fn read(path: &Path) -> Result<Self> {

@@ -33,26 +33,6 @@ pub struct Overlay {
     pub chroma: Rectangle,
     /// Its pictures; a still logo has one.
     pub patches: Vec<Patch>,
-    /// When each is shown.
-    pub schedule: Schedule,
-}
-
-/// The times of a looping logo's pictures.
-#[derive(Clone, Debug)]
-pub struct Schedule {
-    starts: Vec<f64>,
-    period: f64,
-}
-
-impl Schedule {
-    /// The index of the picture that is shown at `seconds`.
-    pub fn index_at(&self, seconds: f64) -> usize {
-        // Two clocks that agree on paper differ in their last bits.
-        let time = (seconds + 1e-6).rem_euclid(self.period);
-        self.starts
-            .partition_point(|start| *start <= time)
-            .saturating_sub(1)
-    }
 }
 
 /// For each chroma sample along one axis, the luma samples under it and their shares.
@@ -171,10 +151,6 @@ impl Logo {
                 size: [across.taps.len(), down.taps.len()],
             },
             patches: (0..self.pictures.len()).map(patch).collect(),
-            schedule: Schedule {
-                starts: self.pictures.iter().map(|(start, _)| *start).collect(),
-                period: self.period,
-            },
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Where a logo goes and how large it is, as the viewer sees it.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use kernbind_types::FrameFormat;
@@ -76,6 +77,24 @@ impl Default for Placement {
 const FARTHEST: f64 = 1e9;
 
 impl Placement {
+    /// Reads the parameters `at`, `margin`, `scale` and `opacity`.
+    pub fn parse(parameters: &BTreeMap<String, String>) -> Result<Self> {
+        let number = |name: &str| {
+            let parse = |text: &String| {
+                text.parse()
+                    .map_err(|_| Error::usage(format!("`{name}` takes a number, not `{text}`")))
+            };
+            parameters.get(name).map(parse).transpose()
+        };
+        let default = Self::default();
+        Ok(Self {
+            position: (parameters.get("at")).map_or(Ok(default.position), |at| at.parse())?,
+            margin: number("margin")?,
+            scale: number("scale")?,
+            opacity: number("opacity")?.unwrap_or(default.opacity),
+        })
+    }
+
     /// Checks that the numbers make sense.
     pub fn check(&self) -> Result<()> {
         let wrong = if !(0.0..=1.0).contains(&self.opacity) {

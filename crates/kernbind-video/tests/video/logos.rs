@@ -154,12 +154,12 @@ fn clips_keep_their_alpha_and_loop() {
         folder.ffmpeg(&format!(
             "-f rawvideo -pix_fmt rgba -s 16x16 -r 10 -i raw {options} {name}"
         ));
-        let overlay = Logo::open(&folder.path(name))
-            .unwrap()
+        let logo = Logo::open(&folder.path(name)).unwrap();
+        let overlay = logo
             .prepare(&FrameFormat::standard([64, 64]), &at("0,0"))
             .unwrap();
         for (seconds, index) in [(0.0, 0), (0.1, 1), (0.29, 2), (0.3, 0), (3.25, 2)] {
-            let luma = &overlay.patches[overlay.schedule.index_at(seconds)].luma;
+            let luma = &overlay.patches[logo.timetable().index_at(seconds)].luma;
             let expected = 16.0 + 219.0 * f32::from(index + 1u8) * 80.0 / 255.0;
             assert!(
                 luma[0] == [0.0; 2] && luma[15][1] == 1.0 && (luma[15][0] - expected).abs() < 1.5,

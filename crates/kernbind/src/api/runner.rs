@@ -1,12 +1,10 @@
 //! Calls a pipeline many times, for little more than the cost of its launches.
 
 use std::fmt;
-use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use kernbind_data::{Field, Format};
-use kernbind_lang::Kind;
+use kernbind_data::Field;
 use kernbind_runtime::{Buffer, Device, DriverKind};
 use kernbind_types::Scalar;
 
@@ -15,7 +13,7 @@ use crate::error::Result;
 use crate::execute::{Executor, Moment};
 use crate::interop::Stream;
 use crate::pipeline::{Action, Call, Step};
-use crate::plan::{Input, Parm, Plan, Source, Want, parm_bytes, target};
+use crate::plan::{Input, Parm, Plan, Source, Want, parm_bytes, reads_numbers, target};
 use crate::stats::timed;
 use crate::{Cancel, Data, Pipeline, Results, Seconds, Settings};
 
@@ -100,13 +98,18 @@ impl Runner {
         let (start, device) = (Instant::now(), &device.0);
         let is_fixed: Vec<bool> = inputs
             .iter()
-            .map(|input| shapes_the_plan(pipeline, device, input))
+            .map(|input| reads_numbers(pipeline, input, target(device, &pipeline.settings)))
             .collect();
         let is_reusable = !pipeline.settings.check && !is_fixed.contains(&true);
         let found = is_reusable
             .then(|| self.take(pipeline, device, inputs))
             .flatten();
-        let is_kept = found.is_some() || is_reusable && !pipeline.all_steps().any(reads_files);
+        let is_kept = found.is_some()
+            || is_reusable
+                && !pipeline
+                    .all_steps()
+                    .filter_map(Step::call)
+                    .any(Call::reads_files);
         let mut prepared = match found {
             Some(prepared) => prepared,
             None => Prepared::new(pipeline, device, inputs, &is_fixed)?,
@@ -256,41 +259,6 @@ fn call_of<'a>(steps: &'a mut [Step], name: &str) -> Option<&'a mut Call> {
         Action::Kernel(call) if step.name == name => Some(call),
         _ => None,
     })
-}
-
-/// Whether planning `step` reads a logo or a ramp's picture, which may have changed by the next run.
-fn reads_files(step: &Step) -> bool {
-    let is_file = |value: &String| Format::from_path(Path::new(value)).is_ok();
-    matches!(step.action, Action::Watermark(_))
-        || step
-            .call()
-            .is_some_and(|call| call.parameters.values().any(is_file))
-}
-
-/// Whether the planner needs the numbers of `input`: for a ramp, for worksets, or to narrow them.
-fn shapes_the_plan(pipeline: &Pipeline, device: &Device, input: &Data) -> bool {
-    fn has_ramp(steps: &[Step], holds: &impl Fn(&str) -> bool) -> bool {
-        steps.iter().any(|step| match (&step.action, step.call()) {
-            (Action::Group(inner), _) => has_ramp(inner, holds),
-            (_, call) => (call.iter().flat_map(|call| &call.kernel.parsed.bindings))
-                .any(|binding| binding.kind == Kind::Ramp && holds(&binding.data)),
-        })
-    }
-    let holds =
-        |name: &str| input.name.as_deref() == Some(name) || input.names().any(|own| own == name);
-    let is_double = |number| {
-        input
-            .layout(number)
-            .is_ok_and(|(scalar, _)| scalar == Scalar::F64)
-    };
-    has_ramp(&pipeline.steps, &holds)
-        || pipeline
-            .settings
-            .worksets
-            .iter()
-            .flatten()
-            .any(|name| holds(name))
-        || !device.info().fp64 && (0..input.residents.len()).any(is_double)
 }
 
 /// The buffers of the fields that the planner takes from `input`, in order.

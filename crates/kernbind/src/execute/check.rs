@@ -6,7 +6,7 @@ use kernbind_runtime::{Buffer, Launch};
 
 use super::State;
 use crate::error::{Error, ErrorKind, Result};
-use crate::plan::{CheckPlan, LaunchPlan, Plan, Scan};
+use crate::plan::{self, CheckPlan, Plan, Scan};
 
 /// The faults so far.
 #[derive(Default)]
@@ -37,12 +37,12 @@ impl State {
     pub(super) fn launch_checked(
         &mut self,
         plan: &Plan,
-        planned: &LaunchPlan,
+        planned: &plan::Launch,
         check: &CheckPlan,
         launch: &Launch,
         report: &Buffer,
     ) -> Result<()> {
-        let kernel = &planned.kernel;
+        let kernel = &plan.programs[planned.program].kernel;
         let before: Vec<Vec<bool>> = check
             .scans
             .iter()

@@ -6,8 +6,6 @@ mod range;
 mod replay;
 mod reuse;
 
-use std::collections::HashMap;
-
 use kernbind_runtime::{Buffer, Counters, Device, Launch, Queue, Range, Region};
 use kernbind_types::FrameLayout;
 
@@ -15,7 +13,7 @@ use self::check::Findings;
 use crate::data::{Data, Resident};
 use crate::error::{Error, ErrorKind, Result};
 use crate::plan::{
-    Argument, BufferId, BufferPlan, Contents, LaunchPlan, Operation, Output, Plan, encode,
+    self, Argument, BufferId, BufferPlan, Contents, Operation, Output, Plan, encode,
 };
 use crate::stats::{Seconds, Stats, timed};
 use crate::{Cancel, Settings};
@@ -48,7 +46,7 @@ pub(crate) struct Executor {
 struct State {
     queue: Queue,
     /// By the number of its program.
-    kernels: HashMap<usize, kernbind_runtime::Kernel>,
+    kernels: Vec<kernbind_runtime::Kernel>,
     /// The buffer that each name in the plan now stands for. One is made when it is first needed.
     buffers: Vec<Option<Buffer>>,
     counters: Vec<Counter>,
@@ -80,10 +78,9 @@ impl Executor {
         }
         let (device, kernels) = timed(&mut seconds.compile, || programs::build(&plan, device))?;
         let queue = timed(&mut seconds.start, || device.queue())?;
-        let used = plan.used_buffers();
         let mut buffers = Vec::new();
         timed(&mut seconds.upload, || {
-            for (buffer, used) in plan.buffers.iter_mut().zip(used) {
+            for (buffer, &used) in plan.buffers.iter_mut().zip(&plan.is_used) {
                 buffers.push(match std::mem::take(&mut buffer.contents) {
                     Contents::Host(bytes) if used => Some(queue.upload(bytes)?),
                     Contents::Device(buffer) => Some(buffer),
@@ -235,7 +232,7 @@ impl State {
     fn execute(&mut self, plan: &Plan, operations: &[Operation]) -> Result<()> {
         for operation in operations {
             match *operation {
-                Operation::Launch(ref launch) => self.launch(plan, launch)?,
+                Operation::Work(ref launch) => self.launch(plan, launch)?,
                 Operation::Copy { from, to } => {
                     let region = Region::linear(0, 0, plan.buffers[to].bytes);
                     let (from, to) = (self.buffer(plan, from)?, self.buffer(plan, to)?);
@@ -256,12 +253,9 @@ impl State {
                 Operation::Repeat { count, ref body } => self.repeat(plan, count, body)?,
                 Operation::Once(ref body) if self.frames == 0 => self.execute(plan, body)?,
                 Operation::Once(_) => {}
-                Operation::Choose {
-                    buffer,
-                    ref choices,
-                    ref by_time,
-                } => {
-                    self.buffers[buffer] = self.buffers[choices[by_time(self.moment.time)]].clone()
+                Operation::Choose(ref choice) => {
+                    let chosen = choice.choices[choice.timetable.index_at(self.moment.time)];
+                    self.buffers[choice.buffer] = self.buffers[chosen].clone();
                 }
             }
         }
@@ -276,7 +270,7 @@ impl State {
         Ok(self.buffers[id].insert(buffer).clone())
     }
 
-    fn launch(&mut self, plan: &Plan, planned: &LaunchPlan) -> Result<()> {
+    fn launch(&mut self, plan: &Plan, planned: &plan::Launch) -> Result<()> {
         use kernbind_runtime::Argument::{Global, ReadOnly, Scalar};
 
         let program = &plan.programs[planned.program];
@@ -304,7 +298,7 @@ impl State {
                 ),
             });
         }
-        let kernel = &self.kernels[&planned.program];
+        let (kernel, items) = (&self.kernels[planned.program], program.range(planned));
         let range = match (
             program.code.geometry.group,
             kernel.signature().required_group,
@@ -319,9 +313,9 @@ impl State {
                     ),
                 ));
             }
-            (Some(group), _) => Range::new(&planned.range).group(&[group]),
-            (None, Some(group)) => Range::new(&planned.range).group(&group[..planned.range.len()]),
-            (None, None) => Range::new(&planned.range),
+            (Some(group), _) => Range::new(&items).group(&[group]),
+            (None, Some(group)) => Range::new(&items).group(&group[..items.len()]),
+            (None, None) => Range::new(&items),
         };
         let launch = Launch::new(kernel, arguments, range).map_err(|error| {
             Error::new(

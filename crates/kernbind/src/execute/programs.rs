@@ -1,13 +1,12 @@
 //! Builds a plan's programs.
 
-use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 use kernbind_lang::DeviceCode;
 use kernbind_runtime::{Device, DriverKind, ErrorKind, Kernel};
 
 use crate::error::Result;
-use crate::plan::{Plan, ProgramPlan};
+use crate::plan::{Plan, Program};
 
 /// The most programs that are compiled at once.
 const THREADS: usize = 8;
@@ -34,21 +33,20 @@ fn kernel_of(code: &DeviceCode, device: &Device) -> kernbind_runtime::Result<Ker
     Ok(kernel)
 }
 
-fn explain(program: &ProgramPlan, error: kernbind_runtime::Error) -> crate::Error {
+fn explain(program: &Program, error: kernbind_runtime::Error) -> crate::Error {
     match error.build_log() {
         Some(log) => program.kernel.explain_build_log(&program.code, log).into(),
         None => error.into(),
     }
 }
 
-/// The kernel of each program that `plan` uses, and the device that they are for.
+/// The kernel of each of `plan`'s programs, and the device that they are for.
 ///
 /// That is `device`, unless the CUDA driver cannot run one of them and the same card's OpenCL driver can.
-pub(super) fn build(plan: &Plan, device: &Device) -> Result<(Device, HashMap<usize, Kernel>)> {
-    let programs = plan.used_programs();
-    let build_one = |&number: &usize| kernel_of(&plan.programs[number].code, device);
+pub(super) fn build(plan: &Plan, device: &Device) -> Result<(Device, Vec<Kernel>)> {
+    let build_one = |program: &Program| kernel_of(&program.code, device);
     let mut built = Vec::new();
-    for batch in programs.chunks(THREADS) {
+    for batch in plan.programs.chunks(THREADS) {
         std::thread::scope(|scope| {
             let others: Vec<_> = batch[1..]
                 .iter()
@@ -62,11 +60,10 @@ pub(super) fn build(plan: &Plan, device: &Device) -> Result<(Device, HashMap<usi
             }));
         });
     }
-    let mut kernels = HashMap::new();
-    for (&number, kernel) in programs.iter().zip(built) {
-        let program = &plan.programs[number];
+    let mut kernels = Vec::new();
+    for (program, kernel) in plan.programs.iter().zip(built) {
         match kernel {
-            Ok(kernel) => drop(kernels.insert(number, kernel)),
+            Ok(kernel) => kernels.push(kernel),
             Err(error)
                 if error.kind() == ErrorKind::Unsupported
                     && device.info().driver == DriverKind::Cuda =>

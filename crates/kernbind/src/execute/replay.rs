@@ -18,8 +18,8 @@ const IN_FLIGHT: usize = 4;
 /// The launches in one round of `body`, if it holds nothing that a recording cannot.
 fn recordable_launches(body: &[Operation]) -> Option<u64> {
     let count = |operation: &Operation| match operation {
-        Operation::Launch(launch) => launch.check.is_none().then_some(1),
-        Operation::Swap(..) | Operation::Advance(_) | Operation::Choose { .. } => Some(0),
+        Operation::Work(launch) => launch.check.is_none().then_some(1),
+        Operation::Swap(..) | Operation::Advance(_) | Operation::Choose(_) => Some(0),
         Operation::Repeat { count, body } => {
             Some(recordable_launches(body)?.saturating_mul((*count).into()))
         }

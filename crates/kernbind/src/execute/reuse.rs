@@ -48,7 +48,7 @@ impl Executor {
 fn find_parms<'a>(operations: &'a mut [Operation], parms: &mut Vec<&'a mut Parm>) {
     for operation in operations {
         let launch = match operation {
-            Operation::Launch(launch) => launch,
+            Operation::Work(launch) => launch,
             Operation::Repeat { body, .. } | Operation::Once(body) => {
                 find_parms(body, parms);
                 continue;

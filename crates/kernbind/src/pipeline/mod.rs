@@ -1,15 +1,18 @@
 //! Steps in order, with their parameters and counts.
 
 mod builtins;
+mod call;
 mod kernel;
 pub(crate) mod pickle;
 mod step;
-pub(crate) mod watermark;
+
+use std::collections::HashMap;
 
 pub use self::builtins::Builtin;
+pub(crate) use self::call::Call;
 pub use self::kernel::Kernel;
 pub(crate) use self::kernel::bare_binding;
-pub(crate) use self::step::{Action, Call, Step};
+pub(crate) use self::step::{Action, Step};
 use crate::error::{Error, Result, suggestion};
 use crate::options::Settings;
 
@@ -48,10 +51,7 @@ impl Pipeline {
 
     /// Adds the steps of `other`. Its settings are not taken.
     pub fn append(&mut self, other: Self) -> &mut Self {
-        for step in other.steps {
-            self.push_step(step);
-        }
-        self
+        self.extend(other.steps)
     }
 
     /// The names of the steps, and of those within groups.
@@ -59,19 +59,27 @@ impl Pipeline {
         self.all_steps().map(|step| step.name.as_str())
     }
 
-    pub(crate) fn push_step(&mut self, mut step: Step) -> &mut Self {
-        let mut stems: Vec<String> = self
-            .all_steps()
-            .map(|earlier| earlier.stem.clone())
-            .collect();
-        step.visit(&mut |step| {
-            step.name = match stems.iter().filter(|stem| **stem == step.stem).count() {
-                0 => step.stem.clone(),
-                earlier => format!("{}.{}", step.stem, earlier + 1),
-            };
-            stems.push(step.stem.clone());
-        });
-        self.steps.push(step);
+    pub(crate) fn push_step(&mut self, step: Step) -> &mut Self {
+        self.extend([step])
+    }
+
+    /// Adds `steps`, each with a name that no earlier one has.
+    pub(crate) fn extend(&mut self, steps: impl IntoIterator<Item = Step>) -> &mut Self {
+        let mut stems: HashMap<String, usize> = HashMap::new();
+        for earlier in self.all_steps() {
+            *stems.entry(earlier.stem.clone()).or_default() += 1;
+        }
+        for mut step in steps {
+            step.visit(&mut |step| {
+                let count = stems.entry(step.stem.clone()).or_default();
+                *count += 1;
+                step.name = match *count {
+                    1 => step.stem.clone(),
+                    count => format!("{}.{count}", step.stem),
+                };
+            });
+            self.steps.push(step);
+        }
         self
     }
 
@@ -88,7 +96,9 @@ impl Pipeline {
             .map_or((None, name), |(step, name)| (Some(step), name));
         let value = value.to_string();
         let mut taken = false;
-        self.within(scope, |step| taken |= step.offer(name, &value))?;
+        self.within(scope, |step| {
+            taken |= step.change_calls(|call| call.set(name, &value))
+        })?;
         if taken {
             return Ok(self);
         }
@@ -99,7 +109,8 @@ impl Pipeline {
             name,
             in_scope
                 .flat_map(Step::flattened)
-                .flat_map(Step::parameters),
+                .filter_map(Step::call)
+                .flat_map(Call::parameter_names),
         );
         let subject = scope.map_or("no step has a".to_owned(), |step| {
             format!("`{step}` has no")

@@ -1,6 +1,5 @@
 //! A plan as text, for `kernbind show`.
 
-use std::collections::HashSet;
 use std::fmt;
 
 use super::{Argument, BufferId, Contents, Operation, Plan};
@@ -19,7 +18,7 @@ impl Plan {
     ) -> fmt::Result {
         for operation in operations {
             let line = match operation {
-                Operation::Launch(launch) => {
+                Operation::Work(launch) => {
                     let list = |writes: bool| {
                         let buffers =
                             launch
@@ -40,7 +39,7 @@ impl Plan {
                         "launch {} (program {}, work-items {:?}): [{}] -> [{}]",
                         launch.label,
                         launch.program,
-                        launch.range,
+                        self.programs[launch.program].range(launch),
                         list(false),
                         list(true)
                     )
@@ -56,12 +55,10 @@ impl Plan {
                     self.buffer_name(first),
                     self.buffer_name(second)
                 ),
-                Operation::Choose {
-                    buffer, choices, ..
-                } => format!(
+                Operation::Choose(choice) => format!(
                     "{} is one of {} pictures, by the time",
-                    self.buffer_name(*buffer),
-                    choices.len()
+                    self.buffer_name(choice.buffer),
+                    choice.choices.len()
                 ),
                 Operation::CheckRange(check) => {
                     format!("check the range of {}", self.buffer_name(check.buffer))
@@ -92,12 +89,7 @@ fn comment(formatter: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
 impl fmt::Display for Plan {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(formatter, "// Buffers")?;
-        for (id, _) in self
-            .used_buffers()
-            .into_iter()
-            .enumerate()
-            .filter(|&(_, used)| used)
-        {
+        for id in (0..self.buffers.len()).filter(|&id| self.is_used[id]) {
             let origin = match self.buffers[id].contents {
                 Contents::Nothing => "",
                 Contents::Host(_) => ", uploaded once",
@@ -112,22 +104,11 @@ impl fmt::Display for Plan {
         for note in &self.notes {
             comment(formatter, &format!("Note: {note}"))?;
         }
-        let programs = self.used_programs();
-        let of_programs = programs
-            .iter()
-            .flat_map(|&number| &self.programs[number].code.remarks);
-        let mut seen = HashSet::new();
         writeln!(formatter, "// Remarks")?;
-        for remark in self
-            .remarks
-            .iter()
-            .chain(of_programs)
-            .filter(|&remark| seen.insert(remark))
-        {
+        for remark in &self.remarks {
             comment(formatter, &format!("  {remark}"))?;
         }
-        for number in programs {
-            let program = &self.programs[number];
+        for (number, program) in self.programs.iter().enumerate() {
             writeln!(formatter)?;
             comment(
                 formatter,

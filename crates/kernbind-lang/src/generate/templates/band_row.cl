@@ -7,10 +7,10 @@ KB_FUNCTION void kb_row(
     kb->$OWNER_read_rows = from_mask;
     kb->$OWNER_write = to;
     kb->$OWNER_write_rows = to_mask;
-    kb->room.sides = $REACH;
+    kb->halo.sides = $RADIUS;
     $WIDEST
-    for (int x = $REACH; x < $XRES - $REACH; x++) kb_element(kb, x, y, 0);
-    kb->room.sides = 0;
+    for (int x = $RADIUS; x < $XRES - $RADIUS; x++) kb_element(kb, x, y, 0);
+    kb->halo.sides = 0;
     #pragma clang loop vectorize(disable) unroll(disable)
-    for (int end = 0; end < 2 * $REACH; end++) kb_element(kb, end < $REACH ? end : $XRES - 2 * $REACH + end, y, 0);
+    for (int end = 0; end < 2 * $RADIUS; end++) kb_element(kb, end < $RADIUS ? end : $XRES - 2 * $RADIUS + end, y, 0);
 }

@@ -9,7 +9,7 @@
 
 typedef struct {
     int x, y, z; // The element, in stored order.
-    kb_room room;
+    kb_halo halo;
     int begin, length; //? WORKSETS
     fpreal time, time_step;
     int frame, iteration;
@@ -40,7 +40,7 @@ KB_FUNCTION int kb_cell_index(float coordinate) {
 
 // The same value, by a way that the compiler cannot follow.
 // It would drop the store of a component that has not changed, and then have to scatter the others.
-KB_FUNCTION float kb_opaque(const kb_context *kb, float value) { return as_float(as_uint(value) | kb->room.zero); }
+KB_FUNCTION float kb_opaque(const kb_context *kb, float value) { return as_float(as_uint(value) | kb->halo.zero); }
 
 // Clamps to 0..1. NaN becomes 0.
 KB_FUNCTION float kb_unit_range(float value) {

@@ -1,5 +1,5 @@
 typedef struct {
-    kb_room room;
+    kb_halo halo;
     $FIELDS
 } kb_context;
 

@@ -8,7 +8,7 @@
     } //? RAGGED
     #pragma unroll
     for (int row = 0; row < $EACH; row++) {
-        kb->room = (kb_room){.above = row, .below = $EACH - 1 - row};
+        kb->halo = (kb_halo){.above = row, .below = $EACH - 1 - row};
         kb_element(kb, x, top + row, z);
     }
 }

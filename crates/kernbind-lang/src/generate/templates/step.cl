@@ -1,9 +1,9 @@
 KB_FUNCTION void kb_step(
-    int x, int y, int z, kb_room room$PARAMETERS
+    int x, int y, int z, kb_halo halo$PARAMETERS
 ) {
     kb_context kb_state = {
         $VALUES
     };
-    kb_state.room = room;
+    kb_state.halo = halo;
     kb_element(&kb_state, x, y, z);
 }

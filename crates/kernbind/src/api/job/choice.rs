@@ -81,7 +81,6 @@ fn cpu_seconds(steps: &[Step], load: Load, cores: f64) -> f64 {
         Action::Group(steps) => {
             f64::from(step.iterations.unwrap_or(1)) * cpu_seconds(steps, load, cores)
         }
-        Action::Watermark(_) => 0.0,
     };
     steps.iter().map(seconds).sum()
 }

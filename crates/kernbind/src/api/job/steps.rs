@@ -1,5 +1,6 @@
 //! Turns a job's steps, and the pipeline files among them, into a [`Pipeline`].
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use kernbind_lang::RunOver;
@@ -26,6 +27,8 @@ struct Resolver<'a> {
     steps: usize,
     /// Whether any kernel took each `--bind` line.
     bound: Vec<bool>,
+    /// The kernels so far, by their paths and texts, so that equal steps share their code.
+    parsed: HashMap<(PathBuf, String), Vec<Kernel>>,
 }
 
 impl Pipeline {
@@ -56,21 +59,24 @@ impl Job {
             files,
             depth: 0,
             steps: 0,
+            parsed: HashMap::new(),
             bound: vec![false; self.kernel.bind.len()],
         };
-        let mut pipeline = Pipeline::new();
+        let mut steps = Vec::new();
         for source in &self.steps {
             let options = KernelOptions::default();
             let step = match source {
                 StepSource::Named(name) => resolver.named(name, Path::new(""), &options)?,
                 StepSource::Text(text) => resolver.kernel(Path::new("kernel"), text, &options)?,
                 StepSource::Pipeline(ready) => {
-                    pipeline.append((**ready).clone());
+                    steps.extend(ready.steps.iter().cloned());
                     continue;
                 }
             };
-            pipeline.push_step(step);
+            steps.push(step);
         }
+        let mut pipeline = Pipeline::new();
+        pipeline.extend(steps);
         if let Some(unused) = resolver.bound.iter().position(|bound| !bound) {
             return Err(Error::usage(format!(
                 "no step mentions the name in `--bind '{}'`",
@@ -80,15 +86,17 @@ impl Job {
         for (name, value) in &self.parameters {
             pipeline.set(name, value)?;
         }
-        // A logo is not data for bindings: its step reads the file itself.
+        // An overlay's file is read by its step, and is no data for other bindings.
         resolver.job.inputs.retain(|input| {
             let takers = pipeline
                 .steps
                 .iter_mut()
-                .map(|step| step.offer_input(input));
-            let is_logo = takers.filter(|taken| *taken).count() > 0;
-            resolver.files.extend(is_logo.then(|| input.path.clone()));
-            !is_logo
+                .map(|step| step.change_calls(|call| call.take_input(input)));
+            let is_overlay = takers.filter(|taken| *taken).count() > 0;
+            resolver
+                .files
+                .extend(is_overlay.then(|| input.path.clone()));
+            !is_overlay
         });
         // A count for one step outranks a count for all, whichever comes first.
         for (_, count) in self.iterations.iter().filter(|(step, _)| step.is_none()) {
@@ -112,13 +120,6 @@ impl Resolver<'_> {
         let path = folder.join(name);
         let is_word = name.extension().is_none() && name.components().count() == 1;
         let (path, text) = match Builtin::find(&name.to_string_lossy()) {
-            Ok(builtin) if builtin.name() == "watermark" => {
-                self.count_step()?;
-                return Ok(Step::new(
-                    builtin.name(),
-                    Action::Watermark(Default::default()),
-                ));
-            }
             Ok(builtin) => (PathBuf::from(builtin.file()), builtin.source().to_owned()),
             Err(error) if is_word && !path.is_file() => return Err(error),
             Err(_) if kernbind_data::Format::from_path(&path).is_ok() => {
@@ -170,7 +171,17 @@ impl Resolver<'_> {
             taken.next().into_iter().for_each(|taken| *taken |= applies);
             applies
         });
-        let kernel = Kernel::with_options(path, text, &own.overridden_by(&outer))?;
+        let options = own.overridden_by(&outer);
+        let parsed = self
+            .parsed
+            .entry((path.to_owned(), text.to_owned()))
+            .or_default();
+        let kernel = match parsed.iter().find(|known| known.recipe.options == options) {
+            Some(known) => known.clone(),
+            None => parsed
+                .push_mut(Kernel::with_options(path, text, &options)?)
+                .clone(),
+        };
         self.files.extend(kernel.parsed.imports.iter().cloned());
         let name = kernel.name().to_owned();
         Ok(Step::new(&name, Action::Kernel(Call::new(kernel))))

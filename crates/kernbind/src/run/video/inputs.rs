@@ -6,7 +6,6 @@ use kernbind_video::{Frame, Origin, Ratio, ReadOptions, Reader, Source, Timing};
 use super::numbered::Numbered;
 use super::{FrameRange, is_video, numbered_input};
 use crate::execute::Executor;
-use crate::pipeline::Action;
 use crate::plan::{self, Input};
 use crate::{Error, Job, Pipeline, Result};
 
@@ -92,9 +91,10 @@ impl Inputs {
                 options.videos_at_once = videos_at_once * videos;
                 if leads {
                     (options.first_frame, options.end_frame) = (range.first, range.end);
-                    options.for_drawing = pipeline
-                        .all_steps()
-                        .any(|step| matches!(step.action, Action::Watermark(_)));
+                    options.for_drawing = pipeline.all_steps().any(|step| {
+                        step.call()
+                            .is_some_and(|call| call.overlay_binding().is_some())
+                    });
                     options.writers = job
                         .outputs
                         .iter()

@@ -1,0 +1,108 @@
+//! The ways to run blocks. A schedule is plain data, and its code is generated last.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use super::{DeviceCode, Fusion, Generator, Placement, Slot};
+use crate::diagnostic::Error;
+use crate::kernel::Kernel;
+use crate::remark::Remark;
+use crate::source::Span;
+
+/// One block of a kernel, on given data.
+#[derive(Clone, Debug)]
+pub struct Stage {
+    /// The kernel. Two stages are equal only if they share it.
+    pub kernel: Arc<Kernel>,
+    /// Which block of it.
+    pub block: usize,
+    /// Where its data lies.
+    pub placement: Placement,
+}
+
+/// What one launch does.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Schedule {
+    /// One stage, once.
+    Single(Stage),
+    /// Several stages, element by element.
+    Fused(Fusion),
+    /// Several iterations of a stencil in one pass over memory. It reads one buffer and writes the other.
+    TemporalBlocking(Stage),
+    /// Many short iterations. Its two buffers change places after each, so it writes both.
+    Persistent(Stage),
+}
+
+/// A schedule that does [`Slot::Iterations`] iterations in one launch.
+#[derive(Clone, Debug)]
+pub struct MultiIteration {
+    /// The schedule.
+    pub schedule: Schedule,
+    /// That it was applied, for when it is.
+    pub remark: Remark,
+    /// The most iterations that it can take.
+    pub most: u32,
+    /// The size of the buffer for [`Slot::Rings`] or [`Slot::Claims`].
+    pub scratch_bytes: usize,
+}
+
+impl Stage {
+    /// Where its block starts.
+    pub fn span(&self) -> Span {
+        self.kernel.blocks[self.block].span
+    }
+
+    pub(super) fn generator(&self) -> Result<Generator<'_>, Error> {
+        Generator::new(&self.kernel, self.block, &self.placement)
+    }
+}
+
+impl PartialEq for Stage {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.kernel, &other.kernel)
+            && (self.block, &self.placement) == (other.block, &other.placement)
+    }
+}
+
+impl Eq for Stage {}
+
+impl Hash for Stage {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (Arc::as_ptr(&self.kernel), self.block).hash(state);
+        self.placement.domain.size().hash(state);
+    }
+}
+
+impl Schedule {
+    /// Its only stage, or its last.
+    pub fn last_stage(&self) -> &Stage {
+        match self {
+            Self::Single(stage) | Self::TemporalBlocking(stage) | Self::Persistent(stage) => stage,
+            Self::Fused(fusion) => &fusion.stages[fusion.stages.len() - 1].0,
+        }
+    }
+
+    /// What each argument of its code is.
+    pub fn slots(&self) -> Result<Vec<Slot>, Error> {
+        let parameters = match self {
+            Self::Single(stage) | Self::TemporalBlocking(stage) => {
+                stage.generator()?.arguments().parameters
+            }
+            Self::Persistent(stage) => {
+                let generator = stage.generator()?;
+                generator.persistent_parameters(&generator.arguments())
+            }
+            Self::Fused(fusion) => fusion.parameters()?,
+        };
+        Ok(parameters.iter().map(|parameter| parameter.slot).collect())
+    }
+
+    /// Writes its OpenCL C.
+    pub fn generate(&self) -> Result<DeviceCode, Error> {
+        match self {
+            Self::Single(stage) | Self::TemporalBlocking(stage) => stage.generator()?.generate(),
+            Self::Fused(fusion) => fusion.generate(),
+            Self::Persistent(stage) => stage.generator()?.persistent().generate(),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! A kernel with the values of its parameters.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use kernbind_data::Format;
+use kernbind_lang::{Binding, Kind};
+use serde::{Deserialize, Serialize};
+
+use super::Kernel;
+use crate::NamedPath;
+use crate::error::Result;
+
+/// The parameters that place an overlay.
+const PLACEMENT: [&str; 4] = ["at", "margin", "scale", "opacity"];
+const MASK: &str = "mask";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Call {
+    #[serde(with = "super::pickle::kernel")]
+    pub kernel: Kernel,
+    pub parameters: BTreeMap<String, String>,
+    pub run_over: Option<String>,
+    pub overlay: Overlay,
+}
+
+/// What was said of the kernel's `overlay` binding, if it has one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Overlay {
+    pub picture: Option<PathBuf>,
+    pub mask: Option<PathBuf>,
+    /// As they were written.
+    pub placement: BTreeMap<String, String>,
+}
+
+impl Call {
+    pub fn new(kernel: Kernel) -> Self {
+        Self {
+            kernel,
+            parameters: BTreeMap::new(),
+            run_over: None,
+            overlay: Overlay::default(),
+        }
+    }
+
+    /// The call that scales the picture `src` to `--size`.
+    pub fn scaler() -> Result<Self> {
+        Kernel::builtin("resize").map(Self::new)
+    }
+
+    /// The call that scales the plane `src` to `dst`, whose samples lie at `position` in their cells.
+    pub fn plane_scaler() -> Result<Self> {
+        let source = include_str!("../../kernels/internal/resize-plane.cl");
+        Kernel::with_options("resize-plane.cl", source, &Default::default()).map(Self::new)
+    }
+
+    pub fn overlay_binding(&self) -> Option<&Binding> {
+        self.kernel.parsed.bindings.iter().find(|own| own.overlay)
+    }
+
+    /// The pictures that its ramps are read from.
+    pub fn ramp_files(&self) -> impl Iterator<Item = &String> {
+        let ramps = self.settable().filter(|binding| binding.kind == Kind::Ramp);
+        let values = ramps.filter_map(|ramp| self.parameters.get(&ramp.name));
+        values.filter(|value| Format::from_path(Path::new(value)).is_ok())
+    }
+
+    /// Whether it names a file, which may have changed by the next run.
+    pub fn reads_files(&self) -> bool {
+        self.overlay.picture.is_some() || self.ramp_files().next().is_some()
+    }
+
+    /// The names that [`set`](Self::set) takes.
+    pub fn parameter_names(&self) -> impl Iterator<Item = &str> {
+        let of_overlay = self.overlay_binding().into_iter();
+        let of_overlay =
+            of_overlay.flat_map(|overlay| [&overlay.data, MASK].into_iter().chain(PLACEMENT));
+        of_overlay.chain(self.settable().map(|binding| binding.name.as_str()))
+    }
+
+    /// Gives `value` to the parameter called `name`, and says whether there is one.
+    pub fn set(&mut self, name: &str, value: &str) -> bool {
+        let file = self
+            .overlay_file(name)
+            .map(|file| *file = Some(value.into()));
+        let is_placement = self.overlay_binding().is_some() && PLACEMENT.contains(&name);
+        if is_placement {
+            self.overlay.placement.insert(name.into(), value.into());
+        }
+        let found = self
+            .settable()
+            .find(|binding| binding.name == name || binding.data == name);
+        let found = found.map(|binding| binding.name.clone());
+        let own = found.map(|name| self.parameters.insert(name, value.to_owned()));
+        file.is_some() || is_placement || own.is_some()
+    }
+
+    /// Takes `input` as its overlay or that one's mask, unless it has that already, and says whether it did.
+    pub fn take_input(&mut self, input: &NamedPath) -> bool {
+        let file = input.name.as_ref().and_then(|name| self.overlay_file(name));
+        file.is_some_and(|file| file.is_none() && file.replace(input.path.clone()).is_none())
+    }
+
+    fn overlay_file(&mut self, name: &str) -> Option<&mut Option<PathBuf>> {
+        match self.overlay_binding()?.data == name {
+            true => Some(&mut self.overlay.picture),
+            false => (name == MASK).then_some(&mut self.overlay.mask),
+        }
+    }
+
+    /// The bindings that a parameter can give a value.
+    fn settable(&self) -> impl Iterator<Item = &Binding> {
+        let corner = self
+            .overlay_binding()
+            .map(|overlay| format!("{}:corner", overlay.data));
+        self.kernel.parsed.bindings.iter().filter(move |binding| {
+            (matches!(binding.kind, Kind::Parm | Kind::Ramp) || binding.kind.is_detail())
+                && Some(&binding.data) != corner.as_ref()
+        })
+    }
+}

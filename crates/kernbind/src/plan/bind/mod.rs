@@ -1,0 +1,210 @@
+//! Follows each value through the steps, and makes the first graph.
+//!
+//! For each step this matches bindings to values (`matching`, `pipe`), makes the missing ones (`create`),
+//! finds what the work covers (`domain`), and chooses how each value lies (`layout`). These go together,
+//! since a step's code and its results' types depend on how the step before left its data.
+
+mod aliases;
+mod channels;
+mod create;
+mod domain;
+mod frames;
+mod group;
+mod images;
+mod inputs;
+mod layout;
+mod matching;
+mod narrowing;
+mod outputs;
+#[cfg(feature = "video")]
+mod overlay;
+mod parameters;
+mod pipe;
+mod planes;
+mod scope;
+mod step;
+mod storage;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use kernbind_lang::{Kernel, Stage};
+
+use self::inputs::Sources;
+pub(crate) use self::inputs::reads_numbers;
+pub(crate) use self::parameters::{encode, parm_bytes};
+use self::scope::Scope;
+use self::step::Invocation;
+use super::expand::Task;
+use super::graph::Graph;
+use super::request::Request;
+use super::value::{Value, ValueId};
+use super::{Input, Operation};
+use crate::error::{Error, Result, suggestion};
+use crate::pipeline::{Action, Pipeline, Step};
+
+struct Binder<'a> {
+    request: Request<'a>,
+    survey: Survey<'a>,
+    graph: Graph<Task>,
+    values: Vec<Value>,
+    scope: Scope,
+    sources: Sources,
+    /// The iteration counter of each step so far, by its name and the plane that it is on.
+    counters: HashMap<(String, usize), usize>,
+    /// The details that calls gave values and only read, by counter and binding.
+    given: HashMap<[usize; 2], ValueId>,
+    /// What each kernel became for its data, so that equal steps share it.
+    specialized: HashMap<(Specialization, Stage), Arc<Kernel>>,
+}
+
+/// How much is known of a step's data when its kernel is read for it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Specialization {
+    Inputs,
+    Whole,
+}
+
+/// What a step must know of the others.
+struct Survey<'a> {
+    is_single_step: bool,
+    /// The step whose `#size` gives way to the size that was asked for.
+    sized_step: Option<&'a str>,
+    /// The steps that may add channels to a picture, since no later one would mind.
+    picture_steps: HashSet<&'a str>,
+}
+
+pub(super) fn bind(request: Request, inputs: Vec<Input>) -> Result<Graph<Task>> {
+    let pipeline = request.pipeline;
+    check(pipeline)?;
+    let mut binder = Binder {
+        request,
+        survey: Survey {
+            is_single_step: pipeline.all_steps().filter_map(Step::call).count() == 1,
+            sized_step: sized_step(pipeline),
+            picture_steps: channels::picture_steps(pipeline),
+        },
+        graph: Graph::new(request.target),
+        values: Vec::new(),
+        scope: Scope::default(),
+        sources: Sources::default(),
+        counters: HashMap::new(),
+        given: HashMap::new(),
+        specialized: HashMap::new(),
+    };
+    for input in inputs {
+        binder.add_input(input)?;
+    }
+    binder.bind_steps(&pipeline.steps, frames::ends_in_frames(request.wants))?;
+    binder.fit_result_to_size()?;
+    binder.return_persistent_data();
+    binder.bind_outputs()?;
+    binder.refuse_unused_inputs()?;
+
+    let mut graph = binder.graph;
+    let live = binder
+        .scope
+        .live()
+        .flat_map(|id| &binder.values[id].buffers);
+    let outputs = graph.interface.outputs.iter_mut();
+    let saved = outputs.flat_map(|output| output.buffers_mut());
+    graph.results = live.copied().chain(saved.map(|&mut id| id)).collect();
+    graph.interface.counters = binder.counters.len();
+    Ok(graph)
+}
+
+/// The last step with a `#size`. Three extents are meant for the last that has three, if any has.
+fn sized_step(pipeline: &Pipeline) -> Option<&str> {
+    let asked = pipeline.settings.size.as_ref()?.extents().len();
+    let sized = pipeline
+        .all_steps()
+        .filter_map(|step| Some((step, step.call()?.kernel.parsed.size.as_ref()?.len())));
+    let (step, _) = sized.max_by_key(|&(_, extents)| asked == 3 && extents == 3)?;
+    Some(&step.name)
+}
+
+/// Finds what is wrong with the call, whatever the data.
+fn check(pipeline: &Pipeline) -> Result<()> {
+    pipeline.settings.validate()?;
+    let bindings = || {
+        pipeline
+            .all_steps()
+            .filter_map(Step::call)
+            .flat_map(|call| &call.kernel.parsed.bindings)
+    };
+    match &pipeline.settings.runover {
+        Some(name)
+            if kernbind_lang::RunOver::parse(name).is_none()
+                && bindings().all(|binding| binding.name != *name) =>
+        {
+            let hint = suggestion(name, bindings().map(|binding| binding.name.as_str()));
+            Err(Error::usage(format!(
+                "no step has a binding called `{name}` to run over; {hint}"
+            )))
+        }
+        _ => parameters::refuse_unset(pipeline),
+    }
+}
+
+impl Binder<'_> {
+    /// `then_frames` says whether the last result of `steps` is next needed as a video frame.
+    fn bind_steps(&mut self, steps: &[Step], then_frames: bool) -> Result<()> {
+        for (position, step) in steps.iter().enumerate() {
+            let next = steps.get(position + 1);
+            let then_frames = next.map_or(then_frames, frames::needs_planes);
+            match &step.action {
+                Action::Kernel(call) => self.bind_step(Invocation {
+                    iterations: step.iterations,
+                    then_frames,
+                    ..Invocation::new(&step.name, call)
+                })?,
+                Action::Group(inner) => {
+                    self.bind_group(&step.name, inner, step.iterations.unwrap_or(1), then_frames)?
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, operation: Operation<Task>) {
+        self.graph.operations.push(operation);
+    }
+
+    /// The operations that `work` adds, which are left out of the graph.
+    fn collect(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<Vec<Operation<Task>>> {
+        let start = self.graph.operations.len();
+        work(self)?;
+        Ok(self.graph.operations.split_off(start))
+    }
+
+    fn note(&mut self, note: String) {
+        self.graph.notes.push(note);
+    }
+
+    fn add_value(&mut self, value: Value) -> ValueId {
+        self.values.push(value);
+        self.values.len() - 1
+    }
+
+    /// A line for each live value that `wanted` picks.
+    fn describe_data(&self, wanted: impl Fn(&Value) -> bool) -> String {
+        let mut seen = HashSet::new();
+        let listed = self
+            .scope
+            .live()
+            .filter(|&value| seen.insert(value) && wanted(&self.values[value]));
+        let line = |id: ValueId| {
+            let value = &self.values[id];
+            let name = if self.scope.named.contains(&id) {
+                value.name.escape_debug().to_string()
+            } else {
+                "(unnamed)".to_owned()
+            };
+            format!("\n  {name}: {}", value.describe())
+        };
+        listed.map(line).collect()
+    }
+}

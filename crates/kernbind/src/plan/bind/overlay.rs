@@ -1,0 +1,111 @@
+//! An `overlay` binding: a picture or a looping clip, prepared once for each plane that it lies on.
+//!
+//! The work covers its rectangle. `NAME:alpha` is its coverage, and `NAME:corner` where it starts in the plane.
+
+use kernbind_data::{Array, Class, Field, Grid};
+use kernbind_lang::{Binding, Linear, Storage};
+use kernbind_types::{Scalar, Timetable};
+use kernbind_video::Placement;
+
+use super::Binder;
+use super::planes::Turn;
+use crate::error::{Error, Result};
+use crate::plan::operation::Choice;
+use crate::plan::value::ValueId;
+use crate::plan::{Contents, Operation};
+
+impl Binder<'_> {
+    /// Gives each of `turns`, which are for the planes of `under`, its part of the overlay.
+    pub(super) fn add_overlay(
+        &mut self,
+        step: &str,
+        binding: &Binding,
+        under: ValueId,
+        turns: &mut [Turn],
+    ) -> Result<()> {
+        let (name, placement) = (
+            &binding.data,
+            Placement::parse(&turns[0].call.overlay.placement)?,
+        );
+        let Some(logo) = self.request.assets.overlays.get(step) else {
+            return Err(Error::usage(format!(
+                "{step} needs a {name}; give it with `-i {name}=FILE`"
+            )));
+        };
+        let layers = match self.values[under].video {
+            Some(_) => logo.for_planes(&self.make_frame(under)?.format, &placement)?,
+            None => {
+                self.give_color(under);
+                let ([width, height, _], channels) =
+                    (self.values[under].size, self.values[under].channels());
+                vec![logo.for_picture([width, height], channels, &placement)?]
+            }
+        };
+        for (turn, layer) in turns.iter_mut().zip(layers) {
+            for (name, pictures) in [
+                (name.clone(), layer.ink),
+                (format!("{name}:alpha"), layer.coverage),
+            ] {
+                let value = self.looping(&name, layer.area.size, pictures, &logo.timetable())?;
+                turn.preset.push((name, value));
+            }
+            let ([x, y], corner) = (layer.area.corner, format!("{name}:corner"));
+            let bindings = turn.call.kernel.parsed.bindings.iter();
+            for parm in bindings.filter(|parm| parm.data == corner) {
+                turn.call
+                    .parameters
+                    .insert(parm.name.clone(), format!("{x},{y}"));
+            }
+            // `-n` for all the steps does not pile it up.
+            (turn.call.run_over, turn.iterations) = (Some(binding.name.clone()), Some(1));
+        }
+        Ok(())
+    }
+
+    /// Makes a grey picture RGBA. Saving takes away what is not needed.
+    fn give_color(&mut self, picture: ValueId) {
+        let (size, channels) = (self.values[picture].size, self.values[picture].channels());
+        if channels < 3 {
+            self.convert_in_place(
+                picture,
+                Storage::Linear(Linear::dense(Scalar::F32, 4, size)),
+            );
+            self.values[picture].source_channels.get_or_insert(channels);
+            self.values[picture].template.gray_alpha = false;
+        }
+    }
+
+    /// A layer that holds whichever of `pictures` the time calls for. All are uploaded once.
+    fn looping(
+        &mut self,
+        name: &str,
+        [width, height]: [usize; 2],
+        pictures: Vec<Vec<f32>>,
+        timetable: &Timetable,
+    ) -> Result<ValueId> {
+        let mut values = Vec::new();
+        for numbers in pictures {
+            let (size, channels) = ([width, height, 1], numbers.len() / (width * height));
+            let grid = Grid { size, channels };
+            let mut field = Field::new(name, Class::Grid, Array::from_vec(&grid.shape(), numbers)?);
+            field.grid = Some(grid);
+            let value = self.value_of(field, None, false)?;
+            self.graph.buffers[value.buffers[0]].owned = false;
+            values.push(value);
+        }
+        let choices: Vec<_> = values.iter().map(|value| value.buffers[0]).collect();
+        let mut layer = values.swap_remove(0);
+        if choices.len() > 1 {
+            let bytes = self.graph.buffers[choices[0]].bytes;
+            let buffer = self.graph.add_buffer(name, bytes, Contents::Nothing, false);
+            let timetable = timetable.clone();
+            self.push(Operation::Choose(Choice {
+                buffer,
+                choices,
+                timetable,
+            }));
+            layer.buffers = vec![buffer];
+        }
+        Ok(self.add_value(layer))
+    }
+}

@@ -1,0 +1,194 @@
+//! Unnamed data: which bindings it fills, and how a step's result takes its place.
+
+use kernbind_data::Class;
+use kernbind_lang::{Binding, Kind, Tuple};
+
+use super::Binder;
+use super::matching::Matched;
+use super::scope::Piped;
+use crate::plan::Want;
+use crate::plan::value::ValueId;
+
+impl Binder<'_> {
+    /// Fills the readable bindings that have no data yet from the pipe, required ones first.
+    pub(super) fn match_pipe(&mut self, step: &mut Matched) {
+        let bindings = &step.kernel.bindings;
+        let has_mesh = self.geometry(0).is_some();
+        let may_take = |&number: &usize| {
+            let binding = &bindings[number];
+            let is_first_name = bindings[..number]
+                .iter()
+                .all(|other| other.data != binding.data || !other.read);
+            let is_attribute = matches!(binding.kind, Kind::Attribute(_))
+                && !binding.kind.is_detail()
+                && binding.value_type.tuple != Tuple::List;
+            let is_plain = !binding.is_scratch()
+                && !binding.data.contains(':')
+                && (binding.read || !binding.written);
+            step.data[number].is_none()
+                && is_first_name
+                && is_plain
+                && (binding.kind.is_grid() || (is_attribute && !(has_mesh && binding.written)))
+        };
+        let mut waiting: Vec<usize> = (0..bindings.len()).filter(may_take).collect();
+        waiting.sort_by_key(|&number| {
+            (
+                !bindings[number].read,
+                bindings[number].optional || bindings[number].persist,
+            )
+        });
+        // Where there is too little for all, the bindings that can be created go without.
+        let is_required = |&number: &usize| {
+            bindings[number].read && !bindings[number].optional && !bindings[number].persist
+        };
+        while waiting.iter().filter(|number| is_required(number)).count() > self.scope.pipe.len() {
+            match waiting
+                .iter()
+                .rposition(|number| is_required(number) && bindings[*number].written)
+            {
+                Some(position) => waiting.remove(position),
+                None => break,
+            };
+        }
+        let is_taken = |value: ValueId| {
+            step.data.contains(&Some(value)) || step.frames.iter().any(|(frame, _)| *frame == value)
+        };
+        let mut taken: Vec<bool> = self
+            .scope
+            .pipe
+            .iter()
+            .map(|piped| is_taken(piped.value))
+            .collect();
+        for number in waiting {
+            let binding = &bindings[number];
+            // A second input that one step has taken goes to a later one only if it needs it, or calls it the same.
+            let is_free = |position: &usize| {
+                let piped = &self.scope.pipe[*position];
+                let wanted = *position == 0
+                    || !binding.optional
+                    || piped
+                        .taken_by
+                        .as_ref()
+                        .is_none_or(|name| *name == binding.data);
+                // One state never starts as another, which would make the two the same data.
+                let is_other_state = binding.persist && self.values[piped.value].home.is_some();
+                !taken[*position]
+                    && wanted
+                    && !is_other_state
+                    && self.values[piped.value].suits(binding)
+            };
+            if let Some(position) = (0..self.scope.pipe.len()).find(is_free) {
+                taken[position] = true;
+                self.scope.pipe[position].taken_by = Some(binding.data.clone());
+                step.data[number] = Some(self.scope.pipe[position].value);
+            }
+        }
+        self.share_between_names(step);
+    }
+
+    /// Gives a step that would change a simulation's state, having got it only from the pipe, a copy.
+    pub(super) fn copy_piped_state(&mut self, step: &mut Matched) {
+        let is_written_state = |&(_, binding, value): &(usize, &Binding, ValueId)| {
+            let state = &self.values[value];
+            binding.written && state.home.is_some() && state.name != binding.data
+        };
+        let Some((_, _, state)) = step.present().find(is_written_state) else {
+            return;
+        };
+        let copy = self.detach(state);
+        let piped = self.scope.pipe.iter_mut().map(|piped| &mut piped.value);
+        for value in piped.chain(step.data.iter_mut().flatten()) {
+            if *value == state {
+                *value = copy;
+            }
+        }
+    }
+
+    /// Hands a step's result to the next step, and keeps whatever outputs ask for by its bindings' names.
+    pub(super) fn pass_on(&mut self, step: &Matched, result: Option<(usize, ValueId)>) {
+        let unnamed = step
+            .present()
+            .map(|(number, _, value)| (number, value))
+            .filter(|&(_, value)| !self.values[value].is_plane);
+        for (number, value) in unnamed.chain(result).collect::<Vec<_>>() {
+            let binding = &step.kernel.bindings[number];
+            if self.scope.named.contains(&value)
+                || binding.kind == Kind::Ramp
+                || !(binding.written || self.values[value].name.is_empty())
+            {
+                continue;
+            }
+            self.values[value].name = binding.data.clone();
+            let is_asked = |want: &Want| match want {
+                Want::File { name, .. } | Want::Frame { name, .. } => {
+                    name.as_ref() == Some(&binding.data)
+                }
+                _ => false,
+            };
+            if self.request.wants.iter().any(is_asked) {
+                self.scope
+                    .kept
+                    .retain(|&other| self.values[other].name != binding.data);
+                self.scope.kept.push(value);
+            }
+            if binding.written
+                && result.is_some_and(|(_, result)| result != value)
+                && !self.scope.pipe.iter().any(|piped| piped.value == value)
+            {
+                self.name_value(value);
+            }
+        }
+        let Some((_, result)) = result else {
+            return;
+        };
+        self.scope.result = Some(result);
+        let flows = !self.scope.named.contains(&result)
+            || (self.values[result].home.is_some()
+                && self.values[result].input.is_none()
+                && self.values[result].class == Class::Grid);
+        if flows {
+            self.note_unread_result(step, result);
+            let position = self
+                .scope
+                .pipe
+                .iter()
+                .position(|piped| piped.value == result);
+            self.scope.pipe.drain(
+                position
+                    .filter(|&position| position > 0)
+                    .map_or(0..0, |position| position..position + 1),
+            );
+            self.scope.pipe.splice(
+                ..self.scope.pipe.len().min(1),
+                [Piped {
+                    value: result,
+                    taken_by: None,
+                }],
+            );
+        }
+    }
+
+    /// Says so if `result` is about to take the place of an earlier one that nothing has read or will save.
+    fn note_unread_result(&mut self, step: &Matched, result: ValueId) {
+        let Some(&Piped { value, .. }) = self
+            .scope
+            .pipe
+            .first()
+            .filter(|piped| piped.taken_by.is_none())
+        else {
+            return;
+        };
+        // A step that works plane by plane puts the whole frame back afterwards.
+        let is_reached = value == result
+            || self.values[value].is_plane
+            || step.data.contains(&Some(value))
+            || self.scope.kept.contains(&value)
+            || self.scope.named.contains(&value);
+        if self.values[value].written && self.values[value].video.is_none() && !is_reached {
+            self.note(format!(
+                "{} does not read the result before it, `{}`, which is lost; steps chain on an input that has no name",
+                step.name, self.values[value].name
+            ));
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! A `planes` binding: its step is done once for each plane of a video, as stored, and once for a picture.
+
+use kernbind_data::Class;
+use kernbind_lang::Binding;
+
+use super::Binder;
+use super::step::Invocation;
+use crate::error::{Error, Result};
+use crate::pipeline::Call;
+use crate::plan::value::ValueId;
+
+/// A step's call for one plane, and the values that only that plane has.
+pub(super) struct Turn {
+    pub call: Call,
+    pub preset: Vec<(String, ValueId)>,
+    pub iterations: Option<u32>,
+}
+
+impl Binder<'_> {
+    pub(super) fn bind_each_plane(
+        &mut self,
+        invocation: Invocation,
+        binding: &Binding,
+    ) -> Result<()> {
+        let (mut scope, original) = (
+            self.scope.clone(),
+            self.target_of(invocation.name, binding)?,
+        );
+        let is_named =
+            scope.named.contains(&original) && self.values[original].name == binding.data;
+        self.mark_used(original);
+        // What lasts to the next frame is changed only by its name.
+        let whole = match self.values[original].home {
+            Some(_) if !is_named => self.detach(original),
+            _ => original,
+        };
+        let is_frame = self.values[whole].video.is_some();
+        let planes = if is_frame {
+            self.split(whole)?
+        } else {
+            vec![whole]
+        };
+        let turn = |(index, &plane): (usize, &ValueId)| {
+            let alpha = planes.get(2).filter(|_| index < 2);
+            let alpha = alpha.map(|&alpha| (format!("{}:alpha", binding.data), alpha));
+            Turn {
+                call: invocation.call.clone(),
+                preset: [(binding.data.clone(), plane)]
+                    .into_iter()
+                    .chain(alpha)
+                    .collect(),
+                iterations: invocation.iterations,
+            }
+        };
+        let mut turns: Vec<Turn> = planes.iter().enumerate().map(turn).collect();
+        if let Some(overlay) = invocation.call.overlay_binding() {
+            self.add_overlay(invocation.name, overlay, whole, &mut turns)?;
+        }
+        // The other bindings take what else the pipe has.
+        let is_piped = scope.first_piped() == Some(original);
+        for (plane, turn) in turns.iter().enumerate() {
+            self.scope.pipe = scope.pipe[usize::from(is_piped)..].to_vec();
+            self.bind_call(Invocation {
+                iterations: turn.iterations,
+                preset: &turn.preset,
+                plane,
+                ..Invocation::new(invocation.name, &turn.call)
+            })?;
+        }
+        if is_frame {
+            self.rejoin(whole, &planes)?;
+        }
+        if is_piped {
+            scope.pipe[0].value = whole;
+        }
+        (self.scope.pipe, self.scope.result) = (scope.pipe, Some(whole));
+        Ok(())
+    }
+
+    /// The video or picture of the binding's name, or else the first in the pipe, or else the last result.
+    fn target_of(&self, step: &str, binding: &Binding) -> Result<ValueId> {
+        let mut named = self.scope.named.iter().copied();
+        let named = named.find(|&id| self.values[id].name == binding.data);
+        let Some(id) = named.or(self.scope.first_piped()).or(self.scope.result) else {
+            return Err(Error::usage(format!(
+                "{step} needs a video or picture; give one with `-i FILE`"
+            )));
+        };
+        let value = &self.values[id];
+        if value.class != Class::Grid || value.open || value.size[2] != 1 || value.channels() > 4 {
+            return Err(Error::binding(format!(
+                "{step} needs a video or picture, and its input is {}",
+                value.describe()
+            )));
+        }
+        Ok(id)
+    }
+
+    #[cfg(not(feature = "video"))]
+    fn add_overlay(&self, step: &str, _: &Binding, _: ValueId, _: &mut [Turn]) -> Result<()> {
+        Err(Error::usage(format!(
+            "`{step}` needs a kernbind built with the `video` feature"
+        )))
+    }
+}

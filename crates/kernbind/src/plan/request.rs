@@ -1,0 +1,96 @@
+//! What the planner is asked: the steps, their inputs, what is wanted of them, and for what device.
+
+use kernbind_data::Format;
+use kernbind_lang::{Extensions, Target};
+use kernbind_runtime::{Device, DeviceKind};
+use kernbind_types::{FrameFormat, FrameLayout};
+
+use super::assets::Assets;
+use crate::data::Data;
+use crate::options::Settings;
+use crate::pipeline::Pipeline;
+
+#[derive(Clone, Copy)]
+pub(super) struct Request<'a> {
+    pub pipeline: &'a Pipeline,
+    pub settings: &'a Settings,
+    pub assets: &'a Assets,
+    pub wants: &'a [Want],
+    pub target: Target,
+    /// Whether the plan runs more than once, so that fixed inputs must stay as they are.
+    pub repeats: bool,
+}
+
+/// One input of a run.
+pub(crate) struct Input {
+    pub name: Option<String>,
+    /// What messages call it.
+    pub label: String,
+    pub source: Source,
+}
+
+pub(crate) enum Source {
+    Fixed(Data),
+    /// Data of this shape, with other numbers for each frame.
+    Varying(Data),
+    /// Video frames.
+    Frames(FrameLayout),
+}
+
+impl From<Data> for Input {
+    fn from(mut data: Data) -> Self {
+        let name = data.name.take();
+        let label = data
+            .label
+            .take()
+            .or(name.as_ref().map(|name| format!("`{name}`")));
+        Self {
+            name,
+            label: label.unwrap_or_else(|| "the input".to_owned()),
+            source: Source::Fixed(data),
+        }
+    }
+}
+
+/// What the caller will take from a run. Without a name it is the last step's result, or the first mesh.
+#[derive(Clone, Debug)]
+pub(crate) enum Want {
+    File {
+        name: Option<String>,
+        format: Format,
+    },
+    /// What best shows the run: like a file of the first mesh if the result is part of it.
+    Preview,
+    /// A video frame. Data that came from no video gets `format`, at its own size.
+    Frame {
+        name: Option<String>,
+        format: FrameFormat,
+    },
+    /// All that was written, the result first. The first mesh, if any, is a second output.
+    Everything,
+    /// Nothing is kept.
+    Nothing,
+}
+
+/// What the generator needs to know of `device`.
+pub(crate) fn target(device: &Device, settings: &Settings) -> Target {
+    let info = device.info();
+    let cpu = info.executes_on == DeviceKind::Cpu;
+    // A driver may have more threads than affinity and quotas leave cores for. Workers that spin
+    // for one another would then keep the one that they wait for from running.
+    let usable = match cpu {
+        true => std::thread::available_parallelism().map_or(usize::MAX, usize::from),
+        false => usize::MAX,
+    };
+    Target {
+        cpu,
+        pocl: info.version.starts_with("Portable Computing Language"),
+        nvidia: info.vendor.contains("NVIDIA"),
+        fp64: info.fp64,
+        extensions: Extensions::among(&info.extensions),
+        compute_units: info.compute_units.clamp(1, usable),
+        max_group: info.max_group_size.min(info.max_group[0]).max(1),
+        optimize: !settings.no_optimize,
+        check: settings.check,
+    }
+}

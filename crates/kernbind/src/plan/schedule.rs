@@ -1,0 +1,133 @@
+//! Has one launch do several iterations of a loop: by temporal blocking, or as a persistent kernel.
+
+use kernbind_lang::{MultiIteration, Remark, Schedule, Slot};
+
+use super::graph::Graph;
+use super::operation::{Argument, Launch, Operation};
+use crate::error::Result;
+
+/// Fewer iterations do not pay for it.
+const FEWEST_ITERATIONS: u32 = 4;
+
+/// A loop's body that is one launch, the swaps of its ping-pong buffers, and the count.
+struct Iteration<'a> {
+    launch: &'a Launch,
+    swaps: &'a [Operation],
+    advance: &'a Operation,
+}
+
+pub(super) fn schedule(graph: Graph) -> Result<Graph> {
+    let (operations, mut graph) = graph.split();
+    graph.operations = schedule_loops(&mut graph, operations)?;
+    Ok(graph)
+}
+
+fn schedule_loops(graph: &mut Graph, operations: Vec<Operation>) -> Result<Vec<Operation>> {
+    let mut done = Vec::new();
+    for operation in operations {
+        let Operation::Repeat { count, body } = operation else {
+            done.push(operation);
+            continue;
+        };
+        match choose(graph, count, &body)? {
+            Some((iteration, chosen)) => done.extend(apply(graph, count, &iteration, chosen)?),
+            None => done.push(Operation::Repeat {
+                count,
+                body: schedule_loops(graph, body)?,
+            }),
+        }
+    }
+    Ok(done)
+}
+
+/// The schedule for `count` rounds of `body`, if any suits.
+fn choose<'a>(
+    graph: &mut Graph,
+    count: u32,
+    body: &'a [Operation],
+) -> Result<Option<(Iteration<'a>, MultiIteration)>> {
+    let ([Operation::Work(launch), swaps @ .., advance], FEWEST_ITERATIONS..) = (body, count)
+    else {
+        return Ok(None);
+    };
+    let schedule = graph.schedules.of(launch).clone();
+    let stage = schedule.last_stage();
+    if !matches!(
+        (&schedule, advance),
+        (Schedule::Single(_), Operation::Advance(_))
+    ) || !swaps.iter().all(|swap| matches!(swap, Operation::Swap(..)))
+    {
+        let span = stage.kernel.blocks.last().map(|block| block.span);
+        let text = "an iteration takes more than one launch, or is a group's";
+        graph.remark(stage, &Remark::missed("temporal blocking", span, text));
+        return Ok(None);
+    }
+    let chosen = match stage.temporal_blocking()? {
+        Ok(chosen) => Ok(chosen),
+        Err(missed) => {
+            graph.remark(stage, &missed);
+            stage.persistent()?
+        }
+    };
+    graph.remark(
+        stage,
+        chosen
+            .as_ref()
+            .map_or_else(|missed| missed, |chosen| &chosen.remark),
+    );
+    let iteration = Iteration {
+        launch,
+        swaps,
+        advance,
+    };
+    Ok(chosen.ok().map(|chosen| (iteration, chosen)))
+}
+
+/// The operations that do `one` iteration `count` times in the `chosen` way.
+fn apply(
+    graph: &mut Graph,
+    count: u32,
+    one: &Iteration,
+    chosen: MultiIteration,
+) -> Result<Vec<Operation>> {
+    let is_persistent = matches!(chosen.schedule, Schedule::Persistent(_));
+    let scratch = graph.add_scratch("scratch", chosen.scratch_bytes);
+    let (program, slots) = graph.schedules.add(chosen.schedule)?;
+    let is_swapped = |buffer| {
+        let mut swaps = one.swaps.iter();
+        swaps.any(|swap| matches!(*swap, Operation::Swap(current, _) if current == buffer))
+    };
+    let plain = |slot: &Slot| {
+        let mut plain_slots = graph.schedules.slots(one.launch).iter();
+        Some(&one.launch.arguments[plain_slots.position(|own| own == slot)?])
+    };
+    let repeat = |(times, iterations): (u32, u32)| {
+        let argument = |slot: &Slot| match (slot, plain(slot)) {
+            (Slot::Iterations, _) => Argument::Value(iterations.to_ne_bytes().to_vec()),
+            (_, Some(&Argument::Read(id))) if is_persistent && is_swapped(id) => {
+                Argument::Write(id)
+            }
+            (_, Some(same)) => same.clone(),
+            (_, None) => Argument::Write(scratch),
+        };
+        let launch = Operation::Work(Launch {
+            label: format!("{}, {iterations} iteration(s) at once", one.launch.label),
+            program,
+            arguments: slots.iter().map(argument).collect(),
+            ..one.launch.clone()
+        });
+        let clear = is_persistent.then(|| Operation::Fill {
+            buffer: scratch,
+            pattern: vec![0],
+        });
+        let swaps = (one.swaps.iter()).filter(|_| !is_persistent || iterations % 2 == 1);
+        let then = swaps.chain((0..iterations).map(|_| one.advance)).cloned();
+        Operation::Repeat {
+            count: times,
+            body: clear.into_iter().chain([launch]).chain(then).collect(),
+        }
+    };
+    let parts = [(count / chosen.most, chosen.most), (1, count % chosen.most)];
+    let parts = parts.into_iter().filter(|(times, each)| times * each > 0);
+    Ok(parts.map(repeat).collect())
+}
