@@ -1,7 +1,7 @@
 //! What must hold for any text that is offered as a kernel.
 
 use kernbind_lang::{
-    Binding, Domain, Extensions, Kernel, Kind, Linear, Options, Place, Placement, PlainKernel, Storage, Target,
+    Binding, Channels, Domain, Extensions, Kernel, Kind, Linear, Options, Place, Placement, PlainKernel, Storage, Target,
     Tuple, Write,
 };
 
@@ -38,7 +38,11 @@ pub fn parse_and_generate(text: &str) {
     let Ok(kernel) = Kernel::parse("k.cl", text, &options) else {
         return;
     };
-    kernel.additions(&vec![false; kernel.bindings.len()], &[0]);
+    let grey = Channels {
+        color: false,
+        alpha: false,
+    };
+    kernel.additions(&vec![grey; kernel.bindings.len()], &[0]);
     kernel.effort(0, 1000);
     let written = kernel.bindings.iter().find(|binding| binding.written);
     let domain = match written.map(|binding| binding.kind) {

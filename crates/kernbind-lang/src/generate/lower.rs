@@ -6,7 +6,9 @@ use crate::diagnostic::Diagnostic;
 use crate::emit::{Head, Mapped, Style, emit};
 use crate::ir::{Id, Op, Program};
 use crate::remark::Remarks;
-use crate::transform::{Checks, guard, narrow_indices, split_positions, unroll, wrap_overflows};
+use crate::transform::{
+    Checks, define_values, guard, narrow_indices, split_positions, unroll, wrap_overflows,
+};
 
 /// A block as OpenCL C.
 pub(super) struct Lowered {
@@ -70,6 +72,7 @@ impl Generator<'_> {
             checks.as_mut(),
             &mut remarks,
         );
+        define_values(&mut program);
         program.verify()?;
         self.remark_on_code(&mut remarks);
 
@@ -103,8 +106,13 @@ impl Generator<'_> {
             return;
         }
         let open = self.open_loops();
+        let is_fmod =
+            |&id: &Id| matches!(&own.program[id].op, Op::Builtin(name, _) if **name == *"fmod");
         if let Some(span) = own.effects.groups {
             remarks.missed("row vectorisation", span, "this needs real work-groups");
+        } else if let Some(id) = own.program.user_nodes().into_iter().find(is_fmod) {
+            let text = "`fmod` has no vector form; write `x - y * trunc(x / y)`";
+            remarks.missed("row vectorisation", own.program[id].span, text);
         } else if open.is_empty() {
             remarks.applied(
                 "row vectorisation",

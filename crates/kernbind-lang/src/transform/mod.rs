@@ -2,6 +2,7 @@
 
 mod bind;
 mod check;
+mod define;
 mod guard;
 mod lift;
 mod narrow;
@@ -11,6 +12,7 @@ mod wrap;
 
 pub(crate) use bind::bind_parameters;
 pub(crate) use check::Checks;
+pub(crate) use define::define_values;
 pub(crate) use guard::guard;
 pub(crate) use lift::lift;
 pub(crate) use narrow::narrow_indices;

@@ -109,6 +109,19 @@ fn the_corners_of_c_mean_what_it_says() {
 }
 
 #[test]
+fn a_helper_with_a_built_in_s_name_takes_only_the_calls_that_fit_it_best() {
+    let code = "int pow(int base, int n) { return -1; }\nfloat abs(float x) { return 100; }
+        @KERNEL { @v = pow(@v, 2.0f) + pow(2, 3) + abs(@ix - 3) / 2 + abs(@v) + clamp((int2)(9), 0.f, 7.f).x; }";
+    on_each_device(|device| assert_row(device, code, [107., 111., 122., 170.]));
+}
+
+#[test]
+fn what_c_leaves_undefined_is_0() {
+    let code = "float some(float x) { if (x > 3) return 1; }\n@KERNEL { float sum; sum += @v; @v = sum + some(@v); }";
+    on_each_device(|device| assert_row(device, code, [0., 2., 5., 9.]));
+}
+
+#[test]
 fn work_groups_reduce_scan_and_broadcast() {
     let code = "float total(float x) { return work_group_reduce_add(x); }
         __attribute__((reqd_work_group_size(4, 1, 1))) @KERNEL {

@@ -286,7 +286,6 @@ impl Parser<'_> {
                     Scalar::I32
                 })
             }
-            _ if !scalar.is_float() && scalars.iter().any(|own| own.is_float()) => Err(VECTOR_HELP),
             _ if vector.is_none()
                 && scalar.is_unsigned()
                 && arguments.iter().zip(&scalars).any(may_be_negative) =>

@@ -32,9 +32,10 @@ impl Parser<'_> {
         }
         let chosen = self.choose(name, &overloads, &arguments);
         match (builtins::find(&name.text), chosen) {
-            (Some(builtin), Ok(number)) if !self.replaces_builtin(number, &arguments) => self
-                .builtin(name, builtin, arguments.clone())
-                .or_else(|_| self.call_declared(name, number, arguments)),
+            (Some(builtin), Ok(number)) => match self.builtin(name, builtin, arguments.clone()) {
+                Ok(call) if !self.replaces_builtin(number, &arguments, call) => Ok(call),
+                _ => self.call_declared(name, number, arguments),
+            },
             (_, Ok(number)) => self.call_declared(name, number, arguments),
             (Some(builtin), Err(_)) => self.builtin(name, builtin, arguments),
             (None, Err(problem)) if !overloads.is_empty() => Err(problem),
@@ -68,22 +69,21 @@ impl Parser<'_> {
             .filter(|_| arguments.len() == parameters.len())
     }
 
-    /// Whether the user's function is meant, where one of OpenCL's has the same name.
-    fn replaces_builtin(&self, number: usize, arguments: &[Id]) -> bool {
+    /// Whether the user's function is meant, where OpenCL's of the same name would make `call`. It is unless more of the
+    /// arguments fit OpenCL's as they are.
+    fn replaces_builtin(&self, number: usize, arguments: &[Id], call: Id) -> bool {
         let declared = &self.declarations[number];
-        let worst = self
-            .ranks(number, arguments)
-            .into_iter()
-            .flatten()
-            .max()
-            .unwrap_or(Rank::Exact);
+        let ranks = self.ranks(number, arguments).unwrap_or_default();
+        let worst_allowed = match declared.attributes.is_overloadable {
+            true => Rank::Exact,
+            false => Rank::Conversion,
+        };
+        let fit_own = ranks.iter().filter(|&&rank| rank == Rank::Exact);
+        let operands = self.program[call].operands.iter();
+        let fit_builtin = operands.filter(|operand| arguments.contains(operand));
         !declared.is_open
-            && worst
-                <= if declared.attributes.is_overloadable {
-                    Rank::Exact
-                } else {
-                    Rank::Conversion
-                }
+            && ranks.iter().all(|&rank| rank <= worst_allowed)
+            && fit_own.count() >= fit_builtin.count()
     }
 
     /// The overload that needs the least converting.
@@ -111,7 +111,7 @@ impl Parser<'_> {
         match (&viable[..], overloads) {
             ([(best, _), (next, _), ..], _) if best == next && !is_vague => {
                 Err(problem("has several forms that take")
-                    .help("give every argument the same type: write `1.0f` for `1`"))
+                    .help("give each argument the type that is meant, as in `1.0f` or `(int)i`"))
             }
             ([(_, number), ..], _) => Ok(*number),
             ([], _) => {

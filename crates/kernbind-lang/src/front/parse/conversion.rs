@@ -8,7 +8,7 @@ use crate::ir::{Id, Op, Type, wrap};
 use crate::source::Span;
 
 pub(super) const VECTOR_HELP: &str = "the tuple sizes or types differ; take components as in `.xyz`, add some as in \
-    `(float4)(v, 1)`, or change the type as in `convert_int2(v)`";
+    `(float4)(v, 1)`, or change the type as in `convert_float2(v)` or `convert_int2(v)`";
 
 /// How far a conversion goes, for choosing among overloads.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -155,6 +155,16 @@ impl Parser<'_> {
                 value
             }
             (_, &Type::Number(scalar, 2..)) if from.is_scalar() => {
+                if self.program[value].op == Op::Comma && !self.program.has_effects(value) {
+                    let message = "only the last of these values counts, for every component";
+                    let help = format!(
+                        "put the type in front, as in `({})(…)`",
+                        self.describe_type(to).replace('`', "")
+                    );
+                    self.faults
+                        .warnings
+                        .push(Diagnostic::at(span, message).help(help));
+                }
                 let lane = self.convert(value, &Type::Number(scalar, 1))?;
                 self.program
                     .add(Op::Convert { is_implicit: true }, &[lane], to.clone(), span)

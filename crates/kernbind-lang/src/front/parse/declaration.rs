@@ -8,6 +8,9 @@ use crate::front::Token;
 use crate::ir::{Id, Lifetime, Op, Qualified, Space, Type};
 use crate::kernel::{Form, is_constant_global};
 
+/// With no limit, constants that each name the one before twice would grow without bound.
+const LARGEST_INLINED: usize = 256;
+
 impl Parser<'_> {
     /// Reads one declaration, and adds a statement for each variable that lives in the block.
     pub(super) fn declaration(&mut self, statements: &mut Vec<Id>) -> Result<()> {
@@ -171,6 +174,9 @@ impl Parser<'_> {
             lifetime,
             span,
         );
+        if lifetime == Lifetime::Program {
+            self.inline_constants(value);
+        }
         self.program[variable].initial = Some(value);
         if is_in_function && lifetime == Lifetime::Program && self.frame.call_site.is_none() {
             variable = self.shared_with_other_instances(variable);
@@ -180,6 +186,25 @@ impl Parser<'_> {
             self.program
                 .statement(Op::Declare(variable), &[value], span)
         }))
+    }
+
+    /// Puts the value of each constant that `value` reads in its place. To NVIDIA's compiler a name is no constant.
+    fn inline_constants(&mut self, value: Id) {
+        for touch in self.program.touches(&self.program.tree(value)) {
+            if let Op::Variable(constant) = self.program[touch.by].op
+                && let Some(initial) = self.program[constant].initial
+                && self.program.tree(initial).len() <= LARGEST_INLINED
+            {
+                self.program.replace(touch.by, |program, _| {
+                    let copy = program.copy(initial);
+                    // Its own declaration made a conversion go without saying.
+                    if let Op::Convert { is_implicit } = &mut program[copy].op {
+                        *is_implicit = false;
+                    }
+                    copy
+                });
+            }
+        }
     }
 
     /// The same constant from an earlier reading of this function, or else `variable`.

@@ -260,7 +260,16 @@ impl<'a> Parser<'a> {
             } => "a `#pragma`".to_owned(),
             token => format!("`{}`", token.text),
         };
-        Diagnostic::at(self.here(), format!("expected {what}, and found {found}"))
+        let problem = Diagnostic::at(self.here(), format!("expected {what}, and found {found}"));
+        let help = match (&*self.peek().text, what) {
+            ("...", "':'") => "OpenCL C has no ranges of cases; write each `case`, or use `if`",
+            ("&", "','") => "OpenCL C has no references; pass a pointer",
+            ("=" | "[" | ";", "a name") => {
+                "`kernel`, `global`, `local`, `constant` and `half` are reserved words"
+            }
+            _ => return problem,
+        };
+        problem.help(help)
     }
 
     /// Where the user should look for `token`.

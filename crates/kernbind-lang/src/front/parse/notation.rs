@@ -273,6 +273,9 @@ impl<'a> Parser<'a> {
             .map(|(known, _)| *known)
             .filter(|known| !known.contains('_'));
         let help = match nearest(name, bound().chain(globals.map(|known| known as &str))) {
+            _ if ["ptnum", "primnum", "vtxnum"].contains(&name) => {
+                "an element's number is `@elemnum`".to_owned()
+            }
             Some(nearest) => format!("did you mean `@{nearest}`?"),
             None => format!(
                 "add a line such as `#bind parm {name} float`; the kernel binds {}",

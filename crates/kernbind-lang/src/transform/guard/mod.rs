@@ -14,9 +14,7 @@ use std::collections::HashMap;
 use super::Checks;
 use crate::analysis::{Object, Pointers, Ranges};
 use crate::front::Facts;
-use crate::ir::{
-    Binary, Effect, Id, Op, Program, Qualified, Reach, Run, Space, Touch, Type, VariableId,
-};
+use crate::ir::{Binary, Effect, Id, Op, Program, Reach, Run, Space, Touch, Type, VariableId};
 use crate::kernel::{Access, Binding};
 use crate::remark::Remarks;
 
@@ -78,7 +76,6 @@ pub(crate) fn guard(
             _ => guard.access(touches, statements.contains(&touches[0].by)),
         }
     }
-    guard.define_indices(&nodes);
     guard.record_starts();
     super::lift(program);
 }
@@ -314,22 +311,5 @@ impl Guard<'_> {
             }
             None => self.program.add(Op::Vector, &lanes, ty, span),
         })
-    }
-
-    /// Starts integers and pointers at 0. The device's compiler may take an undefined one to be in range and not.
-    fn define_indices(&mut self, nodes: &[Id]) {
-        for &id in nodes {
-            if let (&Op::Declare(variable), []) = self.program.parts(id)
-                && let Qualified {
-                    ty,
-                    space: None | Some(Space::Private),
-                    ..
-                } = self.program[variable].ty.clone()
-                && (ty.is_integer() || ty.pointee().is_some())
-            {
-                let zero = self.program.zero(&ty, self.program[id].span);
-                self.program[id].operands.push(zero);
-            }
-        }
     }
 }
