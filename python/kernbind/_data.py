@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 
-from . import _native, _spelling
+from . import _native, _options, _spelling
 from ._errors import BindingError, Error, UsageError
 
 if TYPE_CHECKING:
@@ -97,8 +97,7 @@ class Data:
         For a picture, `depth` is 8, 16, "half" or "float", and `range` is "auto" or the two
         values that become 0 and full scale.
         """
-        spelled = [None if part is None else _spelling.value(part) for part in (depth, range)]
-        self._native.write(path, *spelled)
+        self._native.write(path, _options.words(_options.JOB, {"depth": depth, "range": range}))
 
     def describe(self) -> str:
         """Say what is in it, with the `#bind` lines that would reach it."""

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from . import _native, _spelling
+from . import _native, _options, _spelling
 from ._data import Data, Input, lendable
 from ._errors import UsageError
 from ._results import Results, Stats, parse_stats
-from ._spelling import Frames, Path, Size
+from ._spelling import Path
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._keywords import JobKeywords, KernelKeywords, SettingsKeywords
 
 Params: TypeAlias = Mapping[str, Any]
 Iterations: TypeAlias = int | Mapping[str, int]
-Decoder: TypeAlias = Literal["auto", "hardware", "software"]
 Files: TypeAlias = Path | Mapping[str, Path] | Sequence[Path | Mapping[str, Path]]
 Step: TypeAlias = "Pipeline | Path"
 
@@ -43,20 +47,13 @@ class Pipeline:
         """The steps' names. One that repeats an earlier name ends in `.2`."""
         return self._steps.names()
 
+    @_options.takes(_options.SETTINGS)
     def using(
         self,
         params: Params | None = None,
         *,
         iterations: Iterations | None = None,
-        size: Size | None = None,
-        time: float | None = None,
-        fps: float | None = None,
-        channels: int | None = None,
-        runover: str | None = None,
-        worksets: tuple[str, str] | None = None,
-        grid: Size | None = None,
-        check: bool = False,
-        no_optimize: bool = False,
+        **settings: Unpack[SettingsKeywords],
     ) -> Pipeline:
         """Return these steps with other values and settings.
 
@@ -74,10 +71,8 @@ class Pipeline:
             check: Look for stray accesses and values that are not finite, and fail on any.
             no_optimize: Generate the plainest code that has the same meaning.
         """
-        channels = None if channels is None else _spelling.count("channels", channels)
-        sizes = (_spelling.size(size), _spelling.size(grid))
-        settings = (*sizes, time, fps, channels, runover, worksets, check, no_optimize)
-        return _of(self._steps.configured(_values(params), _counts(iterations), settings))
+        words = _options.words(_options.SETTINGS, settings)
+        return _of(self._steps.configured(_values(params), _counts(iterations), words))
 
     def repeated(self, count: int, name: str = "group") -> Pipeline:
         """Return one step called `name`, which runs all these steps in turn `count` times."""
@@ -120,6 +115,7 @@ class Pipeline:
                 arrays.append(lendable(given))
         return Results(steps.run(names, arrays, device))
 
+    @_options.takes(_options.JOB, rest="settings")
     def run_files(
         self,
         inputs: Files = (),
@@ -127,36 +123,18 @@ class Pipeline:
         *,
         params: Params | None = None,
         iterations: Iterations | None = None,
-        device: str | None = None,
-        each: bool = False,
-        preview: Path | None = None,
-        depth: int | str | None = None,
-        range: tuple[float, float] | str | None = None,
-        frames: Frames | None = None,
-        decoder: Decoder | None = None,
-        ignore_damage: bool = False,
-        codec: str | None = None,
-        crf: float | None = None,
-        encoder_options: Mapping[str, Any] | None = None,
-        **settings: Any,
+        **options: Unpack[JobKeywords],
     ) -> Stats:
         """Do what `kernbind run` does: read `inputs`, video too, and write `outputs`.
 
         Each is a path, a mapping of names to paths, or a list of those. An output appears whole or
         not at all. The keywords are the command's flags, and those of `using`.
         """
+        settings: dict[str, Any] = dict(options)
+        own = {keyword: settings.pop(keyword) for keyword in options if keyword in _options.JOB}
         steps = self.using(params, iterations=iterations, **settings)._steps
-        writing = {
-            "each": each,
-            "preview": preview,
-            "depth": None if depth is None else _spelling.value(depth),
-            "range": None if range is None else _spelling.value(range),
-            "codec": codec,
-            "crf": crf,
-            "encoder_options": _values(encoder_options),
-        }
-        how = reading(device, frames, decoder, ignore_damage)
-        return parse_stats(_native.run_files(steps, _files(inputs), _files(outputs), how, writing))
+        words = _options.words(_options.JOB, own)
+        return parse_stats(_native.run_files(steps, _files(inputs), _files(outputs), words))
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_steps": self._steps.pickle()}
@@ -185,27 +163,19 @@ class Kernel(Pipeline):
     source: str
     """Its text."""
 
+    @_options.takes(_options.KERNEL)
     def __init__(
-        self,
-        source: str,
-        *,
-        name: str = "kernel",
-        defines: Mapping[str, Any] | None = None,
-        include: Path | Sequence[Path] = (),
-        bind: str | Sequence[str] = (),
-        entry: str | None = None,
-        writeback: str | None = None,
-        precision: Literal[32, 64] | None = None,
+        self, source: str, *, name: str = "kernel", **options: Unpack[KernelKeywords]
     ) -> None:
         if not isinstance(source, str) or (source.endswith(".cl") and "\n" not in source):
             raise UsageError(f"a kernel is made from its text; to read {source}, use Kernel.open")
-        options = _options(defines, include, bind, entry, writeback, precision)
-        self._steps, self.source = _native.Steps.kernel(name, source, options)
+        words = _options.words(_options.KERNEL, options)
+        self._steps, self.source = _native.Steps.kernel(name, source, words)
 
     @classmethod
     def open(cls, path: Path, **options: Any) -> Kernel:
         """Read a kernel file. It takes `Kernel`'s keywords, but its name is the file's stem."""
-        return _kernel(*_native.Steps.kernel(path, None, _options(**options)))
+        return _kernel(*_native.Steps.kernel(path, None, _options.words(_options.KERNEL, options)))
 
 
 def builtin(name: str) -> Pipeline:
@@ -217,18 +187,6 @@ def builtin(name: str) -> Pipeline:
 def builtins() -> dict[str, str]:
     """Return the built-ins' names, each with what it does."""
     return dict(_native.builtins())
-
-
-def reading(
-    device: str | None, frames: Frames | None, decoder: Decoder | None, ignore_damage: bool
-) -> dict[str, Any]:
-    """Say how to read video, as the native module takes it."""
-    return {
-        "device": device,
-        "frames": _spelling.frames(frames),
-        "decoder": decoder,
-        "ignore_damage": ignore_damage,
-    }
 
 
 def _open(step: Path) -> _native.Steps:
@@ -247,27 +205,6 @@ def _kernel(steps: _native.Steps, source: str) -> Kernel:
     kernel = Kernel.__new__(Kernel)
     kernel._steps, kernel.source = steps, source
     return kernel
-
-
-def _options(
-    defines: Mapping[str, Any] | None = None,
-    include: Path | Sequence[Path] = (),
-    bind: str | Sequence[str] = (),
-    entry: str | None = None,
-    writeback: str | None = None,
-    precision: Literal[32, 64] | None = None,
-) -> dict[str, Any]:
-    macros = (defines or {}).items()
-    return {
-        "defines": [
-            key if text is None else f"{key}={_spelling.value(text)}" for key, text in macros
-        ],
-        "include": [include] if isinstance(include, (str, os.PathLike)) else list(include),
-        "bind": [bind] if isinstance(bind, str) else list(bind),
-        "entry": entry,
-        "writeback": writeback,
-        "precision": None if precision is None else _spelling.count("precision", precision),
-    }
 
 
 def _values(params: Params | None) -> list[tuple[str, str]]:

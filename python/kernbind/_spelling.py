@@ -3,13 +3,14 @@
 import operator
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, Literal, SupportsIndex, TypeAlias
 
 from ._errors import UsageError
 
 Path: TypeAlias = str | os.PathLike[str]
 Size: TypeAlias = int | Sequence[int] | str
 Frames: TypeAlias = range | slice | tuple[int, int | None]
+Decoder: TypeAlias = Literal["auto", "hardware", "software"]
 
 _MOST = 2**32 - 1
 
@@ -40,17 +41,30 @@ def count(name: str, given: SupportsIndex, least: int = 0) -> int:
     return number
 
 
-def size(given: Size | None) -> str | None:
+def size(given: Size) -> str:
     """Spell a count, `(width, height)` or `(width, height, depth)`."""
-    if given is None or isinstance(given, str):
-        return given
-    return value(given).replace(",", "x")
+    return given if isinstance(given, str) else value(given).replace(",", "x")
 
 
-def frames(given: Frames | None) -> str | None:
+def pair(given: tuple[str, str]) -> str:
+    """Spell two names."""
+    first, second = given
+    return f"{first},{second}"
+
+
+def assignments(given: Mapping[str, Any]) -> list[str]:
+    """Spell each entry as `NAME=VALUE`, or as `NAME` if its value is `None`."""
+    entries = dict(given).items()
+    return [name if part is None else f"{name}={value(part)}" for name, part in entries]
+
+
+def listed(given: Path | Sequence[Path]) -> list[Path]:
+    """Take one text or path as a list of one."""
+    return [given] if isinstance(given, (str, os.PathLike)) else list(given)
+
+
+def frames(given: Frames) -> str:
     """Spell a range of frames."""
-    if given is None:
-        return None
     if isinstance(given, tuple) and len(given) == 2:
         given = slice(*given)
     if not isinstance(given, (range, slice)) or given.step not in (None, 1):

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _native, _spelling
+from . import _native, _options, _spelling
 from ._data import Data, image
 from ._errors import UsageError
-from ._pipeline import Decoder, Files, Pipeline, Step, builtin, reading
+from ._pipeline import Files, Pipeline, Step, builtin
 from ._results import Stats
-from ._spelling import Frames, Path
+from ._spelling import Decoder, Frames, Path
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -108,7 +108,7 @@ class Video:
         self.paths = [paths] if isinstance(paths, (str, os.PathLike)) else list(paths)
         if not self.paths:
             raise UsageError("the list of videos is empty")
-        self._decoder, self._ignore_damage = decoder, ignore_damage
+        self._reading = {"decoder": decoder, "ignore_damage": ignore_damage}
 
     @cached_property
     def info(self) -> VideoInfo:
@@ -162,8 +162,10 @@ class Video:
         A batch ends early where a video gives results of another shape. See `tensors` for the rest.
         """
         counts = _spelling.count("batch", batch, 1), _spelling.count("every", every, 1)
-        how = reading(device, frames, self._decoder, self._ignore_damage)
-        native = _native.Batches(Pipeline(*_listed(steps))._steps, self.paths, *counts, how)
+        words = _options.words(_options.JOB, {**self._reading, "frames": frames})
+        native = _native.Batches(
+            Pipeline(*_listed(steps))._steps, self.paths, *counts, device, words
+        )
         return Batches(native, list(self.paths))
 
     def __repr__(self) -> str:

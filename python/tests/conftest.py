@@ -9,6 +9,10 @@ import pytest
 import kernbind as kb
 
 
+def pytest_addoption(parser):
+    parser.addoption("--update-keywords", action="store_true", help="rewrite kernbind/_keywords.py")
+
+
 @pytest.fixture(params=[device.id for device in kb.devices()] or ["auto"])
 def device(request):
     present = {word for device in kb.devices() for word in (device.kind, device.driver)}

@@ -3,12 +3,13 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, ValueHint};
+use clap::Args;
+use kernbind::internal::assignment;
 use kernbind::{Depth, DispatchJob, NamedPath, Size};
 
 use crate::console::Outcome;
+use crate::flags::LikeRun;
 use crate::report::ReportFlags;
-use crate::run::parameter;
 
 pub const EXAMPLES: &str = "\
 Files:
@@ -29,13 +30,13 @@ pub struct Arguments {
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = triple)]
     groups: [usize; 3],
     /// A file for a buffer, texture or cbuffer, by its name or register
-    #[arg(short, long = "input", value_name = "[NAME=]FILE", value_hint = ValueHint::FilePath)]
+    #[arg(like_run = "inputs")]
     inputs: Vec<OsString>,
     /// A file to save a buffer or texture in; `null` computes everything and keeps nothing
-    #[arg(short, long = "output", value_name = "[NAME=]FILE", value_hint = ValueHint::FilePath)]
+    #[arg(like_run = "outputs")]
     outputs: Vec<OsString>,
     /// A constant: 2, or 1,0.5,0. Or a sampler: point,wrap
-    #[arg(short, long = "parameter", value_name = "NAME=VALUE", value_parser = parameter)]
+    #[arg(like_run = "parameters", value_name = "NAME=VALUE", value_parser = assignment)]
     parameters: Vec<(String, String)>,
     /// The size in bytes of an output buffer, or of local memory
     #[arg(long, value_name = "NAME=N", value_parser = bytes)]
@@ -44,22 +45,21 @@ pub struct Arguments {
     #[arg(long = "size", value_name = "[NAME=]WxH[xLAYERS]", value_parser = size)]
     sizes: Vec<(Option<String>, Size)>,
     /// The type of a picture's samples [default: the first input picture's]
-    #[arg(long, value_name = "8|16|half|float")]
+    #[arg(like_run = "depth")]
     depth: Option<Depth>,
     /// The function to run, or its technique or pass [default: the only one]
-    #[arg(long, value_name = "NAME")]
+    #[arg(like_run = "entry", value_name = "NAME")]
     entry: Option<String>,
     /// The work-items in a group, for OpenCL C [default: its reqd_work_group_size, or 1]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = triple)]
     group_size: Option<[usize; 3]>,
-    /// Define a macro
-    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
+    #[arg(like_run = "defines")]
     defines: Vec<String>,
     /// Look for included files in this folder too
-    #[arg(short = 'I', long = "include", value_name = "FOLDER", value_hint = ValueHint::DirPath)]
-    include_folders: Vec<PathBuf>,
+    #[arg(like_run = "include")]
+    include: Vec<PathBuf>,
     /// auto, cpu, gpu, vulkan:N, opencl:N, cuda:N, or a board's .toml file [default: $KERNBIND_DEVICE, or auto]
-    #[arg(long)]
+    #[arg(like_run = "device")]
     device: Option<String>,
     #[command(flatten)]
     report: ReportFlags,
@@ -98,7 +98,7 @@ impl Arguments {
         (job.parameters, job.bytes, job.sizes) = (self.parameters, self.bytes, self.sizes);
         (job.depth, job.device) = (self.depth, self.device);
         (job.options.entry, job.options.group_size) = (self.entry, self.group_size);
-        (job.options.defines, job.options.include) = (self.defines, self.include_folders);
+        (job.options.defines, job.options.include) = (self.defines, self.include);
         // SAFETY: running the user's program is what was asked for, and a crash ends only this command.
         self.report.around(|| Ok(unsafe { job.run() }?))
     }

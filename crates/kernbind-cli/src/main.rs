@@ -4,6 +4,7 @@ mod board;
 mod console;
 mod crash;
 mod dispatch;
+mod flags;
 mod interrupt;
 mod list;
 mod man;
@@ -13,8 +14,6 @@ mod report;
 mod run;
 #[cfg(unix)]
 mod signal;
-#[cfg(feature = "video")]
-mod video;
 mod watch;
 #[cfg(feature = "video")]
 mod watermark;

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use kernbind::video::VideoOptions;
 use kernbind::{Job, NamedPath, StepSource};
 
 use crate::console::Outcome;
+use crate::flags::{Flags, LikeRun};
 use crate::report::ReportFlags;
-use crate::video::VideoFlags;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -38,19 +39,19 @@ pub struct Arguments {
     #[arg(long, value_name = "F")]
     opacity: Option<f64>,
     /// The file to write, a FOLDER/ for several, `-` for Y4M to a player, or `null` to keep nothing
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(like_run = "outputs", value_name = "FILE")]
     output: PathBuf,
     /// Draw a contact sheet of the result
-    #[arg(long, value_name = "FILE.png")]
+    #[arg(like_run = "preview")]
     preview: Option<PathBuf>,
     /// Frames in a second, for an input with no timestamps
-    #[arg(long)]
+    #[arg(like_run = "fps")]
     fps: Option<f64>,
     /// auto, cpu, gpu, opencl:N or cuda:N [default: $KERNBIND_DEVICE, or auto]
-    #[arg(long)]
+    #[arg(like_run = "device")]
     device: Option<String>,
     #[command(flatten)]
-    video: VideoFlags,
+    video: Flags<VideoOptions>,
     #[command(flatten)]
     report: ReportFlags,
 }
@@ -83,7 +84,8 @@ impl Arguments {
             .extend(self.at.clone().map(|at| ("at".to_owned(), at)));
         (job.each, job.preview, job.device) = (true, self.preview.clone(), self.device.clone());
         job.settings.fps = self.fps;
-        self.video.apply(&mut job);
+        job.video = self.video.0.clone();
+        crate::progress::follow(&mut job);
         self.report.around(|| Ok(job.run()?))
     }
 }

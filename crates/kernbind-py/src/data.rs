@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use kernbind::internal::{Loan, preview_png, runtime};
-use kernbind::{Class, Device, WriteOptions};
+use kernbind::{Class, Device, Job, WriteOptions};
 use pyo3::prelude::*;
 
 use crate::call::{exception, on_device, on_host, translate};
 use crate::dlpack::{self, with_inputs};
+use crate::options::Words;
 
 /// The data, and a loan for those who know only its address and so keep this object.
 #[pyclass(frozen, module = "kernbind._native")]
@@ -182,16 +183,10 @@ impl Data {
         Ok(self.1.get_or_init(|| loan).view().address)
     }
 
-    fn write(
-        &self,
-        py: Python<'_>,
-        path: PathBuf,
-        depth: Option<&str>,
-        range: Option<&str>,
-    ) -> PyResult<()> {
+    fn write(&self, py: Python<'_>, path: PathBuf, words: Words) -> PyResult<()> {
+        let job: Job = words.parse(py)?;
         let mut options = WriteOptions::default();
-        options.depth = crate::files::parse(py, depth)?;
-        options.range = crate::files::parse(py, range)?;
+        (options.depth, options.range) = (job.depth, job.range);
         self.work(py, |data| data.write_with(path, &options))
     }
 

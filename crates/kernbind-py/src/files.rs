@@ -1,46 +1,17 @@
 //! Work that reads its own files: whole jobs, and videos in batches.
 
-use std::fmt::Display;
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
 
-use kernbind::video::{self, BatchOptions, VideoInfo};
+use kernbind::video::{self, BatchOptions, VideoInfo, VideoOptions};
 use kernbind::{Job, NamedPath, StepSource, internal};
 use pyo3::prelude::*;
 
-use crate::call::{SIGNAL_PERIOD, exception, is_interrupted, on_device};
+use crate::call::{SIGNAL_PERIOD, is_interrupted, on_device};
 use crate::data::Data;
+use crate::options::Words;
 use crate::steps::Steps;
-
-/// A value that is spelled as on the command line.
-pub fn parse<T: FromStr<Err: Display>>(py: Python<'_>, text: Option<&str>) -> PyResult<Option<T>> {
-    text.map(str::parse)
-        .transpose()
-        .map_err(|error| exception(py, "UsageError", error))
-}
-
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-pub struct Reading {
-    device: Option<String>,
-    frames: Option<String>,
-    decoder: Option<String>,
-    ignore_damage: bool,
-}
-
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-pub struct Writing {
-    each: bool,
-    preview: Option<PathBuf>,
-    depth: Option<String>,
-    range: Option<String>,
-    codec: Option<String>,
-    crf: Option<f32>,
-    encoder_options: Vec<(String, String)>,
-}
 
 type Files = Vec<(Option<String>, PathBuf)>;
 
@@ -51,8 +22,7 @@ pub fn run_files(
     steps: &Steps,
     inputs: Files,
     outputs: Files,
-    reading: Reading,
-    writing: Writing,
+    options: Words,
 ) -> PyResult<String> {
     let named = |files: Files| {
         files
@@ -60,21 +30,12 @@ pub fn run_files(
             .map(|(name, path)| NamedPath { name, path })
             .collect()
     };
-    let mut job = Job::new();
+    let mut job: Job = options.parse(py)?;
     job.steps
         .push(StepSource::Pipeline(Box::new(steps.pipeline.clone())));
     job.settings = steps.pipeline.settings.clone();
-    (job.inputs, job.outputs, job.device) = (named(inputs), named(outputs), reading.device);
-    (job.each, job.preview) = (writing.each, writing.preview);
-    (job.depth, job.range) = (
-        parse(py, writing.depth.as_deref())?,
-        parse(py, writing.range.as_deref())?,
-    );
-    job.video.frames = parse(py, reading.frames.as_deref())?;
-    job.video.decoder = parse(py, reading.decoder.as_deref())?;
-    job.video.ignore_damage = reading.ignore_damage;
-    (job.video.codec, job.video.crf, job.video.encoder_options) =
-        (writing.codec, writing.crf, writing.encoder_options);
+    job.video = options.parse(py)?;
+    (job.inputs, job.outputs) = (named(inputs), named(outputs));
     // A job may wait on a pipe or on other threads, so this thread does nothing but look for signals.
     let stats = on_device(py, |_| {
         std::thread::scope(|scope| {
@@ -124,15 +85,17 @@ impl Batches {
         paths: Vec<PathBuf>,
         size: usize,
         every: u64,
-        reading: Reading,
+        device: Option<&str>,
+        reading: Words,
     ) -> PyResult<Self> {
+        let reading: VideoOptions = reading.parse(py)?;
         let mut options = BatchOptions::default();
-        (options.batch, options.every, options.ignore_damage) =
-            (size, every, reading.ignore_damage);
-        options.frames = parse(py, reading.frames.as_deref())?.unwrap_or_default();
-        options.decoder = parse(py, reading.decoder.as_deref())?.unwrap_or_default();
+        (options.batch, options.every) = (size, every);
+        options.frames = reading.frames.unwrap_or_default();
+        options.decoder = reading.decoder.unwrap_or_default();
+        options.ignore_damage = reading.ignore_damage;
         let batches = on_device(py, |_| {
-            let device = internal::device_for(reading.device.as_deref(), &[])?;
+            let device = internal::device_for(device, &[])?;
             video::Batches::open(paths, &steps.pipeline, &device, &options)
         })?;
         Ok(Self(Mutex::new(Some(batches))))

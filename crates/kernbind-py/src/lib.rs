@@ -7,6 +7,7 @@ mod call;
 mod data;
 mod dlpack;
 mod files;
+mod options;
 mod steps;
 
 use pyo3::prelude::*;
@@ -24,6 +25,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(dlpack::note_exit, module)?)?;
     module.add_function(wrap_pyfunction!(files::probe, module)?)?;
     module.add_function(wrap_pyfunction!(files::run_files, module)?)?;
+    module.add_function(wrap_pyfunction!(options::option_tables, module)?)?;
     module.add_function(wrap_pyfunction!(steps::builtins, module)?)?;
     module.add_function(wrap_pyfunction!(steps::devices, module)?)
 }

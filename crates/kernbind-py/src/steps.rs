@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kernbind::{Builtin, Device, Kernel, KernelOptions, Pipeline, Precision, Runner, internal};
+use kernbind::{Builtin, Device, Kernel, KernelOptions, Pipeline, Runner, internal};
 use pyo3::prelude::*;
 
 use crate::call::{exception, on_device, on_host, translate};
 use crate::data::Data;
 use crate::dlpack::with_inputs;
-use crate::files::parse;
+use crate::options::Words;
 
 /// A pipeline, and the plans that it shares with those configured from it.
 #[pyclass(frozen, module = "kernbind._native")]
@@ -27,30 +27,6 @@ impl From<Pipeline> for Steps {
     }
 }
 
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct Options {
-    defines: Vec<String>,
-    include: Vec<PathBuf>,
-    bind: Vec<String>,
-    entry: Option<String>,
-    writeback: Option<String>,
-    precision: Option<u32>,
-}
-
-/// Size, grid, time, frame rate, channels, run-over, worksets, check, and whether not to optimise.
-type Settings = (
-    Option<String>,
-    Option<String>,
-    Option<f64>,
-    Option<f64>,
-    Option<usize>,
-    Option<String>,
-    Option<[String; 2]>,
-    bool,
-    bool,
-);
-
 #[pymethods]
 impl Steps {
     /// The kernel in `source`, or else in the file at `path`, and its text.
@@ -59,21 +35,12 @@ impl Steps {
         py: Python<'_>,
         path: PathBuf,
         source: Option<&str>,
-        options: Options,
+        options: Words,
     ) -> PyResult<(Self, String)> {
-        let mut known = KernelOptions::default();
-        (known.defines, known.include, known.bind) =
-            (options.defines, options.include, options.bind);
-        (known.entry, known.writeback) = (options.entry, options.writeback);
-        known.precision = match options.precision {
-            None => None,
-            Some(32) => Some(Precision::Single),
-            Some(64) => Some(Precision::Double),
-            Some(_) => return Err(exception(py, "UsageError", "the precision is 32 or 64")),
-        };
+        let options: KernelOptions = options.parse(py)?;
         let kernel = on_host(py, |_| match source {
-            Some(source) => Kernel::with_options(&path, source, &known),
-            None => Kernel::open_with(&path, &known),
+            Some(source) => Kernel::with_options(&path, source, &options),
+            None => Kernel::open_with(&path, &options),
         })?;
         let source = kernel.source().to_owned();
         Ok((Pipeline::from(kernel).into(), source))
@@ -122,7 +89,7 @@ impl Steps {
         py: Python<'_>,
         params: Vec<(String, String)>,
         iterations: Vec<(Option<String>, u32)>,
-        settings: Option<Settings>,
+        settings: Option<Words>,
     ) -> PyResult<Self> {
         let mut pipeline = self.pipeline.clone();
         for (name, value) in params {
@@ -138,21 +105,8 @@ impl Steps {
                 None => pipeline.set_iterations(count),
             };
         }
-        if let Some((size, grid, time, fps, channels, runover, worksets, check, no_optimize)) =
-            settings
-        {
-            let own = &mut pipeline.settings;
-            own.size = parse(py, size.as_deref())?.or(own.size.take());
-            own.grid = parse(py, grid.as_deref())?.or(own.grid.take());
-            (own.time, own.fps, own.channels) = (
-                time.or(own.time),
-                fps.or(own.fps),
-                channels.or(own.channels),
-            );
-            own.runover = runover.or(own.runover.take());
-            own.worksets = worksets.or(own.worksets.take());
-            own.check |= check;
-            own.no_optimize |= no_optimize;
+        if let Some(settings) = settings {
+            settings.apply(py, &mut pipeline.settings)?;
         }
         Ok(Self {
             pipeline,

@@ -11,6 +11,7 @@ pub use kernbind_types::Scalar;
 
 use crate::device::requested;
 pub use crate::interop::{Loan, Stream, View, borrow};
+pub use crate::options::{Description, Form, Options, Row, Value, assignment};
 pub use crate::pipeline::pickle::{pickle, unpickle};
 use crate::{Cancel, Data, Device, Error, Job, Result, Stats};
 

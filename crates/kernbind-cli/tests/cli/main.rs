@@ -9,6 +9,7 @@ mod help;
 mod manual;
 mod matching;
 mod mistakes;
+mod options;
 mod saved_text;
 mod simulations;
 #[cfg(all(unix, feature = "video"))]

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::options;
+
 /// The width of `fpreal` and `exint`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -12,22 +14,38 @@ pub enum Precision {
     Double,
 }
 
-/// What can be said of a kernel from outside its text.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct KernelOptions {
-    /// Macros, as `NAME` or `NAME=VALUE`.
-    pub defines: Vec<String>,
-    /// More folders to look for `#import` and `#include` files in.
-    pub include: Vec<PathBuf>,
-    /// `#bind` lines to add or override. The word `#bind` may be left out.
-    pub bind: Vec<String>,
-    /// The kernel function to run, in place of `kernelName` or the first.
-    pub entry: Option<String>,
-    /// The kernel function to run after it, in place of `writeBack`.
-    pub writeback: Option<String>,
-    /// The width of `fpreal` and `exint`. By default 32 bits.
-    pub precision: Option<Precision>,
+options! {
+    heading = "Kernels";
+
+    /// What can be said of a kernel from outside its text.
+    #[derive(Clone, Debug, Default, PartialEq)]
+    #[non_exhaustive]
+    pub struct KernelOptions {
+        /// Macros, as `NAME` or `NAME=VALUE`.
+        #[help = "Define a macro"]
+        #[option(value_name = "NAME[=VALUE]", short = 'D', long = "define")]
+        pub defines: Vec<String>,
+        /// More folders to look for `#import` and `#include` files in.
+        #[help = "Look for imports in this folder too"]
+        #[option(value_name = "FOLDER", short = 'I')]
+        pub include: Vec<PathBuf>,
+        /// `#bind` lines to add or override. The word `#bind` may be left out.
+        #[help = "Add or override a #bind line"]
+        #[option(value_name = "KIND NAME …", per_step = true)]
+        pub bind: Vec<String>,
+        /// The kernel function to run, in place of `kernelName` or the first.
+        #[help = "The kernel function to run [default: kernelName, or the first]"]
+        #[option(value_name = "KERNEL", per_step = true)]
+        pub entry: Option<String>,
+        /// The kernel function to run after it, in place of `writeBack`.
+        #[help = "The kernel function to run after it [default: writeBack]"]
+        #[option(value_name = "KERNEL", per_step = true)]
+        pub writeback: Option<String>,
+        /// The width of `fpreal` and `exint`. By default 32 bits.
+        #[help = "The bits in fpreal and exint [default: 32]"]
+        #[option(value_name = "32|64")]
+        pub precision: Option<Precision>,
+    }
 }
 
 impl KernelOptions {

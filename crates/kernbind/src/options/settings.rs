@@ -3,30 +3,51 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::options;
 use crate::error::{Error, Result};
 
-/// What holds for all the steps of a pipeline.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Settings {
-    /// The size of the output.
-    pub size: Option<Size>,
-    /// The channels of a picture output, from 1 to 4. By default it has those of its source.
-    pub channels: Option<usize>,
-    /// `@Time` in seconds, or the time of the first frame.
-    pub time: Option<f64>,
-    /// Frames in a second. `@TimeInc` is its inverse. By default 24, or a video's own.
-    pub fps: Option<f64>,
-    /// The launch size of kernels on `image2d_t`, in place of each plane's own.
-    pub grid: Option<Size>,
-    /// The binding that work runs over, in every step that has it.
-    pub runover: Option<String>,
-    /// The names of the detail lists that hold each workset's start and length.
-    pub worksets: Option<[String; 2]>,
-    /// Whether to look for stray accesses and values that are not finite, and fail on any.
-    pub check: bool,
-    /// Whether to generate the plainest code that has the same meaning.
-    pub no_optimize: bool,
+options! {
+    heading = "Kernels";
+
+    /// What holds for all the steps of a pipeline.
+    #[derive(Clone, Debug, Default, PartialEq)]
+    #[non_exhaustive]
+    pub struct Settings {
+        /// The size of the output.
+        #[help = "The size of the output"]
+        #[option(value_name = "WxH[xD]", heading = "Output")]
+        pub size: Option<Size>,
+        /// `@Time` in seconds, or the time of the first frame.
+        #[help = "@Time"]
+        #[option(value_name = "SECONDS", signed = true)]
+        pub time: Option<f64>,
+        /// Frames in a second. `@TimeInc` is its inverse. By default 24, or a video's own.
+        #[help = "Frames in a second; @TimeInc is its inverse [default: 24, or a video's own]"]
+        #[option(value_name = "FPS")]
+        pub fps: Option<f64>,
+        /// The channels of a picture output, from 1 to 4. By default it has those of its source.
+        #[help = "A picture's channels: 1 grey, 2 grey and alpha, 3 RGB, 4 RGBA [default: its source's]"]
+        #[option(value_name = "COUNT", heading = "Output")]
+        pub channels: Option<usize>,
+        /// The binding that work runs over, in every step that has it.
+        #[help = "The binding that work runs over [default: the first that is written]"]
+        #[option(value_name = "NAME", per_step = true)]
+        pub runover: Option<String>,
+        /// The names of the detail lists that hold each workset's start and length.
+        #[help = "The detail lists that hold each workset's start and length"]
+        #[option(value_name = "STARTS,LENGTHS")]
+        pub worksets: Option<[String; 2]>,
+        /// The launch size of kernels on `image2d_t`, in place of each plane's own.
+        #[help = "The launch size of kernels on image2d_t [default: each plane's]"]
+        #[option(value_name = "WxH")]
+        pub grid: Option<Size>,
+        /// Whether to look for stray accesses and values that are not finite, and fail on any.
+        #[help = "Report each binding's first access out of range and first NaN or infinity, and fail on any"]
+        pub check: bool,
+        /// Whether to generate the plainest code that has the same meaning.
+        #[help = "Generate the plainest code that has the same meaning"]
+        pub no_optimize: bool,
+    }
 }
 
 impl Settings {

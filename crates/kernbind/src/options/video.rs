@@ -1,45 +1,62 @@
 //! What a job can say about its frames.
+//!
+//! It is here without the `video` feature too, so that pipeline files have the same keys in every build.
 
 use std::fmt;
 use std::ops::{Range, RangeFrom};
 use std::str::FromStr;
 use std::sync::Arc;
 
-use kernbind_video::WriteOptions;
+use super::options;
+use crate::error::{Error, Result};
 
-use crate::mirror::mirror;
-use crate::{Error, Result};
+options! {
+    heading = "Video";
 
-/// How a [`Job`](crate::Job) reads and writes video.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct VideoOptions {
-    /// The frames to work on. By default all that the input has.
-    pub frames: Option<FrameRange>,
-    /// What decodes the inputs. By default the device's own decoder, where it can.
-    pub decoder: Option<Decoder>,
-    /// Whether damage in an input is a warning, and not an error.
-    pub ignore_damage: bool,
-    /// An FFmpeg encoder such as `libx265`, or a format such as `hevc`. By default the first that suits.
-    pub codec: Option<String>,
-    /// The quality, on the encoder's own scale: lower is better, and 0 loses nothing.
-    pub crf: Option<f32>,
-    /// Options for the encoder, by FFmpeg's names.
-    pub encoder_options: Vec<(String, String)>,
-    /// Called before the first frame and after each.
-    pub progress: Option<ProgressHandler>,
+    /// How a [`Job`](crate::Job) reads and writes video.
+    #[derive(Clone, Debug, Default)]
+    #[non_exhaustive]
+    pub struct VideoOptions {
+        /// The frames to work on. By default all that the input has.
+        #[help = "The frames to work on, or to make; B is not included"]
+        #[option(value_name = "A:B")]
+        pub frames: Option<FrameRange>,
+        /// What decodes the inputs. By default the device's own decoder, where it can.
+        #[help = "What decodes the input [default: auto]"]
+        #[option(value_name = "auto|hardware|software")]
+        pub decoder: Option<Decoder>,
+        /// Whether damage in an input is a warning, and not an error.
+        #[help = "Warn of a cut-off or damaged input, and keep what can be read"]
+        pub ignore_damage: bool,
+        /// An FFmpeg encoder such as `libx265`, or a format such as `hevc`. By default the first that suits.
+        #[help = "An FFmpeg encoder, such as libx265 or ffv1 [default: the first that suits the video and the container]"]
+        #[option(value_name = "NAME")]
+        pub codec: Option<String>,
+        /// The quality, on the encoder's own scale: lower is better, and 0 loses nothing.
+        #[help = "The quality: lower is better, and 0 loses nothing [default: no visible loss]"]
+        #[option(value_name = "N")]
+        pub crf: Option<f32>,
+        /// Options for the encoder, by FFmpeg's names.
+        #[help = "An option for the encoder, such as preset=veryfast"]
+        #[option(value_name = "KEY=VALUE", long = "encoder-option")]
+        pub encoder_options: Vec<(String, String)>,
+        /// Called before the first frame and after each.
+        pub progress: Option<ProgressHandler>,
+    }
 }
 
+#[cfg(feature = "video")]
 impl VideoOptions {
-    pub(crate) fn encoding(&self) -> WriteOptions {
-        let mut options = WriteOptions::default();
+    pub(crate) fn encoding(&self) -> kernbind_video::WriteOptions {
+        let mut options = kernbind_video::WriteOptions::default();
         (options.codec, options.crf) = (self.codec.clone(), self.crf);
         options.encoder_options = self.encoder_options.clone();
         options
     }
 }
 
-mirror! {
+#[cfg(feature = "video")]
+crate::mirror::mirror! {
     /// What decodes a video. It is written `auto`, `hardware` or `software`.
     #[derive(Default, Eq)]
     pub enum Decoder as kernbind_video::Decoder {
@@ -53,6 +70,10 @@ mirror! {
     }
 }
 
+#[cfg(not(feature = "video"))]
+pub type Decoder = String;
+
+#[cfg(feature = "video")]
 impl FromStr for Decoder {
     type Err = Error;
 

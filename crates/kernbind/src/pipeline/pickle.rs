@@ -3,92 +3,59 @@
 //! The form follows our inner types, so only the version that wrote it reads it. That is also why the
 //! public types are described here, and do not implement serde's traits themselves.
 
-use std::path::PathBuf;
-
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::error::{Error, Result};
-use crate::pipeline::Step;
-use crate::{Pipeline, Precision, Size};
+use crate::options::{Options, Settings};
+use crate::pipeline::{Kernel, Pipeline, Step};
+
+pub(crate) use self::options as KernelOptions;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Serialize, Deserialize)]
 struct Pickle {
     steps: Vec<Step>,
-    #[serde(with = "Settings")]
-    settings: crate::Settings,
+    #[serde(with = "options")]
+    settings: Settings,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "crate::Settings")]
-struct Settings {
-    #[serde(with = "size")]
-    size: Option<Size>,
-    channels: Option<usize>,
-    time: Option<f64>,
-    fps: Option<f64>,
-    #[serde(with = "size")]
-    grid: Option<Size>,
-    runover: Option<String>,
-    worksets: Option<[String; 2]>,
-    check: bool,
-    no_optimize: bool,
-}
+/// For `#[serde(with)]`: carries a struct of options as each key and its words.
+pub(crate) mod options {
+    use super::*;
 
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "crate::KernelOptions")]
-pub(crate) struct KernelOptions {
-    defines: Vec<String>,
-    include: Vec<PathBuf>,
-    bind: Vec<String>,
-    entry: Option<String>,
-    writeback: Option<String>,
-    #[serde(with = "precision")]
-    precision: Option<Precision>,
-}
+    pub fn serialize<S: Serializer>(options: &impl Options, to: S) -> Result<S::Ok, S::Error> {
+        let mut options = options.clone();
+        let rows = options.table();
+        to.collect_seq(rows.iter().map(|row| (row.key, row.value.words())))
+    }
 
-/// Makes a module for `#[serde(with)]` that carries a `$type` as a `$plain`.
-macro_rules! carried {
-    ($name:ident: $type:ty as $plain:ty, $to:expr, $from:expr) => {
-        pub(crate) mod $name {
-            use serde::{Deserializer, Serializer, de};
-
-            use super::*;
-
-            pub fn serialize<S: Serializer>(value: &$type, to: S) -> Result<S::Ok, S::Error> {
-                let convert: fn(&$type) -> $plain = $to;
-                convert(value).serialize(to)
-            }
-
-            pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<$type, D::Error> {
-                let convert: fn($plain) -> Result<$type> = $from;
-                convert(<$plain>::deserialize(from)?).map_err(de::Error::custom)
+    pub fn deserialize<'de, D: Deserializer<'de>, T: Options>(from: D) -> Result<T, D::Error> {
+        let mut options = T::default();
+        for (key, words) in Vec::<(String, Vec<String>)>::deserialize(from)? {
+            for word in words {
+                options.set(&key, word).map_err(de::Error::custom)?;
             }
         }
-    };
+        Ok(options)
+    }
 }
 
-carried! {
-    size: Option<Size> as Option<String>,
-    |size| size.as_ref().map(Size::to_string),
-    |text| text.as_deref().map(str::parse).transpose()
-}
+/// For `#[serde(with)]`: carries a kernel as all that it was parsed from.
+pub(crate) mod kernel {
+    use super::*;
+    use crate::pipeline::kernel::Recipe;
 
-carried! {
-    precision: Option<Precision> as Option<bool>,
-    |precision| precision.map(|precision| precision == Precision::Double),
-    |is_double| Ok(is_double.map(|is| if is { Precision::Double } else { Precision::Single }))
-}
+    pub fn serialize<S: Serializer>(kernel: &Kernel, to: S) -> Result<S::Ok, S::Error> {
+        kernel.recipe.serialize(to)
+    }
 
-carried! {
-    kernel: crate::Kernel as crate::pipeline::kernel::Recipe,
-    |kernel| (*kernel.recipe).clone(),
-    |mut recipe| {
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Kernel, D::Error> {
+        let mut recipe = Recipe::deserialize(from)?;
         let renames = std::mem::take(&mut recipe.renames);
-        let mut kernel = crate::Kernel::parse(recipe)?;
+        let mut kernel = Kernel::parse(recipe).map_err(de::Error::custom)?;
         for (binding, data) in renames {
-            kernel.rename(&binding, &data)?;
+            kernel.rename(&binding, &data).map_err(de::Error::custom)?;
         }
         Ok(kernel)
     }
