@@ -44,6 +44,12 @@ impl Document {
         self.fields.iter().find(|field| field.name.is_empty())
     }
 
+    /// The position of the field that stands for the whole: the unnamed one, or the only one.
+    pub fn sole(&self) -> Option<usize> {
+        let unnamed = self.fields.iter().position(|field| field.name.is_empty());
+        unnamed.or((self.fields.len() == 1).then_some(0))
+    }
+
     /// Replaces the field of the same class and name, or else adds this one.
     pub fn set(&mut self, field: Field) {
         let same = |old: &&mut Field| old.class == field.class && old.name == field.name;

@@ -31,6 +31,8 @@ pub enum ErrorKind {
     Mismatch,
     /// The data exceeds a limit on sizes or counts, or the host's memory.
     TooLarge,
+    /// The call is wrong, whatever the data.
+    Usage,
 }
 
 impl Error {
@@ -60,12 +62,17 @@ impl Error {
         Self::new(ErrorKind::Unsupported, message)
     }
 
-    pub(crate) fn mismatch(message: impl ToString) -> Self {
+    /// Data that does not fit what was asked of it.
+    pub fn mismatch(message: impl ToString) -> Self {
         Self::new(ErrorKind::Mismatch, message)
     }
 
     pub(crate) fn too_large(message: impl ToString) -> Self {
         Self::new(ErrorKind::TooLarge, message)
+    }
+
+    pub(crate) fn usage(message: impl ToString) -> Self {
+        Self::new(ErrorKind::Usage, message)
     }
 
     /// Names the file, unless one is named already.

@@ -1,5 +1,7 @@
 //! The size of a picture or volume, and where it lies in the world.
 
+use crate::{Error, Result};
+
 /// The extent of a picture or volume, stored `[z][y][x][channel]` with a picture's top row first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Grid {
@@ -16,6 +18,31 @@ impl Grid {
             size: [width, height, 1],
             channels,
         }
+    }
+
+    /// The grid of an `[H, W]` or `[H, W, C]` array that is a picture.
+    pub fn of_picture(shape: &[usize]) -> Result<Self> {
+        match *shape {
+            [height, width] => Ok(Self::flat(width, height, 1)),
+            [height, width, channels @ 1..=4] => Ok(Self::flat(width, height, channels)),
+            _ => Err(Error::mismatch(format!(
+                "a picture has the shape [H, W], or [H, W, C] with 1 to 4 channels, not {shape:?}"
+            ))),
+        }
+    }
+
+    /// The grid of a `[Z, Y, X]` or `[Z, Y, X, C]` array that is a volume.
+    pub fn of_volume(shape: &[usize]) -> Result<Self> {
+        let (size, channels) = match *shape {
+            [depth, height, width] => ([width, height, depth], 1),
+            [depth, height, width, channels @ (1..)] => ([width, height, depth], channels),
+            _ => {
+                return Err(Error::mismatch(format!(
+                    "a volume has the shape [Z, Y, X] or [Z, Y, X, C], not {shape:?}"
+                )));
+            }
+        };
+        Ok(Self { size, channels })
     }
 
     /// How many pixels or voxels there are.
@@ -50,6 +77,17 @@ impl Transform {
         Self([
             x[0], x[1], x[2], 0., y[0], y[1], y[2], 0., z[0], z[1], z[2], 0., w[0], w[1], w[2], 1.,
         ])
+    }
+
+    /// From the sides of a voxel that lies along the axes, and the outer corner of the first.
+    pub fn of_voxels(sides: [f64; 3], corner: [f64; 3]) -> Result<Self> {
+        if !sides.iter().all(|side| side.is_normal()) || !corner.iter().all(|at| at.is_finite()) {
+            return Err(Error::usage(
+                "a voxel's sides and a volume's corner must be finite, and no side 0",
+            ));
+        }
+        let [x, y, z] = sides;
+        Ok(Self::new([[x, 0., 0.], [0., y, 0.], [0., 0., z]], corner))
     }
 
     /// One cell's three edges.

@@ -21,6 +21,7 @@
 #![forbid(unsafe_code)]
 
 mod array;
+mod channels;
 mod depth;
 mod describe;
 mod directory;
@@ -37,10 +38,11 @@ mod number;
 mod parallel;
 mod pending;
 mod picture;
-mod preview;
 mod range;
 mod read;
+pub mod resource;
 mod sequence;
+mod series;
 mod strided;
 mod text;
 mod topology;
@@ -49,6 +51,7 @@ mod write;
 mod writing;
 
 pub use array::Array;
+pub use channels::fit_channels;
 pub use depth::Depth;
 pub use describe::describe;
 pub use document::Document;
@@ -56,12 +59,14 @@ pub use error::{Error, ErrorKind, Result};
 pub use field::{Class, Field, Source};
 pub use format::Format;
 pub use grid::{Grid, Transform};
-pub use number::Number;
-pub use pending::PendingFile;
-pub use preview::{contact_sheet, preview, preview_sized};
-pub use range::Range;
+pub use mesh::Mesh;
+pub use number::{Number, full_scale};
+pub use pending::{NewFolders, PendingFile, is_folder};
+pub use picture::grid_of;
+pub use range::{Range, alpha_channel, automatic_range, source_mask};
 pub use read::{ReadOptions, read, read_bytes};
 pub use sequence::Sequence;
+pub use series::{FramePosition, NumberedFrame, NumberedReader, Series};
 pub use topology::Topology;
 pub use values::Values;
 pub use write::{Prepared, WriteOptions, check_output, prepare, write, write_bytes};

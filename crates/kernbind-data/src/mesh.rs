@@ -12,8 +12,10 @@ pub(crate) const UV_NAMES: [[&str; 2]; 4] = [
 ];
 
 /// A document whose attributes are known to fit its topology.
-pub(crate) struct Mesh {
+pub struct Mesh {
+    /// The points and faces.
     pub topology: Topology,
+    /// The attributes, and whatever else the document holds.
     pub fields: Vec<Field>,
 }
 
@@ -80,14 +82,14 @@ impl Mesh {
             .ok_or_else(no_positions)
     }
 
-    pub fn find(&self, class: Class, name: &str) -> Option<&Field> {
+    pub(crate) fn find(&self, class: Class, name: &str) -> Option<&Field> {
         self.fields
             .iter()
             .find(|field| field.class == class && field.name == name)
     }
 
     /// Winds the faces as asked, and drops open primitives of fewer than `shortest_line` vertices.
-    pub fn adapt(
+    pub(crate) fn adapt(
         &mut self,
         clockwise: bool,
         shortest_line: usize,
@@ -141,7 +143,7 @@ impl Mesh {
     }
 
     /// Joins PLY's two texture coordinates into the `uv` that other formats know.
-    pub fn join_uv(&mut self) -> Result<()> {
+    pub(crate) fn join_uv(&mut self) -> Result<()> {
         let column = |name| {
             self.find(Class::Point, name)
                 .and_then(Field::array)

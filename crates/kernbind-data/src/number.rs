@@ -75,7 +75,7 @@ pub(crate) fn bounds(scalar: Scalar) -> [f64; 2] {
 }
 
 /// The stored value that stands for 1 in normalised data.
-pub(crate) fn full_scale(scalar: Scalar) -> f64 {
+pub fn full_scale(scalar: Scalar) -> f64 {
     if scalar.is_float() {
         1.0
     } else {

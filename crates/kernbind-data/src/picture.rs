@@ -149,7 +149,7 @@ pub(crate) fn flat_grid(field: &Field, side: usize, format: Format) -> Result<Gr
 }
 
 /// The field's grid. A bare array with three axes is a picture if `flat` and the last is short.
-pub(crate) fn grid_of(field: &Field, flat: bool) -> Result<Grid> {
+pub fn grid_of(field: &Field, flat: bool) -> Result<Grid> {
     let not_a_grid = |what: String| {
         Error::mismatch(format!(
             "{} is {what}, not a picture or volume; save it as .npy or .npz",

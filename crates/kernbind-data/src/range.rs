@@ -39,7 +39,7 @@ impl FromStr for Range {
 }
 
 /// The range that `--range auto` stands for.
-pub(crate) fn automatic_range(field: &Field, valid: Option<&Array>) -> Result<[f64; 2]> {
+pub fn automatic_range(field: &Field, valid: Option<&Array>) -> Result<[f64; 2]> {
     Ok(match value_range(field, valid)? {
         Some([low, high]) if low == high => [low, low + low.abs().max(1.0)],
         range => range.unwrap_or([0.0, 1.0]),
@@ -82,7 +82,7 @@ pub(crate) fn for_each_value(
 }
 
 /// Which channel is alpha, which ranges leave alone.
-pub(crate) fn alpha_channel(field: &Field) -> Option<usize> {
+pub fn alpha_channel(field: &Field) -> Option<usize> {
     let is_band = |source: &Source| {
         source.grid.is_some_and(|grid| grid.channels == 4)
             && matches!(&source.tags.own, FormatTags::Tiff(tags) if tags.ends_in_plain_band())
@@ -95,7 +95,7 @@ pub(crate) fn alpha_channel(field: &Field) -> Option<usize> {
 }
 
 /// Which cells had data in the source, unless the size has changed since.
-pub(crate) fn source_mask(field: &Field) -> Option<&Array> {
+pub fn source_mask(field: &Field) -> Option<&Array> {
     let source = field.source.as_ref()?;
     source
         .valid

@@ -9,7 +9,7 @@ use crate::{Error, ErrorKind, Result};
 /// A pattern for numbered files.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sequence {
-    pattern: PathBuf,
+    pub(crate) pattern: PathBuf,
     before: String,
     digits: usize,
     after: String,
@@ -34,6 +34,19 @@ impl Sequence {
                 after: after.to_owned(),
             })
         })
+    }
+
+    /// The pattern in the name of an input. A file that exists under that very name is no pattern.
+    pub fn of_input(path: &Path) -> Option<Self> {
+        Self::parse(path).filter(|_| !path.exists())
+    }
+
+    /// The files that the input `path` stands for: itself, or those that its pattern matches.
+    pub fn expand(path: &Path) -> Result<Vec<PathBuf>> {
+        match Self::of_input(path) {
+            Some(names) => Ok(names.find()?.into_iter().map(|(_, path)| path).collect()),
+            None => Ok(vec![path.to_owned()]),
+        }
     }
 
     /// The name of the file with this number.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::picture::slices;
 use crate::writing::Writing;
-use crate::{Depth, Document, Format, PendingFile, Range, Result, Sequence, formats};
+use crate::{Depth, Document, Error, Field, Format, PendingFile, Range, Result, Sequence, formats};
 
 /// How to store numbers. By default they go back to the type that their source had.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +33,21 @@ impl Prepared {
     pub fn append(&mut self, mut other: Self) {
         self.files.append(&mut other.files);
         self.warnings.append(&mut other.warnings);
+    }
+
+    /// Adds a file of `field` alone, in the format that its extension names.
+    pub fn add_field(&mut self, path: &Path, field: Field, options: &WriteOptions) -> Result<()> {
+        self.append(prepare(path, &Document::new([field]), options)?);
+        Ok(())
+    }
+
+    /// Adds a file of `bytes` as they are.
+    pub fn add_bytes(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
+        let mut file = PendingFile::create(path)?;
+        file.write_all(bytes)
+            .map_err(|error| Error::from(error).in_file(path))?;
+        self.files.push(file);
+        Ok(())
     }
 
     /// Gives the files their names, and returns the warnings.

@@ -21,6 +21,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod describe;
 mod display_matrix;
 mod error;
 mod ffmpeg;
@@ -37,12 +38,13 @@ mod threads;
 mod time;
 mod write;
 
+pub use describe::describe;
 pub use error::{Error, ErrorKind, Result};
 pub use frame::Frame;
 pub use host_frame::HostFrame;
 pub use logo::{Logo, Overlay, Patch, Placement, Position, Rectangle, Schedule};
 pub use origin::Origin;
-pub use read::{Decoder, ReadOptions, Reader, VideoInfo};
-pub use source::Source;
+pub use read::{Decoder, ReadOptions, Reader, VideoInfo, read_in_turn};
+pub use source::{Source, is_video};
 pub use time::{Ratio, Timing};
 pub use write::{Destination, WriteOptions, Writer, has_video_extension};

@@ -5,7 +5,20 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use kernbind_data::Format;
 use kernbind_types::Cancel;
+
+use crate::has_video_extension;
+
+/// Whether `path` is read or written as a video: `-`, a pipe, or a name with a container's extension.
+pub fn is_video(path: &Path) -> bool {
+    let is_pipe = || {
+        path.metadata()
+            .is_ok_and(|found| !found.is_file() && !found.is_dir())
+    };
+    Format::from_path(path).is_err()
+        && (path == Path::new("-") || has_video_extension(path) || is_pipe())
+}
 
 /// Where a video comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]

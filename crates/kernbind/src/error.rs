@@ -84,14 +84,25 @@ impl From<kernbind_lang::Error> for Error {
 #[doc(hidden)]
 impl From<kernbind_data::Error> for Error {
     fn from(error: kernbind_data::Error) -> Self {
-        Self::new(
-            if error.path().is_some() {
-                ErrorKind::File
-            } else {
-                ErrorKind::Binding
-            },
-            error,
-        )
+        let kind = match error.kind() {
+            kernbind_data::ErrorKind::Usage => ErrorKind::Usage,
+            _ if error.path().is_some() => ErrorKind::File,
+            _ => ErrorKind::Binding,
+        };
+        Self::new(kind, error)
+    }
+}
+
+#[cfg(feature = "video")]
+#[doc(hidden)]
+impl From<kernbind_video::Error> for Error {
+    fn from(error: kernbind_video::Error) -> Self {
+        let kind = match error.kind() {
+            kernbind_video::ErrorKind::Usage => ErrorKind::Usage,
+            kernbind_video::ErrorKind::Cancelled => ErrorKind::Cancelled,
+            _ => ErrorKind::File,
+        };
+        Self::new(kind, error)
     }
 }
 

@@ -10,7 +10,7 @@ pub use kernbind_runtime::blame_for_crash;
 pub use kernbind_types::Scalar;
 
 use crate::device::requested;
-pub use crate::interop::{Loan, Stream, View, borrow};
+pub use crate::interop::{Export as Loan, Stream, View, borrow};
 pub use crate::pipeline::pickle::{pickle, unpickle};
 use crate::{Cancel, Data, Device, Error, Job, Result, Stats};
 
@@ -56,15 +56,17 @@ pub fn sources(job: &Job) -> Vec<PathBuf> {
 /// What is in the file at `path`, with the `#bind` lines that would reach it.
 pub fn describe(path: &Path) -> Result<String> {
     #[cfg(feature = "video")]
-    if crate::run::video::is_video(path) {
-        return crate::run::video::describe(path);
+    if kernbind_video::is_video(path) {
+        return Ok(kernbind_video::describe(&crate::api::video_info::probe(
+            path,
+        )?));
     }
     Data::read(path)?.describe()
 }
 
 /// A PNG picture of `data`, as `--preview` draws.
 pub fn preview_png(data: &Data) -> Result<Vec<u8>> {
-    let picture = Document::new([kernbind_data::preview(&data.download()?)?]);
+    let picture = Document::new([kernbind_preview::preview(&data.download()?)?]);
     Ok(kernbind_data::write_bytes(Format::Png, &picture, &WriteOptions::default())?.0)
 }
 

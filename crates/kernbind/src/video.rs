@@ -2,5 +2,6 @@
 //!
 //! A job runs its steps on every frame of a video, of numbered pictures, or of a simulation.
 
+pub use crate::api::batches::{Batch, BatchOptions, Batches};
+pub use crate::api::video_info::VideoInfo;
 pub use crate::options::video::{Decoder, FrameRange, Progress, ProgressHandler, VideoOptions};
-pub use crate::run::video::{Batch, BatchOptions, Batches, VideoInfo};

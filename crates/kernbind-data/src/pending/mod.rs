@@ -1,5 +1,6 @@
 //! Output files that appear whole or not at all.
 
+mod folders;
 mod hidden;
 mod nameless;
 
@@ -7,6 +8,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+pub use self::folders::{NewFolders, is_folder};
 use self::hidden::HiddenName;
 use crate::{Error, ErrorKind, Result};
 

@@ -8,7 +8,6 @@ mod houdini;
 mod meshes;
 mod outputs;
 mod pictures;
-mod previews;
 mod round_trip;
 mod tables;
 mod topology;

@@ -197,3 +197,19 @@ fn mistakes_name_their_line() {
     );
     assert!(refusal(PLY.replace("255", "256"), Format::Ply).contains("does not fit"));
 }
+
+#[test]
+fn descriptions_give_the_bind_lines() {
+    let text = kernbind_data::describe(&load(OBJ, Format::Obj));
+    assert!(
+        text.starts_with("OBJ, 4 points, 8 vertices, 3 primitives\n"),
+        "{text}"
+    );
+    for line in [
+        "#bind point P float3\n",
+        "#bind vertex uv float2\n",
+        "#bind prim left int name=group:left\n",
+    ] {
+        assert!(text.contains(line), "{text}");
+    }
+}

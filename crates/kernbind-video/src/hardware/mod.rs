@@ -42,9 +42,9 @@ enum Route {
     Downloaded(Reference),
 }
 
-/// Counts the surfaces that one decoder has lent out.
+/// Counts the surfaces that are borrowed from one decoder.
 #[derive(Default)]
-pub struct Loans(std::sync::Arc<()>);
+pub struct Borrows(std::sync::Arc<()>);
 
 fn open_default(kind: AVHWDeviceType) -> Result<Reference> {
     let mut raw = ptr::null_mut();
@@ -167,7 +167,7 @@ impl Hardware {
             Route::Mapped(decoder, _) | Route::Downloaded(decoder) => decoder.give()?,
         };
         coder.get_format = Some(choose_format);
-        coder.extra_hw_frames = nvdec::MOST_LOANS as i32;
+        coder.extra_hw_frames = nvdec::MOST_BORROWED as i32;
         coder.thread_count = 1;
         Ok(coder)
     }
@@ -190,10 +190,10 @@ impl Hardware {
         surface: Picture,
         layout: &FrameLayout,
         queue: &Queue,
-        loans: &Loans,
+        borrows: &Borrows,
     ) -> Result<Taken> {
         match &self.route {
-            Route::InPlace(nvdec) => nvdec.take(surface, layout, queue, loans).map(Ok),
+            Route::InPlace(nvdec) => nvdec.take(surface, layout, queue, borrows).map(Ok),
             Route::Mapped(_, mapping) => Ok(mapping.take(&surface, layout, queue)?.ok_or(surface)),
             Route::Downloaded(_) => Ok(Err(surface)),
         }

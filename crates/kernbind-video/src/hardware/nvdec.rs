@@ -7,12 +7,12 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use kernbind_runtime::{Buffer, Device, Queue};
 use kernbind_types::FrameLayout;
 
-use super::Loans;
+use super::Borrows;
 use crate::Result;
 use crate::ffmpeg::{Picture, Reference, check, sys};
 
 /// A decoder has few surfaces and fails without them, so frames beyond these are copied out.
-pub const MOST_LOANS: usize = 4;
+pub const MOST_BORROWED: usize = 4;
 
 const LARGEST_SLAB: usize = 256 << 20;
 
@@ -109,7 +109,7 @@ impl Nvdec {
         surface: Picture,
         layout: &FrameLayout,
         queue: &Queue,
-        loans: &Loans,
+        borrows: &Borrows,
     ) -> Result<Vec<Buffer>> {
         let planes = layout.planes();
         let start = surface.data[0].addr();
@@ -123,7 +123,7 @@ impl Nvdec {
             .max()
             .unwrap_or(0);
         let device = queue.device();
-        let whole = if Arc::strong_count(&loans.0) <= MOST_LOANS {
+        let whole = if Arc::strong_count(&borrows.0) <= MOST_BORROWED {
             queue.finish()?;
             // SAFETY: a surface is one allocation, now complete, that lives as long as its picture.
             unsafe {
@@ -131,14 +131,14 @@ impl Nvdec {
                     start as u64,
                     length,
                     true,
-                    (surface, loans.0.clone(), queue.clone()),
+                    (surface, borrows.0.clone(), queue.clone()),
                 )
             }?
         } else {
             let copy = self.spare(device, length)?;
             // SAFETY: as above; the copy follows the decoder's work on the queue, and is awaited.
-            let lent = unsafe { device.adopt_cuda(start as u64, length, false, ()) }?;
-            queue.copy(&lent, &copy)?.wait()?;
+            let borrowed = unsafe { device.adopt_cuda(start as u64, length, false, ()) }?;
+            queue.copy(&borrowed, &copy)?.wait()?;
             copy
         };
         let slices = offsets

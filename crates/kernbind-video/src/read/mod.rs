@@ -1,5 +1,6 @@
 //! Reading a video's frames onto a device.
 
+mod in_turn;
 mod open;
 mod options;
 mod packets;
@@ -16,6 +17,7 @@ use std::sync::mpsc::channel;
 use kernbind_runtime::{Device, Queue};
 use kernbind_types::FrameLayout;
 
+pub use self::in_turn::read_in_turn;
 pub(crate) use self::open::open_source;
 pub use self::options::{Decoder, ReadOptions};
 use self::packets::Packets;
@@ -33,6 +35,9 @@ const HOST_BUDGET: usize = 256 << 20;
 
 /// Decoders seldom predict from a frame further back than this.
 const LONGEST_HOLD: usize = 24;
+
+/// Matroska rounds times to milliseconds, so frames that belong together may differ by this.
+const SAME_TIME: f64 = 0.0011;
 
 /// What is known of a video once it is open.
 #[derive(Clone, Debug)]
@@ -71,7 +76,7 @@ pub struct Reader {
     held: VecDeque<Result<Option<Decoded>>>,
     most_held: usize,
     timeline: Timeline,
-    /// The first frame wanted, which was read to learn its time.
+    /// The next frame, if it was read early to learn its time.
     peeked: Option<Frame>,
     origins: Vec<Origin>,
     ending: Ending,
@@ -235,6 +240,11 @@ impl Reader {
         })
     }
 
+    /// Where the video comes from.
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
     /// What the video is.
     pub fn info(&self) -> &VideoInfo {
         &self.info
@@ -273,6 +283,14 @@ impl Reader {
                 _ => error.during(format_args!("{source}, at {position}")),
             }
         })
+    }
+
+    /// The next frame if it is shown by the time `seconds`. A later one stays to be read.
+    pub fn read_due(&mut self, seconds: f64) -> Result<Option<Frame>> {
+        self.peeked = self.read()?;
+        Ok(self
+            .peeked
+            .take_if(|frame| frame.timing.seconds() <= seconds + SAME_TIME))
     }
 
     fn next_decoded(&mut self) -> Result<Option<Decoded>> {

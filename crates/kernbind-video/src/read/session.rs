@@ -8,7 +8,7 @@ use kernbind_types::FrameLayout;
 
 use super::timeline::Stamp;
 use crate::ffmpeg::{Codec, Coder, Dictionary, Packet, Picture, Scaler, Stream, sys};
-use crate::hardware::{Hardware, Loans};
+use crate::hardware::{Borrows, Hardware};
 use crate::tags::Tags;
 use crate::{Error, HostFrame, Result, pixel_format};
 
@@ -45,7 +45,7 @@ pub struct Session {
     queue: Queue,
     setup: Arc<Setup>,
     scaler: Scaler,
-    loans: Loans,
+    borrows: Borrows,
     received: u64,
 }
 
@@ -110,7 +110,7 @@ impl Session {
             queue,
             setup: setup.clone(),
             scaler: Scaler::default(),
-            loans: Loans::default(),
+            borrows: Borrows::default(),
             received: 0,
         })
     }
@@ -171,7 +171,7 @@ impl Session {
             (color.matrix, color.full_range) == (format.color.matrix, format.color.full_range);
         if let Some(hardware) = &self.setup.hardware {
             if same_colors && hardware.layout(&picture, format) == Some(*layout) {
-                match hardware.take(picture, layout, &self.queue, &self.loans)? {
+                match hardware.take(picture, layout, &self.queue, &self.borrows)? {
                     Ok(planes) => return Ok(Pixels::Device(planes)),
                     Err(surface) => picture = surface,
                 }

@@ -17,7 +17,7 @@ use std::thread::JoinHandle;
 
 use kernbind_data::PendingFile;
 use kernbind_runtime::Device;
-use kernbind_types::FrameLayout;
+use kernbind_types::{FrameFormat, FrameLayout, Matrix};
 
 use self::containers::Habits;
 use self::encoder::{Encoder, Request};
@@ -139,6 +139,22 @@ impl Writer {
             )),
             Destination::StandardOutput => Ok(()),
         }
+    }
+
+    /// The frames that pictures become: those that every player plays, unless nothing is to be lost.
+    /// They have more than 8 bits if `is_deep`. The size is the caller's to set.
+    pub fn format_for_pictures(
+        destination: &Destination,
+        options: &WriteOptions,
+        is_deep: bool,
+    ) -> FrameFormat {
+        let mut format = FrameFormat::standard([2, 2]);
+        format.depth = if is_deep { 10 } else { 8 };
+        if Self::keeps_rgb(destination, options) {
+            (format.color.matrix, format.color.full_range) = (Matrix::Rgb, true);
+            (format.subsampling, format.depth) = ([1, 1], if is_deep { 16 } else { 8 });
+        }
+        format
     }
 
     /// Whether RGB frames would be stored as they are, and so should not be made YUV beforehand.

@@ -1,8 +1,12 @@
-//! The ways in: jobs on files, and runs on data in memory.
+//! The ways in: jobs on files, runs on data in memory, and batches of a video's frames.
 
+#[cfg(feature = "video")]
+pub(crate) mod batches;
 pub(crate) mod job;
 mod results;
 mod runner;
+#[cfg(feature = "video")]
+pub(crate) mod video_info;
 
 pub use self::job::{Job, StepSource};
 pub use self::results::Results;

@@ -1,9 +1,11 @@
 //! What a pipeline leaves behind.
 
 use crate::error::{Error, Result};
-use crate::execute::{Executor, Moment};
-use crate::plan::{Input, Plan, Want, target};
-use crate::{Data, Device, Pipeline, Stats};
+use crate::execute::Executor;
+use crate::plan::{Input, Want};
+use crate::run::source::Still;
+use crate::run::{self, Planned};
+use crate::{Data, Device, Pipeline, Seconds, Stats};
 
 /// The data that a pipeline's steps wrote, still on the device.
 #[derive(Clone, Debug)]
@@ -14,7 +16,7 @@ pub struct Results {
 }
 
 impl Results {
-    /// Takes the outputs of a plan for [`Want::Everything`](crate::plan::Want::Everything).
+    /// Takes the outputs of a plan for [`Want::Everything`].
     pub(crate) fn collect(executor: &mut Executor) -> Result<Self> {
         Ok(Self {
             written: executor.output(0)?,
@@ -64,15 +66,11 @@ impl Pipeline {
     /// Each call plans anew. For many calls, use a [`Runner`](crate::Runner).
     pub fn run(&self, device: &Device, inputs: impl IntoIterator<Item = Data>) -> Result<Results> {
         let inputs = inputs.into_iter().map(Input::from).collect();
-        let plan = Plan::new(
-            self,
-            inputs,
-            &[Want::Everything],
-            target(&device.0, &self.settings),
-            false,
-        )?;
-        let mut executor = Executor::new(plan, &device.0, crate::Seconds::default())?;
-        executor.run(Moment::first(&self.settings))?;
+        let (wants, seconds) = ([Want::Everything], Seconds::default());
+        let mut executor =
+            Planned::new(self, inputs, &wants, &device.0, false, seconds)?.start()?;
+        let (settings, still) = (&self.settings, Box::<Still>::default());
+        run::frames(&mut executor, settings, &mut [still], &mut [], |_| Ok(()))?;
         executor.finish()?;
         Results::collect(&mut executor)
     }

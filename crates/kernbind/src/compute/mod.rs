@@ -10,7 +10,6 @@ mod constants;
 mod hlsl;
 mod job;
 mod opencl;
-mod pixels;
 mod program;
 mod raw;
 mod shared;

@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use bytemuck::Pod;
+use kernbind_data::resource::Block;
 use kernbind_lang::listing;
 use kernbind_runtime::{Argument as Passed, Launch, Range};
 use kernbind_types::{Constant, Resource, ResourceKind};
 
 use super::argument::{Argument, Bound, Slot, describe};
 use super::code::{Code, Variant};
-use super::constants::{Block, Value};
+use super::constants::Value;
 use super::queue_of;
 use crate::Device;
 use crate::error::{Error, Result, suggestion};
@@ -197,7 +198,7 @@ impl Program {
         match (&resource.kind, &mut self.states[index]) {
             (ResourceKind::Local, state) => *state = State::Local(value.count(&name)?),
             (_, State::Constants(block)) => {
-                block.set(&name, &members_called(resource, &name), &value)?
+                block.set(&name, &members_called(resource, &name), &value.0)?
             }
             _ => {
                 return Err(Error::usage(format!(
@@ -275,7 +276,7 @@ impl Program {
         let resource = &self.code.resources[index];
         match (&resource.kind, &mut self.states[index]) {
             (ResourceKind::Constants { members, .. }, State::Constants(block)) => {
-                block.fill(&resource.name, members, given, bytes)
+                Ok(block.fill(&resource.name, members, given, bytes)?)
             }
             _ => Err(Error::binding(format!(
                 "`{}` is {}, not a constant",

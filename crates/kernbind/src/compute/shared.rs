@@ -1,4 +1,4 @@
-//! Lending a buffer to another device, for the life of a guard.
+//! Sharing a buffer with another device, for the life of a guard.
 
 use std::ops::Deref;
 use std::slice;

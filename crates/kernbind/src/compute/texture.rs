@@ -1,10 +1,10 @@
 //! Textures, and arrays of them.
 
 use bytemuck::Pod;
+use kernbind_data::resource::{pixels_of, texture_grid};
 use kernbind_data::{Array, Class, Field, Grid};
 use kernbind_types::{TextureFormat, TextureLayout};
 
-use super::pixels::{grid_of, pixels_of};
 use super::{RawBuffer, Shared};
 use crate::error::{Error, Result};
 use crate::{Data, Device};
@@ -59,7 +59,7 @@ impl TextureBuffer {
     /// conversion is not copied, so writing to the texture changes `data`.
     pub fn from_data(data: &Data, format: TextureFormat) -> Result<Self> {
         let number = data.sole()?;
-        let grid = grid_of(&data.document.fields[number], data.layout(number)?.1)?;
+        let grid = texture_grid(&data.document.fields[number], data.layout(number)?.1)?;
         let raw = match &data.residents[number] {
             Some(resident)
                 if (resident.scalar, grid.channels) == (format.scalar(), format.channels()) =>

@@ -27,43 +27,19 @@ mirror! {
 impl Data {
     /// An `[H, W]` or `[H, W, C]` array as a picture: 8- and 16-bit unsigned numbers stand for 0..1.
     pub fn into_image(mut self) -> Result<Self> {
-        let (size, channels) = match *self.shape()? {
-            [height, width] => ([width, height, 1], 1),
-            [height, width, channels @ 1..=4] => ([width, height, 1], channels),
-            ref shape => {
-                return Err(Error::binding(format!(
-                    "a picture has the shape [H, W], or [H, W, C] with 1 to 4 channels, not {shape:?}"
-                )));
-            }
-        };
+        let grid = Grid::of_picture(self.shape()?)?;
         let normalized = matches!(self.scalar()?.inner(), Scalar::U8 | Scalar::U16);
-        let field = self.lay_out(Grid { size, channels })?;
-        (field.normalized, field.gray_alpha) = (normalized, channels == 2);
+        let field = self.lay_out(grid)?;
+        (field.normalized, field.gray_alpha) = (normalized, grid.channels == 2);
         Ok(self)
     }
 
     /// A `[Z, Y, X]` or `[Z, Y, X, C]` array as a volume. `corner` is the outer corner of its first
     /// voxel in the world; both are in the order x, y, z.
     pub fn into_volume(mut self, voxel_size: [f64; 3], corner: [f64; 3]) -> Result<Self> {
-        let (size, channels) = match *self.shape()? {
-            [depth, height, width] => ([width, height, depth], 1),
-            [depth, height, width, channels @ (1..)] => ([width, height, depth], channels),
-            ref shape => {
-                return Err(Error::binding(format!(
-                    "a volume has the shape [Z, Y, X] or [Z, Y, X, C], not {shape:?}"
-                )));
-            }
-        };
-        if !voxel_size.iter().all(|side| side.is_normal())
-            || !corner.iter().all(|at| at.is_finite())
-        {
-            return Err(Error::usage(
-                "a voxel's sides and a volume's corner must be finite, and no side 0",
-            ));
-        }
-        let [x, y, z] = voxel_size;
-        let transform = Transform::new([[x, 0., 0.], [0., y, 0.], [0., 0., z]], corner);
-        self.lay_out(Grid { size, channels })?.transform = Some(transform);
+        let grid = Grid::of_volume(self.shape()?)?;
+        let transform = Transform::of_voxels(voxel_size, corner)?;
+        self.lay_out(grid)?.transform = Some(transform);
         Ok(self)
     }
 

@@ -154,9 +154,7 @@ impl Data {
 
     /// The field that stands for the whole: the unnamed one, or the only one.
     pub(crate) fn sole(&self) -> Result<usize> {
-        let fields = &self.document.fields;
-        let unnamed = fields.iter().position(|field| field.name.is_empty());
-        unnamed.or((fields.len() == 1).then_some(0)).ok_or_else(|| {
+        self.document.sole().ok_or_else(|| {
             Error::usage(format!(
                 "the data holds {}; pick one by its name",
                 kernbind_lang::listing(self.names())

@@ -1,16 +1,16 @@
-//! Sharing arrays with other libraries, without copying them. DLPack is a thin layer over this.
+//! Zero-copy sharing of arrays with other libraries. DLPack is a thin layer over this.
 //!
-//! [`borrow`] makes [`Data`](crate::Data) of their memory, and a [`Loan`] shows them ours. On CUDA, a
+//! [`borrow`] makes [`Data`](crate::Data) of their memory, and an [`Export`] shows them ours. On CUDA, a
 //! [`Stream`] orders their work with a [`Runner`](crate::Runner)'s.
 
 mod borrow;
-mod loan;
+mod export;
 mod returns;
 
 use kernbind_types::Scalar;
 
 pub use self::borrow::borrow;
-pub use self::loan::Loan;
+pub use self::export::Export;
 pub use crate::data::Stream;
 
 /// Where an array's numbers lie.

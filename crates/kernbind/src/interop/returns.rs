@@ -26,7 +26,7 @@ pub(super) fn linger(buffer: &Buffer) {
     }
 }
 
-/// Drops a buffer that was lent, once the borrower's work has ended. That may be on any stream, even
+/// Drops an exported buffer, once the borrower's work has ended. That may be on any stream, even
 /// one that is gone by now, so this waits for the whole context, as `cudaFree` does.
 pub(super) fn drop_when_idle(buffer: Buffer, device: Device) {
     send(Return {

@@ -1,4 +1,119 @@
-//! The run loop.
+//! The one run loop: [sources](source) supply each frame, the plan runs on it, and [sinks](sink) take the results.
+//!
+//! A still is one frame. Jobs, batches and calls on data in memory differ only in their sources and sinks.
 
-#[cfg(feature = "video")]
-pub(crate) mod video;
+pub(crate) mod cache;
+pub(crate) mod files;
+pub(crate) mod sink;
+pub(crate) mod source;
+
+use std::collections::VecDeque;
+use std::time::Instant;
+
+use kernbind_runtime::{Device, Event};
+
+use self::sink::Sink;
+use self::source::{Source, Tick};
+use crate::error::Result;
+use crate::execute::Executor;
+use crate::plan::{Input, Plan, Want, target};
+use crate::stats::{Seconds, timed};
+use crate::{Pipeline, Settings};
+
+/// The frames whose kernels may be queued at once. Each holds its buffers until they have run.
+const IN_FLIGHT: usize = 4;
+
+/// A run that is planned, and has nothing on its device yet.
+pub(crate) struct Planned {
+    pub plan: Plan,
+    pub device: Device,
+    seconds: Seconds,
+}
+
+impl Planned {
+    /// Plans `pipeline`, to run more than once if it `repeats`. `seconds` is the time spent so far.
+    pub fn new(
+        pipeline: &Pipeline,
+        inputs: Vec<Input>,
+        wants: &[Want],
+        device: &Device,
+        repeats: bool,
+        mut seconds: Seconds,
+    ) -> Result<Self> {
+        let target = target(device, &pipeline.settings);
+        let plan = timed(&mut seconds.compile, || {
+            Plan::new(pipeline, inputs, wants, target, repeats)
+        })?;
+        Ok(Self {
+            plan,
+            device: device.clone(),
+            seconds,
+        })
+    }
+
+    /// Builds the programs, and uploads the inputs that never change.
+    pub fn start(self) -> Result<Executor> {
+        Executor::new(self.plan, &self.device, self.seconds)
+    }
+}
+
+/// Queues the work of each frame, until the first of `sources` ends or a sink closes.
+///
+/// `on_progress` is given the count of frames before the first and after each, and may end the run.
+pub(crate) fn frames(
+    executor: &mut Executor,
+    settings: &Settings,
+    sources: &mut [Box<dyn Source>],
+    sinks: &mut [Box<dyn Sink>],
+    mut on_progress: impl FnMut(u64) -> Result<()>,
+) -> Result<()> {
+    let mut in_flight = VecDeque::new();
+    for count in 0.. {
+        on_progress(count)?;
+        if sinks.iter().any(|sink| sink.is_closed()) {
+            break;
+        }
+        let reading = Instant::now();
+        let tick = supply(sources, executor)?;
+        executor.seconds.read += reading.elapsed().as_secs_f64();
+        let Some(tick) = tick else { break };
+
+        executor.run(tick.moment(settings))?;
+        // A still cannot run far ahead of the device, and a marker would slow every small call.
+        if !tick.is_still() {
+            keep_pace(executor, &mut in_flight)?;
+        }
+
+        let writing = Instant::now();
+        for sink in &mut *sinks {
+            sink.add(&tick, executor)?;
+        }
+        executor.seconds.write += writing.elapsed().as_secs_f64();
+    }
+    Ok(())
+}
+
+/// Marks the end of the latest frame, and waits for an earlier one if too many are queued.
+fn keep_pace(executor: &mut Executor, in_flight: &mut VecDeque<Event>) -> Result<()> {
+    in_flight.push_back(executor.queue().marker()?);
+    if in_flight.len() > IN_FLIGHT
+        && let Some(oldest) = in_flight.pop_front()
+    {
+        timed(&mut executor.seconds.compute, || oldest.wait())?;
+    }
+    Ok(())
+}
+
+/// Supplies the leader's next frame, and what the other sources show at its time.
+fn supply(sources: &mut [Box<dyn Source>], executor: &mut Executor) -> Result<Option<Tick>> {
+    let Some((leader, followers)) = sources.split_first_mut() else {
+        return Ok(None);
+    };
+    let tick = leader.next(executor)?;
+    if let Some(tick) = &tick {
+        for follower in followers {
+            follower.follow(tick, executor)?;
+        }
+    }
+    Ok(tick)
+}

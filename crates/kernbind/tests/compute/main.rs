@@ -8,6 +8,7 @@ mod direct3d;
 mod effects;
 mod examples;
 mod fixture;
+mod layers;
 #[cfg(feature = "hlsl")]
 mod manual;
 mod sharing;

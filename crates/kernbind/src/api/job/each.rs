@@ -1,57 +1,19 @@
 //! One job for each of several files. A bad one fails alone.
 
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
 
+use kernbind_data::{NewFolders, is_folder};
 use kernbind_runtime::DriverKind;
 
 use super::{Job, NamedPath};
 use crate::error::{Error, ErrorKind, Result};
+use crate::run::files::is_null;
 use crate::{Pipeline, Stats};
 
 /// A card has several decoders, and short files cannot keep them busy one at a time.
 const AT_ONCE_ON_CUDA: usize = 4;
-
-/// Whether `path` names a folder for outputs to go into.
-pub(super) fn is_folder(path: &Path) -> bool {
-    path.as_os_str()
-        .as_encoded_bytes()
-        .last()
-        .is_some_and(|last| std::path::is_separator(char::from(*last)))
-}
-
-/// The folders that were made for outputs. Those that are still empty at the end are removed again.
-struct NewFolders(Vec<PathBuf>);
-
-impl NewFolders {
-    fn make(outputs: &[NamedPath]) -> Result<Self> {
-        let mut made = Self(Vec::new());
-        for folder in outputs
-            .iter()
-            .map(|output| &output.path)
-            .filter(|path| is_folder(path))
-        {
-            made.0.extend(
-                folder
-                    .ancestors()
-                    .take_while(|path| !path.exists())
-                    .map(Path::to_owned),
-            );
-            std::fs::create_dir_all(folder).map_err(|error| Error::file(folder, error))?;
-        }
-        Ok(made)
-    }
-}
-
-impl Drop for NewFolders {
-    fn drop(&mut self) {
-        // One that holds anything refuses, and the deepest come first.
-        self.0
-            .iter()
-            .for_each(|folder| drop(std::fs::remove_dir(folder)));
-    }
-}
 
 impl Job {
     /// The jobs, each with its one unnamed input.
@@ -76,7 +38,7 @@ impl Job {
             .iter()
             .map(|output| &output.path)
             .chain(&self.preview)
-            .find(|path| !is_folder(path) && *path != Path::new("null"));
+            .find(|path| !is_folder(path) && !is_null(path));
         if let Some(path) = single.filter(|_| files.len() > 1) {
             return Err(Error::usage(format!(
                 "{} inputs cannot all go to {}; give a folder, as in `-o out/`",
@@ -118,7 +80,7 @@ impl Job {
 
     pub(super) fn run_each(&self, pipeline: &Pipeline) -> Result<Stats> {
         let (jobs, device) = (self.split()?, self.select_device()?);
-        let _folders = NewFolders::make(&self.outputs)?;
+        let _folders = NewFolders::make(self.outputs.iter().map(|output| &*output.path))?;
         if let [(_, job)] = jobs.as_slice() {
             return job.run_once(pipeline, 1);
         }
@@ -127,14 +89,8 @@ impl Job {
         } else {
             1
         };
-        let (before, next, outcomes) = (
-            device.counters(),
-            AtomicUsize::new(0),
-            Mutex::new(Vec::new()),
-        );
-        // These are not the file's fault, and would only be repeated for the rest.
-        let ends_all =
-            |error: &Error| matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Kernel);
+        let (before, next) = (device.counters(), AtomicUsize::new(0));
+        let (sender, outcomes) = mpsc::channel();
         let work = || {
             while let Some((path, job)) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
                 let outcome = job.run_once(pipeline, at_once);
@@ -146,46 +102,38 @@ impl Job {
                     Err(error) => log::error!("{}: {error}", path.display()),
                     Ok(_) => {}
                 }
-                outcomes
-                    .lock()
-                    .unwrap_or_else(|poisoned| poisoned.into_inner())
-                    .push(outcome);
+                drop(sender.send(outcome));
             }
         };
         std::thread::scope(|scope| {
             (1..at_once).for_each(|_| drop(scope.spawn(work)));
             work();
         });
-
-        let outcomes = outcomes
-            .into_inner()
-            .unwrap_or_else(|poisoned| poisoned.into_inner());
-        let errors: Vec<_> = outcomes
-            .iter()
-            .filter_map(|outcome| outcome.as_ref().err())
-            .collect();
-        if let Some(error) = errors.iter().find(|error| ends_all(error)) {
-            return Err((*error).clone());
-        }
-        if !errors.is_empty() {
-            let is_wrong_call = errors.len() == jobs.len()
-                && errors.iter().all(|error| error.kind() == ErrorKind::Usage);
-            let kind = if is_wrong_call {
-                ErrorKind::Usage
-            } else {
-                ErrorKind::File
-            };
-            return Err(Error::new(
-                kind,
-                format!("{} of {} files failed", errors.len(), jobs.len()),
-            ));
-        }
-        let mut total = outcomes
-            .into_iter()
-            .flatten()
-            .reduce(Stats::followed_by)
-            .unwrap_or_default();
-        total.count(device.counters() - before);
-        Ok(total)
+        let mut stats = total(outcomes.try_iter().collect())?;
+        stats.count(device.counters() - before);
+        Ok(stats)
     }
+}
+
+/// Whether `error` is not the file's fault, and would only be repeated for the rest.
+fn ends_all(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::Kernel)
+}
+
+/// The sum of the jobs' statistics, unless any failed.
+fn total(outcomes: Vec<Result<Stats>>) -> Result<Stats> {
+    let errors = || outcomes.iter().filter_map(|outcome| outcome.as_ref().err());
+    if let Some(error) = errors().find(|error| ends_all(error)) {
+        return Err(error.clone());
+    }
+    let (failed, all) = (errors().count(), outcomes.len());
+    if failed > 0 {
+        let kind = match failed == all && errors().all(|error| error.kind() == ErrorKind::Usage) {
+            true => ErrorKind::Usage,
+            false => ErrorKind::File,
+        };
+        return Err(Error::new(kind, format!("{failed} of {all} files failed")));
+    }
+    let each = outcomes.into_iter().flatten();
+    Ok(each.reduce(Stats::followed_by).unwrap_or_default())
 }

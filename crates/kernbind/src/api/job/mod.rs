@@ -1,23 +1,25 @@
 //! A whole run on files: all that the flags of `kernbind run` can say.
 
-mod channels;
 mod choice;
 mod each;
 mod file;
+#[cfg(feature = "video")]
+mod frames;
+mod inputs;
 pub(crate) mod options;
-mod save;
+mod outputs;
+mod run;
 mod steps;
-mod still;
+mod timeline;
 
 use std::path::PathBuf;
 use std::time::Instant;
 
 use kernbind_runtime::Device;
 
-pub(crate) use self::save::Destinations;
 use crate::device::requested;
 use crate::error::{Error, Result};
-use crate::plan::Plan;
+use crate::run::Planned;
 use crate::stats::peak_host_bytes;
 use crate::{Cancel, Depth, KernelOptions, NamedPath, Pipeline, Range, Settings, Stats};
 
@@ -113,7 +115,9 @@ impl Job {
         } else {
             job
         };
-        let (device, plan) = job.plan_once(&pipeline)?;
+        let destinations = job.destinations()?;
+        let Planned { device, plan, .. } =
+            job.open(&pipeline, 1)?.plan(&pipeline, &destinations)?;
         Ok(format!(
             "// For {} ({})\n{plan}",
             device.id(),
@@ -145,24 +149,6 @@ impl Job {
             || self
                 .outputs
                 .iter()
-                .any(|output| each::is_folder(&output.path))
-    }
-
-    /// Runs on one set of inputs, beside others if there are more `at_once`.
-    #[cfg_attr(not(feature = "video"), expect(unused_variables))]
-    fn run_once(&self, pipeline: &Pipeline, at_once: usize) -> Result<Stats> {
-        #[cfg(feature = "video")]
-        if self.has_frames() {
-            return self.run_frames(pipeline, at_once);
-        }
-        self.run_still(pipeline)
-    }
-
-    fn plan_once(&self, pipeline: &Pipeline) -> Result<(Device, Plan)> {
-        #[cfg(feature = "video")]
-        if self.has_frames() {
-            return self.show_frames(pipeline);
-        }
-        self.plan_still(pipeline, &Destinations::new(self)?, &mut Stats::default())
+                .any(|output| kernbind_data::is_folder(&output.path))
     }
 }

@@ -2,14 +2,17 @@
 
 use std::path::Path;
 
-use kernbind_data::{Array, Class, Field};
+use kernbind_data::resource::{
+    element_axes, element_of, pack, plain_element, unpack, word_element,
+};
+use kernbind_data::{Class, Field, Prepared, WriteOptions};
 use kernbind_types::{Element, HostBytes, Resource, ResourceKind, Scalar};
 
-use super::files::{Saving, is_bytes, read_bytes, read_field};
 use super::role::Role;
 use crate::compute::RawBuffer;
 use crate::compute::argument::{Argument, Bound, describe};
 use crate::error::{Error, Result};
+use crate::run::files::{is_bytes, read_bytes, read_field};
 
 /// A buffer, and how its numbers are arranged in a file.
 pub(super) struct Table {
@@ -17,45 +20,6 @@ pub(super) struct Table {
     element: Element,
     /// The axes along which its elements lie, and those within each element.
     axes: [Vec<usize>; 2],
-}
-
-fn element_of(resource: &Resource) -> Option<&Element> {
-    match &resource.kind {
-        ResourceKind::Structured(element) | ResourceKind::Pointer(element)
-            if element.stride > 0 =>
-        {
-            Some(element)
-        }
-        _ => None,
-    }
-}
-
-/// The element of a buffer that has no type of its own.
-fn plain(scalar: Scalar) -> Element {
-    Element {
-        type_name: scalar.opencl_name().to_owned(),
-        stride: scalar.size(),
-        numbers: vec![(0, scalar)],
-    }
-}
-
-/// The element of bytes that have no type of their own: words, if they are whole words.
-fn words(bytes: usize) -> Element {
-    plain(if bytes.is_multiple_of(4) {
-        Scalar::U32
-    } else {
-        Scalar::U8
-    })
-}
-
-/// The type of all the numbers in `element`, if they have one.
-fn common_scalar(element: &Element) -> Option<Scalar> {
-    let &(_, first) = element.numbers.first()?;
-    element
-        .numbers
-        .iter()
-        .all(|&(_, scalar)| scalar == first)
-        .then_some(first)
 }
 
 impl Table {
@@ -87,7 +51,7 @@ impl Table {
     pub fn counter(start: usize) -> Result<Self> {
         Ok(Self {
             buffer: RawBuffer::from_slice(&[start as u32])?,
-            element: words(4),
+            element: word_element(4),
             axes: [vec![1], Vec::new()],
         })
     }
@@ -97,7 +61,7 @@ impl Table {
             let buffer = RawBuffer::from_bytes(read_bytes(path)?);
             let element = element_of(resource)
                 .cloned()
-                .unwrap_or_else(|| words(buffer.len()));
+                .unwrap_or_else(|| word_element(buffer.len()));
             return Self::of_rows(
                 buffer,
                 element,
@@ -122,19 +86,13 @@ impl Table {
                     path.display()
                 );
             }
-            plain(narrow)
+            plain_element(narrow)
         });
         let count = element.numbers.len();
-        let split = (0..=shape.len())
-            .rev()
-            .find(|&axis| shape[axis..].iter().product::<usize>() == count);
-        let axes = match (split, shape) {
-            (Some(axis), _) if count > 0 => [shape[..axis].to_vec(), shape[axis..].to_vec()],
-            (_, &[all]) if count > 0 && all.is_multiple_of(count) => {
-                [vec![all / count], vec![count]]
-            }
-            _ if count == 0 => return Err(unknown_numbers(resource)),
-            _ => {
+        let axes = match element_axes(shape, count) {
+            Some(axes) => axes,
+            None if count == 0 => return Err(unknown_numbers(resource)),
+            None => {
                 return Err(Error::binding(format!(
                     "`{}` is {} with {count} numbers in each element, but {} has the shape {shape:?}; its last axes must hold {count}",
                     resource.name,
@@ -144,8 +102,9 @@ impl Table {
             }
         };
         let rows = axes[0].iter().product();
+        let warn = |warning| log::warn!("{}: {warning}", path.display());
         Ok(Self {
-            buffer: RawBuffer::from_bytes(pack(&field, &element, rows, path)?),
+            buffer: RawBuffer::from_bytes(pack(&field, &element, rows, warn)?),
             element,
             axes,
         })
@@ -166,7 +125,7 @@ impl Table {
             (Some(bytes), ..) => {
                 let element = element_of(resource)
                     .cloned()
-                    .unwrap_or_else(|| words(bytes));
+                    .unwrap_or_else(|| word_element(bytes));
                 return Self::of_rows(RawBuffer::zeroed(bytes), element, resource, "--bytes gives");
             }
             (_, Some(size), _) => size.iter().rev().copied().collect(),
@@ -177,7 +136,7 @@ impl Table {
                 )));
             }
         };
-        let element = typed.unwrap_or_else(|| words(4));
+        let element = typed.unwrap_or_else(|| word_element(4));
         let bytes = outer
             .iter()
             .try_fold(element.stride, |bytes, &side| bytes.checked_mul(side));
@@ -210,7 +169,12 @@ impl Table {
     }
 
     /// Writes the role's outputs: as many elements as `counter` says, or else all.
-    pub fn save(&self, role: &Role, counter: Option<&Self>, saving: &mut Saving) -> Result<()> {
+    pub fn save(
+        &self,
+        role: &Role,
+        counter: Option<&Self>,
+        options: &WriteOptions,
+    ) -> Result<Prepared> {
         let (mut bytes, [mut outer, inner]) = (self.buffer.download()?, self.axes.clone());
         if let Some(&count) = counter
             .map(|counter| counter.buffer.read::<u32>())
@@ -228,18 +192,19 @@ impl Table {
             outer = vec![self.count().min(count as usize)];
             bytes = HostBytes::copy_of(&bytes[..outer[0] * self.element.stride])?;
         }
+        let mut prepared = Prepared::default();
         for path in &role.outputs {
             if is_bytes(path) {
-                saving.bytes(path, &bytes)?;
+                prepared.add_bytes(path, &bytes)?;
             } else if self.element.numbers.is_empty() {
                 return Err(unknown_numbers(&role.resource));
             } else {
                 let numbers =
                     unpack(&bytes, &self.element)?.reshape(&[&outer[..], &inner].concat())?;
-                saving.field(path, Field::new("", Class::Grid, numbers))?;
+                prepared.add_field(path, Field::new("", Class::Grid, numbers), options)?;
             }
         }
-        Ok(())
+        Ok(prepared)
     }
 }
 
@@ -249,79 +214,4 @@ fn unknown_numbers(resource: &Resource) -> Error {
         resource.name,
         describe(resource)
     ))
-}
-
-/// The numbers of `field` as `rows` elements, each converted to its member's type.
-fn pack(field: &Field, element: &Element, rows: usize, path: &Path) -> Result<HostBytes> {
-    let (original, count) = (field.numbers()?, element.numbers.len());
-    let mut bytes = None;
-    for scalar in Scalar::ALL {
-        let members = || {
-            element
-                .numbers
-                .iter()
-                .enumerate()
-                .filter(|(_, number)| number.1 == scalar)
-        };
-        if members().next().is_none() {
-            continue;
-        }
-        let (numbers, size) = (field.numbers_as(scalar)?, scalar.size());
-        let mut indices =
-            (0..rows).flat_map(|row| members().map(move |(column, _)| row * count + column));
-        let may_change = !scalar.is_float() && scalar != original.scalar();
-        if may_change
-            && let Some(index) = indices.find(|&index| numbers.get(index) != original.get(index))
-        {
-            log::warn!(
-                "{}: as {scalar}, the number {} becomes {}",
-                path.display(),
-                original.get(index),
-                numbers.get(index)
-            );
-        }
-        if count * size == element.stride && members().count() == count {
-            return Ok(numbers.into_bytes());
-        }
-        let packed = bytes.take().map_or_else(
-            || HostBytes::zeroed(rows.saturating_mul(element.stride)),
-            Ok,
-        )?;
-        let packed = bytes.insert(packed).make_mut()?;
-        for (to, from) in packed
-            .chunks_exact_mut(element.stride)
-            .zip(numbers.bytes().chunks_exact(count * size))
-        {
-            for (column, &(offset, _)) in members() {
-                to[offset..][..size].copy_from_slice(&from[column * size..][..size]);
-            }
-        }
-    }
-    Ok(bytes.map_or_else(|| HostBytes::zeroed(0), Ok)?)
-}
-
-/// The numbers of the elements in `bytes`, one after another. Mixed types become float64, which holds all of 32 bits.
-fn unpack(bytes: &HostBytes, element: &Element) -> Result<Array> {
-    let (rows, count) = (bytes.len() / element.stride, element.numbers.len());
-    let scalar = common_scalar(element).unwrap_or(Scalar::F64);
-    if common_scalar(element).is_some() && count * scalar.size() == element.stride {
-        return Ok(Array::new(scalar, &[rows * count], bytes.clone())?);
-    }
-    let (mut numbers, size) = (Array::zeroed(scalar, &[rows * count])?, scalar.size());
-    for (column, &(offset, own)) in element.numbers.iter().enumerate() {
-        let values: Vec<u8> = bytes
-            .chunks_exact(element.stride)
-            .flat_map(|row| &row[offset..][..own.size()])
-            .copied()
-            .collect();
-        let values = Array::new(own, &[rows], HostBytes::copy_of(&values)?)?.convert(scalar)?;
-        for (row, value) in numbers
-            .bytes_mut()?
-            .chunks_exact_mut(count * size)
-            .zip(values.bytes().chunks_exact(size))
-        {
-            row[column * size..][..size].copy_from_slice(value);
-        }
-    }
-    Ok(numbers)
 }

@@ -1,24 +1,24 @@
 //! One dispatch on files: all that the flags of `kernbind dispatch` can say.
 
 mod buffers;
-mod files;
 mod role;
 mod textures;
 
 use std::path::PathBuf;
 use std::time::Instant;
 
-use kernbind_data::PendingFile;
-use kernbind_types::{Address, Filter, Resource, ResourceKind, Sampler};
+use kernbind_data::resource::parse_sampler;
+use kernbind_data::{PendingFile, WriteOptions};
+use kernbind_types::{Resource, ResourceKind};
 
 use self::buffers::Table;
-use self::files::{Saving, is_bytes, is_null};
 use self::role::{Contents, Role};
 use self::textures::Picture;
 use super::argument::describe;
 use super::{Language, Program, ProgramOptions, Slot, Value};
 use crate::device::requested;
 use crate::error::{Error, Result};
+use crate::run::files::{commit, is_bytes, is_null, repeated};
 use crate::stats::{Seconds, peak_host_bytes, timed};
 use crate::text_file::read_text;
 use crate::{Depth, Device, NamedPath, Size, Stats};
@@ -125,21 +125,14 @@ impl DispatchJob {
                 "there is nothing to write; give `-o NAME=FILE`, or `-o null` to keep nothing",
             ));
         }
-        for (number, NamedPath { path, .. }) in self
-            .outputs
-            .iter()
-            .enumerate()
-            .filter(|(_, output)| !is_null(&output.path))
-        {
-            if self.outputs[..number]
-                .iter()
-                .any(|earlier| earlier.path == *path)
-            {
-                return Err(Error::usage(format!(
-                    "{} is given for two outputs",
-                    path.display()
-                )));
-            }
+        let paths = || self.outputs.iter().map(|output| &*output.path);
+        if let Some(path) = repeated(paths()) {
+            return Err(Error::usage(format!(
+                "{} is given for two outputs",
+                path.display()
+            )));
+        }
+        for path in paths().filter(|path| !is_null(path)) {
             if is_bytes(path) {
                 PendingFile::check(path)?;
             } else {
@@ -249,7 +242,7 @@ impl DispatchJob {
                 .map(|index| &mut roles[index])
             {
                 Ok(role) if matches!(role.resource.kind, ResourceKind::Sampler(_)) => {
-                    program.bind(name.as_str(), sampler(text)?)?;
+                    program.bind(name.as_str(), parse_sampler(text)?)?;
                 }
                 Ok(role) if role.counted().is_some() => {
                     role.count = Some(text.parse::<Value>()?.count(name)?)
@@ -319,44 +312,18 @@ impl DispatchJob {
     }
 
     fn write(&self, roles: &[Role]) -> Result<()> {
-        let mut saving = Saving::default();
-        saving.options.depth = self.depth.map(Depth::inner);
-        for role in roles.iter().filter(|role| !role.outputs.is_empty()) {
+        let mut options = WriteOptions::default();
+        options.depth = self.depth.map(Depth::inner);
+        let save = |role: &Role| {
             let counter = roles.iter().find(|other| {
                 other.counted() == Some(&role.resource.name) && role.inputs.is_empty()
             });
-            match &role.contents {
-                Some(Contents::Table(table)) => {
-                    table.save(role, counter.and_then(Role::table), &mut saving)?
-                }
-                Some(Contents::Picture(picture)) => picture.save(role, &mut saving)?,
-                None => {}
-            }
-        }
-        for warning in saving.prepared.commit()? {
-            log::warn!("{warning}");
-        }
-        Ok(())
+            Some(match role.contents.as_ref()? {
+                Contents::Table(table) => table.save(role, counter.and_then(Role::table), &options),
+                Contents::Picture(picture) => picture.save(role, &options),
+            })
+        };
+        let outputs = roles.iter().filter(|role| !role.outputs.is_empty());
+        commit(outputs.filter_map(save), || Ok(()))
     }
-}
-
-/// Reads a sampler such as `point,wrap`.
-fn sampler(text: &str) -> Result<Sampler> {
-    let mut sampler = Sampler::default();
-    for word in text.split(',') {
-        match word.trim().to_lowercase().as_str() {
-            "point" => sampler.filter = Filter::Point,
-            "linear" => sampler.filter = Filter::Linear,
-            "clamp" => sampler.address = [Address::Clamp; 2],
-            "wrap" => sampler.address = [Address::Wrap; 2],
-            "mirror" => sampler.address = [Address::Mirror; 2],
-            "border" => sampler.address = [Address::Border; 2],
-            _ => {
-                return Err(Error::usage(format!(
-                    "`{text}` is not a sampler; give point or linear, and clamp, wrap, mirror or border, as in point,wrap"
-                )));
-            }
-        }
-    }
-    Ok(sampler)
 }

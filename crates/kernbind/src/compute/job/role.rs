@@ -5,12 +5,12 @@ use std::path::Path;
 use kernbind_types::{Resource, ResourceKind};
 
 use super::buffers::Table;
-use super::files::{is_bytes, read_bytes};
 use super::textures::Picture;
 use crate::Data;
 use crate::compute::Program;
 use crate::compute::argument::describe;
 use crate::error::{Error, Result};
+use crate::run::files::{is_bytes, read_bytes};
 
 pub(super) struct Role<'a> {
     pub resource: Resource,

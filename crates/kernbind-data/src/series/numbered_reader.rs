@@ -1,0 +1,113 @@
+//! Numbered pictures or arrays as the frames of an input. Several are decoded at once.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+
+use super::ahead::Ahead;
+use crate::{Array, Class, Error, Field, ReadOptions, Result, Sequence};
+
+/// One file of a sequence.
+pub struct NumberedFrame {
+    /// Its position in the whole sequence, from 0.
+    pub index: u64,
+    /// The number in its name.
+    pub number: usize,
+    /// What it holds.
+    pub numbers: Array,
+}
+
+/// Reads a sequence's files in order, a little ahead of its caller.
+pub struct NumberedReader {
+    /// What every file must be like.
+    pub first: Field,
+    /// How many files will be read.
+    pub count: u64,
+    /// What the user should know about the files so far.
+    pub warnings: Vec<String>,
+    /// The position, number and name of each.
+    unread: VecDeque<(u64, (usize, PathBuf))>,
+    reading: Ahead<(NumberedFrame, Vec<String>)>,
+}
+
+impl NumberedReader {
+    /// Finds the files whose positions run from `first` up to `end`.
+    pub fn open(names: &Sequence, first: u64, end: Option<u64>) -> Result<Self> {
+        let (files, mut warnings) = (names.find()?, Vec::new());
+        if let Some(pair) = files.windows(2).find(|pair| pair[1].0 != pair[0].0 + 1) {
+            warnings.push(format!(
+                "{} is missing; the files that exist follow one another",
+                names.path(pair[0].0 + 1).display()
+            ));
+        }
+        let total = files.len();
+        let wanted = first..end.unwrap_or(u64::MAX);
+        let unread: VecDeque<_> = (0..)
+            .zip(files)
+            .filter(|(index, _)| wanted.contains(index))
+            .collect();
+        let Some((_, (_, path))) = unread.front() else {
+            let message = format!("there are {total} frames, so there is no frame {first}");
+            return Err(Error::mismatch(message).in_file(&names.pattern));
+        };
+        Ok(Self {
+            first: read_frame(path, &mut warnings)?,
+            count: unread.len() as u64,
+            warnings,
+            unread,
+            reading: Ahead::new(),
+        })
+    }
+
+    /// The next frame, or `None` at the end.
+    pub fn read(&mut self) -> Result<Option<NumberedFrame>> {
+        while !self.reading.is_full()
+            && let Some((index, (number, path))) = self.unread.pop_front()
+        {
+            let first = self.first.numbers()?.clone();
+            self.reading.start(move || {
+                let mut warnings = Vec::new();
+                let numbers = read_frame(&path, &mut warnings)?.numbers()?.clone();
+                check_alike(&numbers, &first).map_err(|error| error.in_file(&path))?;
+                Ok((
+                    NumberedFrame {
+                        index,
+                        number,
+                        numbers,
+                    },
+                    warnings,
+                ))
+            })?;
+        }
+        Ok(self.reading.take()?.map(|(frame, warnings)| {
+            self.warnings.extend(warnings);
+            frame
+        }))
+    }
+}
+
+/// The one picture or array in a file.
+fn read_frame(path: &Path, warnings: &mut Vec<String>) -> Result<Field> {
+    let mut document = crate::read(path, &ReadOptions::default())?;
+    warnings.append(&mut document.warnings);
+    let field = document
+        .sole()
+        .map(|sole| document.fields.swap_remove(sole));
+    match field.filter(|field| field.class == Class::Grid && field.array().is_some()) {
+        Some(field) => Ok(field.renamed("")),
+        None => {
+            let message = "a frame must be one picture or array; for other files use `--each`";
+            Err(Error::mismatch(message).in_file(path))
+        }
+    }
+}
+
+fn check_alike(numbers: &Array, first: &Array) -> Result<()> {
+    if (numbers.scalar(), numbers.shape()) == (first.scalar(), first.shape()) {
+        return Ok(());
+    }
+    let [found, first] = [numbers, first]
+        .map(|array| format!("{} {:?}", array.scalar().opencl_name(), array.shape()));
+    Err(Error::mismatch(format!(
+        "this frame is {found}, but the first is {first}; make them all alike"
+    )))
+}

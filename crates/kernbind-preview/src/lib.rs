@@ -1,0 +1,76 @@
+//! Pictures that show what a document holds, drawn on the host.
+
+#![forbid(unsafe_code)]
+
+mod canvas;
+mod chart;
+mod contact_sheet;
+mod relief;
+mod scene;
+mod sheet;
+mod studio;
+mod vector;
+
+use kernbind_data::{Class, Document, Error, Field, Mesh, Result, grid_of};
+
+use self::canvas::Canvas;
+pub use self::contact_sheet::{ContactSheet, contact_sheet};
+
+/// The length of a preview's longer side, unless another is asked for.
+const SIDE: usize = 1280;
+
+/// An 8-bit RGB picture of `document`: a lit view of a mesh or point cloud, shaded relief of a
+/// heightfield, slices of a volume, a picture itself, or a chart of a table.
+pub fn preview(document: &Document) -> Result<Field> {
+    preview_sized(document, SIDE)
+}
+
+/// A [`preview`] whose longer side is about `side` pixels.
+pub fn preview_sized(document: &Document, side: usize) -> Result<Field> {
+    let side = side.clamp(16, 8192);
+    let is_full = |field: &&Field| field.array().is_some_and(|array| !array.is_empty());
+    let has_volumes = document.fields.iter().any(|field| field.grid.is_some());
+    if let Ok(mesh) = Mesh::of(document)
+        && mesh.positions().is_ok_and(|positions| is_full(&positions))
+        && (!has_volumes || mesh.topology.has_faces())
+    {
+        return studio::render(&mesh, side)?.into_field();
+    }
+    let rank = |field: &&Field| match (field.class, field.name.as_str()) {
+        (Class::Grid, "" | "height" | "density") => 0,
+        (Class::Grid, _) => 1,
+        _ if field.elements() > 1 => 2,
+        _ => 3,
+    };
+    let field = document
+        .fields
+        .iter()
+        .filter(is_full)
+        .min_by_key(rank)
+        .ok_or_else(nothing)?;
+    let canvas = match grid_of(field, true) {
+        Ok(grid) if grid.size[2] > 1 => sheet::slices(field, grid, side)?,
+        Ok(grid) if grid.size[1] == 1 && field.grid.is_none() => {
+            chart::render(field.numbers()?, side)
+        }
+        Ok(grid) if grid.channels == 1 && !is_photograph(field) => {
+            relief::render(field, grid, side)?
+        }
+        Ok(grid) => {
+            Canvas::of_picture(field, grid, canvas::fit([grid.size[0], grid.size[1]], side))?
+        }
+        Err(_) => chart::render(field.numbers()?, side),
+    };
+    canvas.into_field()
+}
+
+/// Eight bits are too few for heights.
+fn is_photograph(field: &Field) -> bool {
+    field.source.as_ref().map_or(field.normalized, |source| {
+        source.normalized && source.scalar.size() == 1
+    })
+}
+
+fn nothing() -> Error {
+    Error::mismatch("there is nothing to preview")
+}

@@ -1,0 +1,159 @@
+//! A lit view of a scene on a floor, with soft shadows from many shadow maps.
+
+use kernbind_data::{Mesh, Result};
+
+use crate::canvas::{BACKGROUND, Canvas};
+use crate::scene::{Scene, View};
+use crate::vector::{Vector, ease};
+
+/// Each of a pixel's four samples is lit by a quarter of the lamps.
+const SAMPLES: usize = 4;
+/// A big scene gets fewer lamps, so that about this many shapes are drawn in all.
+const SHAPE_BUDGET: usize = 100_000_000;
+const GOLDEN_ANGLE: f32 = 2.399_963;
+
+struct Lamp {
+    view: View,
+    /// The depth of what is nearest to the lamp in each cell of its view.
+    depths: Vec<f32>,
+    color: Vector,
+    /// The normal at which it makes a highlight, if it does.
+    halfway: Option<Vector>,
+}
+
+impl Lamp {
+    fn reaches(&self, point: Vector) -> bool {
+        let Vector(x, y, depth) = self.view.project(point);
+        let side = self.view.size[0];
+        let inside = x >= 0.0 && y >= 0.0 && x.max(y) < side as f32;
+        !inside || self.depths[y as usize * side + x as usize] <= depth + 1.0 / self.view.scale
+    }
+}
+
+pub fn render(mesh: &Mesh, side: usize) -> Result<Canvas> {
+    let scene = Scene::new(mesh)?;
+    let size = [side, side * 3 / 4];
+    let camera = frame(&scene, size.map(|length| 2 * length));
+    let hits = scene.rasterise(&camera);
+    let lamps = light(&scene, camera.axes[2], side * 5 / 8);
+    let floor = scene
+        .points
+        .iter()
+        .fold(0.0_f32, |floor, point| floor.min(point.1))
+        - scene.radius
+        - 0.01;
+    let [clay, stage, background] = [0xd9a583, 0x49505e, BACKGROUND].map(Vector::color);
+
+    let sample = |x: usize, y: usize, lamps: &[Lamp]| {
+        let (depth, shape) = hits[y * camera.size[0] + x];
+        let at = |depth| Vector(x as f32 + 0.5, y as f32 + 0.5, depth);
+        if depth.is_finite() {
+            let (normal, color) = scene.surface(&camera, shape, at(depth));
+            let (diffuse, shine) = shade(camera.unproject(at(depth)), normal, lamps);
+            let bounce = Vector(0.10, 0.085, 0.08) * (1.0 - 0.6 * normal.1);
+            let rim = Vector(0.10, 0.14, 0.22) * (1.0 - normal.dot(camera.axes[2]).abs()).powi(3);
+            return color.unwrap_or(clay) * (diffuse + bounce) + shine + rim * diffuse;
+        }
+        let ground = camera.unproject(at((floor - camera.unproject(at(0.0)).1) / camera.axes[2].1));
+        let (diffuse, _) = shade(ground, Vector(0.0, 1.0, 0.0), lamps);
+        let from_centre = (x as f32 / size[0] as f32 - 1.0).hypot(y as f32 / size[1] as f32 - 1.15);
+        (stage * diffuse).mix(background, ease(0.1, 1.45, from_centre))
+    };
+    Ok(Canvas::draw(size, |x, y| {
+        let samples = lamps
+            .iter()
+            .enumerate()
+            .map(|(index, lamps)| sample(2 * x + index % 2, 2 * y + index / 2, lamps));
+        let mean =
+            samples.fold(Vector::default(), |sum, color| sum + color) * (1.0 / SAMPLES as f32);
+        mean.map(|value| value / (1.0 + value.powi(4)).sqrt().sqrt())
+    }))
+}
+
+/// A view from above the front right corner that the scene nearly fills.
+fn frame(scene: &Scene, size: [usize; 2]) -> View {
+    let height = scene
+        .points
+        .iter()
+        .fold(0.0_f32, |height, point| height.max(point.1));
+    let direction = Vector(0.55, if height < 0.25 { 0.75 } else { 0.42 }, 1.0).unit();
+    let mut view = View {
+        scale: 1.0,
+        centre: [0.0; 2],
+        ..View::from(direction, size)
+    };
+    let projected = scene.points.iter().map(|&point| view.project(point));
+    let (low, high) = projected.fold(
+        (Vector::splat(1.0), Vector::splat(-1.0)),
+        |(low, high), point| (low.zip(point, f32::min), high.zip(point, f32::max)),
+    );
+    let (extent, middle) = (
+        (high - low).map(|length| length.max(0.2)),
+        low.mix(high, 0.5),
+    );
+    view.scale = (0.86 * size[0] as f32 / extent.0).min(0.8 * size[1] as f32 / extent.1);
+    view.centre = [
+        0.5 * size[0] as f32 - middle.0 * view.scale,
+        0.48 * size[1] as f32 - middle.1 * view.scale,
+    ];
+    view
+}
+
+/// For each sample, its share of a warm, wide key light and of a cool sky.
+fn light(scene: &Scene, towards_camera: Vector, side: usize) -> [Vec<Lamp>; SAMPLES] {
+    let each = (SHAPE_BUDGET / (2 * SAMPLES * scene.shapes())).clamp(1, 8);
+    let key = View::from(Vector(-0.6, 0.8, 0.62).unit(), [1; 2]).axes;
+    let lamp = |direction: Vector, color: Vector, shines: bool| {
+        let view = View::from(direction, [side; 2]);
+        let halfway = shines.then(|| (direction + towards_camera).unit());
+        Lamp {
+            depths: scene
+                .rasterise(&view)
+                .iter()
+                .map(|(depth, _)| *depth)
+                .collect(),
+            view,
+            color: color * (1.0 / each as f32),
+            halfway,
+        }
+    };
+    std::array::from_fn(|sample| {
+        let pair = |index: usize| {
+            // A sunflower spiral spreads the lamps evenly.
+            let index = (index * SAMPLES + sample) as f32;
+            let (share, (sine, cosine)) = (
+                (index + 0.5) / (each * SAMPLES) as f32,
+                (index * GOLDEN_ANGLE).sin_cos(),
+            );
+            let on_key = key[2] + (key[0] * cosine + key[1] * sine) * (0.16 * share.sqrt());
+            let ring = (1.0 - share * share).sqrt();
+            [
+                lamp(on_key.unit(), Vector(1.05, 0.95, 0.82), true),
+                lamp(
+                    Vector(ring * cosine, share, ring * sine),
+                    Vector(0.62, 0.76, 1.05),
+                    false,
+                ),
+            ]
+        };
+        (0..each).flat_map(pair).collect()
+    })
+}
+
+/// The diffuse light and the highlight at a point.
+fn shade(point: Vector, normal: Vector, lamps: &[Lamp]) -> (Vector, Vector) {
+    let (mut diffuse, mut shine) = (Vector::default(), Vector::default());
+    for lamp in lamps {
+        let facing = normal.dot(lamp.view.axes[2]);
+        // Lifting the point by a few cells of the map keeps a surface from shadowing itself.
+        if facing > 0.0 && lamp.reaches(point + normal * (2.0 / lamp.view.scale)) {
+            diffuse = diffuse + lamp.color * facing;
+            shine = shine
+                + lamp.color
+                    * lamp
+                        .halfway
+                        .map_or(0.0, |halfway| 0.16 * normal.dot(halfway).max(0.0).powi(48));
+        }
+    }
+    (diffuse, shine)
+}

@@ -1,0 +1,136 @@
+//! Opens a job's inputs, and the device that they are for.
+
+use kernbind_data::{Format, ReadOptions};
+use kernbind_runtime::{Device, DeviceKind};
+
+use super::Job;
+use super::choice::{self, Load};
+use super::outputs::Destination;
+use super::timeline::Timeline;
+use crate::device::requested;
+use crate::error::Result;
+use crate::plan::Input;
+use crate::run::Planned;
+use crate::run::source::{Source, Still};
+use crate::stats::{Seconds, timed};
+use crate::{Data, NamedPath, Pipeline};
+
+pub(super) struct Inputs {
+    /// Every input, as the planner sees it.
+    pub described: Vec<Input>,
+    /// The leader first.
+    pub sources: Vec<Box<dyn Source>>,
+    /// A still has none.
+    pub timeline: Option<Timeline>,
+    pub device: Device,
+    /// Why that device, if the choice was left to us.
+    pub device_reason: Option<String>,
+    pub seconds: Seconds,
+}
+
+impl Inputs {
+    pub fn new(device: Device) -> Self {
+        Self {
+            described: Vec::new(),
+            sources: Vec::new(),
+            timeline: None,
+            device,
+            device_reason: None,
+            seconds: Seconds::default(),
+        }
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.timeline.as_ref().is_some_and(|line| line.is_live)
+    }
+
+    /// Plans one frame. The inputs that never change go into the plan.
+    pub fn plan(&mut self, pipeline: &Pipeline, destinations: &[Destination]) -> Result<Planned> {
+        let wants: Vec<_> = destinations
+            .iter()
+            .map(|output| output.want.clone())
+            .collect();
+        let (inputs, repeats) = (std::mem::take(&mut self.described), self.timeline.is_some());
+        Planned::new(
+            pipeline,
+            inputs,
+            &wants,
+            &self.device,
+            repeats,
+            self.seconds,
+        )
+    }
+}
+
+impl Job {
+    /// Opens the inputs, beside those of other jobs if there are more `at_once`.
+    #[cfg_attr(not(feature = "video"), expect(unused_variables))]
+    pub(super) fn open(&self, pipeline: &Pipeline, at_once: usize) -> Result<Inputs> {
+        #[cfg(feature = "video")]
+        if self.has_frames() {
+            return self.open_frames(pipeline, at_once);
+        }
+        self.open_still(pipeline)
+    }
+
+    /// Reads one still input.
+    pub(super) fn read(&self, input: &NamedPath) -> Result<Data> {
+        let mut options = ReadOptions::default();
+        let is_raw = matches!(
+            Format::from_path(&input.path),
+            Ok(Format::R16 | Format::R32)
+        );
+        let size = self.settings.size.as_ref().filter(|_| is_raw);
+        options.size =
+            size.map(|size| [0, 1, 2].map(|axis| size.extents().get(axis).copied().unwrap_or(1)));
+        // A size that a raw file does not have may be the output's alone.
+        let data = Data::read_with(&input.path, &options).or_else(|error| match size {
+            Some(_) => Data::read(&input.path).map_err(|_| error),
+            None => Err(error),
+        })?;
+        Ok(Data {
+            name: input.name.clone(),
+            ..data
+        })
+    }
+
+    /// Starts the device that was asked for, or else the one that suits `load`, and says why that.
+    fn start_device(&self, pipeline: &Pipeline, load: Load) -> Result<(Device, Option<String>)> {
+        let (device, reason) = match requested(self.device.as_deref()) {
+            Some(_) => (self.select_device()?, None),
+            None => {
+                choice::choose(pipeline, load).map(|(device, reason)| (device, Some(reason)))?
+            }
+        };
+        device.queue()?;
+        Ok((device, reason))
+    }
+
+    /// Reads the inputs while the device starts.
+    fn open_still(&self, pipeline: &Pipeline) -> Result<Inputs> {
+        let mut seconds = Seconds::default();
+        let file_size = |input: &NamedPath| Some(input.path.metadata().ok()?.len());
+        let guess = Load::of_bytes(self.inputs.iter().filter_map(file_size).sum());
+        let mut start = |load| timed(&mut seconds.start, || self.start_device(pipeline, load));
+        let read_all = || self.inputs.iter().map(|input| self.read(input)).collect();
+        let (data, started) = std::thread::scope(|scope| {
+            let starting = scope.spawn(|| start(guess));
+            let data: Result<Vec<_>> = timed(&mut seconds.read, read_all);
+            (data, starting.join())
+        });
+        let started = started.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let (data, (mut device, mut device_reason)) = (data?, started?);
+        // A small file may hold a large picture.
+        if device_reason.is_some() && device.info().kind == DeviceKind::Cpu {
+            (device, device_reason) = start(Load::of_data(data.iter()))?;
+        }
+        Ok(Inputs {
+            described: data.into_iter().map(Input::from).collect(),
+            sources: vec![Box::<Still>::default()],
+            timeline: None,
+            device,
+            device_reason,
+            seconds,
+        })
+    }
+}

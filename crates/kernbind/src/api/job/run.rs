@@ -1,0 +1,80 @@
+//! Runs a job on one set of inputs: opens its sources and sinks, and hands them to the run loop.
+
+use super::Job;
+use super::inputs::Inputs;
+use crate::error::{Error, ErrorKind, Result};
+use crate::run::{self, files};
+use crate::stats::timed;
+use crate::{Cancel, Pipeline, Stats};
+
+impl Job {
+    /// Runs the job, which shares the device's decoders with others if there are more `at_once`.
+    pub(super) fn run_once(&self, pipeline: &Pipeline, at_once: usize) -> Result<Stats> {
+        let destinations = self.destinations()?;
+        self.check(&destinations)?;
+        let mut inputs = self.open(pipeline, at_once)?;
+        let planned = inputs.plan(pipeline, &destinations)?;
+        let is_endless = inputs.timeline.as_ref().is_some_and(|line| line.is_endless);
+        if is_endless
+            && !destinations
+                .iter()
+                .all(|output| output.is_standard_output())
+        {
+            return Err(Error::usage(
+                "no input says how many frames to make; give `--frames 0:COUNT`",
+            ));
+        }
+        // An interrupt is how a recording ends, so its last frame and its files are still finished.
+        let cancel = match inputs.is_live() {
+            true => Cancel::default(),
+            false => self.cancel.clone(),
+        };
+        let mut executor = planned.start()?;
+        executor.obey(&cancel);
+        let mut sinks = self.sinks(&destinations, inputs.timeline.as_mut(), &executor)?;
+
+        let mut frames = 0;
+        let on_progress = |count| {
+            frames = count;
+            self.report(inputs.timeline.as_ref(), frames, false);
+            self.cancel.check()
+        };
+        let (settings, sources) = (&pipeline.settings, &mut inputs.sources);
+        let outcome = run::frames(&mut executor, settings, sources, &mut sinks, on_progress);
+        self.report(inputs.timeline.as_ref(), frames, true);
+        outcome.or_else(|error| self.keep_recording(error, &inputs, frames))?;
+        executor.finish()?;
+        cancel.check()?;
+        for sink in &mut sinks {
+            sink.after_last_frame(&mut executor)?;
+        }
+
+        let (mut stats, device) = (executor.stats(), executor.queue().device().clone());
+        // Encoding a still may need the memory that the working buffers had.
+        drop(executor);
+        if inputs.timeline.is_none() {
+            device.trim();
+        }
+        let outputs = sinks.into_iter().map(|sink| sink.finish());
+        timed(&mut stats.seconds.write, || {
+            files::commit(outputs, || cancel.check())
+        })?;
+        // Decoders and encoders move bytes on queues of their own.
+        if let Some(timeline) = &inputs.timeline {
+            stats.count(timeline.counted_on(&device));
+        }
+        stats.device_reason = inputs.device_reason.take();
+        Ok(stats)
+    }
+
+    /// Returns `error`, unless it is only the end of a recording that has some `frames`.
+    fn keep_recording(&self, error: Error, inputs: &Inputs, frames: u64) -> Result<()> {
+        let is_over = inputs.is_live() && self.cancel.check().is_err() && frames > 0;
+        // An interrupt also ends whatever feeds a pipe, perhaps amid a frame.
+        if !is_over || !matches!(error.kind(), ErrorKind::Cancelled | ErrorKind::File) {
+            return Err(error);
+        }
+        log::info!("interrupted; the {frames} frames so far are kept");
+        Ok(())
+    }
+}

@@ -1,0 +1,186 @@
+//! Keeps plans between runs on data in memory, so that a later run costs little more than its launches.
+
+mod parms;
+
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use kernbind_data::Format;
+use kernbind_lang::Kind;
+use kernbind_runtime::Device;
+use kernbind_types::Scalar;
+
+use super::Planned;
+use crate::data::hollow;
+use crate::error::Result;
+use crate::execute::Executor;
+use crate::pipeline::{Action, Step};
+use crate::plan::{Input, Source, Want};
+use crate::{Data, Pipeline, Seconds};
+
+/// The most plans kept. They hold programs and a mesh's topology, but no working memory.
+const KEPT: usize = 32;
+
+/// The latest used is last. A run takes its plan out, so threads never wait for one another.
+#[derive(Default)]
+pub(crate) struct Cache(Mutex<Vec<Entry>>);
+
+/// A plan that is ready to run, and what it was made for.
+pub(crate) struct Entry {
+    pub executor: Box<Executor>,
+    /// For each input, whether its numbers are part of the plan. The others must be supplied.
+    pub is_fixed: Vec<bool>,
+    is_reusable: bool,
+    pipeline: Pipeline,
+    device: Device,
+    descriptors: Vec<Descriptor>,
+}
+
+impl Cache {
+    /// Takes out a plan for running `pipeline` on `inputs`, or makes one.
+    pub fn take(&self, pipeline: &Pipeline, device: &Device, inputs: &[Data]) -> Result<Entry> {
+        let is_fixed: Vec<bool> = inputs
+            .iter()
+            .map(|input| shapes_the_plan(pipeline, device, input))
+            .collect();
+        let is_reusable = !pipeline.settings.check && !is_fixed.contains(&true);
+        if is_reusable {
+            let mut entries = self.entries();
+            let fits = |entry: &mut Entry| entry.takes(device, inputs) && entry.adapt(pipeline);
+            if let Some(position) = entries.iter_mut().rposition(fits) {
+                return Ok(entries.remove(position));
+            }
+        }
+        let described = inputs
+            .iter()
+            .zip(&is_fixed)
+            .map(|(data, &is_fixed)| describe(data, is_fixed));
+        let (described, wants) = (described.collect::<Result<_>>()?, [Want::Everything]);
+        let planned = Planned::new(
+            pipeline,
+            described,
+            &wants,
+            device,
+            true,
+            Seconds::default(),
+        )?;
+        Ok(Entry {
+            executor: Box::new(planned.start()?),
+            is_fixed,
+            is_reusable: is_reusable && !pipeline.all_steps().any(reads_files),
+            pipeline: pipeline.clone(),
+            device: device.clone(),
+            descriptors: inputs.iter().map(Descriptor::of).collect::<Result<_>>()?,
+        })
+    }
+
+    /// Keeps `entry`, if a later run could use it.
+    pub fn put_back(&self, entry: Entry) {
+        if entry.is_reusable {
+            let mut entries = self.entries();
+            let oldest = (entries.len() >= KEPT).then(|| entries.remove(0));
+            entries.push(entry);
+            // Freeing a plan is slow, so the lock goes first.
+            drop((entries, oldest));
+        }
+    }
+
+    pub fn entries(&self) -> MutexGuard<'_, Vec<Entry>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Entry {
+    fn takes(&self, device: &Device, inputs: &[Data]) -> bool {
+        let mut pairs = self.descriptors.iter().zip(inputs);
+        self.device == *device
+            && self.descriptors.len() == inputs.len()
+            && pairs.all(|(descriptor, input)| descriptor.fits(input))
+    }
+}
+
+/// All that a plan knows of an input.
+struct Descriptor {
+    /// Without its numbers.
+    data: Data,
+    layouts: Vec<Option<(Scalar, Vec<usize>)>>,
+}
+
+impl Descriptor {
+    fn of(input: &Data) -> Result<Self> {
+        let layout = |number| {
+            input
+                .layout(number)
+                .ok()
+                .map(|(scalar, shape)| (scalar, shape.to_vec()))
+        };
+        let mut data = input.clone();
+        data.residents.clear();
+        for field in &mut data.document.fields {
+            *field = hollow(field)?;
+        }
+        let layouts = (0..data.document.fields.len()).map(layout).collect();
+        Ok(Self { data, layouts })
+    }
+
+    fn fits(&self, input: &Data) -> bool {
+        self.data.name == input.name
+            && self.data.document.is_like(&input.document)
+            && self.layouts.iter().enumerate().all(|(number, layout)| {
+                let layout = layout
+                    .as_ref()
+                    .map(|(scalar, shape)| (*scalar, shape.as_slice()));
+                layout == input.layout(number).ok()
+            })
+    }
+}
+
+/// `data` as the planner is to see it: with its numbers on the host if it `is_fixed`.
+fn describe(data: &Data, is_fixed: bool) -> Result<Input> {
+    let mut data = data.clone();
+    if is_fixed {
+        data.document = data.download()?;
+        data.residents.fill(None);
+    }
+    let mut input = Input::from(data);
+    input.source = match input.source {
+        Source::Fixed(data) if !is_fixed => Source::Varying(data),
+        source => source,
+    };
+    Ok(input)
+}
+
+/// Whether planning `step` reads a logo or a ramp's picture, which may have changed by the next run.
+fn reads_files(step: &Step) -> bool {
+    let is_file = |value: &String| Format::from_path(Path::new(value)).is_ok();
+    matches!(step.action, Action::Watermark(_))
+        || step
+            .call()
+            .is_some_and(|call| call.parameters.values().any(is_file))
+}
+
+/// Whether the planner needs the numbers of `input`: for a ramp, for worksets, or to narrow them.
+fn shapes_the_plan(pipeline: &Pipeline, device: &Device, input: &Data) -> bool {
+    fn has_ramp(steps: &[Step], holds: &impl Fn(&str) -> bool) -> bool {
+        steps.iter().any(|step| match (&step.action, step.call()) {
+            (Action::Group(inner), _) => has_ramp(inner, holds),
+            (_, call) => (call.iter().flat_map(|call| &call.kernel.parsed.bindings))
+                .any(|binding| binding.kind == Kind::Ramp && holds(&binding.data)),
+        })
+    }
+    let holds =
+        |name: &str| input.name.as_deref() == Some(name) || input.names().any(|own| own == name);
+    let is_double = |number| {
+        input
+            .layout(number)
+            .is_ok_and(|(scalar, _)| scalar == Scalar::F64)
+    };
+    has_ramp(&pipeline.steps, &holds)
+        || pipeline
+            .settings
+            .worksets
+            .iter()
+            .flatten()
+            .any(|name| holds(name))
+        || !device.info().fp64 && (0..input.residents.len()).any(is_double)
+}

@@ -1,0 +1,38 @@
+//! Brings one of a plan's outputs to the host, for the sinks that write files.
+
+use kernbind_data::{Document, fit_channels};
+
+use crate::error::Result;
+use crate::execute::Executor;
+use crate::plan::Output;
+use crate::stats::timed;
+
+pub(crate) struct Download {
+    /// The position among the plan's outputs.
+    pub output: usize,
+    /// The channels that a picture is to be saved with. By default those of its source.
+    pub channels: Option<usize>,
+}
+
+impl Download {
+    pub(super) fn fetch(&self, executor: &mut Executor) -> Result<Document> {
+        let data = executor.output(self.output)?;
+        let mut document = timed(&mut executor.seconds.download, || data.download())?;
+        if let Output::Data(output) = &executor.plan().outputs[self.output] {
+            let is_single = document.fields.len() == 1;
+            for (field, resident) in document.fields.iter_mut().zip(&output.residents) {
+                let source = resident
+                    .as_ref()
+                    .and_then(|resident| resident.source_channels);
+                let asked = self.channels.filter(|_| is_single || field.name.is_empty());
+                let drops_alpha = fit_channels(field, asked, source)?;
+                if drops_alpha {
+                    log::info!(
+                        "the result's alpha varies, but its source had none, so it is not saved; `--channels 4` keeps it"
+                    );
+                }
+            }
+        }
+        Ok(document)
+    }
+}

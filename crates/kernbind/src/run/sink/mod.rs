@@ -1,0 +1,43 @@
+//! Where the results of each frame go. A sink takes one of the plan's outputs.
+//!
+//! Results that stay on the device need no sink: they are the executor's outputs after the run.
+
+#[cfg(feature = "video")]
+mod batch;
+mod contact_sheet;
+mod download;
+mod file;
+mod series;
+#[cfg(feature = "video")]
+mod video;
+
+use kernbind_data::Prepared;
+
+pub(crate) use self::contact_sheet::ContactSheet;
+pub(crate) use self::download::Download;
+pub(crate) use self::file::File;
+pub(crate) use self::series::Series;
+#[cfg(feature = "video")]
+pub(crate) use self::{batch::Batcher, video::Video};
+use super::source::Tick;
+use crate::error::Result;
+use crate::execute::Executor;
+
+/// Takes the results of a run, frame by frame.
+pub(crate) trait Sink {
+    /// Takes what it needs of the frame that has just been queued. The next frame overwrites that.
+    fn add(&mut self, tick: &Tick, executor: &mut Executor) -> Result<()>;
+
+    /// Whether it wants no more frames, which ends the run.
+    fn is_closed(&self) -> bool {
+        false
+    }
+
+    /// Takes what it needs of the last frame, before the executor's memory is freed.
+    fn after_last_frame(&mut self, _: &mut Executor) -> Result<()> {
+        Ok(())
+    }
+
+    /// Completes its files. They have no names yet, so that a run's files can appear together.
+    fn finish(self: Box<Self>) -> Result<Prepared>;
+}
