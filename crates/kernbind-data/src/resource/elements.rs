@@ -104,7 +104,7 @@ pub fn unpack(bytes: &HostBytes, element: &Element) -> Result<Array> {
     let (rows, count) = (bytes.len() / element.stride, element.numbers.len());
     let scalar = common_scalar(element).unwrap_or(Scalar::F64);
     if common_scalar(element).is_some() && count * scalar.size() == element.stride {
-        return Ok(Array::new(scalar, &[rows * count], bytes.clone())?);
+        return Array::new(scalar, &[rows * count], bytes.clone());
     }
     let (mut numbers, size) = (Array::zeroed(scalar, &[rows * count])?, scalar.size());
     for (column, &(offset, own)) in element.numbers.iter().enumerate() {

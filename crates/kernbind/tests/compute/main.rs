@@ -2,6 +2,8 @@
 
 mod api;
 mod arguments;
+#[cfg(feature = "video")]
+mod batches;
 #[cfg(feature = "hlsl")]
 mod direct3d;
 #[cfg(feature = "hlsl")]
