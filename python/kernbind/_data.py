@@ -180,7 +180,7 @@ class _OnHost:
         return self._data.__dlpack__(**{**keywords, "dl_device": _HOST})
 
 
-def lendable(source: Any) -> Any:
+def borrowable(source: Any) -> Any:
     """Turn an input into what the native module takes: its own data, or a DLPack array."""
     if isinstance(source, Data):
         return source._native
@@ -206,8 +206,8 @@ def lendable(source: Any) -> Any:
 
 def _owned(source: Input) -> _native.Data:
     """Return data that no other library can change."""
-    lent = lendable(source)
-    return lent if isinstance(lent, _native.Data) else _native.Data.copy_of(lent, None)
+    borrowed = borrowable(source)
+    return borrowed if isinstance(borrowed, _native.Data) else _native.Data.copy_of(borrowed, None)
 
 
 def array(source: Input, device: str | None = None) -> Data:
@@ -215,7 +215,7 @@ def array(source: Input, device: str | None = None) -> Data:
 
     Use it to upload once what many runs will read.
     """
-    return Data(_native.Data.copy_of(lendable(source), device))
+    return Data(_native.Data.copy_of(borrowable(source), device))
 
 
 def image(source: Input) -> Data:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native, _options, _spelling
-from ._data import Data, Input, lendable
+from ._data import Data, Input, borrowable
 from ._errors import UsageError
 from ._results import Results, Stats, parse_stats
 from ._spelling import Path
@@ -109,10 +109,10 @@ class Pipeline:
         for given in inputs:
             if type(given) is dict or (type(given) is not Data and isinstance(given, Mapping)):
                 names += given
-                arrays += map(lendable, given.values())
+                arrays += map(borrowable, given.values())
             else:
                 names.append(None)
-                arrays.append(lendable(given))
+                arrays.append(borrowable(given))
         return Results(steps.run(names, arrays, device))
 
     @_options.takes(_options.JOB, rest="settings")

@@ -66,7 +66,7 @@ impl Array {
                 bytemuck::cast_slice(&self.0)
             }
         }
-        Self::new(T::SCALAR, shape, HostBytes::lent(Owner(numbers)))
+        Self::new(T::SCALAR, shape, HostBytes::borrowed(Owner(numbers)))
     }
 
     /// Takes over `numbers` as one axis.
@@ -79,7 +79,7 @@ impl Array {
         Self::new(
             scalar,
             &[bytes.len() / scalar.size()],
-            HostBytes::lent(bytes),
+            HostBytes::borrowed(bytes),
         )
     }
 

@@ -10,7 +10,7 @@ use crate::answer::Answer;
 use crate::context::Context;
 use crate::error::{Error, Result, ensure, error, fail};
 use crate::handle::{Kind, Shared};
-use crate::lanes::Gates;
+use crate::in_order::Gates;
 use crate::platform;
 use crate::queue::Queue;
 use crate::receive::Callback;

@@ -175,11 +175,12 @@ pub(crate) unsafe fn create(
     );
 
     // SAFETY: with this flag, the memory is the buffer's until its destructors are called.
-    let lent = (flags & CL_MEM_USE_HOST_PTR != 0).then(|| unsafe { HostMemory::new(host, size) });
-    let mut buffer = match lent {
+    let borrowed =
+        (flags & CL_MEM_USE_HOST_PTR != 0).then(|| unsafe { HostMemory::new(host, size) });
+    let mut buffer = match borrowed {
         // The bytes are read at the first use, since Xilinx's hosts often fill them after this call.
         Some(memory) if !matches!(wish, Wish::Argument(..)) => {
-            Buffer::from_bytes(HostBytes::lent(memory))
+            Buffer::from_bytes(HostBytes::borrowed(memory))
         }
         _ if host.is_null() => Buffer::unplaced(size),
         // SAFETY: the pointer is valid for `size` bytes.
@@ -187,7 +188,7 @@ pub(crate) unsafe fn create(
             slice::from_raw_parts(host.cast(), size)
         })?),
     };
-    let mut mirror = Mirror::new(size, lent);
+    let mut mirror = Mirror::new(size, borrowed);
     match wish {
         Wish::Anywhere => {}
         Wish::Bank(bank) => {
@@ -203,7 +204,7 @@ pub(crate) unsafe fn create(
         Wish::Argument(kernel, index) => {
             context.check_owns(&kernel)?;
             kernel.first().place(index, &buffer)?;
-            if lent.is_some() {
+            if borrowed.is_some() {
                 mirror.send_before_launch(0..size);
             }
         }

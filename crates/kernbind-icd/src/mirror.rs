@@ -13,7 +13,7 @@ use kernbind_types::HostBytes;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::error::Result;
-use crate::lanes::Gates;
+use crate::in_order::Gates;
 
 type Span = Range<usize>;
 
@@ -43,7 +43,7 @@ impl AsRef<[u8]> for HostMemory {
 enum Storage {
     /// It will have this length, if the buffer is ever mapped.
     Absent(usize),
-    Lent(HostMemory),
+    Borrowed(HostMemory),
     Own {
         start: HostPointer,
         _bytes: HostBytes,
@@ -76,9 +76,9 @@ pub(crate) struct Mirror {
 }
 
 impl Mirror {
-    pub fn new(length: usize, lent: Option<HostMemory>) -> Self {
+    pub fn new(length: usize, borrowed: Option<HostMemory>) -> Self {
         Self {
-            storage: lent.map_or(Storage::Absent(length), Storage::Lent),
+            storage: borrowed.map_or(Storage::Absent(length), Storage::Borrowed),
             mappings: Vec::new(),
             unsent: Spans::default(),
             written: Spans::default(),
@@ -92,7 +92,7 @@ impl Mirror {
     /// The first byte of the host memory, which lives as long as the mirror.
     pub fn start(&mut self) -> Result<HostPointer> {
         match self.storage {
-            Storage::Lent(HostMemory { start, .. }) | Storage::Own { start, .. } => Ok(start),
+            Storage::Borrowed(HostMemory { start, .. }) | Storage::Own { start, .. } => Ok(start),
             Storage::Absent(length) => {
                 let mut bytes = HostBytes::zeroed(length)?;
                 let start = HostPointer(bytes.make_mut()?.as_mut_ptr());
@@ -107,7 +107,7 @@ impl Mirror {
 
     pub fn lent_address(&self) -> Option<usize> {
         match &self.storage {
-            Storage::Lent(memory) => Some(memory.start.0.expose_provenance()),
+            Storage::Borrowed(memory) => Some(memory.start.0.expose_provenance()),
             _ => None,
         }
     }
@@ -232,7 +232,7 @@ impl Mirror {
     }
 
     fn fingerprint(&self, span: &Span) -> Option<u128> {
-        let Storage::Lent(memory) = &self.storage else {
+        let Storage::Borrowed(memory) = &self.storage else {
             return None;
         };
         let is_still = self.fetches.iter().all(|(_, event)| event.is_done());

@@ -14,7 +14,7 @@ use crate::device::{self, Device};
 use crate::error::{Error, Result, ensure, error, fail};
 use crate::event::Event;
 use crate::handle::{Kind, Shared};
-use crate::lanes::{Dependencies, Gates, Lanes};
+use crate::in_order::{Dependencies, Gates, InOrderQueues};
 use crate::memory::Memory;
 use crate::receive::{self, Receive};
 
@@ -22,7 +22,7 @@ pub(crate) struct Queue {
     pub context: Shared<Context>,
     pub device: Shared<Device>,
     properties: cl_command_queue_properties,
-    lanes: Mutex<Lanes>,
+    queues: Mutex<InOrderQueues>,
     /// The failure that a blocking call returned, which `clFinish` need not return again.
     told: Mutex<Option<String>>,
 }
@@ -85,7 +85,7 @@ impl Receive<(cl_uint, *const cl_event, *mut cl_event)> for Order {
 
 /// The runtime's commands that make up one of OpenCL's.
 pub(crate) struct Steps<'a> {
-    lane: &'a runtime::Queue,
+    queue: &'a runtime::Queue,
     after: &'a [runtime::Event],
     pub gates: &'a Gates,
     is_blocking: bool,
@@ -106,8 +106,8 @@ impl Steps<'_> {
         // SAFETY: passed on to the caller.
         let event = unsafe {
             match self.is_blocking {
-                true => self.lane.submit_awaited(command, self.after),
-                false => self.lane.submit(command, self.after),
+                true => self.queue.submit_awaited(command, self.after),
+                false => self.queue.submit(command, self.after),
             }
         }?;
         buffers.iter().for_each(|buffer| buffer.note_use(&event));
@@ -129,12 +129,12 @@ impl Shared<Queue> {
             self.context.check_owns(event)?;
             needs.add(event.end(), &event.gates);
         }
-        let mut lanes = self.lanes.lock();
+        let mut queues = self.queues.lock();
         if matches!(kind, CL_COMMAND_MARKER | CL_COMMAND_BARRIER) && order.after.is_empty() {
-            lanes.follow_all(&mut needs)?;
+            queues.follow_all(&mut needs)?;
         }
         let mut steps = Steps {
-            lane: lanes.choose(&mut needs)?,
+            queue: queues.choose(&mut needs)?,
             after: &needs.events,
             gates: &needs.gates,
             is_blocking: order.is_blocking,
@@ -142,13 +142,13 @@ impl Shared<Queue> {
         };
         describe(&mut steps)?;
         if steps.events.is_empty() {
-            steps.events.push(steps.lane.wait_for(steps.after)?);
+            steps.events.push(steps.queue.wait_for(steps.after)?);
         }
         let events = steps.events;
         if kind == CL_COMMAND_BARRIER {
-            lanes.raise_barrier(&events[0], &needs.gates);
+            queues.raise_barrier(&events[0], &needs.gates);
         }
-        drop(lanes);
+        drop(queues);
 
         for event in &events {
             if order.is_blocking {
@@ -194,7 +194,7 @@ pub(crate) fn create(
         CL_INVALID_VALUE,
         "{properties:#x} is not a set of queue properties"
     );
-    let lanes = Lanes::new(
+    let queues = InOrderQueues::new(
         &device.runtime,
         properties & CL_QUEUE_PROFILING_ENABLE != 0,
         properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0,
@@ -203,7 +203,7 @@ pub(crate) fn create(
         context,
         device,
         properties,
-        lanes: Mutex::new(lanes),
+        queues: Mutex::new(queues),
         told: Mutex::default(),
     }))
 }
@@ -242,16 +242,16 @@ pub(crate) fn info(queue: Shared<Queue>, question: cl_uint, answer: Answer) -> R
 
 pub(crate) fn flush(queue: Shared<Queue>) -> Result<()> {
     Ok(queue
-        .lanes
+        .queues
         .lock()
-        .queues()
+        .iter()
         .try_for_each(runtime::Queue::flush)?)
 }
 
 /// Also returns, once, the error of a command that failed after its own call had returned.
 pub(crate) fn finish(queue: Shared<Queue>) -> Result<()> {
-    let lanes: Vec<_> = queue.lanes.lock().queues().cloned().collect();
-    let outcome = lanes
+    let queues: Vec<_> = queue.queues.lock().iter().cloned().collect();
+    let outcome = queues
         .iter()
         .map(runtime::Queue::finish)
         .fold(Ok(()), runtime::Result::and);

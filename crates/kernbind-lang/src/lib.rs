@@ -35,8 +35,8 @@ pub use generate::{
     MultiIteration, Place, Placement, Residence, Schedule, Slot, Stage, Storage, Target, Write,
 };
 pub use kernel::{
-    Binding, Block, Border, Class, Kernel, Kind, MAX_TUPLE, Notation, Options, PlainKernel,
-    RunOver, Tuple, ValueType, parse_numbers, parse_size,
+    Binding, Block, Border, Class, Kernel, Kind, MAX_ELEMENTS, MAX_TUPLE, Notation, Options,
+    PlainKernel, RunOver, Stored, Tuple, ValueType, describe_size, parse_numbers, parse_size,
 };
 pub use remark::Remark;
 pub use source::Span;

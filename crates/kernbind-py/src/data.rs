@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use kernbind::internal::{Loan, preview_png, runtime};
+use kernbind::internal::{Export, preview_png, runtime};
 use kernbind::{Class, Device, Job, WriteOptions};
 use pyo3::prelude::*;
 
@@ -11,9 +11,9 @@ use crate::call::{exception, on_device, on_host, translate};
 use crate::dlpack::{self, with_inputs};
 use crate::options::Words;
 
-/// The data, and a loan for those who know only its address and so keep this object.
+/// The data, and an export for those who know only its address and so keep this object.
 #[pyclass(frozen, module = "kernbind._native")]
-pub struct Data(pub kernbind::Data, OnceLock<Loan>);
+pub struct Data(pub kernbind::Data, OnceLock<Export>);
 
 impl From<kernbind::Data> for Data {
     fn from(data: kernbind::Data) -> Self {
@@ -162,25 +162,25 @@ impl Data {
         copy: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
         let is_download = !self.is_on_host() && (on_host || self.dlpack_device().0 == dlpack::CPU);
-        let loan = self.work(py, |data| {
+        let export = self.work(py, |data| {
             let own = (copy && !is_download)
                 .then(|| data.copy_to(data.device().as_ref()))
                 .transpose()?;
             let data = own.as_ref().unwrap_or(data);
             match on_host {
-                true => Loan::on_host(data),
+                true => Export::on_host(data),
                 // SAFETY: DLPack's consumer answers for its stream.
-                false => unsafe { Loan::in_place(data, stream) },
+                false => unsafe { Export::in_place(data, stream) },
             }
         })?;
-        dlpack::capsule(py, loan, versioned, copy || is_download)
+        dlpack::capsule(py, export, versioned, copy || is_download)
     }
 
     /// The address of its numbers, which are complete. It holds while this object lives.
     fn address(&self, py: Python<'_>) -> PyResult<usize> {
         // SAFETY: there is no stream.
-        let loan = self.work(py, |data| unsafe { Loan::in_place(data, None) })?;
-        Ok(self.1.get_or_init(|| loan).view().address)
+        let export = self.work(py, |data| unsafe { Export::in_place(data, None) })?;
+        Ok(self.1.get_or_init(|| export).view().address)
     }
 
     fn write(&self, py: Python<'_>, path: PathBuf, words: Words) -> PyResult<()> {

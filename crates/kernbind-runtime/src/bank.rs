@@ -134,7 +134,7 @@ pub(crate) enum Backing {
     Host(HostBytes),
     /// Vulkan's memory on the same card.
     #[cfg(unix)]
-    Imported(crate::sharing::Loan),
+    Imported(crate::sharing::Borrow),
     /// Another library's device memory.
     Foreign {
         address: u64,

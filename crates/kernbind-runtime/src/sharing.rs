@@ -28,12 +28,12 @@ pub(crate) trait Import: Send + Sync {
 pub(crate) struct Imports(Mutex<Vec<(u64, Arc<dyn Import>)>>);
 
 /// Vulkan's memory, while another driver has it. Dropping it gives it back.
-pub(crate) struct Loan {
+pub(crate) struct Borrow {
     import: Arc<dyn Import>,
     origin: Option<Box<Allocation>>,
 }
 
-impl Loan {
+impl Borrow {
     fn end(&mut self) -> Result<Option<Box<Allocation>>> {
         if self.origin.is_some() {
             self.import.release()?;
@@ -42,7 +42,7 @@ impl Loan {
     }
 }
 
-impl Drop for Loan {
+impl Drop for Borrow {
     fn drop(&mut self) {
         // The buffer is gone, so no one is left to mind whether its last contents came back.
         let _ = self.end();
@@ -63,8 +63,8 @@ pub(crate) fn bring(state: &mut State, device: &Device, counters: &mut Counters)
     if matches!(home.backing, Backing::Imported(_)) {
         home.hazards(true)
             .try_for_each(|ticket| ticket.fence.wait())?;
-        if let Backing::Imported(loan) = &mut home.backing
-            && let Some(origin) = loan.end()?
+        if let Backing::Imported(borrow) = &mut home.backing
+            && let Some(origin) = borrow.end()?
         {
             state.home = Home::Device(*origin);
         }
@@ -74,7 +74,7 @@ pub(crate) fn bring(state: &mut State, device: &Device, counters: &mut Counters)
     };
     let moved = match (home.device.info().driver, device.info().driver) {
         (DriverKind::Vulkan, DriverKind::Vulkan) => home.device == *device,
-        (DriverKind::Vulkan, DriverKind::Cuda | DriverKind::OpenCl) => lend(state, device)?,
+        (DriverKind::Vulkan, DriverKind::Cuda | DriverKind::OpenCl) => share_memory(state, device)?,
         (DriverKind::Cuda | DriverKind::OpenCl, DriverKind::Vulkan) => {
             let copy = copy_to_vulkan(home, device)?;
             counters.copied_bytes += copy.as_ref().map_or(0, |_| length);
@@ -90,7 +90,7 @@ pub(crate) fn bring(state: &mut State, device: &Device, counters: &mut Counters)
     Ok(())
 }
 
-fn lend(state: &mut State, device: &Device) -> Result<bool> {
+fn share_memory(state: &mut State, device: &Device) -> Result<bool> {
     let Some((memory, import)) = state
         .allocation()
         .map_or(Ok(None), |home| acquire(home, device))?
@@ -101,13 +101,13 @@ fn lend(state: &mut State, device: &Device) -> Result<bool> {
         std::mem::replace(&mut state.home, Home::Nowhere { zeroed: false })
     {
         let length = origin.length;
-        let loan = Loan {
+        let borrow = Borrow {
             import,
             origin: Some(Box::new(origin)),
         };
         state.home = Home::Device(Allocation::new(
             device,
-            Block::new(memory, Backing::Imported(loan), length),
+            Block::new(memory, Backing::Imported(borrow), length),
         ));
     }
     Ok(true)

@@ -18,7 +18,7 @@ impl Queue {
     /// Makes a buffer that holds `bytes`.
     ///
     /// A device that shares host memory uses them in place, if they are aligned to 16 bytes. Bytes
-    /// that are lent, or that someone else still holds, are never changed: the first command that
+    /// that are borrowed, or that someone else still holds, are never changed: the first command that
     /// writes to the buffer copies them.
     pub fn upload(&self, bytes: HostBytes) -> Result<Buffer> {
         self.brought_here(Buffer::from_bytes(bytes))
@@ -44,7 +44,7 @@ impl Queue {
             if whole.len() == buffer.len() {
                 return Ok(whole);
             }
-            return Ok(HostBytes::lent(Part(
+            return Ok(HostBytes::borrowed(Part(
                 whole,
                 buffer.offset..buffer.offset + buffer.len(),
             )));

@@ -259,6 +259,20 @@ pub struct FrameLayout {
 }
 
 impl FrameLayout {
+    /// The same for a picture of this upright size. Another size than its own is meant in square pixels.
+    #[must_use]
+    pub fn resized(self, upright: [usize; 2]) -> Self {
+        let format = FrameFormat {
+            size: self.format.orientation.swap(upright),
+            pixel_aspect: [1, 1],
+            ..self.format
+        };
+        match format.size == self.format.size {
+            true => self,
+            false => Self::aligned(format, self.packing, self.shift),
+        }
+    }
+
     /// The layout of a frame of our own, with rows aligned for vector loads and for FFmpeg.
     pub fn aligned(format: FrameFormat, packing: Packing, shift: u32) -> Self {
         let mut layout = Self {

@@ -6,14 +6,14 @@ use std::ops::Deref;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-/// Bytes in host memory. Clones share them; writing to shared or lent bytes copies them first.
+/// Bytes in host memory. Clones share them; writing to shared or borrowed bytes copies them first.
 #[derive(Clone)]
 pub struct HostBytes(Holder);
 
 #[derive(Clone)]
 enum Holder {
     Own(Arc<Block>),
-    Lent(Arc<dyn AsRef<[u8]> + Send + Sync>),
+    Borrowed(Arc<dyn AsRef<[u8]> + Send + Sync>),
     Given(Arc<dyn Writable>),
 }
 
@@ -57,8 +57,8 @@ impl HostBytes {
     }
 
     /// Shares memory that `owner` holds, such as a mapped file or a decoder's frame. It is never written.
-    pub fn lent(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
-        Self(Holder::Lent(Arc::new(owner)))
+    pub fn borrowed(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        Self(Holder::Borrowed(Arc::new(owner)))
     }
 
     /// Takes over memory that `owner` holds and nobody else sees, such as a frame that its decoder
@@ -71,7 +71,7 @@ impl HostBytes {
     pub fn is_exclusive(&self) -> bool {
         match &self.0 {
             Holder::Own(block) => Arc::strong_count(block) == 1,
-            Holder::Lent(_) => false,
+            Holder::Borrowed(_) => false,
             Holder::Given(owner) => Arc::strong_count(owner) == 1,
         }
     }
@@ -83,7 +83,7 @@ impl HostBytes {
         }
         let bytes = match &mut self.0 {
             Holder::Own(block) => Arc::get_mut(block).map(Block::bytes_mut),
-            Holder::Lent(_) => None,
+            Holder::Borrowed(_) => None,
             Holder::Given(owner) => Arc::get_mut(owner).map(AsMut::as_mut),
         };
         Ok(bytes.expect("the bytes were made exclusive"))
@@ -96,7 +96,7 @@ impl Deref for HostBytes {
     fn deref(&self) -> &[u8] {
         match &self.0 {
             Holder::Own(block) => block.bytes(),
-            Holder::Lent(owner) => (**owner).as_ref(),
+            Holder::Borrowed(owner) => (**owner).as_ref(),
             Holder::Given(owner) => (**owner).as_ref(),
         }
     }
@@ -190,7 +190,7 @@ mod tests {
     #[test]
     fn writing_never_reaches_another_holder() {
         let first = HostBytes::copy_of(&[1, 2, 3]).unwrap();
-        for mut second in [first.clone(), HostBytes::lent(vec![1, 2, 3])] {
+        for mut second in [first.clone(), HostBytes::borrowed(vec![1, 2, 3])] {
             second.make_mut().unwrap()[0] = 9;
             assert_eq!(*second, [9, 2, 3]);
             assert_eq!(second.as_ptr().addr() % HostBytes::ALIGNMENT, 0);

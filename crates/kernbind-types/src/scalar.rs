@@ -1,6 +1,7 @@
 //! The types of single numbers.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
@@ -55,6 +56,66 @@ impl Scalar {
     /// Whether the type has no negative values.
     pub const fn is_unsigned(self) -> bool {
         matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::U64)
+    }
+
+    /// The whole numbers that it holds without a gap.
+    pub fn integers(self) -> RangeInclusive<i128> {
+        let bits = 8 * self.size();
+        match self {
+            Self::F16 => -(1 << 11)..=1 << 11,
+            Self::F32 => -(1 << f32::MANTISSA_DIGITS)..=1 << f32::MANTISSA_DIGITS,
+            Self::F64 => -(1 << f64::MANTISSA_DIGITS)..=1 << f64::MANTISSA_DIGITS,
+            _ if self.is_unsigned() => 0..=(1 << bits) - 1,
+            _ => -(1 << (bits - 1))..=(1 << (bits - 1)) - 1,
+        }
+    }
+
+    /// The part of `range` that is among its [`integers`](Self::integers).
+    pub fn clip(self, range: &RangeInclusive<i128>) -> RangeInclusive<i128> {
+        let own = self.integers();
+        *range.start().max(own.start())..=*range.end().min(own.end())
+    }
+
+    /// Whether every number of type `inner` is also one of this type.
+    pub fn holds(self, inner: Self) -> bool {
+        match inner.is_float() {
+            true => self.is_float() && self.size() >= inner.size(),
+            false => inner.clip(&self.integers()) == inner.integers(),
+        }
+    }
+
+    /// The narrowest type that kernels compute in and that holds both this and `other`, or comes nearest to it.
+    /// `fp64` says whether integers may be held in doubles.
+    pub fn join(self, other: Self, fp64: bool) -> Self {
+        let width = |scalar: Self| scalar.size() * 8 + usize::from(scalar.is_unsigned());
+        let (float, integer) = if self.is_float() {
+            (self, other)
+        } else {
+            (other, self)
+        };
+        match (float.is_float(), integer.is_float()) {
+            _ if self == other => self,
+            (_, true) => std::cmp::max_by_key(self, other, |scalar| scalar.size()),
+            (true, _) if float == Self::F64 || integer.size() > 2 && fp64 => Self::F64,
+            (true, _) => Self::F32,
+            _ if [self, other].contains(&Self::U64) => Self::U64,
+            _ if width(self).max(width(other)) > 32 => Self::I64,
+            _ => Self::I32,
+        }
+    }
+
+    /// `numbers` in the bytes of this type.
+    pub fn encode(self, numbers: &[f64]) -> Vec<u8> {
+        let bytes = |&number: &f64| match self {
+            Self::F16 => half::f16::from_f64(number).to_ne_bytes().to_vec(),
+            Self::F32 => (number as f32).to_ne_bytes().to_vec(),
+            Self::F64 => number.to_ne_bytes().to_vec(),
+            Self::I8 | Self::U8 => (number as i64 as u8).to_ne_bytes().to_vec(),
+            Self::I16 | Self::U16 => (number as i64 as u16).to_ne_bytes().to_vec(),
+            Self::I32 | Self::U32 => (number as i64 as u32).to_ne_bytes().to_vec(),
+            Self::I64 | Self::U64 => (number as i128 as u64).to_ne_bytes().to_vec(),
+        };
+        numbers.iter().flat_map(bytes).collect()
     }
 
     /// The type's name in OpenCL C.

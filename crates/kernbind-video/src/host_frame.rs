@@ -93,7 +93,7 @@ impl HostFrame {
             if given_up {
                 HostBytes::given(plane)
             } else {
-                HostBytes::lent(plane)
+                HostBytes::borrowed(plane)
             }
         };
         let planes = layout.planes().iter().enumerate().map(share).collect();

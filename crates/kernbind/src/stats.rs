@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Instant;
 
+use kernbind_types::text::bytes;
 use serde::Serialize;
 
 /// What a run did. It shows as the table that `--stats` prints, and serialises as `--stats-json`.
@@ -103,17 +104,6 @@ pub(crate) fn peak_host_bytes() -> Option<u64> {
             .ok()?
             << 10,
     )
-}
-
-/// A count of bytes in the largest unit that it fills.
-pub(crate) fn bytes(count: u64) -> String {
-    match count.checked_ilog2().unwrap_or(0) / 10 {
-        0 => format!("{count} B"),
-        power => {
-            let unit = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power as usize - 1];
-            format!("{:.1} {unit}", count as f64 / (1u64 << (10 * power)) as f64)
-        }
-    }
 }
 
 impl fmt::Display for Stats {

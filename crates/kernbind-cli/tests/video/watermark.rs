@@ -120,6 +120,52 @@ fn pictures_and_rgb_videos_take_it_over_their_own_alpha() {
 }
 
 #[test]
+fn a_copy_of_its_file_gives_the_same_bits() {
+    let studio = Studio::new();
+    let clip = noise(3 * 4 * LOGO[0] * LOGO[1]);
+    studio.encode("logo.apng", &clip, &format!("{LOGO_OPTIONS} -r 10"));
+    studio.encode("mask.png", &noise(16), "-pix_fmt gray -s 4x4");
+    studio.ffmpeg(&format!("{PATTERN} -frames 9 in.mp4"));
+    let source = kernbind::Builtin::find("watermark").unwrap().source();
+    std::fs::write(studio.path("mine.cl"), source).unwrap();
+    let flags =
+        "-i in.mp4 -i logo=logo.apng -i mask=mask.png -p at=bottom -p scale=0.3 -p opacity=0.8";
+    for device in devices() {
+        let [built_in, copy] = ["watermark", "mine.cl"].map(|step| {
+            studio.kernbind(&format!("run {step} {flags} -o out.y4m --device {device}"));
+            studio.raw("out.y4m", "")
+        });
+        assert!(built_in == copy && copy != studio.raw("in.mp4", ""));
+    }
+}
+
+#[test]
+fn a_kernel_on_planes_counts_its_iterations_in_each() {
+    let studio = Studio::new();
+    studio.ffmpeg(&format!("{PATTERN} -frames 2 in.mp4"));
+    let source = "#origin top\n#bind layer &plane int? planes
+        @KERNEL { @plane = @plane.bufferIndex(@ixy + (int2)(@Iteration, 0)); }";
+    std::fs::write(studio.path("shift.cl"), source).unwrap();
+    let originals = Look::PLAIN.frames(&studio.raw("in.mp4", ""));
+    for device in devices() {
+        studio.kernbind(&format!(
+            "run shift.cl -n 3 -i in.mp4 -o out.y4m --device {device}"
+        ));
+        let results = Look::PLAIN.frames(&studio.raw("out.y4m", ""));
+        assert_eq!(results.len(), 2);
+        for (result, original) in results.iter().zip(&originals) {
+            for plane in 0..3 {
+                let [width, _] = Look::PLAIN.plane_size(plane);
+                let shifted =
+                    |[x, y]: [usize; 2]| original[plane][y * width + (x + 3).min(width - 1)];
+                let expected = positions(Look::PLAIN.plane_size(plane)).map(shifted);
+                assert!(expected.eq(result[plane].iter().copied()), "plane {plane}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_turned_clip_gets_it_upright_at_the_top_right() {
     let (studio, logo) = (Studio::new(), noise(LOGO[0] * LOGO[1]));
     studio.encode("logo.png", &logo, "-pix_fmt gray -s 21x13");

@@ -22,11 +22,11 @@ pub struct Usage {
     /// May write through that pointer.
     pub writes_raw: Option<Span>,
     /// The tuple sizes that accesses through the pointer imply.
-    pub widths: Vec<(usize, Span)>,
+    pub(crate) widths: Vec<(usize, Span)>,
     /// Subscripts the pointer with the work-item's own number, so that an element must be one number.
-    pub by_item: Option<Span>,
+    pub(crate) by_item: Option<Span>,
     /// Whether an access through the pointer moves in step with the work-item's number.
-    pub follows_item: bool,
+    pub(crate) follows_item: bool,
     /// Whether it writes through the pointer other than with an atomic function.
     pub(crate) stores_raw: bool,
 }
@@ -53,8 +53,13 @@ impl Usage {
             && (self.reads_indexed.is_some() || !is_aligned && self.reads_own.is_some())
     }
 
+    /// The largest tuple size that accesses through its pointer imply.
+    pub fn widest(&self) -> Option<usize> {
+        self.widths.iter().map(|&(width, _)| width).max()
+    }
+
     /// Whether it is used as a histogram is: written only by atomics, at places that do not follow the work-item.
-    pub fn is_tally(&self) -> bool {
+    pub(crate) fn is_tally(&self) -> bool {
         self.writes_raw.is_some() && !self.stores_raw && !self.follows_item
     }
 

@@ -2,6 +2,8 @@
 
 use super::DeviceCode;
 use super::template::Values;
+use crate::diagnostic::Diagnostic;
+use crate::kernel::{Kernel, Kind};
 use crate::source::Span;
 use crate::transform::Checks;
 
@@ -68,7 +70,7 @@ pub(super) fn support(bindings: usize) -> String {
 
 impl Fault {
     /// What to do about it, where that is the same for every kernel.
-    pub fn advice(self) -> Option<&'static str> {
+    fn advice(self) -> Option<&'static str> {
         (self == Self::Race).then_some(ATOMIC_HELP)
     }
 }
@@ -112,5 +114,59 @@ impl DeviceCode {
             .chunks_exact(CHANNEL)
             .take(start_of_notes(*bindings) / CHANNEL);
         channels.enumerate().filter_map(first).collect()
+    }
+}
+
+impl CheckRecord {
+    /// That the write at `span` gave NaN or infinity to `element` of `binding`, whose data has `size`.
+    pub fn not_finite(binding: usize, element: usize, size: [usize; 3], span: Span) -> Self {
+        Self {
+            fault: Fault::NotFinite,
+            binding: Some(binding),
+            array: None,
+            element,
+            span,
+            index: super::placement::position(element, size).map(|at| at as i32),
+        }
+    }
+
+    /// The fault with its line in `kernel`. `shapes` describes each binding's data, and `when` the launch.
+    pub fn explain(&self, kernel: &Kernel, shapes: &[String], when: &str) -> String {
+        let binding = self.binding.map(|number| &kernel.bindings[number]);
+        let name = binding.map(|binding| &binding.name).or(self.array.as_ref());
+        let name = name.map_or("a pointer".to_owned(), |name| format!("`{name}`"));
+        let through_pointer = self
+            .binding
+            .is_none_or(|number| kernel.usage(number).raw.is_some());
+        let index = match (binding.map(|binding| binding.kind), self.index) {
+            (Some(Kind::Layer), [x, y, _]) if !through_pointer => format!("({x}, {y})"),
+            (Some(Kind::Volume), [x, y, z]) if !through_pointer => format!("({x}, {y}, {z})"),
+            (_, [index, ..]) => index.to_string(),
+        };
+        let (element, shape) = (
+            self.element,
+            self.binding.and_then(|number| shapes.get(number)),
+        );
+        let (message, more) = match self.fault {
+            Fault::NotFinite => (
+                format!("{name} is given NaN or infinity at element {element}"),
+                None,
+            ),
+            Fault::OutOfRange => (
+                format!("index {index} is out of range for {name} at element {element}"),
+                shape.map(|shape| format!("{name} is {shape}")),
+            ),
+            Fault::Race => {
+                let [number, other, _] = self.index;
+                let (one, other) = (element.min(other as usize), element.max(other as usize));
+                let message = format!(
+                    "elements {one} and {other} both update number {number} of {name}, so updates are lost"
+                );
+                (message, self.fault.advice().map(str::to_owned))
+            }
+        };
+        let more = more.map(|more| format!("; {more}")).unwrap_or_default();
+        let diagnostic = Diagnostic::at(self.span, message).help(format!("first {when}{more}"));
+        kernel.explain(&diagnostic).to_string()
     }
 }

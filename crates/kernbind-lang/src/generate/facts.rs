@@ -16,10 +16,7 @@ impl Facts {
                 };
             };
             let (linear, bytes) = match place.storage {
-                Storage::Linear(linear) => (
-                    linear,
-                    linear.bytes(place.entries.map_or(place.size, |entries| [entries, 1, 1])),
-                ),
+                Storage::Linear(linear) => (linear, linear.bytes(place.extent())),
                 storage => (
                     Linear::dense(Scalar::F32, storage.channels(), place.size),
                     0,

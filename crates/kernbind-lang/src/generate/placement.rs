@@ -127,6 +127,11 @@ pub struct Place {
 }
 
 impl Place {
+    /// The elements in its buffers, which for a list are the entries.
+    pub(crate) fn extent(&self) -> [usize; 3] {
+        self.entries.map_or(self.size, |entries| [entries, 1, 1])
+    }
+
     /// How the data lies after the launch.
     pub fn written_storage(&self) -> Storage {
         match self.write {
@@ -220,6 +225,15 @@ pub struct Linear {
     pub residence: Residence,
 }
 
+/// Where element number `element` is in a grid of `size`.
+pub(super) fn position(element: usize, [width, height, _]: [usize; 3]) -> [usize; 3] {
+    [
+        element % width,
+        element / width % height,
+        element / width / height,
+    ]
+}
+
 /// What sort of memory data is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Residence {
@@ -311,6 +325,16 @@ impl Linear {
             gray_alpha: false,
             residence: Residence::Global,
         }
+    }
+
+    /// Where each of `size` elements starts, in numbers, with x changing fastest.
+    pub fn starts(self, size: [usize; 3]) -> impl Iterator<Item = usize> {
+        (0..size.iter().product()).map(move |element| {
+            let steps = position(element, size).into_iter().zip(self.strides);
+            steps.fold(self.offset, |start, (at, stride)| {
+                start + at as i64 * stride
+            }) as usize
+        })
     }
 
     /// The bytes of one buffer that holds `size` elements this way, any border included.

@@ -76,6 +76,16 @@ impl Binding {
         self.data.starts_with("__")
     }
 
+    /// The tuple size of its data, if that is one of Houdini's standard attributes.
+    pub fn standard_size(&self) -> Option<usize> {
+        match &*self.data {
+            "pscale" | "Alpha" => Some(1),
+            "P" | "Cd" | "N" | "v" | "up" => Some(3),
+            "orient" => Some(4),
+            _ => None,
+        }
+    }
+
     /// The default as `count` components. Without a `val` they are 0, or 1 for a colour attribute.
     pub fn default_components(&self, count: usize) -> Vec<f64> {
         match self.default.as_deref() {

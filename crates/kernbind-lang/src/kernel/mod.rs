@@ -1,16 +1,23 @@
 //! What a kernel's text says: its bindings, its blocks, and how each block uses each binding.
 
+mod aliases;
 mod argument;
 mod bind_line;
 mod binding;
 mod directive;
 mod entry;
+mod fit;
+mod given;
 mod layout;
 mod methods;
 mod numbers;
 mod plain;
+mod ramp;
+mod run_over;
 mod signature;
+mod storage;
 mod translation;
+mod unnamed;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,6 +26,7 @@ pub use binding::{Binding, Border, Class, Kind, MAX_TUPLE, Tuple, ValueType};
 pub(crate) use binding::{arithmetic, is_vector_size};
 use directive::Directives;
 pub use directive::RunOver;
+pub use fit::{MAX_ELEMENTS, describe_size};
 pub(crate) use methods::{
     Access, Form, GLOBALS, Method, is_constant_global, is_method_name, is_uniform_global,
     methods_of,
@@ -26,6 +34,7 @@ pub(crate) use methods::{
 pub use numbers::{parse_numbers, parse_size};
 pub use plain::PlainKernel;
 pub(crate) use signature::Role;
+pub use storage::Stored;
 use translation::{Text, Translator};
 pub(crate) use translation::{Translated, Translation};
 
@@ -288,6 +297,16 @@ impl Kernel {
     /// Explains `diagnostic` with this kernel's own lines.
     pub fn explain(&self, diagnostic: &Diagnostic) -> Error {
         Error(diagnostic.render(self.sources()))
+    }
+
+    /// An error that shows the line where binding number `binding` is declared.
+    pub fn refuse(
+        &self,
+        binding: usize,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Error {
+        self.explain(&Diagnostic::at(self.bindings[binding].span, message).help(help))
     }
 
     /// `remark` in a line, with its place in this kernel.

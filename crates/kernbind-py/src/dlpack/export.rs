@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use kernbind::internal::Loan;
+use kernbind::internal::Export;
 use pyo3::ffi;
 use pyo3::prelude::*;
 
@@ -10,20 +10,20 @@ use super::{CPU, CUDA, DataType, IS_COPIED, Legacy, Managed, Tensor, VERSION, Ve
 
 /// A managed tensor, and behind it all that it points to.
 #[repr(C)]
-struct Export<Kind> {
+struct Exported<Kind> {
     managed: Kind,
     _axes: Vec<i64>,
-    _loan: Loan,
+    _export: Export,
 }
 
-/// A capsule whose tensor holds `loan` until its consumer lets go.
+/// A capsule whose tensor holds `memory` until its consumer lets go.
 pub fn capsule(
     py: Python<'_>,
-    loan: Loan,
+    memory: Export,
     is_versioned: bool,
     is_copy: bool,
 ) -> PyResult<Bound<'_, PyAny>> {
-    let view = loan.view();
+    let view = memory.view();
     let lengths = view.shape.iter().map(|&length| length as i64);
     let mut axes: Vec<i64> = lengths
         .chain(view.strides.iter().map(|&stride| stride as i64))
@@ -51,7 +51,7 @@ pub fn capsule(
                 tensor,
             },
             axes,
-            loan,
+            memory,
         ),
         false => wrap(
             py,
@@ -61,7 +61,7 @@ pub fn capsule(
                 deleter: Some(free),
             },
             axes,
-            loan,
+            memory,
         ),
     }
 }
@@ -70,12 +70,12 @@ fn wrap<Kind: Managed>(
     py: Python<'_>,
     managed: Kind,
     axes: Vec<i64>,
-    loan: Loan,
+    memory: Export,
 ) -> PyResult<Bound<'_, PyAny>> {
-    let export = Box::into_raw(Box::new(Export {
+    let export = Box::into_raw(Box::new(Exported {
         managed,
         _axes: axes,
-        _loan: loan,
+        _export: memory,
     }));
     // SAFETY: the name is static, and the export is the capsule's if there is one, and else still ours.
     unsafe {
@@ -91,7 +91,7 @@ fn wrap<Kind: Managed>(
 /// Needs no interpreter, since consumers call it from any thread at any time.
 unsafe extern "C" fn free<Kind>(managed: *mut Kind) {
     // SAFETY: the tensor is the first field of a boxed export, and is deleted once.
-    drop(unsafe { Box::from_raw(managed.cast::<Export<Kind>>()) });
+    drop(unsafe { Box::from_raw(managed.cast::<Exported<Kind>>()) });
 }
 
 unsafe extern "C" fn free_unless_taken<Kind: Managed>(capsule: *mut ffi::PyObject) {

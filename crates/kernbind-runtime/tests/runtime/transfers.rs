@@ -319,7 +319,7 @@ fn lent_bytes_are_read_in_place_where_aligned_and_given_back() {
         ] {
             let (alive, before) = (Arc::new(()), queue.counters());
             let from = queue
-                .upload(HostBytes::lent(Lender(
+                .upload(HostBytes::borrowed(Lender(
                     whole.clone(),
                     offset,
                     alive.clone(),

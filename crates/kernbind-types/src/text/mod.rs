@@ -6,12 +6,14 @@ pub mod limits;
 mod paths;
 mod settings;
 mod spelling;
+mod units;
 
 pub use diagnostic::{Diagnostic, Excerpt, Files};
 pub use encoding::{decode, read, tidy};
 pub use paths::{find_ignoring_case, path_in};
 pub use settings::parse_settings;
 pub use spelling::{foreign_character, nearest, swallowed_line};
+pub use units::bytes;
 
 /// The `#define` line for a `-D` option, which is `NAME` or `NAME=VALUE`.
 pub fn define_line(option: &str) -> String {

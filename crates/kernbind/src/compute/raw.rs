@@ -6,7 +6,7 @@ use kernbind_runtime::Buffer;
 use kernbind_types::{HostBytes, Scalar};
 
 use super::{Shared, queue_of};
-use crate::data::{Data, Resident, filled, hollow};
+use crate::data::{Data, Resident, descriptor, filled};
 use crate::error::{Error, Result};
 use crate::{Device, Number};
 
@@ -149,7 +149,7 @@ impl RawBuffer {
         };
         Ok(Data {
             residents: vec![Some(resident)],
-            ..Data::from_field(hollow(template)?)
+            ..Data::from_field(descriptor(template)?)
         })
     }
 }

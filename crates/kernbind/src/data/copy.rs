@@ -3,7 +3,7 @@
 use kernbind_data::Array;
 use kernbind_types::HostBytes;
 
-use super::{Data, Resident, Stream, filled, hollow};
+use super::{Data, Resident, Stream, descriptor, filled};
 use crate::Device;
 use crate::error::{Error, Result};
 
@@ -49,7 +49,7 @@ impl Data {
                 _ => queue.upload(on_host()?)?,
             };
             let shape = shape.to_vec();
-            copy.document.fields[number] = hollow(field)?;
+            copy.document.fields[number] = descriptor(field)?;
             copy.residents[number] = Some(Resident {
                 buffer,
                 queue,

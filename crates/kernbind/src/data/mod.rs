@@ -22,7 +22,7 @@ pub struct Data {
     pub(crate) name: Option<String>,
     /// What messages call it.
     pub(crate) label: Option<String>,
-    /// A field whose numbers are on a device is [`hollow`] here.
+    /// A field whose numbers are on a device is only a [`descriptor`] here.
     pub(crate) document: Document,
     /// For each field, where its numbers are if not on the host.
     pub(crate) residents: Vec<Option<Resident>>,
@@ -48,7 +48,7 @@ pub(crate) fn filled(field: &Field, numbers: Array) -> Field {
 }
 
 /// `field` without its numbers, so that it no longer keeps them alive.
-pub(crate) fn hollow(field: &Field) -> Result<Field> {
+pub(crate) fn descriptor(field: &Field) -> Result<Field> {
     Ok(filled(field, Array::zeroed(Scalar::U8, &[0])?))
 }
 
@@ -154,9 +154,7 @@ impl Data {
 
     /// The field that stands for the whole: the unnamed one, or the only one.
     pub(crate) fn sole(&self) -> Result<usize> {
-        let fields = &self.document.fields;
-        let unnamed = fields.iter().position(|field| field.name.is_empty());
-        unnamed.or((fields.len() == 1).then_some(0)).ok_or_else(|| {
+        self.document.sole().ok_or_else(|| {
             Error::usage(format!(
                 "the data holds {}; pick one by its name",
                 kernbind_lang::listing(self.names())

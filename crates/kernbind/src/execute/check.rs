@@ -1,7 +1,7 @@
 //! `--check`: runs each launch alone, and keeps the first fault of each binding.
 
 use kernbind_data::Array;
-use kernbind_lang::{CheckRecord, Diagnostic, Fault, Kernel, Kind};
+use kernbind_lang::{CheckRecord, Fault};
 use kernbind_runtime::{Buffer, Launch};
 
 use super::State;
@@ -59,21 +59,7 @@ impl State {
                 .position(|(&before, after)| before && !after);
             let span = kernel.usage(scan.binding).writes_raw;
             records.extend(element.zip(span).map(|(element, span)| {
-                let [width, height, _] = scan.size;
-                let index = [
-                    element % width,
-                    element / width % height,
-                    element / width / height,
-                ]
-                .map(|axis| axis as i32);
-                CheckRecord {
-                    binding: Some(scan.binding),
-                    array: None,
-                    fault: Fault::NotFinite,
-                    element,
-                    span,
-                    index,
-                }
+                CheckRecord::not_finite(scan.binding, element, scan.size, span)
             }));
         }
         for record in records {
@@ -90,7 +76,7 @@ impl State {
                 );
                 self.findings.0.push(Finding {
                     subject,
-                    message: explain(kernel, check, &record, &when),
+                    message: record.explain(kernel, &check.shapes, &when),
                 });
             }
         }
@@ -100,71 +86,15 @@ impl State {
     /// Whether all the numbers of each element are finite.
     fn finite_elements(&mut self, plan: &Plan, scan: &Scan) -> Result<Vec<bool>> {
         let buffer = self.buffer(plan, scan.buffer)?;
-        let Scan {
-            linear,
-            size: [width, height, depth],
-            ..
-        } = *scan;
+        let linear = scan.linear;
         let numbers = Array::new(
             linear.scalar,
             &[buffer.len() / linear.scalar.size()],
             self.queue.download(&buffer)?,
         )?
         .to_vec::<f64>()?;
-        let is_finite = |element: usize| {
-            let position = [
-                element % width,
-                element / width % height,
-                element / width / height,
-            ];
-            let start = (0..3).fold(linear.offset, |start, axis| {
-                start + linear.strides[axis] * position[axis] as i64
-            });
-            numbers[start as usize..][..linear.channels]
-                .iter()
-                .all(|number| number.is_finite())
-        };
-        Ok((0..width * height * depth).map(is_finite).collect())
+        let element = |start: usize| &numbers[start..][..linear.channels];
+        let is_finite = |start| element(start).iter().all(|number| number.is_finite());
+        Ok(linear.starts(scan.size).map(is_finite).collect())
     }
-}
-
-fn explain(kernel: &Kernel, check: &CheckPlan, record: &CheckRecord, when: &str) -> String {
-    let binding = record.binding.map(|number| &kernel.bindings[number]);
-    let name = binding
-        .map(|binding| &binding.name)
-        .or(record.array.as_ref());
-    let name = name.map_or("a pointer".to_owned(), |name| format!("`{name}`"));
-    let through_pointer = record
-        .binding
-        .is_none_or(|number| kernel.usage(number).raw.is_some());
-    let index = match (binding.map(|binding| binding.kind), record.index) {
-        (Some(Kind::Layer), [x, y, _]) if !through_pointer => format!("({x}, {y})"),
-        (Some(Kind::Volume), [x, y, z]) if !through_pointer => format!("({x}, {y}, {z})"),
-        (_, [index, ..]) => index.to_string(),
-    };
-    let (element, shape) = (
-        record.element,
-        record.binding.and_then(|number| check.shapes.get(number)),
-    );
-    let (message, more) = match record.fault {
-        Fault::NotFinite => (
-            format!("{name} is given NaN or infinity at element {element}"),
-            None,
-        ),
-        Fault::OutOfRange => (
-            format!("index {index} is out of range for {name} at element {element}"),
-            shape.map(|shape| format!("{name} is {shape}")),
-        ),
-        Fault::Race => {
-            let [number, other, _] = record.index;
-            let (one, other) = (element.min(other as usize), element.max(other as usize));
-            let message = format!(
-                "elements {one} and {other} both update number {number} of {name}, so updates are lost"
-            );
-            (message, record.fault.advice().map(str::to_owned))
-        }
-    };
-    let more = more.map(|more| format!("; {more}")).unwrap_or_default();
-    let diagnostic = Diagnostic::at(record.span, message).help(format!("first {when}{more}"));
-    kernel.explain(&diagnostic).to_string()
 }

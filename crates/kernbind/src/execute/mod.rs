@@ -12,9 +12,7 @@ use kernbind_types::FrameLayout;
 use self::check::Findings;
 use crate::data::{Data, Resident};
 use crate::error::{Error, ErrorKind, Result};
-use crate::plan::{
-    self, Argument, BufferId, BufferPlan, Contents, Operation, Output, Plan, encode,
-};
+use crate::plan::{self, Argument, BufferId, BufferPlan, Contents, Operation, Output, Plan};
 use crate::stats::{Seconds, Stats, timed};
 use crate::{Cancel, Settings};
 
@@ -282,8 +280,8 @@ impl State {
                 Argument::Write(id) => Global(self.buffer(plan, id)?),
                 Argument::Value(ref bytes) => Scalar(bytes.clone()),
                 Argument::Parm(ref parm) => Scalar(parm.bytes.clone()),
-                Argument::Time(scalar) => Scalar(encode(&[self.moment.time], scalar)),
-                Argument::TimeStep(scalar) => Scalar(encode(&[self.moment.time_step], scalar)),
+                Argument::Time(scalar) => Scalar(scalar.encode(&[self.moment.time])),
+                Argument::TimeStep(scalar) => Scalar(scalar.encode(&[self.moment.time_step])),
                 Argument::Frame => kernbind_runtime::Argument::scalar(self.moment.frame),
                 Argument::IterationBase(counter) => ReadOnly(self.base(counter)?.0),
                 Argument::Iteration(counter) => kernbind_runtime::Argument::scalar(

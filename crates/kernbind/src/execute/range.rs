@@ -8,9 +8,7 @@ use kernbind_types::Scalar;
 
 use super::State;
 use crate::error::Result;
-use crate::plan::range::{
-    Complaint, Integers, MOST_HOST_BYTES, RangeCheck, Response, Restore, first_outside, integers,
-};
+use crate::plan::range::{Complaint, Integers, MOST_HOST_BYTES, RangeCheck, Response, Restore};
 use crate::plan::{BufferId, Plan};
 
 /// What the checks have found so far.
@@ -52,10 +50,8 @@ impl State {
                 return Ok(());
             }
         }
-        let found = first_outside(
-            &self.numbers(plan, check.buffer, check.scalar)?,
-            &check.range,
-        )?;
+        let numbers = self.numbers(plan, check.buffer, check.scalar)?;
+        let found = numbers.first_outside(&check.range)?;
         if matches!(check.response, Response::Warn) {
             self.ranges.warned.insert(key, found.is_some());
         }
@@ -85,8 +81,8 @@ impl State {
     /// Gives a step's result an integer type that holds both what was written and what was left alone.
     fn restore(&mut self, plan: &Plan, restore: &Restore, complaint: &Complaint) -> Result<()> {
         let ((old_buffer, old), (buffer, new)) = (restore.before, restore.after);
-        let before = exact(&self.numbers(plan, old_buffer, old.scalar)?)?;
-        let mut after = exact(&self.numbers(plan, buffer, new.scalar)?)?;
+        let before = self.numbers(plan, old_buffer, old.scalar)?.to_integers()?;
+        let mut after = self.numbers(plan, buffer, new.scalar)?.to_integers()?;
         let mut lost = None;
         for (from, to) in counterparts(old, new, restore.extent) {
             let (was, is) = (from.and_then(|from| before[from]), after[to]);
@@ -101,7 +97,7 @@ impl State {
             return Ok(());
         };
         let holds_all = |&scalar: &Scalar| {
-            let range = integers(scalar);
+            let range = scalar.integers();
             after
                 .iter()
                 .all(|number| number.is_some_and(|number| range.contains(&number)))
@@ -128,22 +124,6 @@ impl State {
     }
 }
 
-/// Each number, if it is whole.
-fn exact(numbers: &Array) -> Result<Vec<Option<i128>>> {
-    fn widened<T: Into<i128>>(numbers: Vec<T>) -> Vec<Option<i128>> {
-        numbers
-            .into_iter()
-            .map(|number| Some(number.into()))
-            .collect()
-    }
-    let whole = |number: f64| (number.fract() == 0.0).then_some(number as i128);
-    Ok(match numbers.scalar() {
-        Scalar::I64 => widened(numbers.to_vec::<i64>()?),
-        Scalar::U64 => widened(numbers.to_vec::<u64>()?),
-        _ => numbers.to_vec()?.into_iter().map(whole).collect(),
-    })
-}
-
 /// What a kernel's cast to `scalar` makes of `number`.
 fn converted(number: i128, scalar: Scalar) -> i128 {
     match scalar {
@@ -158,24 +138,16 @@ fn converted(number: i128, scalar: Scalar) -> i128 {
 fn counterparts(
     old: Linear,
     new: Linear,
-    [width, height, depth]: [usize; 3],
+    extent: [usize; 3],
 ) -> impl Iterator<Item = (Option<usize>, usize)> {
-    (0..width * height * depth).flat_map(move |element| {
-        let position = [
-            element % width,
-            element / width % height,
-            element / width / height,
-        ];
-        let start = |linear: Linear| {
-            let steps = (0..3).map(|axis| linear.strides[axis] * position[axis] as i64);
-            (linear.offset + steps.sum::<i64>()) as usize
-        };
-        let (from, to) = (start(old), start(new));
-        (0..new.channels).map(move |channel| {
+    let starts = old.starts(extent).zip(new.starts(extent));
+    starts.flat_map(move |(from, to)| {
+        let pair = move |channel| {
             (
                 (channel < old.channels).then_some(from + channel),
                 to + channel,
             )
-        })
+        };
+        (0..new.channels).map(pair)
     })
 }

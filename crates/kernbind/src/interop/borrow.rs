@@ -48,7 +48,7 @@ pub unsafe fn borrow(view: &View, owner: impl Send + Sync + 'static) -> Result<D
     let Some(ordinal) = view.cuda.filter(|_| length > 0) else {
         let bytes = match length {
             0 => HostBytes::zeroed(0)?,
-            _ if view.is_dense() => HostBytes::lent(HostArray {
+            _ if view.is_dense() => HostBytes::borrowed(HostArray {
                 address,
                 length,
                 _owner: owner,

@@ -54,6 +54,11 @@ impl Call {
         Kernel::with_options("resize-plane.cl", source, &Default::default()).map(Self::new)
     }
 
+    /// Whether it is done for each plane of a video, in place.
+    pub fn takes_planes(&self) -> bool {
+        self.kernel.parsed.bindings.iter().any(|own| own.planes)
+    }
+
     pub fn overlay_binding(&self) -> Option<&Binding> {
         self.kernel.parsed.bindings.iter().find(|own| own.overlay)
     }

@@ -23,7 +23,7 @@ pub struct Kernel {
 pub(crate) struct Recipe {
     pub path: PathBuf,
     pub source: String,
-    #[serde(with = "crate::pipeline::pickle::KernelOptions")]
+    #[serde(with = "super::pickle::options")]
     pub options: KernelOptions,
     /// The text of each file that it imports.
     pub imports: BTreeMap<PathBuf, String>,

@@ -87,6 +87,10 @@ impl Pipeline {
         self.steps.iter().flat_map(Step::flattened)
     }
 
+    pub(crate) fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.all_steps().filter_map(Step::call)
+    }
+
     /// Sets a parm, ramp or detail value: `NAME` in every step that has it, or `STEP.NAME`.
     ///
     /// The value is written as on the command line: `2`, `1,0.5,0`, or a ramp's `0:0,0.3:1,1:0`.

@@ -9,8 +9,6 @@ use crate::error::{Error, Result};
 use crate::options::{Options, Settings};
 use crate::pipeline::{Kernel, Pipeline, Step};
 
-pub(crate) use self::options as KernelOptions;
-
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Serialize, Deserialize)]

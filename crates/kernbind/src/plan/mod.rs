@@ -23,7 +23,7 @@ mod value;
 use kernbind_lang::Target;
 
 use self::assets::Assets;
-pub(crate) use self::bind::{encode, parm_bytes, reads_numbers};
+pub(crate) use self::bind::reads_numbers;
 pub(crate) use self::graph::{BufferId, BufferPlan, Contents, Output};
 pub(crate) use self::lower::{Plan, Program};
 pub(crate) use self::operation::{Argument, CheckPlan, Launch, Operation, Parm, Scan};

@@ -3,12 +3,11 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use kernbind_data::Array;
 use kernbind_lang::{Diagnostic, Kernel, Linear};
 use kernbind_types::Scalar;
 
 use super::graph::BufferId;
-use crate::error::{Error, Result};
+use crate::error::Error;
 
 /// The host searches this much in less time than a launch takes.
 pub(crate) const MOST_HOST_BYTES: usize = 256 << 10;
@@ -89,78 +88,14 @@ impl Complaint {
     }
 }
 
-/// The whole numbers that `scalar` holds without a gap.
-pub(crate) fn integers(scalar: Scalar) -> Integers {
-    let bits = 8 * scalar.size();
-    match scalar {
-        Scalar::F16 => -(1 << 11)..=1 << 11,
-        Scalar::F32 => -(1 << f32::MANTISSA_DIGITS)..=1 << f32::MANTISSA_DIGITS,
-        Scalar::F64 => -(1 << f64::MANTISSA_DIGITS)..=1 << f64::MANTISSA_DIGITS,
-        _ if scalar.is_unsigned() => 0..=(1 << bits) - 1,
-        _ => -(1 << (bits - 1))..=(1 << (bits - 1)) - 1,
-    }
-}
-
-/// Whether every number of type `inner` is also one of type `outer`.
-pub(super) fn holds(outer: Scalar, inner: Scalar) -> bool {
-    match inner.is_float() {
-        true => outer.is_float() && outer.size() >= inner.size(),
-        false => within(&integers(outer), inner) == integers(inner),
-    }
-}
-
-/// The part of `range` that the integer type `scalar` has.
-fn within(range: &Integers, scalar: Scalar) -> Integers {
-    let own = integers(scalar);
-    *range.start().max(own.start())..=*range.end().min(own.end())
-}
-
-/// The first of `numbers` whose whole part is not in `range`, as text.
-pub(crate) fn first_outside(numbers: &Array, range: &Integers) -> Result<Option<String>> {
-    fn find<T: Copy + std::fmt::Debug>(numbers: &[T], fits: impl Fn(T) -> bool) -> Option<String> {
-        // With no early exit inside a chunk, the loop is vectorised.
-        let has_one = |chunk: &&[T]| !chunk.iter().fold(true, |all, &number| all & fits(number));
-        let chunk = numbers.chunks(1024).find(has_one)?;
-        let number = chunk.iter().find(|&&number| !fits(number))?;
-        Some(format!("{number:?}"))
-    }
-    macro_rules! integer {
-        ($type:ty) => {{
-            let range = within(range, numbers.scalar());
-            let (low, high) = (*range.start() as $type, *range.end() as $type);
-            find(numbers.as_slice::<$type>()?, |n| (low <= n) & (n <= high))
-        }};
-    }
-    macro_rules! float {
-        ($numbers:expr, $type:ty) => {{
-            let (low, end) = (*range.start() as $type, (range.end() + 1) as $type);
-            find($numbers.as_slice::<$type>()?, |n| {
-                (low - n < 1.0) & (n < end)
-            })
-        }};
-    }
-    Ok(match numbers.scalar() {
-        Scalar::I8 => integer!(i8),
-        Scalar::U8 => integer!(u8),
-        Scalar::I16 => integer!(i16),
-        Scalar::U16 => integer!(u16),
-        Scalar::I32 => integer!(i32),
-        Scalar::U32 => integer!(u32),
-        Scalar::I64 => integer!(i64),
-        Scalar::U64 => integer!(u64),
-        Scalar::F16 | Scalar::F32 => float!(numbers.convert(Scalar::F32)?, f32),
-        Scalar::F64 => float!(numbers, f64),
-    })
-}
-
-/// The test of [`first_outside`] as a macro for the device.
+/// The test of [`Array::first_outside`](kernbind_data::Array::first_outside) as a macro for the device.
 pub(super) fn fits_macro(scalar: Scalar, range: &Integers) -> String {
     if scalar.is_float() {
         let (low, end) = (range.start(), range.end() + 1);
         return format!("FITS(n)=({low}.0f - (n) < 1 && (n) < {end}.0f)");
     }
     // Counting up from the lowest takes one comparison, and no literal for the lowest `long`.
-    let range = within(range, scalar);
+    let range = scalar.clip(range);
     let (low, span) = (*range.start() as u64, range.end() - range.start());
     format!("FITS(n)=((ulong)(n) - {low}UL <= {span}UL)")
 }

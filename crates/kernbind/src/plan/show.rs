@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use kernbind_types::text::bytes;
+
 use super::{Argument, BufferId, Contents, Operation, Plan};
-use crate::stats::bytes;
 
 impl Plan {
     fn buffer_name(&self, buffer: BufferId) -> String {

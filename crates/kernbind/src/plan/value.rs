@@ -1,7 +1,9 @@
 //! A value: one piece of data, as it stands at some point in the plan.
 
 use kernbind_data::{Array, Class, Field, Transform};
-use kernbind_lang::{Binding, Encoding, Kind, Linear, Place, Storage, Tuple, Write};
+use kernbind_lang::{
+    Binding, Encoding, Kind, Linear, Place, Storage, Stored, Write, describe_size,
+};
 use kernbind_types::{FrameLayout, Scalar};
 
 use super::graph::BufferId;
@@ -119,6 +121,18 @@ impl Value {
         }
     }
 
+    /// What the rules of storage need to know of it. `fp64` says whether the device has `double`.
+    pub fn stored(&self, fp64: bool) -> Stored<'_> {
+        Stored {
+            storage: self.storage,
+            extent: self.extent(),
+            fill: &self.fill,
+            gray_alpha: self.template.gray_alpha,
+            is_plane: self.is_plane,
+            fp64,
+        }
+    }
+
     pub fn mark_written(&mut self) {
         self.written = true;
         self.original = None;
@@ -143,39 +157,7 @@ impl Value {
 
     /// Gives an array the meaning that `binding` asks for. Its storage must be dense.
     pub fn reinterpret(&mut self, binding: &Binding, class: Class) -> Result<(), String> {
-        let shape = self.shape.clone().unwrap_or_default();
-        let tuple = binding.value_type.tuple;
-        let (size, channels) = match (binding.kind, shape.as_slice()) {
-            (Kind::Attribute(_), _)
-                if binding.kind.is_detail()
-                    && tuple == Tuple::Of(self.count() * self.channels()) =>
-            {
-                ([1; 3], shape.iter().product())
-            }
-            (_, []) => ([1; 3], 1),
-            (Kind::Attribute(_), [rows, rest @ ..]) => ([*rows, 1, 1], rest.iter().product()),
-            (_, &[width]) => ([width, 1, 1], 1),
-            (_, &[height, width]) => ([width, height, 1], 1),
-            (Kind::Layer, &[height, width, channels @ 1..=4]) => ([width, height, 1], channels),
-            (Kind::Volume, &[height, width, channels @ (2..)]) if tuple == Tuple::Of(channels) => {
-                ([width, height, 1], channels)
-            }
-            (_, &[depth, height, width]) => ([width, height, depth], 1),
-            (_, &[depth, height, width, channels]) => ([width, height, depth], channels),
-            _ => {
-                return Err(format!(
-                    "an array of {} dimensions is no {}",
-                    shape.len(),
-                    binding.kind
-                ));
-            }
-        };
-        if !(1..=kernbind_lang::MAX_TUPLE).contains(&channels) {
-            return Err(format!(
-                "an element has from 1 to {} numbers, not {channels}",
-                kernbind_lang::MAX_TUPLE
-            ));
-        }
+        let (size, channels) = binding.view_of(self.shape.as_deref().unwrap_or_default())?;
         let Linear {
             scalar, encoding, ..
         } = self.dense();
@@ -232,13 +214,6 @@ impl Value {
             (_, class) if self.count() == 1 => format!("{class} {value_type}, 1 element"),
             (_, class) => format!("{class} {value_type}, {} elements", self.count()),
         }
-    }
-}
-
-pub(super) fn describe_size([width, height, depth]: [usize; 3]) -> String {
-    match depth {
-        1 => format!("{width}×{height}"),
-        _ => format!("{width}×{height}×{depth}"),
     }
 }
 

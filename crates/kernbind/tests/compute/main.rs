@@ -2,12 +2,15 @@
 
 mod api;
 mod arguments;
+#[cfg(feature = "video")]
+mod batches;
 #[cfg(feature = "hlsl")]
 mod direct3d;
 #[cfg(feature = "hlsl")]
 mod effects;
 mod examples;
 mod fixture;
+mod layers;
 #[cfg(feature = "hlsl")]
 mod manual;
 mod sharing;

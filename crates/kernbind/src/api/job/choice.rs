@@ -88,8 +88,7 @@ fn cpu_seconds(steps: &[Step], load: Load, cores: f64) -> f64 {
 /// The device that should finish `pipeline` first, and why.
 pub(super) fn choose(pipeline: &Pipeline, load: Load) -> Result<(Device, String)> {
     let defaults = pipeline
-        .all_steps()
-        .filter_map(Step::call)
+        .calls()
         .map(|call| call.kernel.parsed.size.as_deref());
     let load = match &pipeline.settings.size {
         Some(size) => load.at_least(Some(size.extents())),

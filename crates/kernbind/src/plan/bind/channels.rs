@@ -112,7 +112,7 @@ impl Binder<'_> {
             let remark = Remark::applied("added channels", span, text);
             self.graph.remarks.push(step.kernel.render(&remark));
             self.values[id].source_channels.get_or_insert(had);
-            return self.storage_with(binding, &self.values[id], channels);
+            return self.stored(id).with_channels(binding, channels);
         }
         self.note(format!(
             "{}: `{}` has {had} channel(s), so any {added} written to it is lost; `--channels {channels}` keeps it",

@@ -5,24 +5,12 @@ use kernbind_lang::{Binding, Kind, Notation, Storage, Tuple};
 use kernbind_types::Scalar;
 
 use super::Binder;
-use super::domain::MAX_ELEMENTS;
 use super::matching::Matched;
 use super::scope::Piped;
 use crate::error::Result;
 use crate::plan::Want;
 use crate::plan::value::{Value, ValueId, data_class};
-
-/// The tuple sizes of Houdini's standard attributes.
-const STANDARD: [(&str, usize); 8] = [
-    ("P", 3),
-    ("Cd", 3),
-    ("N", 3),
-    ("v", 3),
-    ("up", 3),
-    ("orient", 4),
-    ("pscale", 1),
-    ("Alpha", 1),
-];
+use kernbind_lang::MAX_ELEMENTS;
 
 impl Binder<'_> {
     /// Gives data to every required binding that has none, starting with `over`, whose data it returns.
@@ -208,17 +196,8 @@ impl Binder<'_> {
         };
         let count = count.ok_or_else(|| self.missing(step, number))?;
 
-        let standard = STANDARD
-            .iter()
-            .find(|(name, _)| *name == binding.data)
-            .map(|&(_, size)| size);
-        let widest = step
-            .kernel
-            .usage(number)
-            .widths
-            .iter()
-            .map(|&(width, _)| width)
-            .max();
+        let standard = binding.standard_size();
+        let widest = step.kernel.usage(number).widest();
         let alike = model
             .filter(|model| model.list.is_none() && class != Class::Detail)
             .map(Value::channels);

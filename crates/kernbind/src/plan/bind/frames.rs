@@ -50,23 +50,6 @@ pub(super) fn ends_in_frames(wants: &[Want]) -> bool {
     })
 }
 
-/// `layout` for a picture of this upright size. A size that was asked for is meant in square pixels.
-pub(super) fn resized(layout: FrameLayout, upright: [usize; 2]) -> FrameLayout {
-    let size = layout.format.orientation.swap(upright);
-    match size == layout.format.size {
-        true => layout,
-        false => FrameLayout::aligned(
-            FrameFormat {
-                size,
-                pixel_aspect: [1, 1],
-                ..layout.format
-            },
-            layout.packing,
-            layout.shift,
-        ),
-    }
-}
-
 impl Binder<'_> {
     /// The frame that a value would become: like its own video's, or else as an output asks.
     pub(super) fn frame_layout(&self, id: ValueId) -> Option<FrameLayout> {
@@ -83,7 +66,7 @@ impl Binder<'_> {
             .video
             .or(asked)
             .filter(|_| is_picture && value.count() > 0)?;
-        Some(resized(layout, [value.size[0], value.size[1]]))
+        Some(layout.resized([value.size[0], value.size[1]]))
     }
 
     /// Stores a value as the planes of a frame.
@@ -137,8 +120,8 @@ impl Binder<'_> {
         frame: ValueId,
         [width, height]: [usize; 2],
     ) -> Result<()> {
-        let layout = resized(self.make_frame(frame)?, [width, height]);
-        if width.saturating_mul(height) > super::domain::MAX_ELEMENTS {
+        let layout = self.make_frame(frame)?.resized([width, height]);
+        if width.saturating_mul(height) > kernbind_lang::MAX_ELEMENTS {
             return Err(Error::usage(format!(
                 "{width}×{height} is too large for a frame; ask for a smaller size"
             )));

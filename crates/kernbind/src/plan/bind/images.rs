@@ -5,7 +5,6 @@ use kernbind_lang::{Domain, Encoding, Kind, Linear, Storage};
 use kernbind_types::Scalar;
 
 use super::Binder;
-use super::frames::resized;
 use super::matching::Matched;
 use crate::error::Result;
 use crate::plan::Operation;
@@ -191,7 +190,7 @@ impl Binder<'_> {
         let copied = model.filter(|_| draws);
         let size = asked.filter(|_| copied.is_none()).unwrap_or(image.size);
         let storage = match image.video {
-            Some(layout) => Storage::Rgb(resized(layout, [size[0], size[1]])),
+            Some(layout) => Storage::Rgb(layout.resized([size[0], size[1]])),
             None => float_image(&image, size),
         };
         image.source_channels = model.map(|_| image.source_channels.unwrap_or(image.channels()));
@@ -235,7 +234,7 @@ fn opaque(plane: &Value) -> Vec<u8> {
             scalar,
             encoding: Encoding::Normalized { peak, shift },
             ..
-        }) => crate::plan::encode(&[f64::from(peak << shift)], scalar),
+        }) => scalar.encode(&[f64::from(peak << shift)]),
         _ => vec![u8::MAX],
     }
 }

@@ -6,9 +6,9 @@ use kernbind_types::{FrameLayout, Scalar};
 
 use super::Binder;
 use super::scope::Piped;
-use crate::data::{Data, Resident, filled, hollow};
+use crate::data::{Data, Resident, descriptor, filled};
 use crate::error::{Error, Result, suggestion};
-use crate::pipeline::{Pipeline, Step};
+use crate::pipeline::Pipeline;
 use crate::plan::value::{List, Value, ValueId};
 use crate::plan::{BufferId, Contents, Input, Source};
 
@@ -37,7 +37,7 @@ pub(super) struct InputUse {
 pub(crate) fn reads_numbers(pipeline: &Pipeline, input: &Data, target: Target) -> bool {
     let holds =
         |name: &str| input.name.as_deref() == Some(name) || input.names().any(|own| own == name);
-    let calls = pipeline.all_steps().filter_map(Step::call);
+    let calls = pipeline.calls();
     let mut bindings = calls.flat_map(|call| &call.kernel.parsed.bindings);
     let is_double = |number| {
         input
@@ -120,7 +120,7 @@ impl Binder<'_> {
             {
                 continue;
             }
-            let template = hollow(slot)?;
+            let template = descriptor(slot)?;
             let field = std::mem::replace(slot, template);
             let mut value = self.value_of(field, data.residents[number].take(), varies)?;
             value.container = container.filter(|_| chosen != Some(number));
@@ -245,7 +245,7 @@ impl Binder<'_> {
                 !self.request.repeats && (is_exclusive || !self.request.target.cpu),
             ),
         };
-        let mut value = Value::new(hollow(&field)?, size, Storage::Linear(linear));
+        let mut value = Value::new(descriptor(&field)?, size, Storage::Linear(linear));
         value.buffers =
             vec![
                 self.graph

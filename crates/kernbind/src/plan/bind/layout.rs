@@ -1,11 +1,11 @@
 //! Brings each of a step's values into a storage that the step can use.
 
-use kernbind_lang::{Binding, Domain, Kind, Storage, Tuple, Usage};
+use kernbind_lang::{Binding, Domain, Kind, Storage, Stored, Tuple, Usage};
 
 use super::Binder;
 use super::matching::Matched;
 use super::narrowing::writes_signed_to_ulong;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::plan::value::{Value, ValueId};
 use crate::plan::{BufferId, Operation};
 
@@ -37,7 +37,7 @@ impl Binder<'_> {
             }
             let names = step.present().filter(|&(_, _, other)| other == value);
             let names: Vec<usize> = names.map(|(number, _, _)| number).collect();
-            for bindings in self.by_layout(step, &names, value) {
+            for bindings in self.stored(value).group_by_layout(kernel, &names) {
                 let each = bindings.iter().map(|&binding| kernel.usage(binding));
                 let usage = each.fold(Usage::default(), |all, own| all.merged(&own));
                 let is_aligned = kernel.is_aligned(bindings[0], self.values[value].size, domain);
@@ -123,25 +123,28 @@ impl Binder<'_> {
 
     fn choose_storage(&mut self, step: &Matched, member: &Member) -> Result<Storage> {
         let (id, names, kernel) = (member.value, &member.bindings, step.kernel);
-        let (binding, value) = (&kernel.bindings[member.lead], &self.values[id]);
+        let (binding, stored) = (&kernel.bindings[member.lead], self.stored(id));
         let mut storage = match member.usage.raw {
-            Some(_) if binding.kind != Kind::Ramp => self.pointer_storage(kernel, binding, value),
-            _ => self.working_storage(binding, value),
+            Some(_) if binding.kind != Kind::Ramp => stored.for_pointer(kernel, binding),
+            _ => stored.for_writing(binding, self.request.settings.channels),
         };
         if member.usage.raw.is_some() {
-            self.check_aliases(step, names, member.lead, id, storage)?;
+            let suits = stored.check_aliases(kernel, names, member.lead, storage);
+            suits.map_err(Error::binding)?;
         }
-        let losses = losses(binding, &member.usage, value, storage);
+        let losses = losses(binding, &member.usage, &self.values[id], storage);
         let notes = losses.map(|loss| format!("{}: `{}` {loss}", step.name, binding.name));
         self.graph.notes.extend(notes);
         if member.usage.writes() && member.usage.raw.is_none() {
             storage = self.with_added_channels(step, binding, names, id, storage);
             for &writer in names.iter().filter(|&&name| kernel.usage(name).writes()) {
                 let written = kernel.bindings[writer].value_type.scalar;
-                storage = self.also_holding(&self.values[id], storage, written);
+                storage = self.stored(id).also_holding(storage, written);
             }
         }
-        self.note_rounded_writes(step, names, storage);
+        let writers = names.iter().filter(|&&name| kernel.usage(name).writes());
+        let notes = writers.filter_map(|&writer| rounding(&kernel.bindings[writer], storage));
+        (self.graph.notes).extend(notes.map(|note| format!("{}: {note}", step.name)));
         Ok(storage)
     }
 
@@ -211,6 +214,10 @@ impl Binder<'_> {
         let has_own_default = member.lead == member.bindings[0];
         let can = member.is_elementwise && has_own_default && value.home.is_none();
         Some(storage).filter(|storage| needs_buffers && can && keeps_type(storage))
+    }
+
+    pub(super) fn stored(&self, id: ValueId) -> Stored<'_> {
+        self.values[id].stored(self.request.target.fp64)
     }
 
     fn is_owned(&self, id: ValueId) -> bool {
@@ -284,4 +291,17 @@ fn losses(
         format!("is written through a pointer, so its picture keeps only the first {seen} of {channels} channels")
     });
     [detail, color, rest].into_iter().flatten()
+}
+
+/// A note if `storage` rounds the integers that `binding` writes.
+fn rounding(binding: &Binding, storage: Storage) -> Option<String> {
+    let (name, own, held) = (
+        &binding.name,
+        binding.value_type.scalar,
+        *storage.buffers().first()?,
+    );
+    let most = *held.integers().end();
+    (held.is_float() && !own.is_float() && !held.holds(own)).then(|| {
+        format!("`{name}` is held as {held}, which rounds integers beyond {most}; write larger ones to integer data")
+    })
 }

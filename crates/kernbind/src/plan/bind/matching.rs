@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kernbind_data::{Class, Topology};
-use kernbind_lang::{Binding, Diagnostic, Kernel, Kind, Notation, Storage, Tuple};
+use kernbind_lang::{Binding, Kernel, Kind, Notation, Storage, Tuple};
 
 use super::Binder;
 use super::step::Invocation;
@@ -41,10 +41,7 @@ impl Matched<'_> {
         message: impl Into<String>,
         help: impl Into<String>,
     ) -> Error {
-        Error::binding(
-            self.kernel
-                .explain(&Diagnostic::at(self.kernel.bindings[number].span, message).help(help)),
-        )
+        Error::binding(self.kernel.refuse(number, message, help))
     }
 }
 

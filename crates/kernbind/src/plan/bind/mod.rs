@@ -4,8 +4,8 @@
 //! finds what the work covers (`domain`), and chooses how each value lies (`layout`). These go together,
 //! since a step's code and its results' types depend on how the step before left its data.
 
-mod aliases;
 mod channels;
+mod convert;
 mod create;
 mod domain;
 mod frames;
@@ -23,7 +23,6 @@ mod pipe;
 mod planes;
 mod scope;
 mod step;
-mod storage;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -32,7 +31,6 @@ use kernbind_lang::{Kernel, Stage};
 
 use self::inputs::Sources;
 pub(crate) use self::inputs::reads_numbers;
-pub(crate) use self::parameters::{encode, parm_bytes};
 use self::scope::Scope;
 use self::step::Invocation;
 use super::expand::Task;
@@ -80,7 +78,7 @@ pub(super) fn bind(request: Request, inputs: Vec<Input>) -> Result<Graph<Task>> 
     let mut binder = Binder {
         request,
         survey: Survey {
-            is_single_step: pipeline.all_steps().filter_map(Step::call).count() == 1,
+            is_single_step: pipeline.calls().count() == 1,
             sized_step: sized_step(pipeline),
             picture_steps: channels::picture_steps(pipeline),
         },
@@ -128,8 +126,7 @@ fn check(pipeline: &Pipeline) -> Result<()> {
     pipeline.settings.validate()?;
     let bindings = || {
         pipeline
-            .all_steps()
-            .filter_map(Step::call)
+            .calls()
             .flat_map(|call| &call.kernel.parsed.bindings)
     };
     match &pipeline.settings.runover {

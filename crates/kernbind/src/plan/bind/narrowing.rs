@@ -9,9 +9,7 @@ use kernbind_types::Scalar;
 use super::Binder;
 use super::matching::Matched;
 use crate::error::Result;
-use crate::plan::range::{
-    Complaint, Integers, RangeCheck, Response, Restore, first_outside, holds, integers,
-};
+use crate::plan::range::{Complaint, Integers, RangeCheck, Response, Restore};
 use crate::plan::value::{Value, ValueId};
 use crate::plan::{Contents, Operation, Want};
 
@@ -49,7 +47,7 @@ impl Binder<'_> {
                 continue;
             };
             let is_fraction = own.is_float() && (stored.is_float() || encoding != Encoding::Plain);
-            if holds(own, stored) || is_fraction {
+            if own.holds(stored) || is_fraction {
                 continue;
             }
             let is_shared = names.iter().any(|&other| {
@@ -71,7 +69,7 @@ impl Binder<'_> {
                 ),
                 _ => continue,
             };
-            self.check_range(&value, integers(own), response, complaint)?;
+            self.check_range(&value, own.integers(), response, complaint)?;
         }
         Ok(())
     }
@@ -93,9 +91,9 @@ impl Binder<'_> {
             return Ok(());
         };
         let writes_signed = writes_signed_to_ulong(step, names, new.scalar);
-        let may_round = !holds(new.scalar, old.scalar)
+        let may_round = !new.scalar.holds(old.scalar)
             && step.kernel.bindings[writer].read
-            && known_outside(before, &integers(new.scalar))? != Some(None);
+            && known_outside(before, &new.scalar.integers())? != Some(None);
         if !writes_signed && !may_round {
             return Ok(());
         }
@@ -110,8 +108,8 @@ impl Binder<'_> {
             is_final: false,
         };
         let (watched, range) = match writes_signed {
-            true => (&after, integers(Scalar::I64)),
-            false => (before, integers(new.scalar)),
+            true => (&after, Scalar::I64.integers()),
+            false => (before, new.scalar.integers()),
         };
         let complaint = untouched(step, writer, old.scalar, new.scalar);
         self.check_range(watched, range, Response::Restore(restore.into()), complaint)
@@ -127,9 +125,9 @@ impl Binder<'_> {
     ) -> Result<()> {
         let value = self.values[id].clone();
         match (value.linear(), storage) {
-            (Some(old), Storage::Linear(new)) if !holds(new.scalar, old.scalar) => {
+            (Some(old), Storage::Linear(new)) if !new.scalar.holds(old.scalar) => {
                 let complaint = untouched(step, number, old.scalar, new.scalar);
-                self.check_range(&value, integers(new.scalar), Response::Refuse, complaint)
+                self.check_range(&value, new.scalar.integers(), Response::Refuse, complaint)
             }
             _ => Ok(()),
         }
@@ -198,7 +196,7 @@ pub(super) fn writes_signed_to_ulong(step: &Matched, names: &[usize], stored: Sc
 fn known_outside(value: &Value, range: &Integers) -> Result<Option<Option<String>>> {
     let original = value.original.as_ref().filter(|_| value.home.is_none());
     original
-        .map(|field| first_outside(field.numbers()?, range))
+        .map(|field| Ok(field.numbers()?.first_outside(range)?))
         .transpose()
 }
 

@@ -1,14 +1,14 @@
 //! Works out which data each output holds, and leaves it in a form that the host can read.
 
 use kernbind_data::{Class, Document, Field, Format, Grid};
-use kernbind_lang::{Encoding, Storage};
+use kernbind_lang::{Encoding, Storage, describe_size};
 
 use super::Binder;
 use super::step::Invocation;
 use crate::error::{Error, Result, suggestion};
 use crate::pipeline::Call;
 use crate::plan::graph::{DataOutput, ResidentPlan};
-use crate::plan::value::{ValueId, describe_size};
+use crate::plan::value::ValueId;
 use crate::plan::{Output, Want};
 
 /// What the step that `--size` adds is called.

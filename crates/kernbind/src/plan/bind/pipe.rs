@@ -1,7 +1,7 @@
 //! Unnamed data: which bindings it fills, and how a step's result takes its place.
 
 use kernbind_data::Class;
-use kernbind_lang::{Binding, Kind, Tuple};
+use kernbind_lang::{Binding, Kind};
 
 use super::Binder;
 use super::matching::Matched;
@@ -14,42 +14,8 @@ impl Binder<'_> {
     pub(super) fn match_pipe(&mut self, step: &mut Matched) {
         let bindings = &step.kernel.bindings;
         let has_mesh = self.geometry(0).is_some();
-        let may_take = |&number: &usize| {
-            let binding = &bindings[number];
-            let is_first_name = bindings[..number]
-                .iter()
-                .all(|other| other.data != binding.data || !other.read);
-            let is_attribute = matches!(binding.kind, Kind::Attribute(_))
-                && !binding.kind.is_detail()
-                && binding.value_type.tuple != Tuple::List;
-            let is_plain = !binding.is_scratch()
-                && !binding.data.contains(':')
-                && (binding.read || !binding.written);
-            step.data[number].is_none()
-                && is_first_name
-                && is_plain
-                && (binding.kind.is_grid() || (is_attribute && !(has_mesh && binding.written)))
-        };
-        let mut waiting: Vec<usize> = (0..bindings.len()).filter(may_take).collect();
-        waiting.sort_by_key(|&number| {
-            (
-                !bindings[number].read,
-                bindings[number].optional || bindings[number].persist,
-            )
-        });
-        // Where there is too little for all, the bindings that can be created go without.
-        let is_required = |&number: &usize| {
-            bindings[number].read && !bindings[number].optional && !bindings[number].persist
-        };
-        while waiting.iter().filter(|number| is_required(number)).count() > self.scope.pipe.len() {
-            match waiting
-                .iter()
-                .rposition(|number| is_required(number) && bindings[*number].written)
-            {
-                Some(position) => waiting.remove(position),
-                None => break,
-            };
-        }
+        let is_empty = |number: usize| step.data[number].is_none();
+        let waiting = (step.kernel).takers(is_empty, self.scope.pipe.len(), has_mesh);
         let is_taken = |value: ValueId| {
             step.data.contains(&Some(value)) || step.frames.iter().any(|(frame, _)| *frame == value)
         };

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use kernbind_data::Class;
-use kernbind_lang::{Binding, Domain, Kernel, Kind, Notation, Write};
+use kernbind_lang::{Binding, Domain, Kernel, Kind, Notation, Stage, Write};
 
 use super::layout::Member;
 use super::matching::Matched;
-use super::parameters::parm_bytes;
 use super::{Binder, Specialization};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::pipeline;
 use crate::plan::expand::{Call, Operand, Site, Task};
 use crate::plan::value::ValueId;
@@ -71,7 +70,13 @@ impl Binder<'_> {
         self.drop_stale_validity(&mut step, domain);
         let kernel = self.specialize(&step, domain, Specialization::Whole)?;
         step.kernel = &kernel;
-        self.check_alignment(&step, over, domain)?;
+        let describe = |number: usize| {
+            step.data[number].map_or(String::new(), |id| self.values[id].describe())
+        };
+        let placement = self.stage(&step, domain)?.placement;
+        kernel
+            .check_fit(&placement, over, describe)
+            .map_err(Error::binding)?;
         if let Domain::Worksets(count) = domain {
             step.worksets = self.worksets(&step, count)?;
         }
@@ -102,17 +107,22 @@ impl Binder<'_> {
         Ok(())
     }
 
-    /// The kernel of `step` as it is for its values as they lie now, and for work that covers `domain`.
+    /// `step` on its values as they lie now, with work that covers `domain`.
+    fn stage(&self, step: &Matched, domain: Domain) -> Result<Stage> {
+        let operand =
+            |id: &Option<ValueId>| id.map(|id| Operand::in_place(id, self.values[id].clone()));
+        let call = step.call(0, step.data.iter().map(operand).collect(), domain)?;
+        Ok(call.stage(self.request.target))
+    }
+
+    /// The kernel of `step` as it is for that stage.
     fn specialize(
         &mut self,
         step: &Matched,
         domain: Domain,
         how: Specialization,
     ) -> Result<Arc<Kernel>> {
-        let operand =
-            |id: &Option<ValueId>| id.map(|id| Operand::in_place(id, self.values[id].clone()));
-        let call = step.call(0, step.data.iter().map(operand).collect(), domain)?;
-        let key = (how, call.stage(self.request.target));
+        let key = (how, self.stage(step, domain)?);
         if let Some(known) = self.specialized.get(&key) {
             return Ok(known.clone());
         }
@@ -188,7 +198,9 @@ impl Matched<'_> {
             let parm = Parm {
                 step: self.name.to_owned(),
                 binding: number,
-                bytes: parm_bytes(binding, text)?,
+                bytes: binding
+                    .parm_bytes(text.map(String::as_str))
+                    .map_err(Error::usage)?,
             };
             Ok(Some((parm, text.is_some() || !binding.optional)))
         };

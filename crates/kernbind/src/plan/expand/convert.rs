@@ -6,7 +6,6 @@ use kernbind_lang::{Domain, Encoding, Kernel, Linear, Options, Storage, Write};
 
 use super::{Expander, Operand, internal_launch};
 use crate::error::Result;
-use crate::plan::encode;
 use crate::plan::graph::BufferId;
 use crate::plan::operation::Operation;
 use crate::plan::value::Value;
@@ -30,7 +29,7 @@ fn fill_pattern(value: &Value, storage: Storage) -> Option<Vec<u8>> {
         false if linear.channels == value.fill.len() => &value.fill,
         false => return None,
     };
-    let pattern = encode(numbers, linear.scalar);
+    let pattern = linear.scalar.encode(numbers);
     let fits = pattern.len().is_power_of_two() && pattern.len() <= LONGEST_PATTERN;
     (fits && linear.encoding == Encoding::Plain).then_some(pattern)
 }
