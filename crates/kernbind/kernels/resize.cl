@@ -1,34 +1,86 @@
 // Scales a picture or heightfield to `--size`: bilinear when enlarging, and averaging when shrinking.
 #bind layer src float?
-#bind layer valid? float val=1
 #bind layer &!dst float?
+#ifdef KB_PLANE
+// `--size` scales each plane of a video with this. There the edge repeats, and every sample has data.
+#origin top
+#bind parm position float2 // Where a sample lies in its cell: 0.5, but for chroma that is sited at an edge.
+#define POSITION @position
+#define COUNTS(at, length) true
+#else
+#bind layer valid? float val=1
+#define POSITION (float2)(0.5f)
+#define COUNTS(at, length) (at >= 0 && at < length)
+#endif
+
+// The most source samples under the filter, along an axis on which so many become so many.
+#define TAPS(from, to) (from > to ? (2 * from + to - 1) / to : 2)
+
+// A CPU is fastest along rows, so there one work-item filters all the columns for a whole row, if they fit its stack.
+#define BY_ROWS (KB_CPU && @src.xres <= 16384)
+
+float weight(int sample, float centre, float radius) { return fmax(1 - fabs(sample - centre) / radius, 0); }
+
+// Filters column `x`. `share` is the part of the filter that lay on data.
+@src.type filter_column(int x, float centre, float radius, float *share) {
+    @src.type sum = 0;
+    float total = 0, found = 0;
+    #pragma unroll 16
+    for (int tap = 0; tap < TAPS(@src.yres, @yres); tap++) {
+        const int y = (int)floor(centre - radius) + 1 + tap;
+        const float own = COUNTS(y, @src.yres) ? weight(y, centre, radius) : 0;
+        @src.type value = @src.bufferIndex((int2)(x, y));
+#if @src.channels == 4
+        value.xyz *= fmax(value.w, 1e-6f); // Colour that cannot be seen must not bleed.
+#endif
+        total += own;
+#ifndef KB_PLANE
+        if (own == 0 || @valid.bufferIndex((int2)(x, y)) < 0.5f) continue;
+#endif
+        sum += own * value;
+        found += own;
+    }
+    *share = found / total;
+    return sum * (1 / total);
+}
 
 @KERNEL {
-    const float2 scale = @src.res / @dst.res;
-    const float2 radius = fmax(scale, 1.0f);
-    const float2 centre = @P.pixel * scale - 0.5f;
-    const int2 first = max(convert_int2(floor(centre - radius)) + 1, 0);
-    const int2 last = min(convert_int2(ceil(centre + radius)) - 1, (int2)(@src.xres, @src.yres) - 1);
-
-    @dst.type sum = 0;
-    float total = 0, missing = 0;
-    for (int y = first.y; y <= last.y; y++) {
-        for (int x = first.x; x <= last.x; x++) {
-            const float weight = (1 - fabs(x - centre.x) / radius.x) * (1 - fabs(y - centre.y) / radius.y);
-            if (@valid.bufferIndex((int2)(x, y)) < 0.5f) {
-                missing += weight;
-                continue;
-            }
-            @src.type value = @src.bufferIndex((int2)(x, y));
-#if @src.channels == 4
-            value.xyz *= fmax(value.w, 1e-6f); // Colour that cannot be seen must not bleed.
+    const int run = BY_ROWS ? @xres : 1;
+    if (@ix % run > 0) return;
+    const float2 zoom = @src.res / @dst.res, radius = fmax(zoom, 1.0f);
+    const float down = (@iy + POSITION.y) * zoom.y - POSITION.y;
+#if BY_ROWS
+    @src.type columns[@src.xres];
+    float shares[@src.xres];
+    for (int x = 0; x < @src.xres; x++) columns[x] = filter_column(x, down, radius.y, &shares[x]);
 #endif
-            sum += weight * value;
-            total += weight;
+    for (int ix = @ix; ix < @ix + run; ix++) {
+        const float across = (ix + POSITION.x) * zoom.x - POSITION.x;
+        @src.type sum = 0;
+        float total = 0, found = 0;
+        #pragma unroll 16
+        for (int tap = 0; tap < TAPS(@src.xres, @xres); tap++) {
+            const int x = (int)floor(across - radius.x) + 1 + tap, inside = clamp(x, 0, @src.xres - 1);
+            const float own = COUNTS(x, @src.xres) ? weight(x, across, radius.x) : 0;
+#if BY_ROWS
+            const @src.type column = columns[inside];
+            const float share = shares[inside];
+#else
+            float share;
+            const @src.type column = filter_column(inside, down, radius.y, &share);
+#endif
+            sum += own > 0 ? own * column : 0;
+            found += own * share;
+            total += own;
         }
-    }
 #if @src.channels == 4
-    sum.xyz /= fmax(sum.w / total, 1e-6f);
+        sum.xyz /= fmax(sum.w / found, 1e-6f);
 #endif
-    @dst.set(total >= missing ? sum / total : NAN); // NaN marks a cell with no data.
+        const @src.type mean = 2 * found >= total ? sum / found : NAN; // NaN marks a cell with no data.
+#if BY_ROWS
+        @dst.setIndex((int2)(ix, @iy), mean);
+#else
+        @dst = mean;
+#endif
+    }
 }

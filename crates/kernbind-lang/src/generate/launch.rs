@@ -361,7 +361,7 @@ impl Generator<'_> {
         );
         for footprint in self.footprints().iter().filter(|_| target.optimizes()) {
             let name = &self.kernel.bindings[footprint.binding].name;
-            match footprint.radius(usize::from(!target.cpu)).filter(|&radius| radius <= radius) {
+            match footprint.radius(usize::from(!target.cpu)).filter(|&own| own <= radius) {
                 Some(_) => remarks.applied("stencil", own.span, format!("`{name}` is read within a radius of {radius}, so only the edges need its border")),
                 None => remarks.missed("stencil", footprint.span, format!("this read of `{name}` is not known to stay near its element")),
             }

@@ -7,9 +7,10 @@ use kernbind_data::Format;
 use kernbind_lang::{Binding, Kind};
 use serde::{Deserialize, Serialize};
 
-use super::Kernel;
+use super::{Builtin, Kernel};
 use crate::NamedPath;
 use crate::error::Result;
+use crate::options::KernelOptions;
 
 /// The parameters that place an overlay.
 const PLACEMENT: [&str; 4] = ["at", "margin", "scale", "opacity"];
@@ -50,8 +51,9 @@ impl Call {
 
     /// The call that scales the plane `src` to `dst`, whose samples lie at `position` in their cells.
     pub fn plane_scaler() -> Result<Self> {
-        let source = include_str!("../../kernels/internal/resize-plane.cl");
-        Kernel::with_options("resize-plane.cl", source, &Default::default()).map(Self::new)
+        let (builtin, mut options) = (Builtin::find("resize")?, KernelOptions::default());
+        options.defines.push("KB_PLANE".to_owned());
+        Kernel::with_options(builtin.file(), builtin.source(), &options).map(Self::new)
     }
 
     /// Whether it is done for each plane of a video, in place.
