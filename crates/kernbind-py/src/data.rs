@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use dlpark::ffi::DLDevice;
 use kernbind::internal::{Export, preview_png, runtime};
 use kernbind::{Class, Device, Job, WriteOptions};
 use pyo3::prelude::*;
@@ -138,12 +139,12 @@ impl Data {
         Some(self.0.device()?.id().to_owned())
     }
 
-    fn dlpack_device(&self) -> (i32, i32) {
+    fn dlpack_device(&self) -> (u32, i32) {
         let ordinal = self
             .0
             .device()
             .and_then(|device| runtime(&device).cuda_ordinal());
-        ordinal.map_or((dlpack::CPU, 0), |ordinal| (dlpack::CUDA, ordinal))
+        dlpack::device(ordinal).into()
     }
 
     /// Whether the host reaches its numbers with no copy.
@@ -161,7 +162,8 @@ impl Data {
         versioned: bool,
         copy: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let is_download = !self.is_on_host() && (on_host || self.dlpack_device().0 == dlpack::CPU);
+        let is_download =
+            !self.is_on_host() && (on_host || self.dlpack_device() == DLDevice::CPU.into());
         let export = self.work(py, |data| {
             let own = (copy && !is_download)
                 .then(|| data.copy_to(data.device().as_ref()))

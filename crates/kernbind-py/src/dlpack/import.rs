@@ -4,39 +4,30 @@ use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use dlpark::ffi::{
+    DLDataType, DLDataTypeCode, DLDeviceType, DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION,
+};
+use dlpark::python::consumer::exchange::ExchangeApi;
+use dlpark::python::{ImportedDlpack, from_dlpack};
 use kernbind::Cancel;
-use kernbind::internal::{self, Stream, View};
+use kernbind::internal::{self, Scalar, Stream, View};
 use pyo3::exceptions::{PyException, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use pyo3::{ffi, intern};
 
-use super::{
-    CPU, CUDA, CUDA_HOST, CUDA_MANAGED, Exchange, Legacy, Managed, Tensor, VERSION, Versioned,
-};
+use super::data_type;
 use crate::call::{exception, on_device, on_host};
 use crate::data::Data;
-
-/// A tensor that we have taken.
-#[derive(Clone, Copy)]
-enum Taken {
-    Legacy(*mut Legacy),
-    Versioned(*mut Versioned),
-}
-
-// SAFETY: DLPack lets any thread hold and delete a tensor, and nothing writes to its description.
-unsafe impl Send for Taken {}
-// SAFETY: as above.
-unsafe impl Sync for Taken {}
 
 /// Gives its tensor back when dropped.
 ///
 /// That may happen on a driver's thread or under a lock, and a deleter needs the interpreter. So
 /// the tensor waits in a list, for the end of a call or for the main thread.
-struct Owner(Taken);
+struct Owner(Option<ImportedDlpack>);
 
 struct Returned {
-    tensors: Vec<Taken>,
+    tensors: Vec<ImportedDlpack>,
     /// Whether the main thread has been asked to release them, or can no longer be.
     is_scheduled: bool,
 }
@@ -57,7 +48,7 @@ impl Drop for Owner {
             0
         }
         let mut returned = returned();
-        returned.tensors.push(self.0);
+        returned.tensors.extend(self.0.take());
         if !returned.is_scheduled {
             // SAFETY: any thread may call this while the interpreter lives, and `note_exit` ends that.
             returned.is_scheduled =
@@ -78,15 +69,8 @@ pub fn note_exit() {
 /// Gives back the tensors that no work needs any more.
 pub fn release_returned(_: Python<'_>) {
     let tensors = std::mem::take(&mut returned().tensors);
-    for tensor in tensors {
-        // SAFETY: each was taken once, and its owner is gone.
-        unsafe {
-            match tensor {
-                Taken::Legacy(managed) => Legacy::delete(managed),
-                Taken::Versioned(managed) => Versioned::delete(managed),
-            }
-        }
-    }
+    // The list is unlocked by now, since a deleter may run any Python code.
+    drop(tensors);
 }
 
 struct Foreign {
@@ -195,63 +179,41 @@ fn import(object: &Bound<'_, PyAny>) -> PyResult<Foreign> {
 
 /// Takes the tensor through its type's table of C functions, if it has one that we know.
 fn by_exchange(object: &Bound<'_, PyAny>) -> PyResult<Option<Foreign>> {
-    let py = object.py();
-    let Some(table) = object
-        .get_type()
-        .getattr_opt(intern!(py, "__dlpack_c_exchange_api__"))?
-    else {
+    let Some(table) = ExchangeApi::from_object(object.as_borrowed())? else {
         return Ok(None);
     };
     // PyTorch's table would cut a gradient without a word, where its `__dlpack__` refuses.
-    if let Some(wants) = object.getattr_opt(intern!(py, "requires_grad"))?
+    if let Some(wants) = object.getattr_opt(intern!(object.py(), "requires_grad"))?
         && wants.is_truthy()?
     {
         return Ok(None);
     }
-    let name = c"dlpack_exchange_api".as_ptr();
-    // SAFETY: a capsule of this name holds a table that lasts as long as the process, and begins with its version.
-    let table = unsafe {
-        if ffi::PyCapsule_IsValid(table.as_ptr(), name) == 0 {
-            return Ok(None);
-        }
-        let table = ffi::PyCapsule_GetPointer(table.as_ptr(), name).cast::<Exchange>();
-        if (*table).version[0] != VERSION[0] {
-            return Ok(None);
-        }
-        &*table
-    };
-    let (Some(take), Some(current_stream)) = (table.managed_from_object, table.current_stream)
-    else {
-        return Ok(None);
-    };
-    let (mut managed, mut stream) = (ptr::null_mut(), ptr::null_mut());
-    // SAFETY: the object is of the table's type, and this thread has the interpreter.
-    unsafe {
-        if take(object.as_ptr(), &mut managed) != 0 {
-            return Err(PyErr::fetch(py));
-        }
-        let mut foreign = Foreign::new(Taken::Versioned(managed))?;
-        if let Some(ordinal) = foreign.view.cuda {
-            if current_stream(CUDA, ordinal, &mut stream) != 0 {
-                return Err(PyErr::fetch(py));
-            }
-            foreign.stream = Some(stream.expose_provenance());
-        }
-        Ok(Some(foreign))
-    }
+    let (tensor, stream) = table
+        .import_managed_no_sync(object.as_borrowed())?
+        .into_parts();
+    let stream = Some(stream.expose_provenance());
+    Foreign::new(ImportedDlpack::Versioned(tensor), stream).map(Some)
 }
 
+/// Calls `__dlpack__` itself, since `dlpark` would not ask a library from before DLPack 1 again
+/// without `max_version`.
 fn by_capsule(object: &Bound<'_, PyAny>) -> PyResult<Foreign> {
     let py = object.py();
-    let (device_type, ordinal): (i32, i32) = object
+    let (device_type, ordinal): (u32, i32) = object
         .call_method0(intern!(py, "__dlpack_device__"))?
         .extract()?;
     let keywords = PyDict::new(py);
-    if matches!(device_type, CUDA | CUDA_MANAGED) {
+    if matches!(
+        DLDeviceType(device_type),
+        DLDeviceType::CUDA | DLDeviceType::CUDAMANAGED
+    ) {
         let stream = on_device(py, |_| Stream::of_cuda(ordinal)?.cuda_stream())?;
         keywords.set_item(intern!(py, "stream"), stream)?;
     }
-    keywords.set_item(intern!(py, "max_version"), (VERSION[0], VERSION[1]))?;
+    keywords.set_item(
+        intern!(py, "max_version"),
+        (DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION),
+    )?;
     let ask = || object.call_method(intern!(py, "__dlpack__"), (), Some(&keywords));
     let capsule = match ask() {
         Err(error) if error.is_instance_of::<PyTypeError>(py) => {
@@ -260,94 +222,66 @@ fn by_capsule(object: &Bound<'_, PyAny>) -> PyResult<Foreign> {
         }
         capsule => capsule?,
     };
-    let taken = take(&capsule)
-        .map(Taken::Versioned)
-        .or_else(|| take(&capsule).map(Taken::Legacy));
-    let taken = taken
-        .ok_or_else(|| PyTypeError::new_err("its `__dlpack__` gave no unused DLPack capsule"))?;
-    // SAFETY: the tensor was just taken from its capsule.
-    unsafe { Foreign::new(taken) }
-}
-
-fn take<Kind: Managed>(capsule: &Bound<'_, PyAny>) -> Option<*mut Kind> {
-    let ([fresh, used], capsule) = (Kind::NAMES.map(|name| name.as_ptr()), capsule.as_ptr());
-    // SAFETY: the object is checked to be such a capsule, and its new name is static.
-    unsafe {
-        (ffi::PyCapsule_IsValid(capsule, fresh) != 0).then(|| {
-            let managed = ffi::PyCapsule_GetPointer(capsule, fresh);
-            ffi::PyCapsule_SetName(capsule, used);
-            managed.cast()
-        })
-    }
+    Foreign::new(from_dlpack(capsule.as_borrowed(), None, None)?, None)
 }
 
 impl Foreign {
-    /// # Safety
-    /// `taken` must be live, and the caller's to give.
-    unsafe fn new(taken: Taken) -> PyResult<Self> {
-        let owner = Owner(taken);
-        // SAFETY: passed on to the caller. A later major version keeps only its first fields in place.
-        let view = unsafe {
-            match taken {
-                Taken::Versioned(managed) if (*managed).version[0] != VERSION[0] => {
-                    Err(format!("it uses DLPack {}, not 1", (*managed).version[0]))
-                }
-                Taken::Versioned(managed) => view(&(*managed).tensor),
-                Taken::Legacy(managed) => view(&(*managed).tensor),
-            }
-        };
+    fn new(tensor: ImportedDlpack, stream: Option<usize>) -> PyResult<Self> {
         Ok(Self {
-            view: view.map_err(PyTypeError::new_err)?,
-            owner,
-            stream: None,
+            view: view(&tensor).map_err(PyTypeError::new_err)?,
+            owner: Owner(Some(tensor)),
+            stream,
         })
     }
 }
 
-/// # Safety
-/// `tensor` must be as DLPack describes it.
-unsafe fn view(tensor: &Tensor) -> Result<View, String> {
-    let cuda = match tensor.device_type {
-        CPU | CUDA_HOST => None,
-        CUDA | CUDA_MANAGED => Some(tensor.device_id),
-        other => {
+fn view(tensor: &ImportedDlpack) -> Result<View, String> {
+    let tensor = tensor.validate().map_err(|error| error.to_string())?;
+    let cuda = match tensor.device().device_type {
+        DLDeviceType::CPU | DLDeviceType::CUDAHOST => None,
+        DLDeviceType::CUDA | DLDeviceType::CUDAMANAGED => Some(tensor.device().device_id),
+        DLDeviceType(other) => {
             return Err(format!(
                 "it is on a device of DLPack's type {other}; move it to the CPU or to CUDA"
             ));
         }
     };
-    let scalar = tensor.dtype.scalar().ok_or_else(|| {
-        let kind = match tensor.dtype.code {
-            4 => "bfloat",
-            5 => "complex",
-            _ => "of an unusual type of size ",
-        };
-        format!(
-            "its numbers are {kind}{}, which kernels cannot read; convert it to float32",
-            tensor.dtype.bits
-        )
-    })?;
-    let axes = |list: *mut i64| {
-        // SAFETY: each list has an entry for each axis.
-        (0..tensor.ndim.max(0) as usize).map(move |axis| unsafe { *list.add(axis) })
+    let scalar = scalar(tensor.dtype())?;
+    let shape: Vec<_> = tensor
+        .shape()
+        .iter()
+        .map(|&length| length as usize)
+        .collect();
+    let strides = match tensor.strides() {
+        Some(strides) => strides.iter().map(|&stride| stride as isize).collect(),
+        None => View::dense_strides(&shape),
     };
-    let shape = axes(tensor.shape)
-        .map(usize::try_from)
-        .collect::<Result<Vec<_>, _>>();
-    let shape = shape.map_err(|_| "it has a negative length")?;
-    let strides = match tensor.strides.is_null() {
-        true => View::dense_strides(&shape),
-        false => axes(tensor.strides).map(|stride| stride as isize).collect(),
-    };
-    if tensor.data.is_null() && !shape.contains(&0) {
+    if tensor.data_ptr().is_null() && tensor.num_elements() > 0 {
         return Err("it has no memory".to_owned());
     }
-    let address = tensor.data.expose_provenance() + tensor.byte_offset as usize;
     Ok(View {
-        address,
+        address: tensor.data_ptr().expose_provenance() + tensor.byte_offset() as usize,
         cuda,
         scalar,
         shape,
         strides,
     })
+}
+
+fn scalar(given: DLDataType) -> Result<Scalar, String> {
+    let same = Scalar::ALL
+        .into_iter()
+        .find(|&scalar| data_type(scalar) == given);
+    same.or((given == DLDataType::BOOL).then_some(Scalar::U8))
+        .ok_or_else(|| {
+            let kind = match given.code {
+                DLDataTypeCode::BFLOAT => "bfloat",
+                DLDataTypeCode::COMPLEX => "complex",
+                _ => "of an unusual type of size ",
+            };
+            format!(
+                "its numbers are {kind}{}, which kernels cannot read; convert it to float32",
+                given.bits
+            )
+        })
 }
