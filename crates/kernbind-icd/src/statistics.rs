@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::{env, panic, process};
 
 use kernbind_runtime::Device;
+use kernbind_types::text::bytes;
 
 use crate::{handle, logger, platform};
 
@@ -79,13 +80,5 @@ fn counted(count: u64, noun: &str) -> String {
         1 => format!("1 {noun}"),
         _ if noun.ends_with("ch") => format!("{count} {noun}es"),
         _ => format!("{count} {noun}s"),
-    }
-}
-
-fn bytes(count: u64) -> String {
-    let units = [("GiB", 1u64 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)];
-    match units.into_iter().find(|&(_, size)| count >= size) {
-        Some((unit, size)) => format!("{:.1} {unit}", count as f64 / size as f64),
-        None => format!("{count} B"),
     }
 }
