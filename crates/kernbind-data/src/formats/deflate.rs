@@ -55,7 +55,8 @@ fn pack(bytes: &[u8]) -> io::Result<Vec<u8>> {
 /// The parts of a zlib stream that holds what `filter` makes of each of `strips`.
 ///
 /// This is `fdeflate`, which suits only the small differences of filtered pixels, but is several
-/// times as fast on them as zlib's fastest level.
+/// times as fast on them as zlib's fastest level. It cannot leave a stream open, so [`Piece::of`]
+/// reopens each.
 pub fn zlib<Strip>(
     strips: impl ExactSizeIterator<Item = Strip> + Send,
     filter: impl Fn(Strip) -> Vec<u8> + Sync,

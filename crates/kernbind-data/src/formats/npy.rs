@@ -1,4 +1,7 @@
 //! NumPy's `.npy`: a Python dictionary that describes one array, then its bytes.
+//!
+//! `npyz` is not safe on damaged headers: it allocates whatever length they claim, and its parser
+//! takes exponential time on nested brackets.
 
 use std::io::{Read, Write};
 

@@ -1,4 +1,6 @@
 //! Linux's files without a name, which vanish with the process however it ends.
+//!
+//! `tempfile` makes these too, but cannot give them a name afterwards.
 
 pub(super) use system::{can_stay_open, create, handle, link};
 

@@ -1,4 +1,7 @@
 //! From the bytes that an editor saved to the text that its user saw.
+//!
+//! `encoding_rs` must be told the encoding of a file that has no byte-order mark, and we cannot know
+//! which legacy encoding a comment is in.
 
 use std::fs::File;
 use std::io::{self, Read};
