@@ -166,6 +166,38 @@ fn a_kernel_on_planes_counts_its_iterations_in_each() {
 }
 
 #[test]
+fn what_is_meant_for_another_step_leaves_it_alone() {
+    let studio = Studio::new();
+    studio.encode("logo.png", &noise(4 * LOGO[0] * LOGO[1]), LOGO_OPTIONS);
+    studio.ffmpeg(&format!("{PATTERN} -frames 2 in.mp4"));
+    let marked = |steps: &str| {
+        studio.kernbind(&format!("run {steps} -i in.mp4 -o out.y4m"));
+        studio.raw("out.y4m", "")
+    };
+    let expected = marked("watermark -i logo=logo.png");
+    assert!(expected != studio.raw("in.mp4", ""));
+
+    let write = |name: &str, text: &str| std::fs::write(studio.path(name), text).unwrap();
+    write(
+        "other.cl",
+        "#bind layer &Y float\n#bind layer plane float
+        @KERNEL { if (@plane * alpha * @a > 2) @Y = 0; }",
+    );
+    write(
+        "both.toml",
+        "[[step]]\nkernel = 'other.cl'\nbind = ['parm a float val=1']\n[[step]]\nkernel = 'watermark'",
+    );
+    assert!(marked("both.toml -i logo=logo.png -i plane=logo.png -D alpha=1") == expected);
+    write(
+        "renamed.toml",
+        "[[step]]\nkernel = 'watermark'\nrename = { logo = 'brand' }",
+    );
+    assert!(marked("renamed.toml -i brand=logo.png") == expected);
+    studio.kernbind("run watermark -i logo=logo.png -i in.mp4 -o plane=named.y4m");
+    assert!(studio.raw("named.y4m", "") == expected);
+}
+
+#[test]
 fn a_turned_clip_gets_it_upright_at_the_top_right() {
     let (studio, logo) = (Studio::new(), noise(LOGO[0] * LOGO[1]));
     studio.encode("logo.png", &logo, "-pix_fmt gray -s 21x13");

@@ -20,7 +20,7 @@ impl Results {
     pub(crate) fn collect(executor: &mut Executor) -> Result<Self> {
         Ok(Self {
             written: executor.output(0)?,
-            mesh: (executor.plan().outputs.len() > 1)
+            mesh: (executor.plan().interface.outputs.len() > 1)
                 .then(|| executor.output(1))
                 .transpose()?,
             stats: executor.stats(),

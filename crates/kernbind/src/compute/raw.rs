@@ -92,7 +92,7 @@ impl RawBuffer {
         self.as_array(N::SCALAR, vec![self.count_of::<N>()?])
     }
 
-    /// Lends it to `device` for as long as the guard lives.
+    /// Shares it with `device` for as long as the guard lives.
     pub fn share(&self, device: &Device) -> Result<Shared<'_, Self>> {
         Shared::acquire(self, self, device)
     }

@@ -7,7 +7,7 @@ use super::{Argument, RawBuffer, queue_of};
 use crate::Device;
 use crate::error::Result;
 
-/// A buffer or texture that is on loan to another device. Dropping the guard takes it back.
+/// A buffer or texture that another device has acquired. Dropping the guard releases it.
 ///
 /// Between the `vulkan` device and the `cuda` or `opencl` device of one card, the memory itself is
 /// handed over and nothing passes through the host. Between any others it is copied there and back,

@@ -87,7 +87,7 @@ impl<T: Pod> StructuredBuffer<T> {
         )
     }
 
-    /// Lends it to `device` for as long as the guard lives.
+    /// Shares it with `device` for as long as the guard lives.
     pub fn share(&self, device: &Device) -> Result<Shared<'_, Self>> {
         Shared::acquire(self, &self.raw, device)
     }

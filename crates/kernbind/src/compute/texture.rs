@@ -113,7 +113,7 @@ impl TextureBuffer {
         self.raw.as_field(&template, scalar, grid.shape())
     }
 
-    /// Lends it to `device` for as long as the guard lives.
+    /// Shares it with `device` for as long as the guard lives.
     pub fn share(&self, device: &Device) -> Result<Shared<'_, Self>> {
         Shared::acquire(self, &self.raw, device)
     }

@@ -162,6 +162,15 @@ impl Data {
         })
     }
 
+    /// The fields that steps get, as an input called `name`: a named part alone, or else all that hold numbers.
+    pub(crate) fn numeric_fields(&self, name: Option<&str>) -> Vec<usize> {
+        let fields = &self.document.fields;
+        let part = fields.iter().position(|field| Some(&*field.name) == name);
+        let part = part.filter(|_| self.document.unnamed().is_none());
+        let candidates = part.map_or(0..fields.len(), |part| part..part + 1);
+        Vec::from_iter(candidates.filter(|&number| fields[number].numbers().is_ok()))
+    }
+
     /// The type and shape of field number `number`.
     pub(crate) fn layout(&self, number: usize) -> Result<(Scalar, &[usize])> {
         match &self.residents[number] {

@@ -93,7 +93,7 @@ impl Executor {
             queue,
             kernels,
             buffers,
-            counters: vec![Counter::default(); plan.counters],
+            counters: vec![Counter::default(); plan.interface.counters],
             moment: Moment::first(&Settings::default()),
             frames: 0,
             findings: Findings::default(),
@@ -125,7 +125,7 @@ impl Executor {
 
     /// Supplies this frame's fields or planes of input number `input`.
     pub fn supply(&mut self, input: usize, buffers: impl IntoIterator<Item = Buffer>) {
-        for (&id, buffer) in self.plan.inputs[input].iter().zip(buffers) {
+        for (&id, buffer) in self.plan.interface.inputs[input].iter().zip(buffers) {
             self.state.buffers[id] = Some(buffer);
         }
     }
@@ -158,7 +158,7 @@ impl Executor {
 
     /// Output number `number`, still on the device. The next frame overwrites it.
     pub fn output(&mut self, number: usize) -> Result<Data> {
-        let Output::Data(output) = &self.plan.outputs[number] else {
+        let Output::Data(output) = &self.plan.interface.outputs[number] else {
             return Ok(Data::default());
         };
         let mut data = Data::from_document(output.document.clone());
@@ -178,7 +178,7 @@ impl Executor {
 
     /// Takes away output number `number` if it is a video frame. The next frame gets other buffers.
     pub fn take_frame(&mut self, number: usize) -> Result<Option<(FrameLayout, Vec<Buffer>)>> {
-        let Output::Frame { layout, planes } = &self.plan.outputs[number] else {
+        let Output::Frame { layout, planes } = &self.plan.interface.outputs[number] else {
             return Ok(None);
         };
         let buffers = planes
@@ -186,7 +186,7 @@ impl Executor {
             .map(|&plane| self.state.buffer(&self.plan, plane))
             .collect::<Result<_>>()?;
         let is_last_taker = |plane: &&BufferId| {
-            !self.plan.outputs[number + 1..].iter().any(
+            !self.plan.interface.outputs[number + 1..].iter().any(
                 |later| matches!(later, Output::Frame { planes, .. } if planes.contains(plane)),
             )
         };

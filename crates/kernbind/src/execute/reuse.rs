@@ -31,38 +31,22 @@ impl Executor {
                 bytes += buffer.take().map_or(0, |buffer| buffer.len());
             }
         }
-        for &id in self.plan.inputs.iter().flatten() {
+        for &id in self.plan.interface.inputs.iter().flatten() {
             self.state.buffers[id] = None;
         }
         bytes
     }
 
-    /// Each parm that a launch takes as an argument.
-    pub fn parms(&mut self) -> Vec<&mut Parm> {
-        let mut parms = Vec::new();
-        find_parms(&mut self.plan.operations, &mut parms);
-        parms
-    }
-}
-
-fn find_parms<'a>(operations: &'a mut [Operation], parms: &mut Vec<&'a mut Parm>) {
-    for operation in operations {
-        let launch = match operation {
-            Operation::Work(launch) => launch,
-            Operation::Repeat { body, .. } | Operation::Once(body) => {
-                find_parms(body, parms);
-                continue;
+    /// Calls `visitor` on each parm that a launch takes as an argument.
+    pub fn visit_parms(&mut self, mut visitor: impl FnMut(&mut Parm)) {
+        Operation::walk(&mut self.plan.operations, &mut |operation| {
+            if let Operation::Work(launch) = operation {
+                for argument in &mut launch.arguments {
+                    if let Argument::Parm(parm) = argument {
+                        visitor(parm);
+                    }
+                }
             }
-            _ => continue,
-        };
-        parms.extend(
-            launch
-                .arguments
-                .iter_mut()
-                .filter_map(|argument| match argument {
-                    Argument::Parm(parm) => Some(parm),
-                    _ => None,
-                }),
-        );
+        });
     }
 }

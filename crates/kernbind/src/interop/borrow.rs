@@ -64,7 +64,7 @@ pub unsafe fn borrow(view: &View, owner: impl Send + Sync + 'static) -> Result<D
         )));
     }
     let queue = Stream::of_cuda(ordinal)?.queue;
-    let (before, after) = reach(view);
+    let (before, after) = extent(view);
     let (start, span) = (
         address - before * scalar.size(),
         (before + 1 + after) * scalar.size(),
@@ -85,16 +85,16 @@ pub unsafe fn borrow(view: &View, owner: impl Send + Sync + 'static) -> Result<D
 }
 
 /// How many numbers before and after its address a view that is not empty reaches.
-fn reach(view: &View) -> (usize, usize) {
-    let mut reach = (0, 0);
+fn extent(view: &View) -> (usize, usize) {
+    let mut extent = (0, 0);
     for (&length, &stride) in view.shape.iter().zip(&view.strides) {
         *if stride < 0 {
-            &mut reach.0
+            &mut extent.0
         } else {
-            &mut reach.1
+            &mut extent.1
         } += (length - 1) * stride.unsigned_abs();
     }
-    reach
+    extent
 }
 
 /// The numbers of `view` in C order. `span` holds all that it reaches.
@@ -106,7 +106,7 @@ fn gather(queue: &Queue, span: Buffer, view: &View) -> Result<Buffer> {
         )));
     }
     let count: usize = view.shape.iter().product();
-    let mut layout = vec![reach(view).0 as i64, count as i64];
+    let mut layout = vec![extent(view).0 as i64, count as i64];
     layout.extend((0..AXES).map(|axis| view.shape.get(axis).map_or(1, |&length| length as i64)));
     layout.extend((0..AXES).map(|axis| view.strides.get(axis).map_or(0, |&stride| stride as i64)));
     let dense = queue.device().allocate(count * view.scalar.size())?;
@@ -118,7 +118,7 @@ fn gather(queue: &Queue, span: Buffer, view: &View) -> Result<Buffer> {
     let kernel = gather_kernel(queue.device(), view.scalar.size())?;
     let group = kernel.max_group_size().min(256);
     let range = Range::new(&[count.next_multiple_of(group)]).group(&[group]);
-    // SAFETY: the kernel reads within the view's reach, and writes `count` numbers.
+    // SAFETY: the kernel reads within the view's extent, and writes `count` numbers.
     unsafe { queue.launch(&Launch::new(&kernel, arguments, range)?) }?;
     Ok(dense)
 }
@@ -155,7 +155,7 @@ mod tests {
             shape: vec![3, 2, 5],
             strides: vec![2, 0, -20],
         };
-        assert_eq!(reach(&view), (80, 4));
+        assert_eq!(extent(&view), (80, 4));
         let row = |y: u16| (0..10).map(move |x| 80 + 2 * y - 20 * (x % 5));
         let expected: Vec<u16> = (0..3).flat_map(row).collect();
         for device in Device::all() {

@@ -77,6 +77,11 @@ impl Size {
     pub fn extents(&self) -> &[usize] {
         &self.0
     }
+
+    /// All three, with 1 for those left out.
+    pub(crate) fn padded(&self) -> [usize; 3] {
+        [0, 1, 2].map(|axis| self.0.get(axis).copied().unwrap_or(1))
+    }
 }
 
 impl<const N: usize> From<[usize; N]> for Size {
@@ -101,13 +106,7 @@ impl FromStr for Size {
 
 impl fmt::Display for Size {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(
-            &self
-                .0
-                .iter()
-                .map(usize::to_string)
-                .collect::<Vec<_>>()
-                .join("x"),
-        )
+        let extents: Vec<_> = self.0.iter().map(usize::to_string).collect();
+        formatter.write_str(&extents.join("x"))
     }
 }

@@ -119,7 +119,7 @@ impl Call {
     fn settable(&self) -> impl Iterator<Item = &Binding> {
         let corner = self
             .overlay_binding()
-            .map(|overlay| format!("{}:corner", overlay.data));
+            .map(|overlay| format!("{}:corner", overlay.name));
         self.kernel.parsed.bindings.iter().filter(move |binding| {
             (matches!(binding.kind, Kind::Parm | Kind::Ramp) || binding.kind.is_detail())
                 && Some(&binding.data) != corner.as_ref()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use kernbind_lang::{DeviceCode, Kernel};
 
-use super::graph::{BufferId, BufferPlan, Graph, Output};
+use super::graph::{BufferPlan, Graph, Interface};
 use super::operation::{Launch, Operation};
 use crate::error::Result;
 
@@ -16,9 +16,7 @@ pub(crate) struct Plan {
     /// Whether any operation names each buffer.
     pub is_used: Vec<bool>,
     pub programs: Vec<Program>,
-    pub inputs: Vec<Vec<BufferId>>,
-    pub outputs: Vec<Output>,
-    pub counters: usize,
+    pub interface: Interface,
     pub notes: Vec<String>,
     pub remarks: Vec<String>,
 }
@@ -68,9 +66,7 @@ pub(super) fn lower(mut graph: Graph) -> Result<Plan> {
         buffers: graph.buffers,
         is_used: uses.into_iter().map(|count| count > 0).collect(),
         programs,
-        inputs: graph.interface.inputs,
-        outputs: graph.interface.outputs,
-        counters: graph.interface.counters,
+        interface: graph.interface,
         notes: each_once(graph.notes),
         remarks: each_once(graph.remarks),
     })

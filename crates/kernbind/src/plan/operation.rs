@@ -5,6 +5,7 @@ use kernbind_types::{Scalar, Timetable};
 
 use super::graph::BufferId;
 use super::range::{RangeCheck, Response};
+use crate::error::Error;
 
 #[derive(Clone)]
 pub(crate) enum Operation<Work = Launch> {
@@ -91,6 +92,14 @@ pub(crate) struct Scan {
     pub buffer: BufferId,
     pub linear: Linear,
     pub size: [usize; 3],
+}
+
+impl Launch {
+    pub fn lacks_data(label: &str) -> Error {
+        Error::binding(format!(
+            "{label}: the generated code asks for data that the step lacks"
+        ))
+    }
 }
 
 impl Argument {

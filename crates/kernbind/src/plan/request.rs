@@ -26,10 +26,10 @@ pub(crate) struct Input {
     pub name: Option<String>,
     /// What messages call it.
     pub label: String,
-    pub source: Source,
+    pub kind: InputKind,
 }
 
-pub(crate) enum Source {
+pub(crate) enum InputKind {
     Fixed(Data),
     /// Data of this shape, with other numbers for each frame.
     Varying(Data),
@@ -47,7 +47,7 @@ impl From<Data> for Input {
         Self {
             name,
             label: label.unwrap_or_else(|| "the input".to_owned()),
-            source: Source::Fixed(data),
+            kind: InputKind::Fixed(data),
         }
     }
 }
@@ -70,6 +70,15 @@ pub(crate) enum Want {
     Everything,
     /// Nothing is kept.
     Nothing,
+}
+
+impl Want {
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::File { name, .. } | Self::Frame { name, .. } => name.as_deref(),
+            _ => None,
+        }
+    }
 }
 
 /// What the generator needs to know of `device`.

@@ -40,7 +40,7 @@ fn schedule_loops(graph: &mut Graph, operations: Vec<Operation>) -> Result<Vec<O
     Ok(done)
 }
 
-/// The schedule for `count` rounds of `body`, if any suits.
+/// The schedule for `count` iterations of `body`, if any suits.
 fn choose<'a>(
     graph: &mut Graph,
     count: u32,
@@ -58,7 +58,7 @@ fn choose<'a>(
     ) || !swaps.iter().all(|swap| matches!(swap, Operation::Swap(..)))
     {
         let span = stage.kernel.blocks.last().map(|block| block.span);
-        let text = "an iteration takes more than one launch, or is a group's";
+        let text = "an iteration is more than one launch of one step";
         graph.remark(stage, &Remark::missed("temporal blocking", span, text));
         return Ok(None);
     }
@@ -103,17 +103,19 @@ fn apply(
     };
     let repeat = |(times, iterations): (u32, u32)| {
         let argument = |slot: &Slot| match (slot, plain(slot)) {
-            (Slot::Iterations, _) => Argument::Value(iterations.to_ne_bytes().to_vec()),
+            (Slot::Iterations, _) => Ok(Argument::Value(iterations.to_ne_bytes().to_vec())),
+            (Slot::Rings | Slot::Claims, _) => Ok(Argument::Write(scratch)),
             (_, Some(&Argument::Read(id))) if is_persistent && is_swapped(id) => {
-                Argument::Write(id)
+                Ok(Argument::Write(id))
             }
-            (_, Some(same)) => same.clone(),
-            (_, None) => Argument::Write(scratch),
+            (_, same) => same
+                .cloned()
+                .ok_or_else(|| Launch::lacks_data(&one.launch.label)),
         };
         let launch = Operation::Work(Launch {
             label: format!("{}, {iterations} iteration(s) at once", one.launch.label),
             program,
-            arguments: slots.iter().map(argument).collect(),
+            arguments: slots.iter().map(argument).collect::<Result<_>>()?,
             ..one.launch.clone()
         });
         let clear = is_persistent.then(|| Operation::Fill {
@@ -122,12 +124,10 @@ fn apply(
         });
         let swaps = (one.swaps.iter()).filter(|_| !is_persistent || iterations % 2 == 1);
         let then = swaps.chain((0..iterations).map(|_| one.advance)).cloned();
-        Operation::Repeat {
-            count: times,
-            body: clear.into_iter().chain([launch]).chain(then).collect(),
-        }
+        let body = clear.into_iter().chain([launch]).chain(then).collect();
+        Ok(Operation::Repeat { count: times, body })
     };
     let parts = [(count / chosen.most, chosen.most), (1, count % chosen.most)];
     let parts = parts.into_iter().filter(|(times, each)| times * each > 0);
-    Ok(parts.map(repeat).collect())
+    parts.map(repeat).collect()
 }

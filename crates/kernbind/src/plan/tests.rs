@@ -34,7 +34,7 @@ fn steps(source: &str, count: usize) -> Pipeline {
 fn plan<T: crate::Number + Default>(pipeline: &Pipeline, side: usize, target: Target) -> Plan {
     let data = Data::from_slice(&[side, side], &vec![T::default(); side * side]).unwrap();
     let mut input = Input::from(data.clone());
-    input.source = super::Source::Varying(data);
+    input.kind = super::InputKind::Varying(data);
     Plan::new(pipeline, vec![input], &[Want::Everything], target, true).unwrap()
 }
 

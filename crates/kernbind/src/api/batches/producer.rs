@@ -69,7 +69,7 @@ impl Producer {
         let inputs = vec![Input {
             name: None,
             label: reader.source().to_string(),
-            source: plan::Source::Frames(reader.info().layout),
+            kind: plan::InputKind::Frames(reader.info().layout),
         }];
         let wants = [Want::File {
             name: None,

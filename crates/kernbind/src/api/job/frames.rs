@@ -59,7 +59,7 @@ impl Job {
         let mut inputs = Inputs::new(device);
         for (input, file) in self.inputs.iter().enumerate() {
             let (leads, origin) = (inputs.sources.is_empty(), Source::from_argument(&file.path));
-            let source = if is_video(&file.path) {
+            let kind = if is_video(&file.path) {
                 let options = self.decoding(pipeline, leads, at_once);
                 let mut reader = Reader::open(&origin, &inputs.device, &options)?;
                 if leads {
@@ -70,7 +70,7 @@ impl Job {
                 inputs
                     .sources
                     .push(Box::new(source::Video::new(input, reader)));
-                plan::Source::Frames(layout)
+                plan::InputKind::Frames(layout)
             } else if let Some(names) = Sequence::of_input(&file.path) {
                 let mut reader = NumberedReader::open(&names, range.first, range.end)?;
                 warn(reader.warnings.drain(..));
@@ -83,7 +83,7 @@ impl Job {
                     reader,
                     rate,
                 }));
-                plan::Source::Varying(first)
+                plan::InputKind::Varying(first)
             } else {
                 inputs.described.push(self.read(file)?.into());
                 continue;
@@ -92,11 +92,7 @@ impl Job {
             if leads {
                 timeline.name.clone_from(&label);
             }
-            inputs.described.push(Input {
-                name,
-                label,
-                source,
-            });
+            inputs.described.push(Input { name, label, kind });
         }
         if inputs.sources.is_empty() {
             timeline.is_endless = range.end.is_none();
@@ -147,7 +143,7 @@ impl Job {
         timeline: &mut Timeline,
         executor: &Executor,
     ) -> Result<sink::Video> {
-        let outputs = &executor.plan().outputs;
+        let outputs = &executor.plan().interface.outputs;
         let Output::Frame { layout, .. } = outputs[output] else {
             return Err(Error::binding("the plan has no frame for a video"));
         };

@@ -13,7 +13,7 @@ use crate::plan::Input;
 use crate::run::Planned;
 use crate::run::source::{Source, Still};
 use crate::stats::{Seconds, timed};
-use crate::{Data, NamedPath, Pipeline};
+use crate::{Data, NamedPath, Pipeline, Size};
 
 pub(super) struct Inputs {
     /// Every input, as the planner sees it.
@@ -81,8 +81,7 @@ impl Job {
             Ok(Format::R16 | Format::R32)
         );
         let size = self.settings.size.as_ref().filter(|_| is_raw);
-        options.size =
-            size.map(|size| [0, 1, 2].map(|axis| size.extents().get(axis).copied().unwrap_or(1)));
+        options.size = size.map(Size::padded);
         // A size that a raw file does not have may be the output's alone.
         let data = Data::read_with(&input.path, &options).or_else(|error| match size {
             Some(_) => Data::read(&input.path).map_err(|_| error),

@@ -67,7 +67,9 @@ impl Job {
             let options = KernelOptions::default();
             let step = match source {
                 StepSource::Named(name) => resolver.named(name, Path::new(""), &options)?,
-                StepSource::Text(text) => resolver.kernel(Path::new("kernel"), text, &options)?,
+                StepSource::Text(text) => {
+                    resolver.kernel(Path::new("kernel"), text, &options, false)?
+                }
                 StepSource::Pipeline(ready) => {
                     steps.extend(ready.steps.iter().cloned());
                     continue;
@@ -114,12 +116,19 @@ impl Job {
     }
 }
 
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+    words.filter(|word| !word.is_empty())
+}
+
 impl Resolver<'_> {
     /// A built-in, or a file in `folder`. A name with no extension and no folder is a built-in.
     fn named(&mut self, name: &Path, folder: &Path, options: &KernelOptions) -> Result<Step> {
         let path = folder.join(name);
         let is_word = name.extension().is_none() && name.components().count() == 1;
-        let (path, text) = match Builtin::find(&name.to_string_lossy()) {
+        let builtin = Builtin::find(&name.to_string_lossy());
+        let is_builtin = builtin.is_ok();
+        let (path, text) = match builtin {
             Ok(builtin) => (PathBuf::from(builtin.file()), builtin.source().to_owned()),
             Err(error) if is_word && !path.is_file() => return Err(error),
             Err(_) if kernbind_data::Format::from_path(&path).is_ok() => {
@@ -138,40 +147,45 @@ impl Resolver<'_> {
             .is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
         {
             true => self.pipeline(&path, &text, options),
-            false => self.kernel(&path, &text, options),
+            false => self.kernel(&path, &text, options, is_builtin),
         }
     }
 
-    fn count_step(&mut self) -> Result<()> {
+    fn kernel(
+        &mut self,
+        path: &Path,
+        text: &str,
+        own: &KernelOptions,
+        is_builtin: bool,
+    ) -> Result<Step> {
         self.steps += 1;
         if self.steps > MAX_STEPS {
             return Err(Error::usage(format!(
                 "a run has at most {MAX_STEPS} steps; repeat a group with `iterations`"
             )));
         }
-        Ok(())
-    }
-
-    fn kernel(&mut self, path: &Path, text: &str, own: &KernelOptions) -> Result<Step> {
-        self.count_step()?;
-        let mut outer = self.job.kernel.clone();
-        let words = |text: &str| {
-            text.split(|c: char| !c.is_alphanumeric() && c != '_')
-                .filter(|word| !word.is_empty())
-                .map(str::to_owned)
-                .collect::<Vec<_>>()
+        let is_alone = self.job.steps.len() == 1 && self.depth == 0;
+        // A user's kernel may also say `HAS_name` or `name_length`.
+        let mentions = |name: &str| match is_builtin {
+            true => text
+                .split('@')
+                .skip(1)
+                .any(|rest| words(rest).next() == Some(name)),
+            false => text.contains(name),
         };
-        let mentioned = words(text);
-        let mut taken = self.bound.iter_mut();
+        let (mut outer, mut taken) = (self.job.kernel.clone(), self.bound.iter_mut());
         outer.bind.retain(|line| {
-            let applies = words(bare_binding(line)).get(1).is_none_or(|name| {
-                self.job.steps.len() == 1 && self.depth == 0
-                    || mentioned.iter().any(|word| word.contains(name))
-            });
+            let applies = is_alone || words(bare_binding(line)).nth(1).is_none_or(mentions);
             taken.next().into_iter().for_each(|taken| *taken |= applies);
             applies
         });
-        let options = own.overridden_by(&outer);
+        let mut options = own.overridden_by(&outer);
+        if is_builtin && !is_alone {
+            // A macro that is meant for another step must not replace a built-in's variable.
+            let is_free =
+                |define: &String| words(text).all(|word| words(define).next() != Some(word));
+            options.defines.retain(is_free);
+        }
         let parsed = self
             .parsed
             .entry((path.to_owned(), text.to_owned()))
@@ -220,7 +234,7 @@ impl Resolver<'_> {
                 self.named(&path_in(Path::new(""), name), folder, &options)?
             }
             (None, Some(source), []) => {
-                let mut step = self.kernel(path, &at_its_line(source, text), &options)?;
+                let mut step = self.kernel(path, &at_its_line(source, text), &options, false)?;
                 step.rename("kernel");
                 step
             }

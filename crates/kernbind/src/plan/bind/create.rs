@@ -1,7 +1,7 @@
 //! Makes the data that a step writes and its input lacks.
 
 use kernbind_data::{Array, Class, Field};
-use kernbind_lang::{Binding, Kind, Notation, Storage, Tuple};
+use kernbind_lang::{Binding, Kind, MAX_ELEMENTS, Notation, Storage, Tuple};
 use kernbind_types::Scalar;
 
 use super::Binder;
@@ -10,7 +10,6 @@ use super::scope::Piped;
 use crate::error::Result;
 use crate::plan::Want;
 use crate::plan::value::{Value, ValueId, data_class};
-use kernbind_lang::MAX_ELEMENTS;
 
 impl Binder<'_> {
     /// Gives data to every required binding that has none, starting with `over`, whose data it returns.
@@ -76,12 +75,7 @@ impl Binder<'_> {
             Kind::Attribute(_) => self.new_attribute(step, number, leader)?,
             _ => self.new_grid(step, number, leader)?,
         };
-        if value
-            .size
-            .iter()
-            .try_fold(1usize, |count, &extent| count.checked_mul(extent))
-            .is_none_or(|count| count > MAX_ELEMENTS)
-        {
+        if product(&value.size) > MAX_ELEMENTS {
             return Err(step.refuse(
                 number,
                 format!(
@@ -123,12 +117,12 @@ impl Binder<'_> {
                 hint.unwrap_or_default()
             ));
         }
-        // An unnamed input that only lends its size to a step that reads nothing is used all the same.
-        let lends_size = |piped: &&Piped| {
+        // An unnamed input that only gives its size to a step that reads nothing is used all the same.
+        let gives_size = |piped: &&Piped| {
             let input = &self.values[piped.value];
             input.open || input.size[..2] == value.size[..2]
         };
-        if let Some(piped) = self.scope.pipe.first().filter(lends_size)
+        if let Some(piped) = self.scope.pipe.first().filter(gives_size)
             && binding.kind.is_grid()
             && !binding.read
             && self.asked_size(step).is_none()
@@ -188,11 +182,7 @@ impl Binder<'_> {
         let of_settings = self.asked_size(step);
         let count = match class {
             Class::Detail => Some(binding.size.unwrap_or(1)),
-            _ => of_mesh.or(of_others).or(of_settings.map(|extents| {
-                extents
-                    .iter()
-                    .fold(1, |count: usize, &extent| count.saturating_mul(extent))
-            })),
+            _ => of_mesh.or(of_others).or(of_settings.map(product)),
         };
         let count = count.ok_or_else(|| self.missing(step, number))?;
 
@@ -280,7 +270,7 @@ impl Binder<'_> {
             .value_type
             .tuple_size_or(source.filter(|_| !is_explicit).map_or(1, Value::channels));
         template.class = Class::Grid;
-        // An array's type is no depth: counts do not round the floats made from them, nor floats the labels.
+        // A new layer is saved in its model's type, but floats made from an integer array stay floats, and the reverse.
         let is_picture =
             |want: &Want| matches!(want, Want::File { format, .. } if format.is_picture());
         if template.grid.is_none() && !self.request.wants.iter().any(is_picture) {
@@ -306,4 +296,8 @@ impl Binder<'_> {
             .map(|source| source.source_channels.unwrap_or(source.channels()));
         Ok(value)
     }
+}
+
+fn product(extents: &[usize]) -> usize {
+    extents.iter().copied().fold(1, usize::saturating_mul)
 }

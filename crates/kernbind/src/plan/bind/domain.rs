@@ -56,12 +56,7 @@ impl Binder<'_> {
         };
         let mut lists = Vec::new();
         for name in names {
-            let value = self
-                .scope
-                .named
-                .iter()
-                .copied()
-                .find(|&value| self.values[value].name == *name);
+            let value = self.called(name).next();
             let Some((value, field)) =
                 value.and_then(|value| Some((value, self.values[value].original.as_ref()?)))
             else {

@@ -1,14 +1,12 @@
 //! Moves between the two views of a video frame: one RGB picture, or its planes as stored.
 
 use kernbind_lang::{Binding, Kind, Linear, Notation, Storage};
-use kernbind_types::{FrameFormat, FrameLayout, Packing};
+use kernbind_types::{FrameLayout, Packing};
 
 use super::Binder;
 use super::matching::Matched;
-use super::outputs::SCALING;
-use super::step::Invocation;
 use crate::error::{Error, Result};
-use crate::pipeline::{Action, Call, Step};
+use crate::pipeline::{Action, Step};
 use crate::plan::Want;
 use crate::plan::value::{Value, ValueId};
 
@@ -114,95 +112,30 @@ impl Binder<'_> {
             .collect())
     }
 
-    /// Makes the result a copy of `frame` at another upright size, plane by plane.
-    pub(super) fn scale_frame(
-        &mut self,
-        frame: ValueId,
-        [width, height]: [usize; 2],
-    ) -> Result<()> {
-        let layout = self.make_frame(frame)?.resized([width, height]);
-        if width.saturating_mul(height) > kernbind_lang::MAX_ELEMENTS {
-            return Err(Error::usage(format!(
-                "{width}×{height} is too large for a frame; ask for a smaller size"
-            )));
-        }
-        self.mark_used(frame);
-        let mut scaled = self.values[frame].clone();
-        (scaled.size, scaled.storage, scaled.video) =
-            ([width, height, 1], Storage::Rgb(layout), Some(layout));
-        scaled.buffers = self
-            .graph
-            .add_storage(&scaled.name, scaled.storage, scaled.size);
-        let scaled = self.add_value(scaled);
-
-        let mut call = Call::plane_scaler()?;
-        let (
-            pipe,
-            FrameFormat {
-                color, subsampling, ..
-            },
-        ) = (self.scope.pipe.clone(), layout.format);
-        for (index, (from, to)) in self
-            .split(frame)?
-            .into_iter()
-            .zip(self.split(scaled)?)
-            .enumerate()
-        {
-            let at_edge = [color.siting.left, color.siting.top].map(|sited| sited && index == 1);
-            let [x, y] = [0, 1].map(|axis| {
-                if at_edge[axis] {
-                    0.5 / subsampling[axis] as f64
-                } else {
-                    0.5
-                }
-            });
-            call.parameters
-                .insert("position".to_owned(), format!("{x},{y}"));
-            self.bind_call(Invocation {
-                preset: &[("src".to_owned(), from), ("dst".to_owned(), to)],
-                ..Invocation::new(SCALING, &call)
-            })?;
-        }
-        (self.scope.pipe, self.scope.result) = (pipe, Some(scaled));
-        self.values[scaled].mark_written();
-        Ok(())
-    }
-
     /// Gives bindings called `Y`, `UV` and `A` the planes of a video. `input=1` means the second video.
     pub(super) fn match_planes(&mut self, step: &mut Matched) -> Result<()> {
         let bindings = &step.kernel.bindings;
         let takes_planes = bindings
             .iter()
             .any(|binding| plane_of(binding).is_some_and(|plane| plane < 2));
-        for (number, binding) in bindings
-            .iter()
-            .enumerate()
-            .filter(|_| takes_planes && step.kernel.notation == Notation::At)
-        {
-            let videos = self
-                .scope
-                .pipe
-                .iter()
-                .map(|piped| piped.value)
-                .chain(self.scope.named.iter().copied());
-            let frame = videos
-                .filter(|&value| {
-                    self.values[value].video.is_some() && self.values[value].home.is_none()
-                })
+        if !takes_planes || step.kernel.notation != Notation::At {
+            return Ok(());
+        }
+        for (number, binding) in bindings.iter().enumerate() {
+            let piped = self.scope.pipe.iter().map(|piped| piped.value);
+            let frame = (piped.chain(self.scope.named.iter().copied()))
+                .filter(|&id| self.values[id].video.is_some() && self.values[id].home.is_none())
                 .nth(binding.input);
             let (Some(plane), Some(frame), None) = (plane_of(binding), frame, step.data[number])
             else {
                 continue;
             };
-            if step.frames.iter().all(|(other, _)| *other != frame) {
-                step.frames.push((frame, self.split(frame)?));
-            }
-            let planes = step
-                .frames
-                .iter()
-                .find(|(other, _)| *other == frame)
-                .map(|(_, planes)| planes);
-            step.data[number] = planes.and_then(|planes| planes.get(plane).copied());
+            let known = step.frames.iter().find(|(other, _)| *other == frame);
+            let (_, planes) = match known {
+                Some(known) => known,
+                None => step.frames.push_mut((frame, self.split(frame)?)),
+            };
+            step.data[number] = planes.get(plane).copied();
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use super::Binder;
 use crate::error::{Error, Result};
 use crate::pipeline::Step;
 use crate::plan::expand::Task;
+use crate::plan::value::ValueId;
 use crate::plan::{BufferId, Operation};
 
 /// The most rounds that are planned one by one.
@@ -58,16 +59,14 @@ impl Binder<'_> {
     }
 
     fn snapshot(&self) -> Snapshot {
-        let form = |id| {
-            let value: &crate::plan::value::Value = &self.values[id];
-            (
-                Form {
-                    storage: value.storage,
-                    size: value.size,
-                    persists: value.home.is_some(),
-                },
-                value.buffers.clone(),
-            )
+        let form = |id: ValueId| {
+            let value = &self.values[id];
+            let form = Form {
+                storage: value.storage,
+                size: value.size,
+                persists: value.home.is_some(),
+            };
+            (form, value.buffers.clone())
         };
         self.scope.live().map(form).collect()
     }
@@ -102,12 +101,8 @@ impl Binder<'_> {
         for (id, (_, buffers)) in self.scope.live().zip(after) {
             self.values[id].buffers = buffers;
         }
-        Some(
-            swaps
-                .into_iter()
-                .map(|(first, second)| Operation::Swap(first, second))
-                .collect(),
-        )
+        let swap = |(first, second)| Operation::Swap(first, second);
+        Some(swaps.into_iter().map(swap).collect())
     }
 }
 

@@ -7,6 +7,7 @@ use kernbind_types::Scalar;
 use super::Binder;
 use super::matching::Matched;
 use crate::error::Result;
+use crate::options::Size;
 use crate::plan::Operation;
 use crate::plan::expand::Operand;
 use crate::plan::value::{Value, ValueId};
@@ -24,18 +25,16 @@ impl Binder<'_> {
             ));
         };
         let inputs = images().filter(|&number| number != output);
-        let inputs = inputs.map(|number| {
-            Ok((
-                number,
-                step.data[number].ok_or_else(|| self.missing(step, number))?,
-            ))
+        let inputs = inputs.map(|number| match step.data[number] {
+            Some(value) => Ok((number, value)),
+            None => Err(self.missing(step, number)),
         });
         let inputs: Vec<(usize, ValueId)> = inputs.collect::<Result<_>>()?;
         let model = inputs
             .first()
             .map(|&(_, value)| value)
             .or(step.data[output])
-            .or(self.scope.pipe.first().map(|piped| piped.value));
+            .or(self.scope.first_piped());
         model.inspect(|&model| self.mark_used(model));
 
         let is_video = model.is_some_and(|model| self.values[model].video.is_some());
@@ -48,14 +47,11 @@ impl Binder<'_> {
                     "use `#bind layer` lines, which see both as RGB",
                 ));
             }
-            sources.push((
-                number,
-                if is_video {
-                    self.split(value)?
-                } else {
-                    vec![self.as_image(value)?]
-                },
-            ));
+            let planes = match is_video {
+                true => self.split(value)?,
+                false => vec![self.as_image(value)?],
+            };
+            sources.push((number, planes));
         }
         if !is_video && step.kernel.blocks.len() > 1 {
             return Err(step.refuse(
@@ -79,11 +75,8 @@ impl Binder<'_> {
                 let is_pair = step.kernel.blocks.len() > 1;
                 match sources {
                     Some(sources) if !(is_pair && index == 2) => {
-                        binder.launch_on_plane(
-                            step,
-                            if is_pair { index } else { 0 },
-                            [(output, plane)].into_iter().chain(sources),
-                        )?;
+                        let planes = [(output, plane)].into_iter().chain(sources);
+                        binder.launch_on_plane(step, if is_pair { index } else { 0 }, planes)?;
                     }
                     _ if inputs.is_empty() => {}
                     // Alpha that the kernel does not see is opaque.
@@ -112,17 +105,13 @@ impl Binder<'_> {
         planes: impl Iterator<Item = (usize, ValueId)>,
     ) -> Result<()> {
         let mut bound = vec![None; step.data.len()];
-        let mut size = self
-            .request
-            .settings
-            .grid
-            .as_ref()
-            .map(|grid| [0, 1].map(|axis| grid.extents().get(axis).copied().unwrap_or(1)));
+        let mut size = self.request.settings.grid.as_ref().map(flat);
         for (number, value) in planes {
-            size.get_or_insert([self.values[value].size[0], self.values[value].size[1]]);
+            size.get_or_insert(self.values[value].size);
             bound[number] = Some(Operand::in_place(value, self.values[value].clone()));
         }
-        self.push(step.task(block, bound, Domain::Layer(size.unwrap_or_default()))?);
+        let [width, height, _] = size.unwrap_or_default();
+        self.push(step.task(block, bound, Domain::Layer([width, height]))?);
         Ok(())
     }
 
@@ -149,15 +138,7 @@ impl Binder<'_> {
         model: Option<ValueId>,
         draws: bool,
     ) -> Result<ValueId> {
-        let asked = self.request.settings.size.as_ref().map(|size| {
-            [0, 1, 2].map(|axis| {
-                size.extents()
-                    .get(axis)
-                    .filter(|_| axis < 2)
-                    .copied()
-                    .unwrap_or(1)
-            })
-        });
+        let asked = self.request.settings.size.as_ref().map(flat);
         let mut image = match (model, asked) {
             (Some(model), _) => {
                 if self.values[model].open {
@@ -201,21 +182,23 @@ impl Binder<'_> {
         image.buffers = match copied {
             Some(model) => self.copy_as(model, storage).buffers,
             None => {
-                let buffers =
-                    self.graph
-                        .add_storage(&step.kernel.bindings[output].data, storage, size);
-                buffers.iter().for_each(|&buffer| {
-                    self.push(Operation::Fill {
-                        buffer,
-                        pattern: vec![0],
-                    })
-                });
+                let label = &step.kernel.bindings[output].data;
+                let buffers = self.graph.add_storage(label, storage, size);
+                for &buffer in &buffers {
+                    let pattern = vec![0];
+                    self.push(Operation::Fill { buffer, pattern });
+                }
                 buffers
             }
         };
         (image.size, image.storage, image.shape, image.home) = (size, storage, None, None);
         Ok(self.add_value(image))
     }
+}
+
+fn flat(size: &Size) -> [usize; 3] {
+    let [width, height, _] = size.padded();
+    [width, height, 1]
 }
 
 /// Floats with the channels of `value`, or four where images have no such format.

@@ -10,7 +10,7 @@ use crate::data::{Data, Resident, descriptor, filled};
 use crate::error::{Error, Result, suggestion};
 use crate::pipeline::Pipeline;
 use crate::plan::value::{List, Value, ValueId};
-use crate::plan::{BufferId, Contents, Input, Source};
+use crate::plan::{BufferId, Contents, Input, InputKind};
 
 /// Where the values came from.
 #[derive(Default)]
@@ -55,20 +55,13 @@ pub(crate) fn reads_numbers(pipeline: &Pipeline, input: &Data, target: Target) -
 }
 
 impl Binder<'_> {
-    pub(super) fn add_input(
-        &mut self,
-        Input {
-            name,
-            label,
-            source,
-        }: Input,
-    ) -> Result<()> {
+    pub(super) fn add_input(&mut self, Input { name, label, kind }: Input) -> Result<()> {
         self.sources.inputs.push(InputUse { label, used: false });
         self.graph.interface.inputs.push(Vec::new());
-        match source {
-            Source::Fixed(data) => self.add_data(name, data, false),
-            Source::Varying(data) => self.add_data(name, data, true),
-            Source::Frames(layout) => self.add_frames(name, layout),
+        match kind {
+            InputKind::Fixed(data) => self.add_data(name, data, false),
+            InputKind::Varying(data) => self.add_data(name, data, true),
+            InputKind::Frames(layout) => self.add_frames(name, layout),
         }
     }
 
@@ -113,13 +106,8 @@ impl Binder<'_> {
             && name.is_none()
             && self.scope.pipe.is_empty();
         let container = (chosen.is_none() || is_layered).then_some(self.sources.containers.len());
-        for number in 0..data.document.fields.len() {
+        for number in data.numeric_fields(name.as_deref()) {
             let slot = &mut data.document.fields[number];
-            if slot.numbers().is_err()
-                || !(is_single || chosen.is_none_or(|chosen| chosen == number))
-            {
-                continue;
-            }
             let template = descriptor(slot)?;
             let field = std::mem::replace(slot, template);
             let mut value = self.value_of(field, data.residents[number].take(), varies)?;
@@ -150,17 +138,10 @@ impl Binder<'_> {
     /// Puts `value` under `name`, before any part of a mesh of that name, or else into the pipe.
     fn offer(&mut self, value: ValueId, name: Option<String>) -> Result<()> {
         let Some(name) = name else {
-            self.scope.pipe.push(Piped {
-                value,
-                taken_by: None,
-            });
+            self.scope.pipe.push(Piped::new(value));
             return Ok(());
         };
-        if self.scope.named.iter().any(|&other| {
-            self.values[other].name == name
-                && self.values[other].container.is_none()
-                && name != "valid"
-        }) {
+        if name != "valid" && (self.called(&name)).any(|id| self.values[id].container.is_none()) {
             return Err(Error::usage(format!(
                 "two inputs are called `{name}`; give each its own name"
             )));
@@ -205,21 +186,13 @@ impl Binder<'_> {
         );
         let (size, channels, list) = match (&field.values, field.grid) {
             (Values::List { offsets, .. }, _) => {
-                let buffer = self.graph.add_buffer(
-                    &format!("{label} offsets"),
-                    offsets.bytes().len(),
-                    Contents::Host(offsets.bytes().clone()),
-                    false,
-                );
-                let offsets_count = offsets.len().saturating_sub(1);
-                (
-                    [offsets_count, 1, 1],
-                    row,
-                    Some(List {
-                        offsets: buffer,
-                        entries: rows,
-                    }),
-                )
+                let (label, bytes) = (format!("{label} offsets"), offsets.bytes());
+                let contents = Contents::Host(bytes.clone());
+                let list = List {
+                    offsets: self.graph.add_buffer(&label, bytes.len(), contents, false),
+                    entries: rows,
+                };
+                ([offsets.len().saturating_sub(1), 1, 1], row, Some(list))
             }
             (_, Some(grid)) => (grid.size, grid.channels, None),
             _ => ([rows, 1, 1], row, None),
@@ -246,11 +219,8 @@ impl Binder<'_> {
             ),
         };
         let mut value = Value::new(descriptor(&field)?, size, Storage::Linear(linear));
-        value.buffers =
-            vec![
-                self.graph
-                    .add_buffer(&label, rows * row * scalar.size(), contents, owned),
-            ];
+        let bytes = rows * row * scalar.size();
+        value.buffers = vec![self.graph.add_buffer(&label, bytes, contents, owned)];
         value.open = field.class == Class::Grid && field.grid.is_none();
         value.shape = Some(shape);
         (value.list, value.original) = (list, original);

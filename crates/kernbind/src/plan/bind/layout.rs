@@ -3,11 +3,12 @@
 use kernbind_lang::{Binding, Domain, Kind, Storage, Stored, Tuple, Usage};
 
 use super::Binder;
+use super::losses::{losses, rounding};
 use super::matching::Matched;
 use super::narrowing::writes_signed_to_ulong;
 use crate::error::{Error, Result};
+use crate::plan::BufferId;
 use crate::plan::value::{Value, ValueId};
-use crate::plan::{BufferId, Operation};
 
 /// One value of a step, under all the step's names for it that can share a layout.
 pub(super) struct Member {
@@ -16,8 +17,8 @@ pub(super) struct Member {
     /// Where the step's only launch writes it, if that launch converts it on the way.
     pub destination: Option<(Storage, Vec<BufferId>)>,
     /// The binding that decides its storage: one that takes a pointer, or else one that writes.
-    lead: usize,
-    usage: Usage,
+    pub lead: usize,
+    pub usage: Usage,
     /// Whether a launch could read an element of it that another work-item is writing.
     could_race: bool,
     /// Whether the step is one launch that writes it at each element, and nowhere else.
@@ -148,37 +149,6 @@ impl Binder<'_> {
         Ok(storage)
     }
 
-    /// Checks the numbers that the step will see. A value that is to last gets its home first, for the first frame only.
-    fn check_or_persist(
-        &mut self,
-        step: &Matched,
-        member: &Member,
-        storage: Storage,
-    ) -> Result<()> {
-        let (id, names) = (member.value, &member.bindings);
-        let scalar = step.kernel.bindings[member.lead].value_type.scalar;
-        let pointee = member.usage.raw.map(|_| scalar);
-        let persists =
-            |(_, binding, other): (usize, &Binding, ValueId)| other == id && binding.persist;
-        if !step.present().any(persists) || self.values[id].home.is_some() {
-            return self.check_narrowing(step, names, id, pointee);
-        }
-        let start = self.collect(|binder| {
-            binder.check_narrowing(step, names, id, pointee)?;
-            if pointee.is_none() {
-                binder.check_persistent(step, member.lead, id, storage)?;
-            }
-            binder.replace_with_copy(id, storage);
-            Ok(())
-        })?;
-        self.push(Operation::Once(start));
-        let home = self.values[id].buffers.clone();
-        home.iter()
-            .for_each(|&buffer| self.graph.buffers[buffer].persists = true);
-        self.values[id].home = Some((storage, home));
-        Ok(())
-    }
-
     /// The storage that the step's launch should write, if the member needs other buffers and can get them on the way.
     /// It had so many `channels`.
     fn converted_by_launch(
@@ -228,7 +198,7 @@ impl Binder<'_> {
     /// Whether the step may write the member where it lies.
     fn may_overwrite(&self, step: &Matched, member: &Member) -> bool {
         let buffers = &self.values[member.value].buffers;
-        // As a plane does with its frame.
+        // A plane shares its buffers with the RGB view of its frame.
         let overlaps = |(_, _, other): (usize, &Binding, ValueId)| {
             other != member.value
                 && self.values[other]
@@ -236,72 +206,12 @@ impl Binder<'_> {
                     .iter()
                     .any(|own| buffers.contains(own))
         };
-        // The runtime copies a plane first if its decoder still predicts from it. A ping-pong would keep it for good.
+        // A decoder's plane may be written, since the runtime copies it first if the decoder still predicts from it.
+        // It must not become a ping-pong buffer, which the plan would keep for the next frame.
         let is_borrowed = !member.could_race
             && buffers
                 .iter()
                 .all(|own| self.sources.borrowed.contains(own));
         (self.is_owned(member.value) || is_borrowed) && !step.present().any(overlaps)
     }
-
-    /// Leaves what lasts from frame to frame where the next frame will look for it.
-    pub(super) fn return_persistent_data(&mut self) {
-        for id in Vec::from_iter(self.scope.live()) {
-            let Some((storage, home)) = self.values[id].home.clone() else {
-                continue;
-            };
-            self.convert_in_place(id, storage);
-            let current = std::mem::replace(&mut self.values[id].buffers, home.clone());
-            let moved = current
-                .into_iter()
-                .zip(home)
-                .filter(|(current, home)| current != home);
-            self.graph
-                .operations
-                .extend(moved.map(|(current, home)| Operation::Swap(current, home)));
-        }
-    }
-}
-
-/// What `binding` loses of `value`, if that lies in `storage`. Each follows the binding's name in a sentence.
-fn losses(
-    binding: &Binding,
-    usage: &Usage,
-    value: &Value,
-    storage: Storage,
-) -> impl Iterator<Item = String> + use<> {
-    let (scalar, channels) = (binding.value_type.scalar, value.channels());
-    let (seen, writes_grid) = (
-        binding.value_type.tuple_size_or(channels),
-        usage.writes() && binding.kind.is_grid(),
-    );
-    let original = value.original.as_ref().and_then(|field| field.array());
-    let is_rounded = binding.read
-        && scalar.is_float()
-        && scalar.size() < 8
-        && original.is_some_and(|array| array.needs_doubles());
-    let detail = is_rounded.then(|| {
-        let name = scalar.opencl_name();
-        format!("lies so far from zero that `{name}` loses its detail; bind it as `double`")
-    });
-    let color = (writes_grid && usage.raw.is_none() && seen == 1 && channels >= 3).then(|| {
-        "is bound as one number, so only the red channel of its picture changes; `--channels 1` saves that alone".to_owned()
-    });
-    let rest = (writes_grid && storage.channels() < channels).then(|| {
-        format!("is written through a pointer, so its picture keeps only the first {seen} of {channels} channels")
-    });
-    [detail, color, rest].into_iter().flatten()
-}
-
-/// A note if `storage` rounds the integers that `binding` writes.
-fn rounding(binding: &Binding, storage: Storage) -> Option<String> {
-    let (name, own, held) = (
-        &binding.name,
-        binding.value_type.scalar,
-        *storage.buffers().first()?,
-    );
-    let most = *held.integers().end();
-    (held.is_float() && !own.is_float() && !held.holds(own)).then(|| {
-        format!("`{name}` is held as {held}, which rounds integers beyond {most}; write larger ones to integer data")
-    })
 }

@@ -9,7 +9,7 @@ use super::Binder;
 use super::step::Invocation;
 use crate::error::{Error, Result};
 use crate::pipeline::Call;
-use crate::plan::value::{Value, ValueId, data_class};
+use crate::plan::value::{ValueId, data_class};
 
 /// A step while it is being bound.
 pub(super) struct Matched<'a> {
@@ -105,10 +105,7 @@ impl Binder<'_> {
     }
 
     fn was_written(&self, binding: &Binding) -> bool {
-        self.scope
-            .named
-            .iter()
-            .any(|&value| self.values[value].name == binding.data && self.values[value].written)
+        self.called(&binding.data).any(|id| self.values[id].written)
     }
 
     /// Puts `value` under its name, in place of any data of that name and class.
@@ -136,9 +133,8 @@ impl Binder<'_> {
         let may_roam =
             binding.kind.is_grid() && binding.input == 0 && !binding.optional && !binding.written;
         let find = |binder: &Self, name: &str| {
-            let candidates = binder.scope.named.iter().copied().filter(|&id| {
-                let value = &binder.values[id];
-                value.name == name && (may_roam || in_reach(binder, id)) && value.suits(binding)
+            let candidates = binder.called(name).filter(|&id| {
+                (may_roam || in_reach(binder, id)) && binder.values[id].suits(binding)
             });
             // A signature names no class, and points are the usual one.
             candidates.min_by_key(|&id| {
@@ -164,10 +160,7 @@ impl Binder<'_> {
             name if Topology::LISTS.iter().any(|(list, _)| *list == name) => format!("topo:{name}"),
             _ => return Ok(None),
         };
-        let known =
-            self.scope.named.iter().copied().find(|&id| {
-                self.values[id].name == topology && self.values[id].container == geometry
-            });
+        let known = (self.called(&topology)).find(|&id| self.values[id].container == geometry);
         match (known, geometry) {
             (None, Some(container)) => self.add_topology(container, &topology),
             _ => Ok(known),
@@ -224,15 +217,9 @@ impl Binder<'_> {
             _ if value.list.is_some() && channels != 1 => {
                 "a kernel reads lists of single numbers only".to_owned()
             }
-            _ if value.list.is_some() != (tuple == Tuple::List) => {
-                format!(
-                    "{} `[]` after the type",
-                    if value.list.is_some() {
-                        "put"
-                    } else {
-                        "leave out the"
-                    }
-                )
+            _ if value.list.is_some() && tuple != Tuple::List => "put `[]` after the type".into(),
+            _ if value.list.is_none() && tuple == Tuple::List => {
+                "leave out the `[]` after the type".to_owned()
             }
             Kind::Attribute(_) | Kind::Volume if matches!(tuple, Tuple::Of(size) if size != channels) =>
             {
@@ -279,30 +266,16 @@ impl Binder<'_> {
             .map(|&value| self.values[value].name.as_str())
             .filter(|name| *name != binding.data);
         let nearest = kernbind_types::text::nearest(&binding.data, names);
+        let namesakes = || self.called(&binding.data).map(|id| &self.values[id]);
         let elsewhere = (0..self.sources.containers.len()).find(|&input| {
-            let holds = |value: &Value| {
-                value.name == binding.data
-                    && value.suits(binding)
-                    && value.container.is_some()
-                    && value.container == self.geometry(input)
-            };
-            self.scope
-                .named
-                .iter()
-                .any(|&value| holds(&self.values[value]))
+            let mesh = self.geometry(input);
+            mesh.is_some() && namesakes().any(|own| own.suits(binding) && own.container == mesh)
         });
-        let namesake = self
-            .scope
-            .named
-            .iter()
-            .map(|&value| &self.values[value])
-            .find(|value| value.name == binding.data && !value.suits(binding));
         let advice = match nearest {
-            _ if elsewhere.is_some() => format!(
-                "it is in another geometry file; add `input={}` to the binding",
-                elsewhere.unwrap_or_default()
-            ),
-            _ if namesake.is_some() => format!(
+            _ if let Some(input) = elsewhere => {
+                format!("it is in another geometry file; add `input={input}` to the binding")
+            }
+            _ if namesakes().any(|value| !value.suits(binding)) => format!(
                 "the input's `{}` is of another kind; `kernbind info FILE` prints the line that binds it",
                 binding.data
             ),

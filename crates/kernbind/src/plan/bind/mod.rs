@@ -13,14 +13,17 @@ mod group;
 mod images;
 mod inputs;
 mod layout;
+mod losses;
 mod matching;
 mod narrowing;
 mod outputs;
 #[cfg(feature = "video")]
 mod overlay;
 mod parameters;
+mod persist;
 mod pipe;
 mod planes;
+mod scale;
 mod scope;
 mod step;
 
@@ -184,6 +187,12 @@ impl Binder<'_> {
     fn add_value(&mut self, value: Value) -> ValueId {
         self.values.push(value);
         self.values.len() - 1
+    }
+
+    /// The named values called `name`, the one that hides the others first.
+    fn called(&self, name: &str) -> impl Iterator<Item = ValueId> {
+        let named = self.scope.named.iter().copied();
+        named.filter(move |&id| self.values[id].name == name)
     }
 
     /// A line for each live value that `wanted` picks.

@@ -3,6 +3,7 @@
 //! Numbers that are at hand are checked at once. Those that vary from run to run, lie on a device or
 //! come from an earlier step get an [`Operation::CheckRange`].
 
+use kernbind_data::Array;
 use kernbind_lang::{Encoding, Linear, Storage};
 use kernbind_types::Scalar;
 
@@ -93,7 +94,10 @@ impl Binder<'_> {
         let writes_signed = writes_signed_to_ulong(step, names, new.scalar);
         let may_round = !new.scalar.holds(old.scalar)
             && step.kernel.bindings[writer].read
-            && known_outside(before, &new.scalar.integers())? != Some(None);
+            && match known_numbers(before) {
+                Some(numbers) => numbers.first_outside(&new.scalar.integers())?.is_some(),
+                None => true,
+            };
         if !writes_signed && !may_round {
             return Ok(());
         }
@@ -145,8 +149,8 @@ impl Binder<'_> {
         };
         let is_restore = matches!(response, Response::Restore(_));
         let is_warning = matches!(response, Response::Warn);
-        if !is_restore && let Some(found) = known_outside(value, &range)? {
-            match found {
+        if !is_restore && let Some(numbers) = known_numbers(value) {
+            match numbers.first_outside(&range)? {
                 Some(number) if is_warning => self.note(complaint.warning(&number)),
                 Some(number) => return Err(complaint.error(&number)),
                 None => {}
@@ -192,12 +196,10 @@ pub(super) fn writes_signed_to_ulong(step: &Matched, names: &[usize], stored: Sc
         && written.all(|scalar| scalar != Scalar::U64)
 }
 
-/// A number of `value` that is outside `range` or none, if its numbers are at hand.
-fn known_outside(value: &Value, range: &Integers) -> Result<Option<Option<String>>> {
+/// The numbers of `value`, if they are on the host and the same for every frame.
+fn known_numbers(value: &Value) -> Option<&Array> {
     let original = value.original.as_ref().filter(|_| value.home.is_none());
-    original
-        .map(|field| Ok(field.numbers()?.first_outside(range)?))
-        .transpose()
+    original?.numbers().ok()
 }
 
 /// The largest number that a frame, or a plane of one, shows to an integer binding.

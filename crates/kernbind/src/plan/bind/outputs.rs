@@ -1,53 +1,15 @@
 //! Works out which data each output holds, and leaves it in a form that the host can read.
 
 use kernbind_data::{Class, Document, Field, Format, Grid};
-use kernbind_lang::{Encoding, Storage, describe_size};
+use kernbind_lang::{Encoding, Storage};
 
 use super::Binder;
-use super::step::Invocation;
 use crate::error::{Error, Result, suggestion};
-use crate::pipeline::Call;
 use crate::plan::graph::{DataOutput, ResidentPlan};
 use crate::plan::value::ValueId;
 use crate::plan::{Output, Want};
 
-/// What the step that `--size` adds is called.
-pub(super) const SCALING: &str = "scale to --size";
-
 impl Binder<'_> {
-    /// Scales a flat result that `--size` did not already shape.
-    pub(super) fn fit_result_to_size(&mut self) -> Result<()> {
-        let passed = self.scope.pipe.first().map(|piped| piped.value);
-        let result = self
-            .scope
-            .result
-            .or(passed.filter(|&value| !self.values[value].open));
-        let (Some(size), Some(result)) = (&self.request.settings.size, result) else {
-            return Ok(());
-        };
-        let value = &self.values[result];
-        // A simulation's volume may have taken the size, and the result be a picture of it.
-        let is_taken = size.extents().len() == 3 && self.survey.sized_step.is_some();
-        if value.class != Class::Grid || is_taken || value.size.starts_with(size.extents()) {
-            return Ok(());
-        }
-        if value.size[2] > 1 || size.extents().len() != 2 {
-            return Err(Error::usage(format!(
-                "the result is {}, as its input is, and cannot be made {size}; leave out `--size`",
-                describe_size(value.size)
-            )));
-        }
-        let then_frames = super::frames::ends_in_frames(self.request.wants);
-        if then_frames && matches!(value.storage, Storage::Rgb(_)) {
-            return self.scale_frame(result, [size.extents()[0], size.extents()[1]]);
-        }
-        self.bind_call(Invocation {
-            then_frames,
-            preset: &[("src".to_owned(), result)],
-            ..Invocation::new(SCALING, &Call::scaler()?)
-        })
-    }
-
     pub(super) fn bind_outputs(&mut self) -> Result<()> {
         for want in self.request.wants {
             let output = match want {
@@ -128,11 +90,7 @@ impl Binder<'_> {
                         ))
                     })?
             }
-            None => (self
-                .scope
-                .result
-                .or(self.scope.pipe.first().map(|piped| piped.value)))
-            .ok_or_else(|| {
+            None => (self.scope.result.or(self.scope.first_piped())).ok_or_else(|| {
                 Error::usage("no step has a result to save; say what to save with `-o NAME=FILE`")
             })?,
         };
@@ -143,14 +101,9 @@ impl Binder<'_> {
     /// All that the steps wrote, the result first.
     fn written(&self) -> Vec<ValueId> {
         let piped = self.scope.pipe.iter().map(|piped| piped.value);
+        let named = self.scope.named.iter().copied();
         let mut written: Vec<ValueId> = Vec::new();
-        for id in self
-            .scope
-            .result
-            .into_iter()
-            .chain(piped)
-            .chain(self.scope.named.iter().copied())
-        {
+        for id in self.scope.result.into_iter().chain(piped).chain(named) {
             let value = &self.values[id];
             let is_new_name = written.iter().all(|&other| {
                 (&self.values[other].name, self.values[other].class) != (&value.name, value.class)
@@ -188,14 +141,8 @@ impl Binder<'_> {
                     self.values[*id].container == Some(container)
                         && !self.values[*id].name.starts_with("topo:")
                 };
-                let parts: Vec<ValueId> = self
-                    .scope
-                    .named
-                    .iter()
-                    .copied()
-                    .filter(is_part)
-                    .chain(written)
-                    .collect();
+                let named = self.scope.named.iter().copied();
+                let parts: Vec<ValueId> = named.filter(is_part).chain(written).collect();
                 self.sources.inputs[self.sources.containers[container].input].used = true;
                 self.data_output(Some(container), &parts, false)
             }
@@ -230,7 +177,7 @@ impl Binder<'_> {
             return true;
         };
         let size = old.grid.map(|grid| grid.size);
-        let first = self.scope.pipe.first().map(|piped| piped.value);
+        let first = self.scope.first_piped();
         let Some(first) = first.filter(|&first| Some(self.values[first].size) == size) else {
             let label = &self.sources.inputs[self.sources.containers[container].input].label;
             self.note(format!(

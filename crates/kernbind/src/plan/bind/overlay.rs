@@ -44,19 +44,19 @@ impl Binder<'_> {
         for (turn, layer) in turns.iter_mut().zip(layers) {
             for (name, pictures) in [
                 (name.clone(), layer.ink),
-                (format!("{name}:alpha"), layer.coverage),
+                (format!("{}:alpha", binding.name), layer.coverage),
             ] {
                 let value = self.looping(&name, layer.area.size, pictures, &logo.timetable())?;
                 turn.preset.push((name, value));
             }
-            let ([x, y], corner) = (layer.area.corner, format!("{name}:corner"));
+            let ([x, y], corner) = (layer.area.corner, format!("{}:corner", binding.name));
             let bindings = turn.call.kernel.parsed.bindings.iter();
             for parm in bindings.filter(|parm| parm.data == corner) {
                 turn.call
                     .parameters
                     .insert(parm.name.clone(), format!("{x},{y}"));
             }
-            // `-n` for all the steps does not pile it up.
+            // Once: `-n` counts for every step, and would make a translucent overlay more opaque.
             (turn.call.run_over, turn.iterations) = (Some(binding.name.clone()), Some(1));
         }
         Ok(())

@@ -36,8 +36,7 @@ pub(super) fn refuse_unset(pipeline: &Pipeline) -> Result<()> {
 impl Binder<'_> {
     /// The table for a ramp: from `text`, or from an input of its name, or the default.
     pub(super) fn ramp(&mut self, binding: &Binding, text: Option<&String>) -> Result<ValueId> {
-        let mut named = self.scope.named.iter().copied();
-        let input = named.find(|&id| self.values[id].name == binding.data);
+        let input = self.called(&binding.data).next();
         let picture = match (text, input) {
             (Some(path), _) => self.request.assets.ramps.get(path).cloned(),
             (None, Some(id)) if let Some(field) = self.values[id].original.clone() => {

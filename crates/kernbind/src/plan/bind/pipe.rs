@@ -78,25 +78,11 @@ impl Binder<'_> {
             .filter(|&(_, value)| !self.values[value].is_plane);
         for (number, value) in unnamed.chain(result).collect::<Vec<_>>() {
             let binding = &step.kernel.bindings[number];
-            if self.scope.named.contains(&value)
-                || binding.kind == Kind::Ramp
-                || !(binding.written || self.values[value].name.is_empty())
-            {
+            let takes_name = binding.written || self.values[value].name.is_empty();
+            if self.scope.named.contains(&value) || binding.kind == Kind::Ramp || !takes_name {
                 continue;
             }
-            self.values[value].name = binding.data.clone();
-            let is_asked = |want: &Want| match want {
-                Want::File { name, .. } | Want::Frame { name, .. } => {
-                    name.as_ref() == Some(&binding.data)
-                }
-                _ => false,
-            };
-            if self.request.wants.iter().any(is_asked) {
-                self.scope
-                    .kept
-                    .retain(|&other| self.values[other].name != binding.data);
-                self.scope.kept.push(value);
-            }
+            self.name_after(binding, value);
             if binding.written
                 && result.is_some_and(|(_, result)| result != value)
                 && !self.scope.pipe.iter().any(|piped| piped.value == value)
@@ -114,23 +100,24 @@ impl Binder<'_> {
                 && self.values[result].class == Class::Grid);
         if flows {
             self.note_unread_result(step, result);
-            let position = self
-                .scope
-                .pipe
-                .iter()
-                .position(|piped| piped.value == result);
-            self.scope.pipe.drain(
-                position
-                    .filter(|&position| position > 0)
-                    .map_or(0..0, |position| position..position + 1),
-            );
-            self.scope.pipe.splice(
-                ..self.scope.pipe.len().min(1),
-                [Piped {
-                    value: result,
-                    taken_by: None,
-                }],
-            );
+            // It takes the place of the first.
+            let mut rest = self.scope.pipe.split_off(self.scope.pipe.len().min(1));
+            rest.retain(|piped| piped.value != result);
+            self.scope.pipe = [vec![Piped::new(result)], rest].concat();
+        }
+    }
+
+    /// Gives `value` the name of `binding`, unless it has one of its own, and keeps it if an output asks for that.
+    pub(super) fn name_after(&mut self, binding: &Binding, value: ValueId) {
+        if self.scope.named.contains(&value) {
+            return;
+        }
+        self.values[value].name = binding.data.clone();
+        let mut asked = self.request.wants.iter().filter_map(Want::name);
+        if asked.any(|name| name == binding.data) {
+            let kept = &mut self.scope.kept;
+            kept.retain(|&other| self.values[other].name != binding.data);
+            kept.push(value);
         }
     }
 

@@ -22,12 +22,9 @@ impl Binder<'_> {
         invocation: Invocation,
         binding: &Binding,
     ) -> Result<()> {
-        let (mut scope, original) = (
-            self.scope.clone(),
-            self.target_of(invocation.name, binding)?,
-        );
-        let is_named =
-            scope.named.contains(&original) && self.values[original].name == binding.data;
+        let mut scope = self.scope.clone();
+        let original = self.target_of(invocation.name, binding)?;
+        let is_named = self.called(&binding.data).any(|id| id == original);
         self.mark_used(original);
         // What lasts to the next frame is changed only by its name.
         let whole = match self.values[original].home {
@@ -42,7 +39,7 @@ impl Binder<'_> {
         };
         let turn = |(index, &plane): (usize, &ValueId)| {
             let alpha = planes.get(2).filter(|_| index < 2);
-            let alpha = alpha.map(|&alpha| (format!("{}:alpha", binding.data), alpha));
+            let alpha = alpha.map(|&alpha| (format!("{}:alpha", binding.name), alpha));
             Turn {
                 call: invocation.call.clone(),
                 preset: [(binding.data.clone(), plane)]
@@ -69,6 +66,8 @@ impl Binder<'_> {
         }
         if is_frame {
             self.rejoin(whole, &planes)?;
+            self.scope.kept = scope.kept;
+            self.name_after(binding, whole);
         }
         if is_piped {
             scope.pipe[0].value = whole;
@@ -77,11 +76,13 @@ impl Binder<'_> {
         Ok(())
     }
 
-    /// The video or picture of the binding's name, or else the first in the pipe, or else the last result.
+    /// The first data in the pipe, or else the last result, or else the data of the binding's name.
+    /// A `name=` puts that first.
     fn target_of(&self, step: &str, binding: &Binding) -> Result<ValueId> {
-        let mut named = self.scope.named.iter().copied();
-        let named = named.find(|&id| self.values[id].name == binding.data);
-        let Some(id) = named.or(self.scope.first_piped()).or(self.scope.result) else {
+        let named = self.called(&binding.data).next();
+        let chosen = named.filter(|_| binding.data != binding.name);
+        let flowing = self.scope.first_piped().or(self.scope.result);
+        let Some(id) = chosen.or(flowing).or(named) else {
             return Err(Error::usage(format!(
                 "{step} needs a video or picture; give one with `-i FILE`"
             )));

@@ -21,6 +21,13 @@ pub(super) struct Piped {
     pub taken_by: Option<String>,
 }
 
+impl Piped {
+    pub fn new(value: ValueId) -> Self {
+        let taken_by = None;
+        Self { value, taken_by }
+    }
+}
+
 impl Scope {
     /// The values that a later step or an output can still reach.
     pub fn live(&self) -> impl Iterator<Item = ValueId> {

@@ -9,8 +9,8 @@ use super::layout::Member;
 use super::matching::Matched;
 use super::{Binder, Specialization};
 use crate::error::{Error, Result};
-use crate::pipeline;
-use crate::plan::expand::{Call, Operand, Site, Task};
+use crate::pipeline::Call;
+use crate::plan::expand::{BlockCall, Operand, Site, Task};
 use crate::plan::value::ValueId;
 use crate::plan::{Operation, Parm};
 
@@ -18,7 +18,7 @@ use crate::plan::{Operation, Parm};
 #[derive(Clone, Copy)]
 pub(super) struct Invocation<'a> {
     pub name: &'a str,
-    pub call: &'a pipeline::Call,
+    pub call: &'a Call,
     pub iterations: Option<u32>,
     /// Whether its result is next needed as a video frame.
     pub then_frames: bool,
@@ -29,7 +29,7 @@ pub(super) struct Invocation<'a> {
 }
 
 impl<'a> Invocation<'a> {
-    pub fn new(name: &'a str, call: &'a pipeline::Call) -> Self {
+    pub fn new(name: &'a str, call: &'a Call) -> Self {
         Self {
             name,
             call,
@@ -189,7 +189,12 @@ impl Matched<'_> {
         Ok(Operation::Work(Task::Call(Box::new(call))))
     }
 
-    fn call(&self, block: usize, operands: Vec<Option<Operand>>, domain: Domain) -> Result<Call> {
+    fn call(
+        &self,
+        block: usize,
+        operands: Vec<Option<Operand>>,
+        domain: Domain,
+    ) -> Result<BlockCall> {
         let parm = |(number, binding): (usize, &Binding)| {
             if binding.kind != Kind::Parm {
                 return Ok(None);
@@ -205,7 +210,7 @@ impl Matched<'_> {
             Ok(Some((parm, text.is_some() || !binding.optional)))
         };
         let parms = self.kernel.bindings.iter().enumerate().map(parm);
-        Ok(Call {
+        Ok(BlockCall {
             label: match block {
                 0 => self.name.to_owned(),
                 _ => format!("{} {}", self.name, self.kernel.blocks[block].name),

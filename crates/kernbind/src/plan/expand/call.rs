@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use kernbind_lang::{Domain, Kernel, Placement, Schedule, Slot, Stage, Target, Write};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::plan::graph::{BufferId, Graph};
 use crate::plan::operation::{Argument, CheckPlan, Launch, Operation, Parm, Scan};
 use crate::plan::value::Value;
 
 #[derive(Clone)]
-pub(in crate::plan) struct Call {
+pub(in crate::plan) struct BlockCall {
     pub label: String,
     pub kernel: Arc<Kernel>,
     pub block: usize,
@@ -60,7 +60,7 @@ pub(in crate::plan) fn internal_launch(
     operands: impl IntoIterator<Item = Operand>,
     domain: Domain,
 ) -> Result<Vec<Operation>> {
-    let call = Call {
+    let call = BlockCall {
         label,
         kernel,
         block: 0,
@@ -71,7 +71,7 @@ pub(in crate::plan) fn internal_launch(
     call.launches(graph)
 }
 
-impl Call {
+impl BlockCall {
     /// What its code is specialised for.
     pub fn stage(&self, mut target: Target) -> Stage {
         target.check &= self.site.is_some();
@@ -114,16 +114,11 @@ impl Call {
         let checked = self.site.as_ref().filter(|_| graph.target.check);
         let launch = |workset: Option<[usize; 2]>| {
             let arguments = slots.iter().map(|&slot| self.argument(slot, workset));
-            let arguments = arguments.collect::<Option<_>>().ok_or_else(|| {
-                let label = &self.label;
-                Error::binding(format!(
-                    "{label}: the generated code asks for data that the step lacks"
-                ))
-            })?;
+            let arguments: Option<_> = arguments.collect();
             Ok(Operation::Work(Launch {
                 label: self.label.clone(),
                 program,
-                arguments,
+                arguments: arguments.ok_or_else(|| Launch::lacks_data(&self.label))?,
                 workset: workset.map(|[_, length]| length),
                 check: checked.map(|site| self.check_plan(site.counter)),
             }))

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use kernbind_lang::Kernel;
 
-pub(super) use self::call::{Call, Operand, Site, internal_launch};
+pub(super) use self::call::{BlockCall, Operand, Site, internal_launch};
 use super::graph::Graph;
 use super::operation::Operation;
 use super::value::Value;
@@ -18,7 +18,7 @@ use crate::error::Result;
 /// The work in a graph that has just been bound.
 #[derive(Clone)]
 pub(super) enum Task {
-    Call(Box<Call>),
+    Call(Box<BlockCall>),
     /// The first value's numbers go to the second's buffers, in its storage.
     Convert(Box<[Value; 2]>),
 }

@@ -5,7 +5,7 @@ use kernbind_data::Class;
 use kernbind_lang::{Domain, Notation, Remark, Usage, Write};
 
 use super::convert::copies;
-use super::{Call, Expander};
+use super::{BlockCall, Expander};
 use crate::error::Result;
 use crate::plan::operation::Operation;
 
@@ -13,7 +13,7 @@ const SUBJECT: &str = "race protection";
 
 impl Expander {
     /// The launches of `call`, with what must go before and after them.
-    pub(super) fn protect_from_races(&mut self, mut call: Call) -> Result<Vec<Operation>> {
+    pub(super) fn protect_from_races(&mut self, mut call: BlockCall) -> Result<Vec<Operation>> {
         let (mut before, mut after, kernel) = (Vec::new(), Vec::new(), call.kernel.clone());
         // An image is either read or written.
         let bindings = (0..kernel.bindings.len()).filter(|_| kernel.notation != Notation::Images);
@@ -81,7 +81,7 @@ impl Expander {
 }
 
 /// The bindings that have the same data as `binding`, itself among them.
-fn aliases(call: &Call, binding: usize) -> Vec<usize> {
+fn aliases(call: &BlockCall, binding: usize) -> Vec<usize> {
     let identity = |binding: usize| call.operands[binding].as_ref().map(|own| own.identity);
     (0..call.operands.len())
         .filter(|&other| identity(other) == identity(binding))

@@ -12,7 +12,7 @@ use crate::data::descriptor;
 use crate::error::Result;
 use crate::execute::Executor;
 use crate::pipeline::Call;
-use crate::plan::{Input, Source, Want, reads_numbers, target};
+use crate::plan::{Input, InputKind, Want, reads_numbers, target};
 use crate::{Data, Pipeline, Seconds};
 
 /// The most plans kept. They hold programs and a mesh's topology, but no working memory.
@@ -140,9 +140,9 @@ fn describe(data: &Data, is_fixed: bool) -> Result<Input> {
         data.residents.fill(None);
     }
     let mut input = Input::from(data);
-    input.source = match input.source {
-        Source::Fixed(data) if !is_fixed => Source::Varying(data),
-        source => source,
+    input.kind = match input.kind {
+        InputKind::Fixed(data) if !is_fixed => InputKind::Varying(data),
+        kind => kind,
     };
     Ok(input)
 }

@@ -18,21 +18,19 @@ impl Entry {
         if self.pipeline.steps == wanted.steps {
             return true;
         }
-        let (mut steps, parms) = (self.pipeline.steps.clone(), self.executor.parms());
-        let changes: Vec<_> = parms
-            .iter()
-            .map(|parm| take_value(parm, &mut steps, wanted))
-            .collect();
+        let (mut steps, mut changes) = (self.pipeline.steps.clone(), Vec::new());
+        (self.executor).visit_parms(|parm| changes.push(take_value(parm, &mut steps, wanted)));
         // Whatever is still different needs another plan.
         if steps != wanted.steps {
             return false;
         }
         self.pipeline.steps = steps;
-        for (parm, bytes) in parms.into_iter().zip(changes) {
-            if let Some(bytes) = bytes {
+        let mut changes = changes.into_iter();
+        self.executor.visit_parms(|parm| {
+            if let Some(Some(bytes)) = changes.next() {
                 parm.bytes = bytes;
             }
-        }
+        });
         true
     }
 }

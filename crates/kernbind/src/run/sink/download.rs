@@ -18,7 +18,7 @@ impl Download {
     pub(super) fn fetch(&self, executor: &mut Executor) -> Result<Document> {
         let data = executor.output(self.output)?;
         let mut document = timed(&mut executor.seconds.download, || data.download())?;
-        if let Output::Data(output) = &executor.plan().outputs[self.output] {
+        if let Output::Data(output) = &executor.plan().interface.outputs[self.output] {
             let is_single = document.fields.len() == 1;
             for (field, resident) in document.fields.iter_mut().zip(&output.residents) {
                 let source = resident

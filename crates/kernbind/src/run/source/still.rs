@@ -1,6 +1,5 @@
 //! A single frame, of data that is in memory.
 
-use kernbind_data::Field;
 use kernbind_runtime::{Buffer, Device};
 
 use super::{Source, Tick};
@@ -36,21 +35,9 @@ impl Source for Still {
 
 /// The buffers of the fields that the planner takes from `input`, in order.
 fn buffers(input: &Data, device: &Device) -> Result<Vec<Buffer>> {
-    let fields = &input.document.fields;
-    let is_named = |field: &Field| Some(&field.name) == input.name.as_ref();
-    let picked = fields
-        .iter()
-        .position(is_named)
-        .filter(|_| input.document.unnamed().is_none());
     let mut buffers = Vec::new();
-    for (number, field) in fields
-        .iter()
-        .enumerate()
-        .filter(|&(number, _)| picked.is_none_or(|picked| picked == number))
-    {
-        let Ok(numbers) = field.numbers() else {
-            continue;
-        };
+    for number in input.numeric_fields(input.name.as_deref()) {
+        let numbers = input.document.fields[number].numbers()?;
         buffers.push(match &input.residents[number] {
             Some(resident) if resident.queue.device() == device => resident.buffer.clone(),
             // A copy, since a buffer would move, and another library may be holding its address.
