@@ -144,8 +144,10 @@ impl Target {
             .device
             .build(&(text + source), "")
             .unwrap_or_else(|error| panic!("{self}: {error}"));
+        // Clang says this of every vector that is wider than the CPU's registers.
+        let is_ours = |line: &str| line.contains("warning") && !line.contains("changes the ABI");
         assert!(
-            !program.log().contains("warning"),
+            !program.log().lines().any(is_ours),
             "{self}: {}",
             program.log()
         );

@@ -231,6 +231,7 @@ impl Chain {
             program: graph.schedules.add(Schedule::Fused(fusion))?.0,
             arguments: origins.into_iter().map(argument).collect(),
             workset: None,
+            iterations: 1,
             check: None,
         }))
     }

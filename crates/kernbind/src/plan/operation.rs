@@ -49,6 +49,8 @@ pub(crate) struct Launch {
     pub arguments: Vec<Argument>,
     /// The length of its workset, if it has one.
     pub workset: Option<usize>,
+    /// How many of a loop's iterations it does.
+    pub iterations: u32,
     /// What a checked run needs besides.
     pub check: Option<CheckPlan>,
 }

@@ -113,7 +113,7 @@ fn apply(
                 .ok_or_else(|| Launch::lacks_data(&one.launch.label)),
         };
         let launch = Operation::Work(Launch {
-            label: format!("{}, {iterations} iteration(s) at once", one.launch.label),
+            iterations,
             program,
             arguments: slots.iter().map(argument).collect::<Result<_>>()?,
             ..one.launch.clone()

@@ -20,29 +20,24 @@ impl Plan {
         for operation in operations {
             let line = match operation {
                 Operation::Work(launch) => {
-                    let list = |writes: bool| {
-                        let buffers =
-                            launch
-                                .arguments
-                                .iter()
-                                .filter_map(|argument| match *argument {
-                                    Argument::Read(buffer) if !writes => {
-                                        Some(self.buffer_name(buffer))
-                                    }
-                                    Argument::Write(buffer) if writes => {
-                                        Some(self.buffer_name(buffer))
-                                    }
-                                    _ => None,
-                                });
-                        buffers.collect::<Vec<_>>().join(", ")
+                    let (mut read, mut written) = (Vec::new(), Vec::new());
+                    for argument in &launch.arguments {
+                        match *argument {
+                            Argument::Read(buffer) => read.push(self.buffer_name(buffer)),
+                            Argument::Write(buffer) => written.push(self.buffer_name(buffer)),
+                            _ => {}
+                        }
+                    }
+                    let label = match launch.iterations {
+                        1 => launch.label.clone(),
+                        count => format!("{}, {count} iteration(s) at once", launch.label),
                     };
                     format!(
-                        "launch {} (program {}, work-items {:?}): [{}] -> [{}]",
-                        launch.label,
+                        "launch {label} (program {}, work-items {:?}): [{}] -> [{}]",
                         launch.program,
                         self.programs[launch.program].range(launch),
-                        list(false),
-                        list(true)
+                        read.join(", "),
+                        written.join(", ")
                     )
                 }
                 &Operation::Copy { from, to } => format!(

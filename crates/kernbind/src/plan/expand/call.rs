@@ -120,6 +120,7 @@ impl BlockCall {
                 program,
                 arguments: arguments.ok_or_else(|| Launch::lacks_data(&self.label))?,
                 workset: workset.map(|[_, length]| length),
+                iterations: 1,
                 check: checked.map(|site| self.check_plan(site.counter)),
             }))
         };
