@@ -2,7 +2,7 @@
 #origin top
 #bind layer logo float? overlay // Its samples, times its coverage. The work covers its rectangle.
 #bind layer logo_alpha float name=logo:alpha
-#bind parm logo_corner int2 name=logo:corner val=0
+#bind parm logo_corner int2 name=logo:corner
 #bind layer &plane float? planes
 #bind layer plane_alpha? float name=plane:alpha val=1 // The video's own, if it has one.
 

@@ -193,8 +193,15 @@ fn what_is_meant_for_another_step_leaves_it_alone() {
         "[[step]]\nkernel = 'watermark'\nrename = { logo = 'brand' }",
     );
     assert!(marked("renamed.toml -i brand=logo.png") == expected);
-    studio.kernbind("run watermark -i logo=logo.png -i in.mp4 -o plane=named.y4m");
-    assert!(studio.raw("named.y4m", "") == expected);
+    for (steps, name) in [
+        ("watermark", "plane"),
+        ("rotate180 rotate180 watermark", "dst"),
+    ] {
+        studio.kernbind(&format!(
+            "run {steps} -i logo=logo.png -i in.mp4 -o {name}=named.y4m"
+        ));
+        assert!(studio.raw("named.y4m", "") == expected, "{name}");
+    }
 }
 
 #[test]

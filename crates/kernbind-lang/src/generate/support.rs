@@ -42,7 +42,8 @@ pub(super) struct Preamble<'a> {
 }
 
 impl Target {
-    pub(super) fn optimizes(self) -> bool {
+    /// Whether optimisations may be applied.
+    pub fn optimizes(self) -> bool {
         self.optimize && !self.check
     }
 

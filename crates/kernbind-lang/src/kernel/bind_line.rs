@@ -264,7 +264,6 @@ fn validate(binding: &Binding) -> Result<(), String> {
         ..
     } = binding;
     let values = binding.default.as_ref().map_or(1, Vec::len);
-    let is_plain_layer = *kind == Kind::Layer && !binding.optional && !binding.persist;
     let fault = match (kind, value_type.tuple) {
         (Kind::Parm | Kind::Ramp, _) if binding.written => "cannot be written; bind a `detail`",
         (Kind::Parm, Tuple::Of(size)) if !is_vector_size(size) => {
@@ -278,12 +277,6 @@ fn validate(binding: &Binding) -> Result<(), String> {
         }
         (Kind::Volume | Kind::Layer, Tuple::List) => "cannot hold lists",
         (Kind::Layer, Tuple::Of(5..)) => "has at most 4 channels",
-        _ if binding.planes && !(is_plain_layer && binding.read && binding.written) => {
-            "cannot have `planes`; write it like `#bind layer &plane float? planes`"
-        }
-        _ if binding.overlay && !(is_plain_layer && binding.read && !binding.written) => {
-            "cannot be an `overlay`; write it like `#bind layer logo float? overlay`"
-        }
         _ if binding.size.is_some() && !kind.is_detail() => {
             "takes no `size=`; only a `detail` does"
         }

@@ -79,38 +79,8 @@ impl Directives {
                 }
             }
         }
-        directives.check_planes()?;
+        super::planes::check(&directives.bindings, directives.origin_top)?;
         Ok(directives)
-    }
-
-    /// A kernel has at most one `planes` binding, which is all that it writes, and at most one overlay, which lies on that.
-    fn check_planes(&self) -> Result<(), Diagnostic> {
-        let mut planes = self.bindings.iter().filter(|binding| binding.planes);
-        let mut overlays = self.bindings.iter().filter(|binding| binding.overlay);
-        let plane = planes.next();
-        if let (None, Some(overlay)) = (plane, overlays.next()) {
-            return Err(
-                Diagnostic::at(overlay.span, "this overlay has nothing to lie on")
-                    .help("add `#bind layer &plane float? planes`"),
-            );
-        }
-        if let Some(second) = planes.next().or(overlays.next()) {
-            let message = "a kernel has one binding with `planes`, and one `overlay`";
-            return Err(
-                Diagnostic::at(second.span, message).help("give this one a step of its own")
-            );
-        }
-        let outlives = |other: &&Binding| {
-            plane.is_some_and(|plane| other.persist || other.written && other.data != plane.data)
-        };
-        match self.bindings.iter().find(outlives) {
-            Some(other) => Err(Diagnostic::at(
-                other.span,
-                "a kernel with `planes` runs once for each, so it can write or keep nothing else",
-            )
-            .help("bind the planes as `Y` and `UV` instead")),
-            None => Ok(()),
-        }
     }
 
     fn add(&mut self, binding: Binding, overrides: bool) -> Result<(), Diagnostic> {

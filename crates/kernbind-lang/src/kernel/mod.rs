@@ -12,6 +12,7 @@ mod layout;
 mod methods;
 mod numbers;
 mod plain;
+mod planes;
 mod ramp;
 mod run_over;
 mod signature;

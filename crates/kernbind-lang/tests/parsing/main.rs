@@ -2,6 +2,7 @@
 
 mod includes;
 mod limits;
+mod planes;
 mod signatures;
 
 use kernbind_lang::{Domain, Extensions, Kernel, Options, Placement, Target};
@@ -54,21 +55,4 @@ fn assert_refused<T>(result: Result<T, String>, phrase: &str) {
 fn names(kernel: &Kernel) -> Vec<&str> {
     let bindings = kernel.bindings.iter();
     bindings.map(|binding| binding.name.as_str()).collect()
-}
-
-#[test]
-fn a_kernel_on_planes_writes_and_keeps_nothing_else() {
-    let with = |line: &str| {
-        parse(&format!(
-            "#bind layer &p float? planes\n{line}\n@KERNEL {{}}"
-        ))
-    };
-    with("#bind layer picture\n#bind layer old float? name=p").unwrap();
-    for line in [
-        "#bind detail &!sum float",
-        "#bind layer &!other",
-        "#bind layer &trail persist",
-    ] {
-        assert_refused(with(line), "can write or keep nothing else");
-    }
 }

@@ -116,7 +116,7 @@ impl Call {
     }
 
     /// The bindings that a parameter can give a value.
-    fn settable(&self) -> impl Iterator<Item = &Binding> {
+    pub fn settable(&self) -> impl Iterator<Item = &Binding> {
         let corner = self
             .overlay_binding()
             .map(|overlay| format!("{}:corner", overlay.name));

@@ -22,9 +22,16 @@ pub(super) fn allocate(mut graph: Graph) -> Graph {
         let (pool, owned) = (pools.entry(buffer.bytes).or_default(), buffer.owned);
         let is_free = pool.first().is_some_and(|&(busy, _)| busy < first);
         let reused = (owned && is_free).then(|| pool.pop_first()).flatten();
-        let shared = reused.map_or(buffers.len(), |(_, shared)| shared);
-        buffers.extend(reused.is_none().then_some(buffer));
-        pool.extend(owned.then_some((last, shared)));
+        let shared = match reused {
+            Some((_, shared)) => shared,
+            None => {
+                buffers.push(buffer);
+                buffers.len() - 1
+            }
+        };
+        if owned {
+            pool.insert((last, shared));
+        }
         assigned.insert(id, shared);
     }
     graph.buffers = buffers;

@@ -58,7 +58,7 @@ fn fuse_within(
             Operation::Work(launch) => {
                 let next = Link::new(graph, launch);
                 if let Err((stage, remark)) = chain.admits(graph, &next) {
-                    graph.remark(stage, &remark);
+                    graph.remark(&stage.kernel, &remark);
                     done.extend(std::mem::take(&mut chain).finish(graph, uses)?);
                 }
                 chain.links.push(next);
@@ -213,7 +213,7 @@ impl Chain {
         let origins = match fusion.arguments()? {
             Ok(origins) => origins,
             Err(remark) => {
-                graph.remark(&last.stage, &remark);
+                graph.remark(&last.stage.kernel, &remark);
                 return Ok(None);
             }
         };
@@ -221,7 +221,7 @@ impl Chain {
         let label = labels.join(" + ");
         let text = format!("{label} are one launch");
         graph.remark(
-            &last.stage,
+            &last.stage.kernel,
             &Remark::applied(FUSION, last.stage.span(), text),
         );
         let argument =

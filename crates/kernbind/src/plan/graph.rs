@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use kernbind_data::Document;
-use kernbind_lang::{Remark, Schedule, Slot, Stage, Storage, Target};
+use kernbind_lang::{Kernel, Remark, Schedule, Slot, Storage, Target};
 use kernbind_runtime::Buffer;
 use kernbind_types::{FrameLayout, HostBytes, Scalar};
 
@@ -180,9 +180,9 @@ impl<Work> Graph<Work> {
         sizes.map(|bytes| self.add_scratch(label, bytes)).collect()
     }
 
-    /// Adds a line on `stage` to what `show` says.
-    pub fn remark(&mut self, stage: &Stage, remark: &Remark) {
-        self.remarks.push(stage.kernel.render(remark));
+    /// Adds a line on `kernel` to what `show` says.
+    pub fn remark(&mut self, kernel: &Kernel, remark: &Remark) {
+        self.remarks.push(kernel.render(remark));
     }
 }
 

@@ -21,6 +21,16 @@ pub(super) struct Request<'a> {
     pub repeats: bool,
 }
 
+impl Request<'_> {
+    /// Whether an output is to hold the data called `wanted`.
+    pub fn asks_for(&self, wanted: &str) -> bool {
+        self.wants.iter().any(|want| match want {
+            Want::File { name, .. } | Want::Frame { name, .. } => name.as_deref() == Some(wanted),
+            _ => false,
+        })
+    }
+}
+
 /// One input of a run.
 pub(crate) struct Input {
     pub name: Option<String>,
@@ -70,15 +80,6 @@ pub(crate) enum Want {
     Everything,
     /// Nothing is kept.
     Nothing,
-}
-
-impl Want {
-    pub fn name(&self) -> Option<&str> {
-        match self {
-            Self::File { name, .. } | Self::Frame { name, .. } => name.as_deref(),
-            _ => None,
-        }
-    }
 }
 
 /// What the generator needs to know of `device`.

@@ -46,10 +46,12 @@ fn choose<'a>(
     count: u32,
     body: &'a [Operation],
 ) -> Result<Option<(Iteration<'a>, MultiIteration)>> {
-    let ([Operation::Work(launch), swaps @ .., advance], FEWEST_ITERATIONS..) = (body, count)
-    else {
+    let [Operation::Work(launch), swaps @ .., advance] = body else {
         return Ok(None);
     };
+    if count < FEWEST_ITERATIONS {
+        return Ok(None);
+    }
     let schedule = graph.schedules.of(launch).clone();
     let stage = schedule.last_stage();
     if !matches!(
@@ -59,18 +61,21 @@ fn choose<'a>(
     {
         let span = stage.kernel.blocks.last().map(|block| block.span);
         let text = "an iteration is more than one launch of one step";
-        graph.remark(stage, &Remark::missed("temporal blocking", span, text));
+        graph.remark(
+            &stage.kernel,
+            &Remark::missed("temporal blocking", span, text),
+        );
         return Ok(None);
     }
     let chosen = match stage.temporal_blocking()? {
         Ok(chosen) => Ok(chosen),
         Err(missed) => {
-            graph.remark(stage, &missed);
+            graph.remark(&stage.kernel, &missed);
             stage.persistent()?
         }
     };
     graph.remark(
-        stage,
+        &stage.kernel,
         chosen
             .as_ref()
             .map_or_else(|missed| missed, |chosen| &chosen.remark),

@@ -165,22 +165,20 @@ impl Resolver<'_> {
             )));
         }
         let is_alone = self.job.steps.len() == 1 && self.depth == 0;
-        // A user's kernel may also say `HAS_name` or `name_length`.
-        let mentions = |name: &str| match is_builtin {
-            true => text
-                .split('@')
-                .skip(1)
-                .any(|rest| words(rest).next() == Some(name)),
-            false => text.contains(name),
-        };
+        // A built-in on planes has no binding that a line meant for another step could replace and leave it whole.
+        let is_sealed = is_builtin
+            && !self.bound.is_empty()
+            && Call::new(Kernel::with_options(path, text, &Default::default())?).takes_planes();
+        let mentions = |name: &str| text.contains(name);
         let (mut outer, mut taken) = (self.job.kernel.clone(), self.bound.iter_mut());
         outer.bind.retain(|line| {
-            let applies = is_alone || words(bare_binding(line)).nth(1).is_none_or(mentions);
+            let name = words(bare_binding(line)).nth(1);
+            let applies = !is_sealed && (is_alone || name.is_none_or(mentions));
             taken.next().into_iter().for_each(|taken| *taken |= applies);
             applies
         });
         let mut options = own.overridden_by(&outer);
-        if is_builtin && !is_alone {
+        if is_builtin {
             // A macro that is meant for another step must not replace a built-in's variable.
             let is_free =
                 |define: &String| words(text).all(|word| words(define).next() != Some(word));

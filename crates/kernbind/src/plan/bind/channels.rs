@@ -110,7 +110,7 @@ impl Binder<'_> {
                 binding.name
             );
             let remark = Remark::applied("added channels", span, text);
-            self.graph.remarks.push(step.kernel.render(&remark));
+            self.graph.remark(step.kernel, &remark);
             self.values[id].source_channels.get_or_insert(had);
             return self.stored(id).with_channels(binding, channels);
         }

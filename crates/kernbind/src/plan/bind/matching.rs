@@ -293,8 +293,9 @@ impl Binder<'_> {
             None => format!("give it with `-i {}=FILE`", binding.data),
         };
         let holds = match self.describe_data(|value| !value.name.starts_with("__")) {
-            holds if holds.is_empty() => "there is no input".to_owned(),
-            holds => format!("the input holds:{holds}"),
+            holds if !holds.is_empty() => format!("the input holds:{holds}"),
+            _ if self.sources.inputs.is_empty() => "there is no input".to_owned(),
+            _ => "other bindings have taken all the inputs".to_owned(),
         };
         step.refuse(
             number,

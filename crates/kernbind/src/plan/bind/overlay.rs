@@ -29,7 +29,7 @@ impl Binder<'_> {
         );
         let Some(logo) = self.request.assets.overlays.get(step) else {
             return Err(Error::usage(format!(
-                "{step} needs a {name}; give it with `-i {name}=FILE`"
+                "{step} needs a file for its overlay; give it with `-i {name}=FILE`, or as the parameter `{name}`"
             )));
         };
         let layers = match self.values[under].video {

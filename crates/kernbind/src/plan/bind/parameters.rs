@@ -16,7 +16,7 @@ pub(super) fn refuse_unset(pipeline: &Pipeline) -> Result<()> {
         .all_steps()
         .filter_map(|step| Some((step, step.call()?)))
     {
-        for binding in &call.kernel.parsed.bindings {
+        for binding in call.settable() {
             let is_needed =
                 binding.kind == Kind::Parm && !binding.optional && binding.default.is_none();
             if is_needed && !call.parameters.contains_key(&binding.name) {

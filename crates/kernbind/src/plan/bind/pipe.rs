@@ -6,7 +6,6 @@ use kernbind_lang::{Binding, Kind};
 use super::Binder;
 use super::matching::Matched;
 use super::scope::Piped;
-use crate::plan::Want;
 use crate::plan::value::ValueId;
 
 impl Binder<'_> {
@@ -113,8 +112,7 @@ impl Binder<'_> {
             return;
         }
         self.values[value].name = binding.data.clone();
-        let mut asked = self.request.wants.iter().filter_map(Want::name);
-        if asked.any(|name| name == binding.data) {
+        if self.request.asks_for(&binding.data) {
             let kept = &mut self.scope.kept;
             kept.retain(|&other| self.values[other].name != binding.data);
             kept.push(value);

@@ -67,7 +67,9 @@ impl Binder<'_> {
         if is_frame {
             self.rejoin(whole, &planes)?;
             self.scope.kept = scope.kept;
-            self.name_after(binding, whole);
+            if self.request.asks_for(&binding.data) {
+                self.name_after(binding, whole);
+            }
         }
         if is_piped {
             scope.pipe[0].value = whole;

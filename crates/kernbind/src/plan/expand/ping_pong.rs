@@ -44,8 +44,7 @@ impl Expander {
                     "`{name}` is written by index, by pointer or in worksets, so its reads are not protected from races"
                 );
                 self.graph
-                    .remarks
-                    .push(kernel.render(&Remark::missed(SUBJECT, span, text)));
+                    .remark(&kernel, &Remark::missed(SUBJECT, span, text));
                 after.extend(self.refresh_halo(value)?);
                 continue;
             }
@@ -55,8 +54,7 @@ impl Expander {
             let span = usage.reads_indexed.or(usage.reads_own);
             let text = format!("`{name}` is read from one buffer and written to another");
             self.graph
-                .remarks
-                .push(kernel.render(&Remark::applied(SUBJECT, span, text)));
+                .remark(&kernel, &Remark::applied(SUBJECT, span, text));
             if !is_in_place {
                 continue;
             }

@@ -1,0 +1,107 @@
+//! What a kernel with a `planes` binding, and perhaps an `overlay`, must be like.
+
+use kernbind_types::Scalar;
+
+use super::{Binding, Kind, Tuple};
+use crate::diagnostic::Diagnostic;
+
+type Outcome = Result<(), Diagnostic>;
+
+fn refuse(binding: &Binding, message: impl Into<String>, help: impl Into<String>) -> Outcome {
+    Err(Diagnostic::at(binding.span, message).help(help))
+}
+
+pub(super) fn check(bindings: &[Binding], origin_top: bool) -> Outcome {
+    let mut planes = bindings.iter().filter(|binding| binding.planes);
+    let mut overlays = bindings.iter().filter(|binding| binding.overlay);
+    let (plane, overlay) = match (planes.next(), overlays.next()) {
+        (Some(plane), overlay) => (plane, overlay),
+        (None, None) => return Ok(()),
+        (None, Some(overlay)) => {
+            let help = "add `#bind layer &plane float? planes`";
+            return refuse(overlay, "this overlay has nothing to lie on", help);
+        }
+    };
+    if let Some(second) = planes.next().or(overlays.next()) {
+        let message = "a kernel has one binding with `planes`, and one `overlay`";
+        return refuse(second, message, "give this one a step of its own");
+    }
+    if !takes_any_plane(plane) || !plane.written {
+        let message = "a `planes` binding is a layer that is read and written, with a `?` type since U and V come together";
+        let help = "write it like `#bind layer &plane float? planes`; `name=` picks another video";
+        return refuse(plane, message, help);
+    }
+    if let Some(overlay) = overlay {
+        check_overlay(overlay, origin_top)?;
+    }
+    for binding in bindings {
+        if binding.persist || binding.written && binding.data != plane.data {
+            let message =
+                "a kernel with `planes` runs once for each, so it can write or keep nothing else";
+            return refuse(binding, message, "bind the planes as `Y` and `UV` instead");
+        }
+        check_companion(binding, plane, overlay)?;
+    }
+    Ok(())
+}
+
+fn takes_any_plane(binding: &Binding) -> bool {
+    binding.kind == Kind::Layer
+        && binding.value_type.tuple == Tuple::Any
+        && binding.read
+        && !binding.optional
+        && binding.input == 0
+}
+
+fn check_overlay(overlay: &Binding, origin_top: bool) -> Outcome {
+    if !takes_any_plane(overlay) || overlay.written {
+        let message = "an `overlay` is a required layer that is only read, with a `?` type";
+        let help = "write it like `#bind layer logo float? overlay`";
+        return refuse(overlay, message, help);
+    }
+    match origin_top {
+        true => Ok(()),
+        false => refuse(
+            overlay,
+            "an overlay is placed from the top left, and this kernel counts rows from the bottom",
+            "add the line `#origin top`",
+        ),
+    }
+}
+
+/// A misspelt `NAME:alpha` or `NAME:corner` would take its default in silence.
+fn check_companion(binding: &Binding, plane: &Binding, overlay: Option<&Binding>) -> Outcome {
+    let mut known = vec![format!("{}:alpha", plane.name)];
+    if let Some(Binding { name, .. }) = overlay {
+        known.extend([format!("{name}:alpha"), format!("{name}:corner")]);
+    }
+    if !binding.data.contains(':') || binding.data.starts_with("topo:") {
+        return Ok(());
+    }
+    if !known.contains(&binding.data) {
+        let message = format!("this kernel has no `{}`", binding.data);
+        let help = format!(
+            "it has {}",
+            crate::listing(known.iter().map(String::as_str))
+        );
+        return refuse(binding, message, help);
+    }
+    let Binding {
+        kind, value_type, ..
+    } = binding;
+    let (fits, form) = match binding.data.ends_with(":corner") {
+        true => (
+            (*kind, value_type.scalar, value_type.tuple) == (Kind::Parm, Scalar::I32, Tuple::Of(2)),
+            "parm corner int2",
+        ),
+        false => (*kind == Kind::Layer, "layer alpha float"),
+    };
+    match fits {
+        true => Ok(()),
+        false => refuse(
+            binding,
+            format!("`{}` is not of this kind", binding.data),
+            format!("write it like `#bind {form} name={}`", binding.data),
+        ),
+    }
+}
