@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use kernbind_types::HostBytes;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, ReentrantMutex};
 use range_alloc::RangeAllocator;
 use serde::Serialize;
 
@@ -48,6 +48,8 @@ pub(crate) struct Banks {
     /// Oldest first.
     spares: Mutex<Vec<Block>>,
     spare_budget: usize,
+    /// Held while a thread of the runtime frees spares. An owner's destructor may call back.
+    freeing: ReentrantMutex<()>,
 }
 
 type Addresses = Arc<Mutex<RangeAllocator<u64>>>;
@@ -72,6 +74,7 @@ impl Banks {
             addresses,
             spares: Mutex::default(),
             spare_budget,
+            freeing: ReentrantMutex::default(),
         }
     }
 
@@ -298,7 +301,7 @@ impl Drop for Allocation {
         banks.sweep();
         for ticket in pending {
             let device = self.device.clone();
-            ticket.on_done(move |_| device.banks().sweep());
+            ticket.on_done(move |_| device.finish_freeing());
         }
     }
 }
@@ -307,6 +310,14 @@ impl Device {
     /// The state of each bank, in the order of [`DeviceInfo::banks`].
     pub fn bank_use(&self) -> Vec<BankUse> {
         self.banks().uses.lock().clone()
+    }
+
+    /// Returns once all memory that was let go, and whose work has ended, is back with its owner.
+    ///
+    /// Another thread may otherwise still be in that owner's library when the process ends.
+    pub fn finish_freeing(&self) {
+        let _freeing = self.banks().freeing.lock();
+        self.banks().sweep();
     }
 
     /// Frees the memory that is being kept for reuse, so that other libraries can have it.

@@ -23,6 +23,8 @@ pub struct Usage {
     pub writes_raw: Option<Span>,
     /// The tuple sizes that accesses through the pointer imply.
     pub(crate) widths: Vec<(usize, Span)>,
+    /// Those of them that a `vload` or `vstore` states of the kernel's argument itself.
+    pub(crate) stated_widths: Vec<(usize, Span)>,
     /// Subscripts the pointer with the work-item's own number, so that an element must be one number.
     pub(crate) by_item: Option<Span>,
     /// Whether an access through the pointer moves in step with the work-item's number.
@@ -74,6 +76,7 @@ impl Usage {
             raw: self.raw.or(other.raw),
             writes_raw: self.writes_raw.or(other.writes_raw),
             widths: [self.widths, other.widths.clone()].concat(),
+            stated_widths: [self.stated_widths, other.stated_widths.clone()].concat(),
             by_item: self.by_item.or(other.by_item),
             follows_item: self.follows_item || other.follows_item,
             stores_raw: self.stores_raw || other.stores_raw,
@@ -237,7 +240,13 @@ impl Effects {
     }
 
     /// Adds what the accesses through each explicit pointer imply of its shape.
-    pub fn find_widths(&mut self, program: &Program, pointers: &Pointers, ranges: &Ranges) {
+    pub fn find_widths(
+        &mut self,
+        program: &Program,
+        pointers: &Pointers,
+        ranges: &Ranges,
+        bindings: &[Binding],
+    ) {
         for Touch { reach, .. } in program.touches(&program.user_nodes()) {
             let Reach::Pointer {
                 node,
@@ -276,7 +285,10 @@ impl Effects {
                 subscript.map(|subscript| subscript.steps),
             ) {
                 (Op::Builtin(_, Effect::Load(run) | Effect::Store(run)), _) => {
-                    usage.widths.push((run.width, span))
+                    usage.widths.push((run.width, span));
+                    if is_argument(program, pointer, &bindings[binding].name) {
+                        usage.stated_widths.push((run.width, span));
+                    }
                 }
                 (_, Some([1, 0, 0])) => {
                     usage.widths.push((1, span));
@@ -291,5 +303,18 @@ impl Effects {
                 _ => {}
             }
         }
+    }
+}
+
+/// Whether `pointer` is the kernel's own argument called `name`, which has become a local variable.
+fn is_argument(program: &Program, pointer: Id, name: &str) -> bool {
+    match program.parts(pointer) {
+        (Op::Variable(variable), _) => {
+            let mut functions = program.functions.iter();
+            *program[*variable].name == *name
+                && functions.all(|function| !function.parameters.contains(variable))
+        }
+        (Op::Convert { is_implicit: true }, &[inner]) => is_argument(program, inner, name),
+        _ => false,
     }
 }

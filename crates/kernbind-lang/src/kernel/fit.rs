@@ -114,7 +114,12 @@ impl Kernel {
                 && width > 1
                 && !channels.is_multiple_of(width)
         };
-        if let Some(&(width, span)) = usage.widths.iter().find(contradicts) {
+        // A helper, or a pointer with an offset, may well take a flat array as vectors.
+        let widths = match channels {
+            1 => &usage.stated_widths,
+            _ => &usage.widths,
+        };
+        if let Some(&(width, span)) = widths.iter().find(contradicts) {
             let message = format!(
                 "this takes `{name}` to have {width} component(s), but it is {}",
                 describe()

@@ -243,7 +243,7 @@ impl Kernel {
                     facts,
                     self.translator.has_worksets(),
                 );
-                effects.find_widths(&own.program, &own.pointers, &ranges);
+                effects.find_widths(&own.program, &own.pointers, &ranges, &self.bindings);
             }
             for other in readings
                 .iter()

@@ -347,6 +347,46 @@ fn lent_bytes_are_read_in_place_where_aligned_and_given_back() {
     });
 }
 
+#[test]
+fn freeing_can_be_awaited_though_another_thread_does_it() {
+    /// Says when its end begins, and takes as long over it as a hardware decoder does.
+    struct Slow(Lender, std::sync::mpsc::Sender<()>);
+    impl AsRef<[u8]> for Slow {
+        fn as_ref(&self) -> &[u8] {
+            self.0.as_ref()
+        }
+    }
+    impl Drop for Slow {
+        fn drop(&mut self) {
+            self.1.send(()).unwrap();
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    }
+    let cpus = Device::all().into_iter();
+    let cpus = Vec::from_iter(cpus.filter(|device| device.info().shares_host_memory));
+    if cpus.is_empty() {
+        return kernbind_testing::skip("cpu", "no device works on the host's memory");
+    }
+    on_each(&cpus, |queue| {
+        let (alive, (ending, is_ending)) = (Arc::new(()), std::sync::mpsc::channel());
+        let lender = Lender(HostBytes::copy_of(&[0; 1024]).unwrap(), 0, alive.clone());
+        let from = queue.upload(HostBytes::borrowed(Slow(lender, ending)));
+        let to = queue.device().allocate(1024).unwrap();
+        // This keeps the queue busy, so that the bytes are still needed when they are let go.
+        apply(queue, "churn", &[&to], &[ROUNDS]).unwrap();
+        let arguments = vec![Argument::ReadOnly(from.unwrap()), Argument::Global(to)];
+        let copy = kernel(queue.device(), "copy_words");
+        run(
+            queue,
+            &Launch::new(&copy, arguments, Range::new(&[256])).unwrap(),
+        )
+        .unwrap();
+        is_ending.recv_timeout(Duration::from_secs(60)).unwrap();
+        queue.device().finish_freeing();
+        assert_eq!(Arc::strong_count(&alive), 1);
+    });
+}
+
 pub fn wait_until_dropped(alive: &Arc<()>) {
     let start = Instant::now();
     while Arc::strong_count(alive) > 1 {

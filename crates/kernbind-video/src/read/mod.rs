@@ -350,3 +350,12 @@ impl Iterator for Reader {
         self.read().transpose()
     }
 }
+
+impl Drop for Reader {
+    /// A hardware decoder ends with its last frame, on whichever thread lets go of that. NVIDIA's
+    /// library can hang if the process exits meanwhile.
+    fn drop(&mut self) {
+        self.parts.close();
+        self.queue.device().finish_freeing();
+    }
+}

@@ -191,6 +191,43 @@ fn a_signature_that_contradicts_its_data_is_refused_until_told_more() {
 }
 
 #[test]
+fn a_helper_may_take_a_flat_array_as_vectors() {
+    let source = |load: &str| {
+        format!(
+            "float4 quad(global const float *a, int i) {{ return vload4(i, a); }}
+            kernel void k(int a_length, global float *a) {{
+                if (get_global_id(0) == 0) a[0] = dot({load}, (float4)(1));
+            }}"
+        )
+    };
+    on_each_device(|device| {
+        let run = |load| {
+            let numbers = [0.0, 0.0, 0.0, 0.0, 1.0, 2.0, 3.0, 4.0];
+            pipeline(&source(load)).run(device, [floats(&[8], &numbers)])
+        };
+        for load in ["quad(a, 1)", "vload4(1, a + 0)"] {
+            assert_eq!(result(run(load))[0], 10.0, "{load}");
+        }
+        let error = run("vload4(1, a)").unwrap_err().to_string();
+        assert!(error.contains("4 component(s)"), "{error}");
+    });
+}
+
+#[test]
+fn abs_diff_spans_the_whole_range() {
+    let source = "kernel void k(int a_length, global int *a) {
+        const int i = get_global_id(0);
+        a[i] = abs(clamp((int)abs_diff(i, INT_MIN), -INT_MAX, INT_MAX)) % 8
+            + 10 * (abs_diff((long2)(i, 0), (long2)(LONG_MIN)).x == (1ul << 63) + i);
+    }";
+    on_each_device(|device| {
+        let zeros = kernbind::Data::from_slice(&[4], &[0i32; 4]).unwrap();
+        let distances = result(pipeline(source).run(device, [zeros]));
+        assert_eq!(distances, [17.0, 17.0, 16.0, 15.0]);
+    });
+}
+
+#[test]
 fn an_int_pointer_takes_wide_integers_only_if_they_fit() {
     let first = pipeline(
         "kernel void k(int a_length, global int *a) { if (get_global_id(0) == 0) a[0] = 7; }",

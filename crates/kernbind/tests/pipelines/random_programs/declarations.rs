@@ -245,7 +245,7 @@ impl Generator {
                     "if USHRT_MAX == 65535",
                     "if UINT_MAX > INT_MAX && CHAR_BIT * 4 == 32",
                     "if -1 < 0u || SHRT_MIN > 0",
-                    "if (LONG_MAX >> 62) + UNDEFINED_NAME == 1 ? 1 : 1 / 0",
+                    "if (0x7fffffffffffffff >> 62) + UNDEFINED_NAME == 1 ? 1 : 1 / 0",
                     "if defined(UCHAR_MAX) && !defined UNDEFINED_NAME",
                     "if __OPENCL_VERSION__ < 110",
                     "if FLT_MANT_DIG != 24",
