@@ -67,9 +67,15 @@ impl State {
             self.replay(plan, body, rounds, count / rounds, &mut queued)?;
             remaining %= rounds;
         }
+        // Launches of many iterations go in small batches, so that little is left queued after a cancel.
+        let longest = body.iter().fold(1, |most, operation| match operation {
+            Operation::Work(launch) => launch.iterations.max(most),
+            _ => most,
+        });
+        let batch = RECORDED_LAUNCHES.div_ceil(longest.into());
         for round in 1..=remaining {
             self.execute(plan, body)?;
-            if self.recorded.is_none() && u64::from(round) % RECORDED_LAUNCHES == 0 {
+            if self.recorded.is_none() && u64::from(round) % batch == 0 {
                 self.throttle(&mut queued, self.queue.marker()?)?;
             }
         }

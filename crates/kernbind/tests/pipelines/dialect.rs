@@ -101,7 +101,12 @@ fn the_corners_of_c_mean_what_it_says() {
         ),
     ];
     on_each_device(|device| {
+        let version = &kernbind::internal::runtime(device).info().version;
         for (head, body, expected) in cases {
+            if version.starts_with("rusticl 25.0.") && head.contains("*constant") {
+                println!("skipped: {device} aborts on a constant table of pointers");
+                continue;
+            }
             let code = format!("#bind parm k int val=1\n{head}\n@KERNEL {{ {body} }}");
             assert_row(device, &code, [expected; 4]);
         }

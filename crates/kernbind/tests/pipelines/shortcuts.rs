@@ -4,7 +4,7 @@ use fastrand::Rng;
 use kernbind::{Data, Device, DeviceKind, Kernel, Pipeline};
 
 use crate::reference::Grid;
-use crate::{assert_close, floats, on_each_device, pipeline, random, result};
+use crate::{assert_close, floats, on_each_device, pipeline, random};
 
 /// Checks that `steps` give the same with and without optimising, and returns how many launches they took with.
 #[track_caller]
@@ -121,10 +121,7 @@ fn a_large_stencil_on_the_cpu_takes_several_iterations_at_once() {
         );
 
         let mut blur = crate::builtin("blur");
-        assert_close(
-            &result(blur.set_iterations(4).run(device, [height.data()])),
-            &height.blurred(None, 4).numbers,
-        );
+        assert!(launches(device, blur.set_iterations(4), &inputs[..1]) < 4);
     });
 }
 

@@ -152,6 +152,9 @@ fn integers_that_a_kernel_leaves_alone_keep_every_bit() {
     on_each_device(|device| {
         for (binding, count, iterations) in [("float", 4, 1), ("double", MANY, 5), ("ulong", 4, 2)]
         {
+            if binding == "double" && !crate::has_fp64(device) {
+                continue;
+            }
             let steps = pipeline(&format!(
                 "#iterations {iterations}\n#bind point &a {binding}\n@KERNEL {{ if (@elemnum == 0) @a += 1; }}"
             ));

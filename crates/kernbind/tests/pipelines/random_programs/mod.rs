@@ -79,7 +79,15 @@ fn passes_in_worker(seeds: Range<u64>) -> bool {
     let folder = tempfile::tempdir().unwrap();
     let (path, count) = (folder.path().join("log"), seeds.end - seeds.start);
     let log = fs::File::create(&path).unwrap();
-    let mut worker = Command::new(env::current_exe().unwrap())
+    let mut command = Command::new(env::current_exe().unwrap());
+    if env::var_os("KERNBIND_PROGRAMS").is_some() {
+        // Thousands of programs that never run again would crowd the user's caches.
+        command
+            .env("KERNBIND_CACHE", "off")
+            .env("POCL_CACHE_DIR", folder.path())
+            .env("CUDA_CACHE_DISABLE", "1");
+    }
+    let mut worker = command
         .args([
             "--exact",
             "random_programs::agree_with_the_devices_compiler",
@@ -88,10 +96,6 @@ fn passes_in_worker(seeds: Range<u64>) -> bool {
         .env("KERNBIND_WORKERS", "0")
         .env("KERNBIND_SEED", seeds.start.to_string())
         .env("KERNBIND_PROGRAMS", count.to_string())
-        // Thousands of programs that never run again would crowd the user's caches.
-        .env("KERNBIND_CACHE", "off")
-        .env("POCL_CACHE_DIR", folder.path())
-        .env("CUDA_CACHE_DISABLE", "1")
         .stdout(log.try_clone().unwrap())
         .stderr(log)
         .spawn()
@@ -136,6 +140,13 @@ fn compare_in_workers(seeds: Range<u64>, workers: u64) -> usize {
 
 #[test]
 fn agree_with_the_devices_compiler() {
+    let is_rusticl = |device: &Device| {
+        let version = &kernbind::internal::runtime(device).info().version;
+        version.starts_with("rusticl 25.0.")
+    };
+    if Device::all().iter().any(is_rusticl) {
+        return println!("skipped: Rusticl 25.0 miscompiles some of them, so it is no judge");
+    }
     let (first, count) = (
         setting("KERNBIND_SEED", 0),
         setting("KERNBIND_PROGRAMS", 20),
