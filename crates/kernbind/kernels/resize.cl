@@ -7,10 +7,12 @@
 #bind parm position float2 // Where a sample lies in its cell: 0.5, but for chroma that is sited at an edge.
 #define POSITION @position
 #define COUNTS(at, length) true
+#define MAY_LACK_DATA false
 #else
 #bind layer valid? float val=1
 #define POSITION (float2)(0.5f)
 #define COUNTS(at, length) (at >= 0 && at < length)
+#define MAY_LACK_DATA true
 #endif
 
 // The most source samples under the filter, along an axis on which so many become so many.
@@ -64,19 +66,19 @@ float weight(int sample, float centre, float radius) { return fmax(1 - fabs(samp
             const float own = COUNTS(x, @src.xres) ? weight(x, across, radius.x) : 0;
 #if BY_ROWS
             const @src.type column = columns[inside];
-            const float share = shares[inside];
+            const float share = MAY_LACK_DATA ? shares[inside] : 1;
 #else
             float share;
             const @src.type column = filter_column(inside, down, radius.y, &share);
 #endif
-            sum += own > 0 ? own * column : 0;
+            sum += MAY_LACK_DATA && own == 0 ? 0 : own * column;
             found += own * share;
             total += own;
         }
 #if @src.channels == 4
         sum.xyz /= fmax(sum.w / found, 1e-6f);
 #endif
-        const @src.type mean = 2 * found >= total ? sum / found : NAN; // NaN marks a cell with no data.
+        const @src.type mean = MAY_LACK_DATA && !(2 * found >= total) ? NAN : sum / found; // NaN marks a cell with no data.
 #if BY_ROWS
         @dst.setIndex((int2)(ix, @iy), mean);
 #else

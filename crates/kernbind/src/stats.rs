@@ -93,26 +93,17 @@ pub(crate) fn timed<T>(seconds: &mut f64, work: impl FnOnce() -> T) -> T {
 /// The most memory that this process has held.
 pub(crate) fn peak_host_bytes() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes = status
+    let peak = status
         .lines()
         .find_map(|line| line.strip_prefix("VmHWM:"))?;
-    Some(
-        kibibytes
-            .trim_end_matches("kB")
-            .trim()
-            .parse::<u64>()
-            .ok()?
-            << 10,
-    )
+    let kibibytes: u64 = peak.trim_end_matches("kB").trim().parse().ok()?;
+    Some(kibibytes << 10)
 }
 
 impl fmt::Display for Stats {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(
-            formatter,
-            "device      {} ({})",
-            self.device, self.device_name
-        )?;
+        let (device, name, frames) = (&self.device, &self.device_name, self.frames);
+        writeln!(formatter, "device      {device} ({name})")?;
         if let Some(reason) = &self.device_reason {
             writeln!(formatter, "chosen      automatically: {reason}")?;
         }
@@ -120,13 +111,9 @@ impl fmt::Display for Stats {
             writeln!(formatter, "host memory {} at most", bytes(peak))?;
         }
         writeln!(formatter, "launches    {}", self.launches)?;
-        if self.frames > 1 {
-            writeln!(
-                formatter,
-                "frames      {} ({:.0} a second)",
-                self.frames,
-                self.frames as f64 / self.seconds.total
-            )?;
+        if frames > 1 {
+            let rate = frames as f64 / self.seconds.total;
+            writeln!(formatter, "frames      {frames} ({rate:.0} a second)")?;
         }
         writeln!(formatter, "uploaded    {}", bytes(self.uploaded_bytes))?;
         writeln!(formatter, "downloaded  {}", bytes(self.downloaded_bytes))?;
@@ -143,25 +130,18 @@ impl fmt::Display for Stats {
                 writeln!(formatter, "{label:12}{} ({meaning})", bytes(count))?;
             }
         }
-        let Seconds {
-            start,
-            read,
-            compile,
-            upload,
-            compute,
-            download,
-            write,
-            total,
-        } = self.seconds;
-        let labels = [
-            "start", "read", "compile", "upload", "compute", "download", "write", "total",
+        let seconds = self.seconds;
+        let times = [
+            ("start", seconds.start),
+            ("read", seconds.read),
+            ("compile", seconds.compile),
+            ("upload", seconds.upload),
+            ("compute", seconds.compute),
+            ("download", seconds.download),
+            ("write", seconds.write),
+            ("total", seconds.total),
         ];
-        let times = labels.iter().zip([
-            start, read, compile, upload, compute, download, write, total,
-        ]);
-        let lines: Vec<String> = times
-            .map(|(label, seconds)| format!("{label:10}{:9.1} ms", seconds * 1e3))
-            .collect();
+        let lines = times.map(|(label, seconds)| format!("{label:10}{:9.1} ms", seconds * 1e3));
         formatter.write_str(&lines.join("\n"))
     }
 }

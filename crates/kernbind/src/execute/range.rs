@@ -108,11 +108,7 @@ impl State {
         };
         match choices.into_iter().find(holds_all) {
             Some(scalar) if restore.is_final => {
-                let bits: Vec<u64> = after
-                    .iter()
-                    .flatten()
-                    .map(|&number| number as u64)
-                    .collect();
+                let bits = Vec::from_iter(after.iter().flatten().map(|&number| number as u64));
                 let bytes = Array::from_vec(&[bits.len()], bits)?.into_bytes();
                 self.buffers[buffer] = Some(self.queue.upload(bytes)?);
                 self.ranges.retyped.insert(buffer, scalar);
@@ -142,12 +138,7 @@ fn counterparts(
 ) -> impl Iterator<Item = (Option<usize>, usize)> {
     let starts = old.starts(extent).zip(new.starts(extent));
     starts.flat_map(move |(from, to)| {
-        let pair = move |channel| {
-            (
-                (channel < old.channels).then_some(from + channel),
-                to + channel,
-            )
-        };
-        (0..new.channels).map(pair)
+        let before = move |channel| (channel < old.channels).then_some(from + channel);
+        (0..new.channels).map(move |channel| (before(channel), to + channel))
     })
 }

@@ -96,20 +96,12 @@ impl State {
         let outcome = (0..rounds).try_for_each(|_| self.execute(plan, body));
         let recording = Recording::new(self.recorded.take().unwrap_or_default());
         let recording = outcome.and(recording.map_err(Into::into))?;
-        let strides: Vec<i32> = self
-            .counters
-            .iter()
-            .zip(before)
-            .map(|(counter, before)| counter.value.wrapping_sub(before))
-            .collect();
+        let after = self.counters.iter().map(|counter| counter.value);
+        let strides = Vec::from_iter(after.zip(before).map(|(to, from)| to.wrapping_sub(from)));
         for time in 0..times {
             // The recorded arguments are frozen, so each base moves on in their place.
-            for (counter, &stride) in self
-                .counters
-                .iter_mut()
-                .zip(&strides)
-                .filter(|&(_, &stride)| time > 0 && stride != 0)
-            {
+            let moving = self.counters.iter_mut().zip(&strides);
+            for (counter, &stride) in moving.filter(|&(_, &stride)| time > 0 && stride != 0) {
                 counter.value = counter.value.wrapping_add(stride);
                 if let Some((buffer, base)) = &mut counter.base {
                     *base = base.wrapping_add(stride);

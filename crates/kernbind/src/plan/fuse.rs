@@ -177,16 +177,54 @@ impl Chain {
     }
 
     fn finish(self, graph: &mut Graph, uses: &[usize]) -> Result<Vec<Operation>> {
-        let launches = match self.fused(graph, uses)? {
-            Some(fused) => vec![fused],
-            None => self.links.into_iter().map(|link| link.launch).collect(),
+        let mut done = match self.fused(graph, uses)? {
+            Some(fused) => fused,
+            None => Vec::from_iter(
+                self.links
+                    .into_iter()
+                    .map(|link| Operation::Work(link.launch)),
+            ),
         };
-        let advances = self.advances.into_iter().map(Operation::Advance);
-        Ok((launches.into_iter().map(Operation::Work).chain(advances)).collect())
+        done.extend(self.advances.into_iter().map(Operation::Advance));
+        Ok(done)
+    }
+
+    /// A buffer that the chain has done with, and one that it goes on to fill and may write there instead.
+    /// A CPU reads every line of memory that it writes, so this saves a third of its traffic.
+    fn overwritten(
+        &self,
+        graph: &Graph,
+        is_private: impl Fn(BufferId) -> bool,
+    ) -> Option<[BufferId; 2]> {
+        let links = self.links.iter().enumerate();
+        let all =
+            links.flat_map(|(number, link)| link.accesses.iter().map(move |own| (number, own)));
+        let of = |id: BufferId| all.clone().filter(move |(_, access)| access.buffer == id);
+        let count = self.links[0].stage.placement.domain.count();
+        // How it lies, if it is ours, has no padding, and is touched only element by element.
+        let storage = |id: BufferId| {
+            let (buffer, storage) = (&graph.buffers[id], of(id).next()?.1.elementwise?);
+            let suits = buffer.owned
+                && !buffer.persists
+                && !is_private(id)
+                && buffer.bytes == count * storage.channels() * storage.buffers()[0].size()
+                && of(id).all(|(_, access)| access.elementwise == Some(storage));
+            suits.then_some(storage)
+        };
+        let is_spent = |&id: &BufferId, before: usize| {
+            let last = of(id).next_back().map_or(before, |(number, _)| number);
+            last < before && self.links[last].launch.last_uses.contains(&id)
+        };
+        all.clone().find_map(|(number, new)| {
+            let (wanted, (first, _)) = (storage(new.buffer)?, of(new.buffer).next()?);
+            let mut buffers = all.clone().map(|(_, access)| access.buffer);
+            let old = buffers.find(|old| is_spent(old, number) && storage(*old) == Some(wanted))?;
+            (graph.target.cpu && new.replaces && first == number).then_some([old, new.buffer])
+        })
     }
 
     /// One launch for all the links, if there are several and they can be compiled together.
-    fn fused(&self, graph: &mut Graph, uses: &[usize]) -> Result<Option<Launch>> {
+    fn fused(&self, graph: &mut Graph, uses: &[usize]) -> Result<Option<Vec<Operation>>> {
         let [_, .., last] = &self.links[..] else {
             return Ok(None);
         };
@@ -199,9 +237,15 @@ impl Chain {
             first.is_some_and(|first| first.replaces)
                 && buffers.iter().filter(|&&other| other == buffer).count() == uses[buffer]
         };
+        let overwritten = self.overwritten(graph, is_private);
+        let renamed = |argument: &Argument| match (argument, overwritten) {
+            (&Argument::Read(id), Some([old, new])) if id == new => Argument::Read(old),
+            (&Argument::Write(id), Some([old, new])) if id == new => Argument::Write(old),
+            _ => argument.clone(),
+        };
         // Numbered within the chain, so that equal chains share their code.
         let number = |argument: &Argument| {
-            let buffer = argument.buffer()?;
+            let buffer = renamed(argument).buffer()?;
             buffers.iter().position(|&other| other == buffer)
         };
         let stage = |link: &Link| {
@@ -225,14 +269,14 @@ impl Chain {
             &Remark::applied(FUSION, last.stage.span(), text),
         );
         let argument =
-            |(link, index): (usize, usize)| self.links[link].launch.arguments[index].clone();
-        Ok(Some(Launch {
+            |(link, index): (usize, usize)| renamed(&self.links[link].launch.arguments[index]);
+        let launch = Operation::Work(Launch {
             label,
             program: graph.schedules.add(Schedule::Fused(fusion))?.0,
             arguments: origins.into_iter().map(argument).collect(),
-            workset: None,
-            iterations: 1,
-            check: None,
-        }))
+            ..last.launch.clone()
+        });
+        let swap = overwritten.map(|[old, new]| Operation::Swap(old, new));
+        Ok(Some([launch].into_iter().chain(swap).collect()))
     }
 }

@@ -10,6 +10,7 @@ mod check_ranges;
 mod expand;
 mod fuse;
 mod graph;
+mod liveness;
 mod lower;
 mod operation;
 pub(crate) mod range;
@@ -52,6 +53,7 @@ impl Plan {
         let graph = bind::bind(request, inputs)?;
         let graph = expand::expand(graph)?;
         let graph = check_ranges::check_ranges(graph)?;
+        let graph = liveness::liveness(graph);
         let graph = fuse::fuse(graph)?;
         let graph = schedule::schedule(graph)?;
         let graph = allocate::allocate(graph);

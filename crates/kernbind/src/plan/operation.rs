@@ -51,6 +51,8 @@ pub(crate) struct Launch {
     pub workset: Option<usize>,
     /// How many of a loop's iterations it does.
     pub iterations: u32,
+    /// From `liveness` to `fuse`, the buffers whose contents nothing needs after it.
+    pub last_uses: Vec<BufferId>,
     /// What a checked run needs besides.
     pub check: Option<CheckPlan>,
 }

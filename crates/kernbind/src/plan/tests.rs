@@ -73,6 +73,17 @@ fn what_only_passes_between_fused_steps_has_no_buffer() {
 }
 
 #[test]
+fn on_a_cpu_fused_steps_write_over_what_they_have_done_with() {
+    let mut pipeline = steps(SHIFT, 1);
+    pipeline
+        .push_group("round", steps(SCALE, 3))
+        .set_iterations(9);
+    let text = plan::<f32>(&pipeline, 8, CPU).to_string();
+    let looped = text.lines().rfind(|line| line.contains("launch kernel."));
+    assert!(looped.unwrap().contains(": [] -> ["), "{text}");
+}
+
+#[test]
 fn a_cpu_does_several_iterations_in_a_launch() {
     let outline_for = |side| {
         let plan = plan::<f32>(steps(SHIFT, 1).set_iterations(21), side, CPU);

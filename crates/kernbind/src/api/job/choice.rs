@@ -37,13 +37,11 @@ impl Load {
     pub fn of_data<'a>(inputs: impl Iterator<Item = &'a Data>) -> Self {
         let fields = inputs.flat_map(|data| &data.document.fields);
         fields.fold(Self::default(), |load, field| {
-            let numbers = field.numbers().map_or(0, |numbers| numbers.len());
+            let array = field.numbers().ok();
+            let numbers = array.map_or(0, |array| array.len());
             // The last axis of a bare array is taken for channels if it is short.
-            let channels = field
-                .numbers()
-                .ok()
-                .and_then(|numbers| numbers.shape().last().copied())
-                .filter(|last| (1..=4).contains(last));
+            let last = array.and_then(|array| array.shape().last().copied());
+            let channels = last.filter(|last| (1..=4).contains(last));
             Self {
                 elements: load.elements.max((numbers / channels.unwrap_or(1)) as f64),
                 bytes: load.bytes + 4.0 * numbers as f64,
@@ -69,11 +67,8 @@ fn cpu_seconds(steps: &[Step], load: Load, cores: f64) -> f64 {
             let memory =
                 2.0 * load.bytes / (CORE_BYTES_PER_SECOND * cores.min(CORES_THAT_ADD_BANDWIDTH));
             let launch = |block: usize| {
-                CPU_LAUNCH_SECONDS
-                    + memory.max(
-                        load.elements * kernel.effort(block, load.elements as usize)
-                            / (CORE_OPERATIONS_PER_SECOND * cores),
-                    )
+                let operations = load.elements * kernel.effort(block, load.elements as usize);
+                CPU_LAUNCH_SECONDS + memory.max(operations / (CORE_OPERATIONS_PER_SECOND * cores))
             };
             f64::from(step.iterations.or(kernel.iterations).unwrap_or(1))
                 * (0..kernel.blocks.len()).map(launch).sum::<f64>()

@@ -40,11 +40,8 @@ impl Binder<'_> {
         };
         let kernel = step.kernel;
         let own_size = |number: usize| kernel.usage(number).writes_own.is_some();
-        for (number, binding) in bindings
-            .iter()
-            .enumerate()
-            .filter(|&(number, _)| number != over)
-        {
+        let all = bindings.iter().enumerate();
+        for (number, binding) in all.filter(|&(number, _)| number != over) {
             // An earlier step's working space, or output of the same name, may have had another shape.
             let is_stale = |value: &Value| {
                 let same_shape = value.size == self.values[leader].size

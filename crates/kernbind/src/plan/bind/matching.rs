@@ -259,12 +259,8 @@ impl Binder<'_> {
     /// The error for a required binding that nothing fills.
     pub(super) fn missing(&self, step: &Matched, number: usize) -> Error {
         let binding = &step.kernel.bindings[number];
-        let names = self
-            .scope
-            .named
-            .iter()
-            .map(|&value| self.values[value].name.as_str())
-            .filter(|name| *name != binding.data);
+        let names = self.scope.named.iter().map(|&id| &*self.values[id].name);
+        let names = names.filter(|name| *name != binding.data);
         let nearest = kernbind_types::text::nearest(&binding.data, names);
         let namesakes = || self.called(&binding.data).map(|id| &self.values[id]);
         let elsewhere = (0..self.sources.containers.len()).find(|&input| {

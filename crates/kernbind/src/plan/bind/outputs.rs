@@ -68,12 +68,8 @@ impl Binder<'_> {
     /// The data called `name`, or else the last result, or with no steps the first input.
     fn wanted(&mut self, name: Option<&str>) -> Result<ValueId> {
         let reachable = || {
-            self.scope
-                .kept
-                .iter()
-                .chain(&self.scope.named)
-                .copied()
-                .filter(|&value| !self.values[value].name.starts_with("__"))
+            let all = self.scope.kept.iter().chain(&self.scope.named).copied();
+            all.filter(|&value| !self.values[value].name.starts_with("__"))
         };
         let value = match name {
             Some(name) => {

@@ -18,12 +18,7 @@ impl Binder<'_> {
         let is_taken = |value: ValueId| {
             step.data.contains(&Some(value)) || step.frames.iter().any(|(frame, _)| *frame == value)
         };
-        let mut taken: Vec<bool> = self
-            .scope
-            .pipe
-            .iter()
-            .map(|piped| is_taken(piped.value))
-            .collect();
+        let mut taken = Vec::from_iter(self.scope.pipe.iter().map(|piped| is_taken(piped.value)));
         for number in waiting {
             let binding = &bindings[number];
             // A second input that one step has taken goes to a later one only if it needs it, or calls it the same.
@@ -121,11 +116,10 @@ impl Binder<'_> {
 
     /// Says so if `result` is about to take the place of an earlier one that nothing has read or will save.
     fn note_unread_result(&mut self, step: &Matched, result: ValueId) {
-        let Some(&Piped { value, .. }) = self
-            .scope
-            .pipe
-            .first()
-            .filter(|piped| piped.taken_by.is_none())
+        let Some(&Piped {
+            value,
+            taken_by: None,
+        }) = self.scope.pipe.first()
         else {
             return;
         };

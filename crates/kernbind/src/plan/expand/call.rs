@@ -121,6 +121,7 @@ impl BlockCall {
                 arguments: arguments.ok_or_else(|| Launch::lacks_data(&self.label))?,
                 workset: workset.map(|[_, length]| length),
                 iterations: 1,
+                last_uses: Vec::new(),
                 check: checked.map(|site| self.check_plan(site.counter)),
             }))
         };

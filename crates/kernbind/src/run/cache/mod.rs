@@ -105,12 +105,8 @@ struct Descriptor {
 
 impl Descriptor {
     fn of(input: &Data) -> Result<Self> {
-        let layout = |number| {
-            input
-                .layout(number)
-                .ok()
-                .map(|(scalar, shape)| (scalar, shape.to_vec()))
-        };
+        let owned = |(scalar, shape): (Scalar, &[usize])| (scalar, shape.to_vec());
+        let layout = |number| input.layout(number).ok().map(owned);
         let mut data = input.clone();
         data.residents.clear();
         for field in &mut data.document.fields {
