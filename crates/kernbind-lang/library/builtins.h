@@ -481,17 +481,3 @@ KB_FUNCTION KB_PREFERRED int4 convert_int4_rtn(float4 a) { return (int4)kb_map4(
 KB_FUNCTION KB_PREFERRED uchar4 convert_uchar4_sat(float4 a) { return (uchar4)kb_map4(convert_uchar_sat, a); }
 
 KB_FUNCTION KB_PREFERRED uchar4 convert_uchar4_sat_rte(float4 a) { return (uchar4)kb_map4(convert_uchar_sat_rte, a); }
-
-// PoCL subtracts as signed numbers, which may overflow.
-KB_FUNCTION KB_PREFERRED uint abs_diff(int a, int b) { return as_uint(max(a, b)) - as_uint(min(a, b)); }
-KB_FUNCTION KB_PREFERRED uint2 abs_diff(int2 a, int2 b) { return as_uint2(max(a, b)) - as_uint2(min(a, b)); }
-KB_FUNCTION KB_PREFERRED uint3 abs_diff(int3 a, int3 b) { return as_uint3(max(a, b)) - as_uint3(min(a, b)); }
-KB_FUNCTION KB_PREFERRED uint4 abs_diff(int4 a, int4 b) { return as_uint4(max(a, b)) - as_uint4(min(a, b)); }
-KB_FUNCTION KB_PREFERRED uint8 abs_diff(int8 a, int8 b) { return as_uint8(max(a, b)) - as_uint8(min(a, b)); }
-KB_FUNCTION KB_PREFERRED uint16 abs_diff(int16 a, int16 b) { return as_uint16(max(a, b)) - as_uint16(min(a, b)); }
-KB_FUNCTION KB_PREFERRED ulong abs_diff(long a, long b) { return as_ulong(max(a, b)) - as_ulong(min(a, b)); }
-KB_FUNCTION KB_PREFERRED ulong2 abs_diff(long2 a, long2 b) { return as_ulong2(max(a, b)) - as_ulong2(min(a, b)); }
-KB_FUNCTION KB_PREFERRED ulong3 abs_diff(long3 a, long3 b) { return as_ulong3(max(a, b)) - as_ulong3(min(a, b)); }
-KB_FUNCTION KB_PREFERRED ulong4 abs_diff(long4 a, long4 b) { return as_ulong4(max(a, b)) - as_ulong4(min(a, b)); }
-KB_FUNCTION KB_PREFERRED ulong8 abs_diff(long8 a, long8 b) { return as_ulong8(max(a, b)) - as_ulong8(min(a, b)); }
-KB_FUNCTION KB_PREFERRED ulong16 abs_diff(long16 a, long16 b) { return as_ulong16(max(a, b)) - as_ulong16(min(a, b)); }

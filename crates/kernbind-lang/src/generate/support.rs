@@ -16,6 +16,10 @@ static VECTORIZABLE: LazyLock<Support> = LazyLock::new(|| {
     .expect("our own headers are well-formed")
 });
 
+static CORRECTIONS: LazyLock<Support> = LazyLock::new(|| {
+    Support::new(include_str!("templates/pocl.cl")).expect("our own headers are well-formed")
+});
+
 /// Functions that the IR takes for OpenCL's own, and what the accessors share.
 static COMMON: LazyLock<Support> = LazyLock::new(|| {
     let text = concat!(
@@ -78,6 +82,7 @@ impl Preamble<'_> {
         let supports: Vec<&Support> = [&typedefs]
             .into_iter()
             .chain(target.vectorizes().then(|| &*VECTORIZABLE))
+            .chain(target.pocl.then(|| &*CORRECTIONS))
             .chain([&*COMMON])
             .collect();
         values.fill(include_str!("templates/preamble.cl")) + &link(&supports, code)

@@ -221,9 +221,12 @@ fn abs_diff_spans_the_whole_range() {
             + 10 * (abs_diff((long2)(i, 0), (long2)(LONG_MIN)).x == (1ul << 63) + i);
     }";
     on_each_device(|device| {
-        let zeros = kernbind::Data::from_slice(&[4], &[0i32; 4]).unwrap();
-        let distances = result(pipeline(source).run(device, [zeros]));
-        assert_eq!(distances, [17.0, 17.0, 16.0, 15.0]);
+        for no_optimize in [false, true] {
+            let mut steps = pipeline(source);
+            steps.settings.no_optimize = no_optimize;
+            let zeros = kernbind::Data::from_slice(&[4], &[0i32; 4]).unwrap();
+            assert_eq!(result(steps.run(device, [zeros])), [17.0, 17.0, 16.0, 15.0]);
+        }
     });
 }
 

@@ -28,6 +28,15 @@ fn initial_outputs() -> (Vec<i64>, Vec<u32>) {
 
 fn directly(device: &Device, source: &str, seeds: Range<u64>, options: &str) -> Outcome {
     let device = kernbind_runtime::Device::select(device.id())?;
+    // PoCL's own `abs_diff` overflows, so there it would be no judge.
+    let corrections = match device.info().version.starts_with("Portable Computing") {
+        true => concat!(
+            "#define KB_FUNCTION static inline __attribute__((overloadable))\n",
+            include_str!("../../../../kernbind-lang/src/generate/templates/pocl.cl")
+        ),
+        false => "",
+    };
+    let source = &(corrections.to_owned() + source);
     let (kernel, queue) = (
         device.build(source, options)?.kernel("kernelName")?,
         device.queue()?,

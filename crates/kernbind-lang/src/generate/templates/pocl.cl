@@ -1,0 +1,16 @@
+// Overloads that win over those of OpenCL's functions that PoCL gets wrong, with or without optimisation.
+#define KB_CORRECTED __attribute__((enable_if(1, "")))
+
+// PoCL subtracts as signed numbers, which may overflow.
+KB_FUNCTION KB_CORRECTED uint abs_diff(int a, int b) { return as_uint(max(a, b)) - as_uint(min(a, b)); }
+KB_FUNCTION KB_CORRECTED uint2 abs_diff(int2 a, int2 b) { return as_uint2(max(a, b)) - as_uint2(min(a, b)); }
+KB_FUNCTION KB_CORRECTED uint3 abs_diff(int3 a, int3 b) { return as_uint3(max(a, b)) - as_uint3(min(a, b)); }
+KB_FUNCTION KB_CORRECTED uint4 abs_diff(int4 a, int4 b) { return as_uint4(max(a, b)) - as_uint4(min(a, b)); }
+KB_FUNCTION KB_CORRECTED uint8 abs_diff(int8 a, int8 b) { return as_uint8(max(a, b)) - as_uint8(min(a, b)); }
+KB_FUNCTION KB_CORRECTED uint16 abs_diff(int16 a, int16 b) { return as_uint16(max(a, b)) - as_uint16(min(a, b)); }
+KB_FUNCTION KB_CORRECTED ulong abs_diff(long a, long b) { return as_ulong(max(a, b)) - as_ulong(min(a, b)); }
+KB_FUNCTION KB_CORRECTED ulong2 abs_diff(long2 a, long2 b) { return as_ulong2(max(a, b)) - as_ulong2(min(a, b)); }
+KB_FUNCTION KB_CORRECTED ulong3 abs_diff(long3 a, long3 b) { return as_ulong3(max(a, b)) - as_ulong3(min(a, b)); }
+KB_FUNCTION KB_CORRECTED ulong4 abs_diff(long4 a, long4 b) { return as_ulong4(max(a, b)) - as_ulong4(min(a, b)); }
+KB_FUNCTION KB_CORRECTED ulong8 abs_diff(long8 a, long8 b) { return as_ulong8(max(a, b)) - as_ulong8(min(a, b)); }
+KB_FUNCTION KB_CORRECTED ulong16 abs_diff(long16 a, long16 b) { return as_ulong16(max(a, b)) - as_ulong16(min(a, b)); }
