@@ -190,12 +190,15 @@ impl Chain {
     }
 
     /// A buffer that the chain has done with, and one that it goes on to fill and may write there instead.
-    /// A CPU reads every line of memory that it writes, so this saves a third of its traffic.
+    /// A CPU reads every line of memory that it writes, so there this saves traffic.
     fn overwritten(
         &self,
         graph: &Graph,
         is_private: impl Fn(BufferId) -> bool,
     ) -> Option<[BufferId; 2]> {
+        if !graph.target.cpu {
+            return None;
+        }
         let links = self.links.iter().enumerate();
         let all =
             links.flat_map(|(number, link)| link.accesses.iter().map(move |own| (number, own)));
@@ -219,7 +222,7 @@ impl Chain {
             let (wanted, (first, _)) = (storage(new.buffer)?, of(new.buffer).next()?);
             let mut buffers = all.clone().map(|(_, access)| access.buffer);
             let old = buffers.find(|old| is_spent(old, number) && storage(*old) == Some(wanted))?;
-            (graph.target.cpu && new.replaces && first == number).then_some([old, new.buffer])
+            (new.replaces && first == number).then_some([old, new.buffer])
         })
     }
 

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use kernbind::{Data, Device, DeviceKind, Kernel, Pipeline};
 
 use crate::reference::Grid;
-use crate::{assert_close, floats, on_each_device, pipeline, random};
+use crate::{assert_close, floats, on_each_device, pipeline, random, result};
 
 /// Checks that `steps` give the same with and without optimising, and returns how many launches they took with.
 #[track_caller]
@@ -122,6 +122,10 @@ fn a_large_stencil_on_the_cpu_takes_several_iterations_at_once() {
 
         let mut blur = crate::builtin("blur");
         assert!(launches(device, blur.set_iterations(4), &inputs[..1]) < 4);
+        assert_close(
+            &result(blur.run(device, [height.data()])),
+            &height.blurred(None, 4).numbers,
+        );
     });
 }
 
