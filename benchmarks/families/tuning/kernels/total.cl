@@ -1,0 +1,6 @@
+#bind volume density float
+#bind detail &!total float
+
+@KERNEL {
+    atomic_add_float(@total.data, @density);
+}
