@@ -19,7 +19,8 @@ def compare(row: Row, ours: Sequence[Any], theirs: Sequence[Any], tolerance: flo
         exact = np.float64 if our.size < 1 << 16 else np.float32
         our, their = (array.ravel().astype(exact, copy=False) for array in (our, their))
         scale, difference = float(abs(their).max()), abs(our - their)
-        wrong = our.size - int((difference <= tolerance * scale).sum())
+        # As floats, whose sum CuPy has built in: one of booleans takes it seconds to compile.
+        wrong = int((~(difference <= tolerance * scale)).astype(exact).sum())
         if wrong > row.outliers * our.size:
             raise Disagreement(
                 f"{wrong} of {our.size} numbers of `{name}` differ from ours, by up to "

@@ -15,7 +15,14 @@ from ours import Ours
 from report import replace_section
 from row import Row, Shape
 
+PAGE = "performance.md"
 CACHES = ("KERNBIND_CACHE", "POCL_CACHE_DIR", "CUDA_CACHE_PATH")
+DEFAULTS = {
+    # Threads that spin would take a core from the next contender, or from one another.
+    "OMP_WAIT_POLICY": "passive",
+    # A pool of compiling processes takes longer to start than these few kernels do to compile.
+    "TORCHINDUCTOR_COMPILE_THREADS": "1",
+}
 
 
 def parse() -> argparse.Namespace:
@@ -53,6 +60,9 @@ def shape(row: Row, device: Device, quick: bool) -> Shape:
 def run(rows: list[Row], device: Device, options: argparse.Namespace) -> list[Score]:
     peers, cores = not options.ours_only, len(os.sched_getaffinity(0))
     budget = 0.02 if options.quick else 0.12 if device.gpu else 0.6
+    section = f"{'held-out' if options.held_out else 'families'}-{'gpu' if device.gpu else 'cpu'}"
+    if options.docs and f"<!-- {section} -->" not in (options.docs / PAGE).read_text("utf-8"):
+        raise SystemExit(f"{options.docs / PAGE} has no `<!-- {section} -->` to rewrite")
     text = [f"On {device.name}, with {cores} CPU cores.", "", *table.header(peers)]
     print("\n".join(text), flush=True)
     scores = []
@@ -69,10 +79,7 @@ def run(rows: list[Row], device: Device, options: argparse.Namespace) -> list[Sc
         with ThreadPoolExecutor(cores if device.gpu else 1) as pool:
             list(pool.map(lambda score: check(score, device), scores))
     if options.docs:
-        section = (
-            f"{'held-out' if options.held_out else 'families'}-{'gpu' if device.gpu else 'cpu'}"
-        )
-        replace_section(options.docs / "performance.md", section, "\n".join(text))
+        replace_section(options.docs / PAGE, section, "\n".join(text))
     return scores
 
 
@@ -83,6 +90,7 @@ def main() -> int:
         print("\n".join(f"{row.family.name:12}{row.name:12}{row.work}" for row in rows))
         return 0
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        os.environ.update(DEFAULTS | dict(os.environ))
         if not options.warm:
             os.environ.update({name: os.path.join(folder, name) for name in CACHES})
         device = Device.find(options.device)

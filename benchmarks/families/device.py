@@ -1,8 +1,10 @@
 """The device that all contenders share: its arrays, and waiting for it."""
 
+import ctypes
 import importlib
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -33,7 +35,7 @@ class Device:
         if not self.gpu:
             return np
         cupy = importlib.import_module("cupy")
-        cupy.cuda.Device(int(self.id.removeprefix("cuda:"))).use()
+        cupy.cuda.Device(self._ordinal).use()
         return cupy
 
     def zeros(self, shape: Shape, dtype: np.dtype[Any]) -> Any:
@@ -44,9 +46,32 @@ class Device:
         memory = np.zeros(size + CACHE_LINE, np.uint8)
         return memory[-memory.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
 
-    def wait(self, result: object) -> None:
-        """Waits for the call that gave `result`, and those before it. The CPU's calls block."""
-        if self.gpu and isinstance(result, kb.Results):
-            _ = result.result.__cuda_array_interface__
-        elif self.gpu:
-            self.arrays.cuda.Device().synchronize()
+    def wait(self) -> None:
+        """Waits for all that any contender has queued. On the CPU, calls return when done."""
+        if self.gpu:
+            _driver("cuCtxSetCurrent", _primary_context(self._ordinal))
+            _driver("cuCtxSynchronize")
+
+    @property
+    def _ordinal(self) -> int:
+        return int(self.id.removeprefix("cuda:"))
+
+
+def _driver(function: str, *arguments: object) -> None:
+    if code := getattr(_library(), function)(*arguments):
+        raise RuntimeError(f"{function} failed with CUDA error {code}")
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    return ctypes.CDLL("libcuda.so.1")
+
+
+@cache
+def _primary_context(ordinal: int) -> ctypes.c_void_p:
+    """The one that kernbind, CuPy and PyTorch all use."""
+    device, context = ctypes.c_int(), ctypes.c_void_p()
+    _driver("cuInit", 0)
+    _driver("cuDeviceGet", ctypes.byref(device), ordinal)
+    _driver("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
+    return context

@@ -9,7 +9,7 @@ from typing import Any
 import meshes
 import numpy as np
 from harness import Array, random
-from row import Shape
+from row import UNNAMED, Inputs, Shape
 
 
 @cache
@@ -27,6 +27,10 @@ def noise(shape: Shape, skip: int = 0) -> Array:
     end = skip + math.prod(shape)
     pool = _floats(1 << 27 if end > 1 << 25 else 1 << (end - 1).bit_length())
     return pool[skip:end].reshape(shape)
+
+
+def one_grid(shape: Shape) -> Inputs:
+    return {UNNAMED: noise(shape)}
 
 
 def pixels(shape: Shape, dtype: type[np.integer[Any]] = np.uint8, seed: int = 1) -> Array:

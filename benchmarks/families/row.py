@@ -22,6 +22,10 @@ class Sizes(NamedTuple):
     small: Shape
 
 
+def width_and_height(shape: Shape) -> Shape:
+    return shape[::-1]
+
+
 @dataclass(frozen=True)
 class Row:
     """`name` is also that of its file in `kernels`, and of its function in each peer's module."""

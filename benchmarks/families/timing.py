@@ -11,11 +11,11 @@ MOST_CALLS = 200
 
 def batch(device: Device, work: Callable[[], object], calls: int) -> float:
     """Seconds for each of some calls. A GPU queues them, which hides the host's share."""
+    device.wait()
     start = time.perf_counter()
-    for _ in range(calls - 1):
+    for _ in range(calls):
         work()  # Dropped at once, so that the next call has its memory, as a peer's does.
-    last = work()
-    device.wait(last)
+    device.wait()
     return (time.perf_counter() - start) / calls
 
 

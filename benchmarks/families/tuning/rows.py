@@ -3,24 +3,15 @@
 import math
 
 import targets
-from inputs import noise, pixels, sheet
-from row import UNNAMED, Inputs, Row, Shape, Sizes
+from inputs import noise, one_grid, pixels, sheet
+from row import UNNAMED, Row, Sizes, width_and_height
 from targets import HALIDE, NUMBA, OPENCV, SIMD, TAICHI
 
-SMALL = (1031, 1100)
+SMALL = (1031, 1104)
 SQUARE = Sizes((4096, 4096), (8192, 8192), SMALL)
 ODD = Sizes((3001, 4099), (6007, 8191), (1031, 1101))
 # A GPU reads 8192² floats in the time that two calls from Python take.
 READ_ONLY = Sizes((4096, 4096), (16384, 8192), SMALL)
-
-
-def one_grid(shape: Shape) -> Inputs:
-    return {UNNAMED: noise(shape)}
-
-
-def width_and_height(shape: Shape) -> Shape:
-    return shape[::-1]
-
 
 ROWS = [
     Row(
@@ -184,7 +175,7 @@ ROWS = [
         targets.NARROW,
         SQUARE,
         lambda shape: {UNNAMED: pixels((*shape, 3))},
-        (OPENCV,),
+        (OPENCV, HALIDE),
         tolerance=0,
     ),
     Row(

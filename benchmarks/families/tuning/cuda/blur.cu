@@ -1,0 +1,6 @@
+#include "border.cuh"
+#include "separable.cuh"
+
+extern "C" __global__ void __launch_bounds__(256) blur(const float *__restrict__ src, float *__restrict__ dst) {
+    separable<Clamp>(src, dst);
+}
