@@ -35,23 +35,26 @@ fn a_picture_kernel_sees_rgb_and_what_it_skips_stays_as_it_was() {
         "#bind layer &src\n@KERNEL { if (@iy < @yres - 40) @src.xyz = 0.9f - 0.8f * @src.zxy; }",
     );
     on_every_look(&studio, "half.cl", |look, original, result, label| {
-        let changed = |position| {
+        let change = |position| {
             let [red, green, blue] = look.rgb(original, position);
-            look.yuv([blue, red, green].map(|channel| 0.9 - 0.8 * channel))
+            look.yuv([0.9 - 0.8 * blue, 0.9 - 0.8 * red, 0.9 - 0.8 * green])
         };
+        let changed: Vec<_> = positions(look.size).map(change).collect();
+        let [width, height] = look.size;
         for plane in 0..3 {
             let (size, step) = (
                 look.plane_size(plane),
                 if plane == 0 { [1, 1] } else { look.subsampling },
             );
             let mean = |[x, y]: [usize; 2]| {
-                let block =
-                    positions(step).map(|[right, down]| [x * step[0] + right, y * step[1] + down]);
-                let values: Vec<_> = block
-                    .filter(|[x, y]| *x < look.size[0] && *y < look.size[1])
-                    .map(|pixel| changed(pixel)[plane])
-                    .collect();
-                values.iter().sum::<f64>() / values.len() as f64
+                let (mut sum, mut count) = (0.0, 0.0);
+                for row in y * step[1]..height.min((y + 1) * step[1]) {
+                    for column in x * step[0]..width.min((x + 1) * step[0]) {
+                        sum += changed[row * width + column][plane];
+                        count += 1.0;
+                    }
+                }
+                sum / count
             };
             let (kept, expected) = (
                 40 / step[1] * size[0],

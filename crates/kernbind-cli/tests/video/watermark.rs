@@ -24,18 +24,20 @@ fn reference(
         &[(0, 1.0)]
     };
     let (mut blend, mut touched) = (sample, false);
-    for (row, (offset, share)) in
-        (0..down).flat_map(|row| columns.iter().map(move |column| (row, column)))
-    {
-        let pixel = [(x * across) as i64 + offset, (y * down + row) as i64];
-        let [u, v] = [0, 1]
-            .map(|axis| (pixel[axis].clamp(0, look.size[axis] as i64 - 1) - corner[axis]) as usize);
-        if u < LOGO[0] && v < LOGO[1] {
-            let [red, green, blue, alpha] = [0, 1, 2, 3]
-                .map(|channel| f64::from(logo[4 * (v * LOGO[0] + u) + channel]) / 255.0);
-            blend +=
-                (look.yuv([red, green, blue])[plane] - sample) * alpha * 0.9 * share / down as f64;
-            touched = true;
+    for row in 0..down {
+        for &(offset, share) in columns {
+            let inside = |axis: usize, pixel: i64| {
+                (pixel.clamp(0, look.size[axis] as i64 - 1) - corner[axis]) as usize
+            };
+            let u = inside(0, (x * across) as i64 + offset);
+            let v = inside(1, (y * down + row) as i64);
+            if u < LOGO[0] && v < LOGO[1] {
+                let [red, green, blue, alpha] = [0, 1, 2, 3]
+                    .map(|channel| f64::from(logo[4 * (v * LOGO[0] + u) + channel]) / 255.0);
+                blend += (look.yuv([red, green, blue])[plane] - sample) * alpha * 0.9 * share
+                    / down as f64;
+                touched = true;
+            }
         }
     }
     (blend, touched)

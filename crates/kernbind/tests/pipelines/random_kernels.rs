@@ -140,6 +140,7 @@ impl Case {
 
     fn expected(&self, input: &Grid) -> Grid {
         let has_scratch = matches!(self.style, Style::Scratch | Style::Explicit);
+        let (has_no_border, width) = (self.style == Style::Points, self.size[0] as i64);
         let mut grid = input.clone();
         // What a skipped element ends up with: its own value, or scratch's, which starts at 0.
         let mut kept = if has_scratch {
@@ -149,17 +150,16 @@ impl Case {
         };
         for iteration in 0..i64::from(self.iterations) {
             grid = grid.map(|[x, y, z]| {
-                let tap = |&([dx, dy, dz], weight): &([i64; 3], f64)| {
-                    let is_outside = self.style == Style::Points
-                        && !(0..self.size[0] as i64).contains(&(x + dx));
-                    if is_outside {
+                let (mut sum, mut last) = (0.0, 0.0);
+                for &([dx, dy, dz], weight) in &self.taps {
+                    let is_outside = has_no_border && (x + dx < 0 || x + dx >= width);
+                    last = if is_outside {
                         0.0
                     } else {
                         weight * grid.at([x + dx, y + dy, z + dz])
-                    }
-                };
-                let sum: f64 = self.taps.iter().map(tap).sum();
-                let last = self.taps.last().map_or(0.0, tap);
+                    };
+                    sum += last;
+                }
                 match (x + 2 * y + 3 * z + iteration + 1) % self.skip {
                     0 => kept.at([x, y, z]),
                     _ if self.rereads => sum * 0.5 + sum - last + last / 8.0,

@@ -8,6 +8,9 @@ use kernbind::Data;
 use crate::{file, floats, random};
 
 /// Numbers stored `[z][y][x]`.
+///
+/// Tests are not optimised and some grids have a million cells, so the work for a cell is plain arithmetic:
+/// iterators and `array::map` would take ten times as long.
 #[derive(Clone)]
 pub struct Grid {
     pub size: [usize; 3],
@@ -31,46 +34,47 @@ impl Grid {
     }
 
     /// The nearest cell.
-    pub fn at(&self, position: [i64; 3]) -> f64 {
-        let [x, y, z] =
-            [0, 1, 2].map(|axis| position[axis].clamp(0, self.size[axis] as i64 - 1) as usize);
-        self.numbers[(z * self.size[1] + y) * self.size[0] + x]
+    pub fn at(&self, [x, y, z]: [i64; 3]) -> f64 {
+        let [width, height, depth] = self.size;
+        self.numbers[(nearest(z, depth) * height + nearest(y, height)) * width + nearest(x, width)]
     }
 
     pub fn map(&self, cell: impl Fn([i64; 3]) -> f64) -> Self {
-        let [width, height, _] = self.size;
-        let position = |index: usize| {
-            [
-                index % width,
-                index / width % height,
-                index / width / height,
-            ]
-            .map(|axis| axis as i64)
-        };
+        let [width, height, depth] = self.size.map(|extent| extent as i64);
+        let mut numbers = Vec::with_capacity(self.numbers.len());
+        for z in 0..depth {
+            for y in 0..height {
+                for x in 0..width {
+                    numbers.push(cell([x, y, z]));
+                }
+            }
+        }
         Self {
             size: self.size,
-            numbers: (0..self.numbers.len())
-                .map(|index| cell(position(index)))
-                .collect(),
+            numbers,
         }
     }
 
     /// The mean of each 3×3×3 block, where any `mask` is 0.5 or more.
     pub fn blurred(&self, mask: Option<&Self>, iterations: u32) -> Self {
         (0..iterations).fold(self.clone(), |grid, _| {
-            grid.map(
-                |[x, y, z]| match mask.is_some_and(|mask| mask.at([x, y, z]) < 0.5) {
-                    true => grid.at([x, y, z]),
-                    false => {
-                        (0..27)
-                            .map(|tap| {
-                                grid.at([x + tap % 3 - 1, y + tap / 3 % 3 - 1, z + tap / 9 - 1])
-                            })
-                            .sum::<f64>()
-                            / 27.0
-                    }
-                },
-            )
+            let sums = grid
+                .summed_along([1, 0, 0])
+                .summed_along([0, 1, 0])
+                .summed_along([0, 0, 1]);
+            grid.map(|cell| match mask {
+                Some(mask) if mask.at(cell) < 0.5 => grid.at(cell),
+                _ => sums.at(cell) / 27.0,
+            })
+        })
+    }
+
+    /// Each cell plus its two neighbours on an axis.
+    fn summed_along(&self, [dx, dy, dz]: [i64; 3]) -> Self {
+        self.map(|[x, y, z]| {
+            self.at([x - dx, y - dy, z - dz])
+                + self.at([x, y, z])
+                + self.at([x + dx, y + dy, z + dz])
         })
     }
 
@@ -83,6 +87,14 @@ impl Grid {
             self.at(cell) * weight(0) * weight(1) * weight(2)
         };
         (0..8).map(corner).sum()
+    }
+}
+
+fn nearest(index: i64, extent: usize) -> usize {
+    match index {
+        ..0 => 0,
+        _ if index as usize >= extent => extent - 1,
+        _ => index as usize,
     }
 }
 
