@@ -10,6 +10,7 @@ import kernbind as kb
 
 
 def pytest_addoption(parser):
+    parser.addoption("--update-api", action="store_true", help="rewrite tests/api.txt")
     parser.addoption("--update-keywords", action="store_true", help="rewrite kernbind/_keywords.py")
 
 

@@ -29,7 +29,10 @@ def surface():
                 yield f"{name}.{part}{call(member) if is_method else ''}"
 
 
-def test_the_api_is_the_promised_one():
-    promised = Path(__file__).with_name("api.txt").read_text(encoding="utf-8")
-    assert list(surface()) == promised.splitlines()
+def test_the_api_is_the_promised_one(pytestconfig):
+    path = Path(__file__).with_name("api.txt")
+    if pytestconfig.getoption("--update-api"):
+        path.write_text("".join(f"{line}\n" for line in surface()), encoding="utf-8")
+    advice = "if the API has only grown, and on purpose, run `scripts/test-python --update-api`"
+    assert list(surface()) == path.read_text(encoding="utf-8").splitlines(), advice
     assert [name for name in dir(kb) if not name.startswith("_")] == sorted(kb.__all__)
