@@ -1,11 +1,15 @@
-//! Decides whether a test that lacks a device or a tool is skipped or fails.
+//! What the tests of several crates share: when to skip, and [FFmpeg's commands](Ffmpeg).
 //!
-//! It fails if `KERNBIND_REQUIRE`, a list with commas, names what it lacks. `python/tests/needs.py` does
-//! the same for the Python tests.
+//! A test that lacks a device or a tool fails if `KERNBIND_REQUIRE`, a list with commas, names it.
+//! `python/tests/needs.py` does the same for the Python tests.
 
 #![forbid(unsafe_code)]
 
+mod ffmpeg;
+
 use std::fmt::Display;
+
+pub use ffmpeg::Ffmpeg;
 
 /// What can be required, by the Python tests and `./test` too. `docs/testing.md` says what each is.
 const NEEDS: [&str; 13] = [
@@ -44,6 +48,11 @@ pub fn require_devices<T, E: Display>(select: impl Fn(&str) -> Result<T, E>) {
             skip(need, error);
         }
     }
+}
+
+/// Whether a device that reports `version` has the compiler faults that `docs/testing.md` lists.
+pub fn is_faulty_rusticl(version: &str) -> bool {
+    version.starts_with("rusticl 25.0.")
 }
 
 fn is_required(need: &str) -> bool {

@@ -4,10 +4,13 @@ use std::path::PathBuf;
 use std::process::{Command, Output};
 
 use kernbind::Device;
+use kernbind_testing::Ffmpeg;
 use tempfile::TempDir;
 
 /// A moving test picture, to be followed by options.
 pub const PATTERN: &str = "-f lavfi -i testsrc2=size=176x144:rate=25";
+
+static FFMPEG: Ffmpeg = Ffmpeg::keeping_results_in(env!("CARGO_TARGET_TMPDIR"));
 
 pub struct Studio(TempDir);
 
@@ -20,8 +23,10 @@ pub fn devices() -> Vec<String> {
         .collect()
 }
 
+/// Random bytes. They are the same in each run, so that FFmpeg's results for them can be kept.
 pub fn noise(length: usize) -> Vec<u8> {
-    std::iter::repeat_with(|| fastrand::u8(..))
+    let mut generator = fastrand::Rng::with_seed(length as u64);
+    std::iter::repeat_with(|| generator.u8(..))
         .take(length)
         .collect()
 }
@@ -39,14 +44,10 @@ impl Studio {
         std::fs::write(self.path(name), contents).unwrap();
     }
 
-    pub fn command(&self, program: &str, arguments: &str) -> Command {
+    pub fn command(&self, arguments: &str) -> Command {
         // Set `KERNBIND` to test another build of the command.
-        let ours = || std::env::var("KERNBIND").unwrap_or(env!("CARGO_BIN_EXE_kernbind").into());
-        let mut command = Command::new(if program == "kernbind" {
-            ours()
-        } else {
-            program.into()
-        });
+        let program = std::env::var("KERNBIND").unwrap_or(env!("CARGO_BIN_EXE_kernbind").into());
+        let mut command = Command::new(program);
         command
             .current_dir(self.0.path())
             .args(arguments.split_whitespace());
@@ -54,35 +55,28 @@ impl Studio {
     }
 
     pub fn attempt(&self, arguments: &str) -> Output {
-        self.command("kernbind", arguments).output().unwrap()
+        self.command(arguments).output().unwrap()
     }
 
     #[track_caller]
-    fn succeed(&self, program: &str, arguments: &str) -> Vec<u8> {
-        let output = self.command(program, arguments).output().unwrap();
+    pub fn kernbind(&self, arguments: &str) -> Vec<u8> {
+        let output = self.attempt(arguments);
         assert!(
             output.status.success(),
-            "{program} {arguments}: {}",
+            "kernbind {arguments}: {}",
             String::from_utf8_lossy(&output.stderr)
         );
         output.stdout
     }
 
     #[track_caller]
-    pub fn kernbind(&self, arguments: &str) -> Vec<u8> {
-        self.succeed("kernbind", arguments)
-    }
-
-    #[track_caller]
     pub fn ffmpeg(&self, arguments: &str) -> Vec<u8> {
-        self.succeed("ffmpeg", &format!("-v error -y -nostdin {arguments}"))
+        FFMPEG.run("ffmpeg", self.0.path(), &format!("-y -nostdin {arguments}"))
     }
 
     pub fn probe(&self, name: &str, entries: &str) -> String {
-        let output = self.succeed(
-            "ffprobe",
-            &format!("-v error -of csv=p=0 -show_entries {entries} {name}"),
-        );
+        let arguments = format!("-of csv=p=0 -show_entries {entries} -i {name}");
+        let output = FFMPEG.run("ffprobe", self.0.path(), &arguments);
         String::from_utf8(output).unwrap().trim().to_owned()
     }
 
@@ -125,6 +119,8 @@ impl Studio {
 }
 
 /// How a planar video's samples lie, and what they mean.
+///
+/// Tests are not optimised, so the work for a pixel is plain arithmetic, with no `array::map`.
 #[derive(Clone, Copy, Debug)]
 pub struct Look {
     pub size: [usize; 2],
@@ -157,23 +153,20 @@ impl Look {
 
     /// Y, U and V of each frame.
     pub fn frames(&self, raw: &[u8]) -> Vec<[Vec<f64>; 3]> {
-        let word = self.depth.div_ceil(8) as usize;
-        let number = |bytes: &[u8]| {
-            bytes
-                .iter()
-                .rfold(0.0, |sum, byte| sum * 256.0 + f64::from(*byte))
+        let samples = match self.depth {
+            8 => numbers(raw),
+            _ => raw
+                .chunks(2)
+                .map(|word| f64::from(u16::from_le_bytes([word[0], word[1]])))
+                .collect(),
         };
-        let mut samples = raw.chunks(word).map(number).peekable();
-        let frame = || {
-            samples.peek()?;
-            Some([0, 1, 2].map(|plane| {
-                samples
-                    .by_ref()
-                    .take(self.plane_size(plane).iter().product())
-                    .collect()
-            }))
+        let [luma, chroma] = [0, 1].map(|plane| self.plane_size(plane).iter().product::<usize>());
+        let planes = |frame: &[f64]| {
+            let (y, uv) = frame.split_at(luma);
+            let (u, v) = uv.split_at(chroma);
+            [y, u, v].map(<[f64]>::to_vec)
         };
-        std::iter::from_fn(frame).collect()
+        samples.chunks(luma + 2 * chroma).map(planes).collect()
     }
 
     /// The sample values for black and for no colour, and the spans of luma and chroma.
@@ -185,7 +178,7 @@ impl Look {
         if self.full_range {
             [0.0, 128.0 * step, peak, peak]
         } else {
-            [16.0, 128.0, 219.0, 224.0].map(|level| level * step)
+            [16.0 * step, 128.0 * step, 219.0 * step, 224.0 * step]
         }
     }
 
@@ -200,17 +193,23 @@ impl Look {
 
     /// The colour of a pixel, with the chroma of its block.
     pub fn rgb(&self, frame: &[Vec<f64>; 3], pixel: [usize; 2]) -> [f64; 3] {
-        self.unclamped_rgb(frame, pixel)
-            .map(|channel| channel.clamp(0.0, 1.0))
+        let [red, green, blue] = self.unclamped_rgb(frame, pixel);
+        [
+            red.clamp(0.0, 1.0),
+            green.clamp(0.0, 1.0),
+            blue.clamp(0.0, 1.0),
+        ]
     }
 
     pub fn unclamped_rgb(&self, frame: &[Vec<f64>; 3], [x, y]: [usize; 2]) -> [f64; 3] {
         let ([kr, kb], [black, neutral, luma_span, chroma_span]) = (self.weights, self.levels());
-        let block = y / self.subsampling[1] * self.plane_size(1)[0] + x / self.subsampling[0];
+        let [across, down] = self.subsampling;
+        let block = y / down * self.size[0].div_ceil(across) + x / across;
         let luma = (frame[0][y * self.size[0] + x] - black) / luma_span;
-        let [blue, red] = [(1, kb), (2, kr)].map(|(plane, weight)| {
+        let color = |plane: usize, weight: f64| {
             luma + (frame[plane][block] - neutral) / chroma_span * 2.0 * (1.0 - weight)
-        });
+        };
+        let (blue, red) = (color(1, kb), color(2, kr));
         [red, (luma - kr * red - kb * blue) / (1.0 - kr - kb), blue]
     }
 }
@@ -264,7 +263,8 @@ pub fn positions([width, height]: [usize; 2]) -> impl Iterator<Item = [usize; 2]
 #[track_caller]
 pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64, label: &str) {
     assert_eq!(found.len(), expected.len(), "{label}");
-    for (index, (found, expected)) in found.iter().zip(expected).enumerate() {
+    for index in 0..found.len() {
+        let (found, expected) = (found[index], expected[index]);
         assert!(
             (found - expected).abs() <= tolerance,
             "{label}: number {index} is {found}, not {expected}"

@@ -17,10 +17,7 @@ fn studio() -> Studio {
 }
 
 fn start(studio: &Studio, arguments: &str) -> Child {
-    let mut command = studio.command(
-        "kernbind",
-        &format!("run {arguments} --codec ffv1 -o out.mkv -o -"),
-    );
+    let mut command = studio.command(&format!("run {arguments} --codec ffv1 -o out.mkv -o -"));
     command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

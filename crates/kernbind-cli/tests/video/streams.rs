@@ -115,7 +115,7 @@ fn a_frame_of_another_size_among_pictures_leaves_no_output() {
 fn pipes_go_in_and_out_and_a_player_may_leave() {
     let studio = Studio::new();
     studio.ffmpeg(&format!("{PATTERN} -frames 10 in.mkv"));
-    let mut command = studio.command("kernbind", "run -i - -o -");
+    let mut command = studio.command("run -i - -o -");
     let output = command
         .stdin(std::fs::File::open(studio.path("in.mkv")).unwrap())
         .output()
@@ -125,7 +125,7 @@ fn pipes_go_in_and_out_and_a_player_may_leave() {
 
     studio.write("grey.cl", "#bind layer &!out\n@KERNEL { @out.set(0.5f); }");
     let mut endless = studio
-        .command("kernbind", "run grey.cl --size 64x64 -o -")
+        .command("run grey.cl --size 64x64 -o -")
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();

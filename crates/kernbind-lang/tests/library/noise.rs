@@ -249,7 +249,7 @@ const MISCOMPILED_BY_RUSTICL: [&str; 2] = [
 ];
 
 fn check(target: &Target, cases: &[Case]) {
-    let miscompiles = target.device.info().version.starts_with("rusticl 25.0.");
+    let miscompiles = kernbind_testing::is_faulty_rusticl(&target.device.info().version);
     let (skipped, cases): (Vec<Case>, Vec<Case>) = cases
         .iter()
         .partition(|(text, _)| miscompiles && MISCOMPILED_BY_RUSTICL.contains(text));

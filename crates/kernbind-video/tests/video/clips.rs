@@ -1,9 +1,9 @@
 //! Small clips made by `ffmpeg`, and its view of them.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 
 use kernbind_runtime::Device;
+use kernbind_testing::Ffmpeg;
 use kernbind_video::{
     Destination, Frame, ReadOptions, Reader, Result, Source, WriteOptions, Writer,
 };
@@ -13,22 +13,9 @@ use tempfile::TempDir;
 pub const PATTERN: &str = "-f lavfi -i testsrc2=size=176x144:rate=25";
 pub const TONE: &str = "-f lavfi -i sine=frequency=440:sample_rate=44100";
 
-pub struct Folder(TempDir);
+static FFMPEG: Ffmpeg = Ffmpeg::keeping_results_in(env!("CARGO_TARGET_TMPDIR"));
 
-fn run(program: &str, folder: &Path, arguments: &str) -> Vec<u8> {
-    let mut command = Command::new(program);
-    command
-        .current_dir(folder)
-        .args(["-v", "error"])
-        .args(arguments.split_whitespace());
-    let output = command.output().expect("the tests need FFmpeg's commands");
-    assert!(
-        output.status.success(),
-        "{program} {arguments}: {}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    output.stdout
-}
+pub struct Folder(TempDir);
 
 impl Folder {
     pub fn new() -> Self {
@@ -50,15 +37,15 @@ impl Folder {
 
     /// Runs `ffmpeg` in the folder, and returns its standard output.
     pub fn ffmpeg(&self, arguments: &str) -> Vec<u8> {
-        run("ffmpeg", self.0.path(), &format!("-y -nostdin {arguments}"))
+        FFMPEG.run("ffmpeg", self.0.path(), &format!("-y -nostdin {arguments}"))
     }
 
     /// One line for each of the things that `entries` describes.
     pub fn probe(&self, name: &str, entries: &str) -> Vec<String> {
-        let output = run(
+        let output = FFMPEG.run(
             "ffprobe",
             self.0.path(),
-            &format!("{entries} -of csv=p=0 {name}"),
+            &format!("{entries} -of csv=p=0 -i {name}"),
         );
         let text = String::from_utf8(output).unwrap();
         text.lines()
@@ -154,10 +141,12 @@ pub fn raw(frames: &[Frame], device: &Device) -> Vec<u8> {
     let (queue, mut bytes) = (device.queue().unwrap(), Vec::new());
     for frame in frames {
         let (host, format) = (frame.download(&queue).unwrap(), frame.layout.format);
-        for sample in
-            (0..3 + usize::from(format.alpha)).flat_map(|component| host.samples(component))
-        {
-            bytes.extend(&sample.to_le_bytes()[..format.scalar().size()]);
+        for component in 0..3 + usize::from(format.alpha) {
+            let samples = host.samples(component);
+            match format.scalar().size() {
+                1 => bytes.extend(samples.iter().map(|sample| *sample as u8)),
+                _ => bytes.extend(samples.iter().flat_map(|sample| sample.to_le_bytes())),
+            }
         }
     }
     bytes

@@ -45,7 +45,8 @@ fn every_depth_and_sampling_is_read_as_stored() {
 #[test]
 fn other_pixel_formats_are_converted_without_loss() {
     let folder = Folder::new();
-    let noise: Vec<u8> = std::iter::repeat_with(|| fastrand::u8(..))
+    let mut generator = fastrand::Rng::with_seed(1);
+    let noise: Vec<u8> = std::iter::repeat_with(|| generator.u8(..))
         .take(38 * 7 * 8)
         .collect();
     // The bytes in a pixel, and for each of our planes the byte or big-endian word that it takes.

@@ -103,7 +103,7 @@ fn the_corners_of_c_mean_what_it_says() {
     on_each_device(|device| {
         let version = &kernbind::internal::runtime(device).info().version;
         for (head, body, expected) in cases {
-            if version.starts_with("rusticl 25.0.") && head.contains("*constant") {
+            if kernbind_testing::is_faulty_rusticl(version) && head.contains("*constant") {
                 println!("skipped: {device} aborts on a constant table of pointers");
                 continue;
             }

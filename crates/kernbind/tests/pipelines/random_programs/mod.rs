@@ -142,7 +142,7 @@ fn compare_in_workers(seeds: Range<u64>, workers: u64) -> usize {
 fn agree_with_the_devices_compiler() {
     let is_rusticl = |device: &Device| {
         let version = &kernbind::internal::runtime(device).info().version;
-        version.starts_with("rusticl 25.0.")
+        kernbind_testing::is_faulty_rusticl(version)
     };
     if Device::all().iter().any(is_rusticl) {
         return println!("skipped: Rusticl 25.0 miscompiles some of them, so it is no judge");
