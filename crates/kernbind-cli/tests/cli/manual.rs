@@ -22,6 +22,9 @@ use crate::{Folder, root};
 /// The languages of blocks that are not commands or Rust, and so need no comment.
 const PASSIVE: [&str; 7] = ["c", "hlsl", "ini", "json", "python", "text", "toml"];
 
+/// This page takes as long as all the others, so it has a test of its own.
+const GALLERY: &str = "docs/gallery.md";
+
 struct Block<'a> {
     line: usize,
     comment: Option<&'a str>,
@@ -130,9 +133,15 @@ fn examples_run_and_print_what_their_pages_show() {
         let thread = std::thread::Builder::new().name(path.display().to_string());
         thread.spawn(move || run_page(&path)).unwrap()
     };
-    let runs: Vec<_> = pages().into_iter().map(start).collect();
+    let others = pages().into_iter().filter(|path| !path.ends_with(GALLERY));
+    let runs: Vec<_> = others.map(start).collect();
     let counts: Vec<_> = runs.into_iter().map(|run| run.join()).collect();
     assert!(counts.into_iter().map(Result::unwrap).sum::<usize>() > 0);
+}
+
+#[test]
+fn the_gallerys_examples_run() {
+    assert!(run_page(&root().join(GALLERY)) > 0);
 }
 
 #[test]
