@@ -12,6 +12,7 @@ fn cpu() -> Target {
         nvidia: false,
         fp64: true,
         extensions: Extensions::default(),
+        lanes: 1,
         compute_units: 2,
         max_group: 256,
         optimize: true,

@@ -168,3 +168,9 @@ KB_FUNCTION float kb_hypot(float x, float y) {
     float size = sqrt((double)x * x + (double)y * y);
     return fabs(x) == INFINITY || fabs(y) == INFINITY ? INFINITY : size;
 }
+
+KB_FUNCTION float kb_rsqrt(float x) { return 1.0f / sqrt(x); }
+
+KB_FUNCTION float kb_recip(float x) { return 1.0f / x; }
+
+KB_FUNCTION float kb_divide(float x, float y) { return x / y; }

@@ -24,15 +24,18 @@ mod front;
 mod generate;
 mod ir;
 mod kernel;
+mod nest;
 mod remark;
 mod source;
+mod ssa;
 mod transform;
 
 pub use analysis::{Additions, Channels, Usage};
 pub use diagnostic::{Diagnostic, Error, listing};
 pub use generate::{
     CheckRecord, DeviceCode, Domain, ENTRY, Encoding, Extensions, Fault, Fusion, Geometry, Linear,
-    MultiIteration, Place, Placement, Residence, Schedule, Slot, Stage, Storage, Target, Write,
+    Link, MultiIteration, Pass, Pipeline, Place, Placement, Residence, Schedule, Slot, Stage,
+    Storage, Target, Wire, Write,
 };
 pub use kernel::{
     Binding, Block, Border, Class, Kernel, Kind, MAX_ELEMENTS, MAX_TUPLE, Notation, Options,

@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::{Code, Facts, Inquiry, Unit, expand, outline, scan};
+use kernbind_types::Scalar;
+
+use super::{Code, Facts, Faults, Inquiry, Parser, Unit, expand, outline, scan};
 use crate::diagnostic::Diagnostic;
-use crate::ir::Name;
+use crate::ir::{Name, Program};
 use crate::kernel::Options;
 
 macro_rules! headers {
@@ -75,6 +77,48 @@ fn read(more: &str) -> Result<Library, Diagnostic> {
         items.entry(item.name).or_default().push(item.tokens.start);
     }
     Ok(Library { code, items })
+}
+
+/// Reads `text`, which is our own, as far as `finish` wants.
+fn read_ours(
+    text: &str,
+    real: Scalar,
+    finish: impl FnOnce(Parser) -> Option<(Program, Faults)>,
+) -> Result<Program, Diagnostic> {
+    let (mut unit, facts) = (Unit::default(), Facts::provisional(&[], 1));
+    scan(&mut unit, "generated", text, &Options::default())?;
+    let inquiry = Inquiry::new(&facts);
+    let code = Code::new(expand(&unit, &[], &inquiry)?.tokens)?;
+    let parser = Parser::new(&code, 0, &[], &inquiry, false, real);
+    let (program, faults) = finish(parser).ok_or_else(|| Diagnostic::new("there is no kernel"))?;
+    faults
+        .slips
+        .into_iter()
+        .chain(faults.errors)
+        .next()
+        .map_or(Ok(program), Err)
+}
+
+/// All the functions in `text`, a header of ours.
+pub(crate) fn read_functions(text: &str) -> Program {
+    read_ours(
+        &format!("#define KB_FUNCTION\n{text}"),
+        Scalar::F64,
+        |parser| Some(parser.finish_all()),
+    )
+    .expect("our own headers are well-formed")
+}
+
+/// The kernel in generated `text`, for a device that `has_doubles` or not.
+pub(crate) fn read_kernel(text: &str, has_doubles: bool) -> Result<Program, Diagnostic> {
+    let real = if has_doubles {
+        Scalar::F64
+    } else {
+        Scalar::F32
+    };
+    read_ours(text, real, |parser| {
+        parser.entries().pop().map(|entry| parser.finish(&entry))
+    })
 }
 
 pub(super) fn header_names() -> impl Iterator<Item = &'static str> {

@@ -15,6 +15,7 @@ pub(crate) use brackets::Code;
 pub(crate) use builtins::is_builtin;
 pub(crate) use facts::{Answers, Facts, Inquiry, Question, Shape};
 pub(crate) use lexer::{Token, TokenKind, lex, spell};
+pub(crate) use library::{read_functions, read_kernel};
 pub(crate) use outline::outline;
 pub(crate) use parse::{Entry, Faults, Parser};
 pub(crate) use preprocess::{Output, expand, is_predefined, scan};

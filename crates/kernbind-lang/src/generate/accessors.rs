@@ -96,13 +96,10 @@ impl Generator<'_> {
         let place = self.place(number);
         let present = self.placement.places[number].is_some();
         let Target { check, cpu, .. } = self.placement.target;
-        // A CPU's work-item goes along a row, and a GPU's down a column.
-        let near = |test, applies: bool| {
-            if applies && present && self.optimizes() && self.is_aligned(number) {
-                test
-            } else {
-                "false"
-            }
+        // A GPU's work-item goes down a column.
+        let is_near = match !cpu && present && self.optimizes() && self.is_aligned(number) {
+            true => "kb_is_within(y, kb->y, kb->halo.above, kb->halo.below)",
+            false => "false",
         };
         let scalar = arithmetic(binding.value_type.scalar);
         let tuple_size = binding.value_type.tuple_size_or(place.storage.channels());
@@ -145,21 +142,8 @@ impl Generator<'_> {
                     0
                 },
             )
-            .set(
-                "NEARX",
-                near(
-                    "kb_is_within(x, kb->x, kb->halo.sides, kb->halo.sides)",
-                    cpu,
-                ),
-            )
-            .set(
-                "NEARY",
-                near(
-                    "kb_is_within(y, kb->y, kb->halo.above, kb->halo.below)",
-                    !cpu,
-                ),
-            )
-            .set("COLUMN", if cpu { "long" } else { "int" })
+            .set("NEARY", is_near)
+            .flag("WINDOW", place.storage.residence() == Residence::Window)
             .set("OWN", "kb->x, kb->y, kb->z")
             .set(
                 "ELEMENT",
@@ -216,10 +200,6 @@ impl Generator<'_> {
             size: place.size,
             written,
             wide: self.placement.target.cpu || !fits_int(storage),
-            gapless: self.scalarizes()
-                && !self.block.grouped
-                && storage.residence() == Residence::Global
-                && matches!(storage, Storage::Linear(_)),
         };
         let read = side(place.storage, false);
         let written = side(place.written_storage(), true);
@@ -285,6 +265,12 @@ impl Generator<'_> {
                 real,
             )
         });
+        let is_float = binding.value_type.scalar.is_float();
+        // A float holds each whole number up to this.
+        let is_clamped = (binding.kind == Kind::Volume || binding.border == Border::Clamp)
+            && [width, height]
+                .iter()
+                .all(|side| (2..1 << 24).contains(side));
         let border_index = match binding.border {
             Border::Constant | Border::Clamp => "kb_clamp_index",
             Border::Mirror => "kb_mirror_index",
@@ -323,6 +309,8 @@ impl Generator<'_> {
                     format!("{} - y", height.max(1) - 1)
                 },
             )
+            .flag("CLAMPED", is_float && is_clamped)
+            .flag("BORDERED", is_float && !is_clamped)
             .flag("ZEROBORDER", present && binding.border == Border::Constant)
             .flag("DEEP", depth > 1 && binding.value_type.scalar.is_float());
     }

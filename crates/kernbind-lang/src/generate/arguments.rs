@@ -83,20 +83,26 @@ impl Generator<'_> {
         // Barriers order nothing that the compiler believes no one else can touch.
         let shared = self.block.grouped && written && !separate;
         let restrict = self.optimizes() && !shared;
-        let pointer = |storage: Storage, scalar: Scalar, is_constant: bool| Pointer {
-            space: match storage.residence() {
-                Residence::Private => Space::Private,
-                _ if is_constant => Space::Constant,
-                _ => Space::Global,
-            },
-            ..Pointer::to(scalar).restrict(restrict)
-        };
+        let pointer =
+            |storage: Storage, (plane, scalar): (usize, Scalar), is_constant: bool| Pointer {
+                bytes: storage.sizes(if binding.kind == Kind::Ramp {
+                    [1; 3]
+                } else {
+                    place.extent()
+                })[plane],
+                space: match storage.residence() {
+                    Residence::Private => Space::Private,
+                    _ if is_constant => Space::Constant,
+                    _ => Space::Global,
+                },
+                ..Pointer::to(scalar).restrict(restrict)
+            };
         let names =
             |plane| ["read", "write"].map(|side| plane_name(&format!("{name}_{side}"), plane));
 
         for (plane, scalar) in place.storage.buffers().into_iter().enumerate() {
             let (pointer, [read, write]) = (
-                pointer(place.storage, scalar, binding.constant),
+                pointer(place.storage, (plane, scalar), binding.constant),
                 names(plane),
             );
             arguments.add_field(pointer, &read);
@@ -120,7 +126,11 @@ impl Generator<'_> {
             .enumerate()
             .filter(|_| may_write)
         {
-            let (pointer, [_, write]) = (pointer(storage, scalar, false).writable(), names(plane));
+            let [_, write] = names(plane);
+            let pointer = Pointer {
+                is_filled: matches!(place.write, Write::Fresh(Storage::Linear(_))),
+                ..pointer(storage, (plane, scalar), false).writable()
+            };
             arguments.add_field(pointer, &write);
             if written {
                 let binding = number;
@@ -129,26 +139,16 @@ impl Generator<'_> {
         }
         if binding.value_type.tuple == Tuple::List {
             let (pointer, offsets) = (
-                Pointer::to(Scalar::I32).restrict(restrict),
+                Pointer {
+                    bytes: (place.size[0] + 1) * size_of::<i32>(),
+                    ..Pointer::to(Scalar::I32).restrict(restrict)
+                },
                 format!("{name}_offsets"),
             );
             arguments.add_field(pointer, &offsets);
             if used && place.entries.is_some() {
                 arguments.pass(Slot::Offsets(number), pointer, &offsets);
             }
-        }
-        if let Some(&scalar) = place
-            .storage
-            .buffers()
-            .first()
-            .filter(|_| self.is_in_rings(number))
-        {
-            arguments
-                .fields
-                .push(format!("int {name}_read_rows, {name}_write_rows;"));
-            let own = |scalar| Pointer::to(scalar).writable().restrict(true);
-            arguments.add(Slot::Rings, own(scalar), "rings");
-            arguments.add(Slot::Iterations, "int", "levels");
         }
         if matches!(place.write, Write::Fresh(_)) {
             arguments.fields.push(format!("bool {name}_written;"));

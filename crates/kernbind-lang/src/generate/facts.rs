@@ -70,6 +70,7 @@ impl Facts {
             nvidia: false,
             fp64: true,
             extensions: Extensions::default(),
+            lanes: 1,
             compute_units: 1,
             max_group: 256,
             optimize: true,

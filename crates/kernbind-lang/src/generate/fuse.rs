@@ -6,6 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::arguments::Arguments;
+use super::flat::{self, ElementCode};
 use super::launch::Traits;
 use super::parameter::{Form, Parameter, Pointer, Space};
 use super::placement::{Residence, Storage};
@@ -15,7 +16,8 @@ use crate::diagnostic::{Diagnostic, Error};
 use crate::emit::{Support, link};
 use crate::ir::{Id, Op};
 use crate::kernel::{Access, Notation};
-use crate::remark::Remark;
+use crate::nest::{self, Request};
+use crate::remark::{Remark, Remarks};
 use crate::source::Span;
 
 const SUBJECT: &str = "fusion";
@@ -141,23 +143,14 @@ impl Fusion {
                 .map_err(|problem| generator.kernel.explain(&problem))?;
         }
         let mut values = first.entry_values(&wiring.arguments);
-        let traits = generators[1..]
-            .iter()
-            .map(Generator::traits)
-            .fold(first.traits(), Traits::then);
-        let (launch, geometry) = first.distribute(&mut values, traits);
         values
             .lines("FIELDS", wiring.arguments.fields)
             .lines("BETWEEN", wiring.between)
             .lines("CALLS", wiring.calls);
-        let entry = [
-            include_str!("templates/fused.cl"),
-            "\n",
-            include_str!("templates/entry.cl"),
-            launch,
-        ]
-        .map(|template| values.fill(template));
-        let code = steps + "\n" + &entry.concat();
+        let functions = format!(
+            "{steps}\n{}\n",
+            values.fill(include_str!("templates/fused.cl"))
+        );
         let extensions: Vec<String> = generators
             .iter()
             .flat_map(|generator| generator.program().extensions.clone())
@@ -166,11 +159,60 @@ impl Fusion {
             target: first.placement.target,
             is_wide: first.kernel.wide,
             extensions: &extensions,
-            scalarizes: generators.iter().all(Generator::scalarizes),
-            has_rows: true,
+        };
+        let element = ElementCode {
+            code: format!(
+                "{functions}{}",
+                values.fill(include_str!("templates/launch_element.cl"))
+            )
+            .into(),
+            parameters: &wiring.arguments.parameters,
+            extent: first.placement.domain.size(),
+            preamble,
+        };
+        let (last, mut own) = (&generators[generators.len() - 1], Remarks::default());
+        let request = Request {
+            target: preamble.target,
+            parts: None,
+            span: Some(last.block.span),
+            remarks: &mut own,
+        };
+        let nest = match generators
+            .iter()
+            .any(Generator::wants_nest)
+            .then(|| element.flatten())
+        {
+            Some(Ok(element)) => nest::build(&element, request),
+            Some(Err(obstacle)) => {
+                own.missed(
+                    nest::subject(preamble.target),
+                    last.block.span,
+                    obstacle.text,
+                );
+                None
+            }
+            None => None,
+        };
+        remarks.extend(last.render(own));
+        let (code, geometry) = match nest {
+            Some(nest) => (flat::write(&nest, values, "", preamble), nest.geometry),
+            None => {
+                let traits = generators[1..]
+                    .iter()
+                    .map(Generator::traits)
+                    .fold(first.traits(), Traits::then);
+                let (launch, geometry) = first.distribute(&mut values, traits);
+                let entry = [
+                    include_str!("templates/head.cl"),
+                    include_str!("templates/entry.cl"),
+                    launch,
+                ];
+                let code = functions + &values.fill(&entry.concat());
+                ((preamble.before(&code) + &code).into(), geometry)
+            }
         };
         Ok(DeviceCode {
-            code: (preamble.before(&code) + &code).into(),
+            code,
             geometry,
             remarks,
             warnings,

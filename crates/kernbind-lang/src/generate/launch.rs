@@ -3,10 +3,9 @@
 use kernbind_types::FrameLayout;
 
 use super::arguments::Arguments;
-use super::parameter::Parameter;
 use super::placement::{Storage, Write};
 use super::template::Values;
-use super::{ENTRY, Generator, frame};
+use super::{Generator, flat, frame};
 use crate::remark::Remarks;
 
 /// Work-items in a group on a GPU.
@@ -17,8 +16,6 @@ const LARGE: usize = 1 << 20;
 const LONG_BODY: usize = 800;
 /// A read from further away than this is not part of a stencil.
 const LONGEST_RADIUS: usize = 8;
-/// In a shorter row, too much is left over after the last pair of the widest vectors.
-const LONG_ROW: usize = 512;
 /// The longest run of elements for one CPU work-item.
 const LONGEST_RUN: usize = 16384;
 /// Runs of so many four-byte numbers share no cache line.
@@ -36,7 +33,7 @@ pub struct Geometry {
 }
 
 impl Geometry {
-    pub(super) fn line(items: usize, group: usize, each: usize) -> Self {
+    pub(crate) fn line(items: usize, group: usize, each: usize) -> Self {
         Self {
             range: vec![items.next_multiple_of(group)],
             group: Some(group),
@@ -111,11 +108,6 @@ impl Generator<'_> {
                 lines.join("\n")
             }
         };
-        let declared: Vec<_> = arguments
-            .parameters
-            .iter()
-            .map(Parameter::declaration)
-            .collect();
         let (begin, count) = match self.has_worksets() {
             true => ("kb->begin + ", "kb->length".to_owned()),
             false => ("", self.placement.domain.count().to_string()),
@@ -125,19 +117,9 @@ impl Generator<'_> {
             .map(|(number, _)| self.binding_values(number))
             .unwrap_or_default();
         self.describe_domain(&mut values);
+        flat::describe_head(&mut values, &arguments.parameters);
         values
-            .flag(
-                "OPAQUE",
-                self.placement.target.vectorizes() && !self.block.grouped,
-            )
-            .set("ENTRY", ENTRY)
             .set("ATTRIBUTES", self.attributes())
-            .set("PARAMETERS", or(&declared, "void").replace('\n', ",\n"))
-            .lines(
-                "LEADINGPARAMETERS",
-                declared.into_iter().map(|line| line + ","),
-            )
-            .set("ITEM", "get_global_id(0)")
             .set("VALUES", or(&arguments.values, "0"))
             .lines("BEFORE", each_fresh("kb->NAME_written = false;"))
             .lines(
@@ -150,16 +132,42 @@ impl Generator<'_> {
         values
     }
 
+    /// The functions that do an element, or a block of them that share their chroma, and how many of those there are.
+    fn element_functions(&self, values: &mut Values) -> (String, [usize; 3]) {
+        let element = values.fill(include_str!("templates/element.cl")) + "\n";
+        let Some((number, layout)) = self.written_frame() else {
+            return (element, self.placement.domain.size());
+        };
+        frame::describe_writing(values, &layout, &self.kernel.bindings[number].name);
+        let edits = matches!(self.place(number).storage, Storage::Rgb(read) if read.format == layout.format);
+        values.flag("EDITS", edits).flag("CHROMA", true);
+        let [columns, rows] = layout.format.chroma_size();
+        (
+            element + &values.fill(include_str!("templates/chroma_block.cl")) + "\n",
+            [columns, rows, 1],
+        )
+    }
+
+    /// The entry that does one of them, and how many there are.
+    pub(super) fn element_entry(&self, arguments: &Arguments) -> (String, [usize; 3]) {
+        let mut values = self.entry_values(arguments);
+        let (functions, extent) = self.element_functions(&mut values);
+        (
+            functions + &values.fill(include_str!("templates/launch_element.cl")),
+            extent,
+        )
+    }
+
     pub(super) fn entry(&self, arguments: &Arguments) -> Entry {
         let domain = self.placement.domain;
         let mut values = self.entry_values(arguments);
+        let mut functions = self.element_functions(&mut values).0;
         let mut templates = vec![
-            include_str!("templates/element.cl"),
-            "\n",
+            include_str!("templates/head.cl"),
             include_str!("templates/entry.cl"),
         ];
         let (launch, mut geometry) = if self.block.grouped {
-            templates.drain(..2);
+            functions.clear();
             let range = domain.size()[..domain.dimensions()].to_vec();
             (
                 include_str!("templates/launch_grouped.cl"),
@@ -169,18 +177,9 @@ impl Generator<'_> {
                     each: 1,
                 },
             )
-        } else if let Some((number, layout)) = self.written_frame() {
-            frame::describe_writing(&mut values, &layout, &self.kernel.bindings[number].name);
-            let edits = matches!(self.place(number).storage, Storage::Rgb(read) if read.format == layout.format);
-            values.flag("EDITS", edits);
-            templates.splice(2..2, [include_str!("templates/chroma_block.cl"), "\n"]);
+        } else if let Some((_, layout)) = self.written_frame() {
             let [columns, rows] = layout.format.chroma_size();
-            let (width, block) = (layout.format.size[0], layout.format.subsampling[0]);
-            let margin = (self.stencil_radius() + width % block).div_ceil(block);
-            let has_margin = self.placement.target.cpu && margin > 0 && columns > 4 * margin;
-            values
-                .set("MARGIN", if has_margin { margin } else { 0 })
-                .flag("MARGIN", has_margin);
+            values.flag("ITEM", self.placement.target.cpu);
             let geometry = match self.placement.target.cpu {
                 true => Geometry::line(
                     rows,
@@ -194,9 +193,6 @@ impl Generator<'_> {
                 ),
             };
             (include_str!("templates/launch_chroma.cl"), geometry)
-        } else if let Some(geometry) = self.describe_bands(&mut values) {
-            templates.splice(2..2, [include_str!("templates/band_row.cl"), "\n"]);
-            (include_str!("templates/launch_temporal.cl"), geometry)
         } else {
             self.distribute(&mut values, self.traits())
         };
@@ -206,10 +202,7 @@ impl Generator<'_> {
             geometry = self.describe_persistent(&mut values, arguments, sharing, &geometry);
         }
         Entry {
-            code: templates
-                .into_iter()
-                .map(|template| values.fill(template))
-                .collect(),
+            code: functions + &values.fill(&templates.concat()),
             geometry,
         }
     }
@@ -267,13 +260,6 @@ impl Generator<'_> {
                 Geometry::line(count.div_ceil(each), 1, each),
             )
         } else if self.optimizes() && target.cpu {
-            let margin = if width > 4 * traits.radius {
-                traits.radius
-            } else {
-                0
-            };
-            values.set("MARGIN", margin).flag("MARGIN", margin > 0);
-            self.describe_vectors(values, traits);
             (
                 include_str!("templates/launch_rows.cl"),
                 Geometry::line(height * depth, 1, width),
@@ -306,22 +292,11 @@ impl Generator<'_> {
             )
         };
         values
+            .flag("ITEM", self.optimizes() && target.cpu)
             .flag("LINE", is_line)
             .set("EACH", geometry.each)
             .set("GROUP", group);
         (template, geometry)
-    }
-
-    /// Sets whether the loop along a row asks for the CPU's widest vectors.
-    pub(super) fn describe_vectors(&self, values: &mut Values, traits: Traits) {
-        let is_wanted = self.placement.target.vectorizes()
-            && traits.radius > 0
-            && traits.element_bytes == size_of::<f32>()
-            && self.placement.domain.size()[0] >= LONG_ROW;
-        let request = include_str!("templates/widest.cl").trim_end();
-        values
-            .flag("WIDEST", is_wanted)
-            .set("WIDEST", if is_wanted { request } else { "" });
     }
 
     /// The `__attribute__((...))` before a grouped kernel's body, which must move to the entry.
@@ -359,9 +334,13 @@ impl Generator<'_> {
             self.translated(),
             self.stencil_radius(),
         );
-        for footprint in self.footprints().iter().filter(|_| target.optimizes()) {
+        for footprint in self
+            .footprints()
+            .iter()
+            .filter(|_| target.optimizes() && !target.cpu)
+        {
             let name = &self.kernel.bindings[footprint.binding].name;
-            match footprint.radius(usize::from(!target.cpu)).filter(|&own| own <= radius) {
+            match footprint.radius(1).filter(|&own| own <= radius) {
                 Some(_) => remarks.applied("stencil", own.span, format!("`{name}` is read within a radius of {radius}, so only the edges need its border")),
                 None => remarks.missed("stencil", footprint.span, format!("this read of `{name}` is not known to stay near its element")),
             }

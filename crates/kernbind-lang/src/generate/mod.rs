@@ -8,6 +8,7 @@ mod accessors;
 mod arguments;
 mod check;
 mod facts;
+mod flat;
 mod frame;
 mod fuse;
 mod images;
@@ -16,12 +17,12 @@ mod lower;
 mod number;
 mod parameter;
 mod persistent;
+mod pipeline;
 mod placement;
 mod plain;
 mod schedule;
 mod support;
 mod template;
-mod temporal;
 mod transfer;
 
 use std::cell::OnceCell;
@@ -32,21 +33,27 @@ pub use check::{CheckRecord, Fault};
 pub use fuse::Fusion;
 pub use launch::Geometry;
 pub use parameter::Slot;
+pub use pipeline::{Link, Pass, Pipeline, Wire};
 pub use placement::{
     Domain, Encoding, Extensions, Linear, Place, Placement, Residence, Storage, Target, Write,
 };
 pub use schedule::{MultiIteration, Schedule, Stage};
 
+use self::arguments::Arguments;
 use self::check::Report;
+use self::flat::ElementCode;
+use self::lower::Lowered;
 use self::support::Preamble;
 use self::template::Values;
 use crate::analysis::{Footprint, Ranges, Usage, footprints};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::emit::{Mapped, Support, link};
 use crate::front::Facts;
-use crate::ir::{Id, Op, Program};
+use crate::ir::{Effect, Id, Op, Program};
 use crate::kernel::{Block, Kernel, Kind, Translated, Translation};
-use crate::remark::Remarks;
+use crate::nest::{self, Nest, Request};
+use crate::remark::{Remark, Remarks};
+use crate::ssa::{Function, Obstacle};
 
 /// The most remarks on one launch.
 const MAX_REMARKS: usize = 200;
@@ -218,31 +225,26 @@ impl<'a> Generator<'a> {
     fn assemble(&self) -> Result<DeviceCode, Diagnostic> {
         self.check_needs()?;
         let arguments = self.arguments();
-        let entry = self.entry(&arguments);
-        // Local memory can only be declared in a kernel itself.
-        let (head, launch) = match self.block.grouped {
-            true => (entry.code.trim_end(), ""),
-            false => (BODY, &*entry.code),
+        let mut remarks = Remarks::default();
+        let nest = self.nest(&arguments, &mut remarks)?;
+        let (code, geometry, mut lowered) = match nest {
+            Some((nest, lowered)) => {
+                let (code, geometry) = self.write_nest(&nest, &arguments);
+                (code, geometry, lowered)
+            }
+            None => {
+                let entry = self.entry(&arguments);
+                let (own, lowered) = self.code(&entry.code, &arguments)?;
+                self.remark_on_launch(&entry.geometry, &mut remarks);
+                let mut code = Mapped::from(self.preamble().before(&own.text));
+                code.append(own);
+                (code, entry.geometry, lowered)
+            }
         };
-        let mut lowered = self.lower(head, "")?;
-        self.remark_on_launch(&entry.geometry, &mut lowered.remarks);
-        let roots = format!("{launch}{}", lowered.code.text);
-        let accessors = link(&[&self.context_and_accessors(arguments.fields)?], &roots);
-        let preamble = Preamble {
-            target: self.placement.target,
-            is_wide: self.kernel.wide,
-            extensions: &self.program().extensions,
-            scalarizes: self.scalarizes(),
-            has_rows: !self.block.grouped && self.side_effect().is_none(),
-        };
-        let mut code = Mapped::from(format!(
-            "{}{accessors}\n{launch}\n",
-            preamble.before(&format!("{accessors}{roots}"))
-        ));
-        code.append(lowered.code);
+        lowered.remarks.0.extend(remarks.0);
         Ok(DeviceCode {
             code,
-            geometry: entry.geometry,
+            geometry,
             remarks: self.render(lowered.remarks),
             warnings: self.explain_first(&lowered.warnings),
             report: lowered.checks.map(|checks| Report {
@@ -250,6 +252,123 @@ impl<'a> Generator<'a> {
                 bindings: self.kernel.bindings.len(),
             }),
         })
+    }
+
+    fn preamble(&self) -> Preamble<'_> {
+        Preamble {
+            target: self.placement.target,
+            is_wide: self.kernel.wide,
+            extensions: &self.program().extensions,
+        }
+    }
+
+    /// The accessors, `entry` and the block's own code.
+    fn code(&self, entry: &str, arguments: &Arguments) -> Result<(Mapped, Lowered), Diagnostic> {
+        // Local memory can only be declared in a kernel itself.
+        let (head, launch) = match self.block.grouped {
+            true => (entry.trim_end(), ""),
+            false => (BODY, entry),
+        };
+        let mut lowered = self.lower(head, "")?;
+        let roots = format!("{launch}{}", lowered.code.text);
+        let accessors = link(
+            &[&self.context_and_accessors(arguments.fields.clone())?],
+            &roots,
+        );
+        let mut code = Mapped::from(format!("{accessors}\n{launch}\n"));
+        code.append(std::mem::take(&mut lowered.code));
+        Ok((code, lowered))
+    }
+
+    /// The function of one element, or what keeps the block from being one.
+    fn element(
+        &self,
+        arguments: &Arguments,
+        subject: &'static str,
+    ) -> Result<Result<(Function, Lowered), Remark>, Diagnostic> {
+        if let Err(remark) = self.order_obstacle(subject) {
+            return Ok(Err(remark));
+        }
+        let (entry, extent) = self.element_entry(arguments);
+        let (code, lowered) = self.code(&entry, arguments)?;
+        let element = ElementCode {
+            code,
+            parameters: &arguments.parameters,
+            extent,
+            preamble: self.preamble(),
+        };
+        let missed = |obstacle: Obstacle| {
+            Remark::missed(
+                subject,
+                obstacle.span.unwrap_or(self.block.span),
+                obstacle.text,
+            )
+        };
+        Ok(element
+            .flatten()
+            .map(|function| (function, lowered))
+            .map_err(missed))
+    }
+
+    /// The loop nest for the block, unless a plain launch is as good or there can be none.
+    fn nest(
+        &self,
+        arguments: &Arguments,
+        remarks: &mut Remarks,
+    ) -> Result<Option<(Nest, Lowered)>, Diagnostic> {
+        let target = self.placement.target;
+        if !self.wants_nest() {
+            return Ok(None);
+        }
+        let request = |remarks| Request {
+            target,
+            parts: self.sharing.map(|sharing| sharing.parts),
+            span: Some(self.block.span),
+            remarks,
+        };
+        Ok(match self.element(arguments, nest::subject(target))? {
+            Ok((element, lowered)) => {
+                nest::build(&element, request(remarks)).map(|nest| (nest, lowered))
+            }
+            Err(remark) => {
+                remarks.0.push(remark);
+                None
+            }
+        })
+    }
+
+    /// Whether it is worth finding out. A GPU's own compiler does well with a small launch.
+    fn wants_nest(&self) -> bool {
+        let (target, program) = (self.placement.target, self.program());
+        let is_atomic = |id: Id| {
+            matches!(program[id].op, Op::Builtin(_, Effect::Atomic)) || program[id].op.is_loop()
+        };
+        target.optimizes()
+            && match target.cpu {
+                true => target.lanes > 1,
+                false => {
+                    self.placement.domain.count() >= nest::fewest_elements(target)
+                        || program.reached_nodes().into_iter().any(is_atomic)
+                }
+            }
+    }
+
+    fn write_nest(&self, nest: &Nest, arguments: &Arguments) -> (Mapped, Geometry) {
+        let (mut values, mut parameters) = (Values::default(), arguments.parameters.clone());
+        parameters.extend(
+            flat::reduction_parameters()
+                .into_iter()
+                .filter(|_| nest.partial_bytes > 0),
+        );
+        flat::describe_head(&mut values, &parameters);
+        let (after, geometry) = match self.sharing {
+            Some(sharing) => (
+                include_str!("templates/launch_persistent.cl"),
+                self.describe_persistent(&mut values, arguments, sharing, &nest.geometry),
+            ),
+            None => ("", nest.geometry.clone()),
+        };
+        (flat::write(nest, values, after, self.preamble()), geometry)
     }
 
     fn explain_first(&self, warnings: &[Diagnostic]) -> Vec<String> {
@@ -318,20 +437,25 @@ impl<'a> Generator<'a> {
     }
 
     /// What keeps the block from being a function of one element, which a schedule may call as it likes.
-    fn obstacle(&self, subject: &'static str) -> Result<(), crate::Remark> {
+    fn obstacle(&self, subject: &'static str) -> Result<(), Remark> {
+        self.order_obstacle(subject)?;
+        let text = "this writes a video's frame, whose pixels share their chroma";
+        self.written_frame().map_or(Ok(()), |_| {
+            Err(Remark::missed(subject, self.block.span, text))
+        })
+    }
+
+    /// What keeps its elements from being done in any order.
+    fn order_obstacle(&self, subject: &'static str) -> Result<(), Remark> {
         let own = self.translated();
         let (span, text) = match (own.effects.groups, self.side_effect()) {
             _ if !self.optimizes() => (None, "`--no-optimize` and `--check` turn it off"),
             _ if self.has_worksets() => (Some(own.span), "this runs over worksets"),
-            _ if self.written_frame().is_some() => (
-                Some(own.span),
-                "this writes a video's frame, whose pixels share their chroma",
-            ),
             (span, _) if self.block.grouped => (span, "this needs real work-groups"),
             (_, Some(span)) => (Some(span), "this has effects that we cannot follow"),
             _ => return Ok(()),
         };
-        Err(crate::Remark::missed(subject, span, text))
+        Err(Remark::missed(subject, span, text))
     }
 
     /// The bindings that name the same data as binding `number`, itself among them.

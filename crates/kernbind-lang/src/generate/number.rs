@@ -59,12 +59,9 @@ pub(super) fn plane_name(pointer: &str, plane: usize) -> String {
 impl Memory<'_> {
     /// Where the element at `position` starts. A stride of 0 marks an axis that adds nothing.
     pub fn index(&self, position: [&str; 3], size: [usize; 3], wide: bool) -> String {
-        let row = format!("({} & {}_rows)", position[1], self.pointer);
-        let position = match self.linear.residence {
-            Residence::Global => position,
-            Residence::Private => return "0".to_owned(),
-            Residence::Ring => [position[0], &row, position[2]],
-        };
+        if self.linear.residence != Residence::Global {
+            return "0".to_owned();
+        }
         let cast = if wide { "(long)" } else { "" };
         let axes = (0..3)
             .rev()
@@ -96,7 +93,10 @@ impl Memory<'_> {
 
     /// One channel of the element at `index`, as a `wanted`.
     pub fn load(&self, index: &str, channel: usize, wanted: Scalar) -> String {
-        let (pointer, index) = self.locate(index, channel);
+        let (pointer, mut index) = self.locate(index, channel);
+        if self.linear.residence == Residence::Window && self.pointer.ends_with("_read") {
+            index = format!("kb_neighbour({channel}, x, y, z)");
+        }
         let stored = match self.linear {
             Linear {
                 scalar: Scalar::F16,

@@ -41,11 +41,15 @@ pub enum Slot {
     WorksetLength,
     /// The zeroed buffer that takes `--check`'s findings.
     Report,
-    /// The working space of temporal blocking.
+    /// The line buffers of a pipeline.
     Rings,
     /// The zeroed counters of a persistent kernel.
     Claims,
-    /// How many iterations either is to do, as an `int`.
+    /// What each part of a launch has summed.
+    Partials,
+    /// 0 for the launch that sums the parts, and 1 for the one that adds them up, as an `int`.
+    Phase,
+    /// How many iterations a launch of several is to do, as an `int`.
     Iterations,
 }
 
@@ -70,6 +74,10 @@ pub(super) struct Pointer {
     pub scalar: Scalar,
     pub writable: bool,
     pub restrict: bool,
+    /// The size of its buffer, or of one sample of a ramp.
+    pub bytes: usize,
+    /// Whether the launch stores every element of it.
+    pub is_filled: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,6 +95,8 @@ impl Pointer {
             scalar,
             writable: false,
             restrict: false,
+            bytes: scalar.size(),
+            is_filled: false,
         }
     }
 
@@ -158,6 +168,15 @@ impl Form {
 }
 
 impl Parameter {
+    /// One whose name in code is `identifier`.
+    pub fn called(slot: Slot, identifier: &str, form: Form) -> Self {
+        Self {
+            slot,
+            name: identifier.trim_start_matches("kb_").to_owned(),
+            form,
+        }
+    }
+
     /// Its name in code.
     pub fn identifier(&self) -> String {
         identifier(&self.name)

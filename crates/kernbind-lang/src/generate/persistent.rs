@@ -62,7 +62,7 @@ impl Generator<'_> {
         let (domain, cores) = (self.placement.domain, self.placement.target.compute_units);
         let missed = |text: &str| Err(Remark::missed(SUBJECT, self.block.span, text));
         self.obstacle(SUBJECT)?;
-        if !self.placement.target.vectorizes() {
+        if !(self.placement.target.pocl && self.placement.target.cpu) {
             return missed("it is done only on a CPU with PoCL");
         }
         // A kernel on images takes its last result as another binding, which is no swap that we know of.
@@ -150,7 +150,7 @@ impl Generator<'_> {
         let declared: Vec<_> = declared.iter().map(Parameter::declaration).collect();
         values
             .flag("PERSISTENT", true)
-            .set("ITEM", "item")
+            .flag("ITEM", false)
             .set("LAUNCHPARAMETERS", declared.join(",\n"))
             .lines("PASSED", passed.map(|argument| argument + ","))
             .set("ITEMS", one.range[0])

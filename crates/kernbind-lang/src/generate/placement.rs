@@ -66,6 +66,8 @@ pub struct Target {
     pub fp64: bool,
     /// Its other extensions of the language.
     pub extensions: Extensions,
+    /// The floats in one of a CPU's vectors, if its compiler takes Clang's forms of them. Otherwise 1.
+    pub lanes: usize,
     /// Cores, or multiprocessors.
     pub compute_units: usize,
     /// The most work-items in a group.
@@ -192,6 +194,15 @@ impl Storage {
         }
     }
 
+    /// The bytes of each buffer that holds `size` elements.
+    pub fn sizes(&self, size: [usize; 3]) -> Vec<usize> {
+        match self {
+            Self::Linear(linear) => vec![linear.bytes(size); self.buffers().len()],
+            Self::Rgb(layout) => layout.planes().iter().map(|plane| plane.bytes()).collect(),
+            Self::Default(_) => Vec::new(),
+        }
+    }
+
     /// The number type in each buffer that holds the data.
     pub fn buffers(&self) -> Vec<Scalar> {
         match self {
@@ -241,8 +252,8 @@ pub enum Residence {
     Global,
     /// A variable that holds only the element being worked on.
     Private,
-    /// A buffer, or a ring of a few rows.
-    Ring,
+    /// Wherever a pipeline keeps the elements near the one being worked on.
+    Window,
 }
 
 /// What stored numbers stand for.

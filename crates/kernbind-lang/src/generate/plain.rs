@@ -2,7 +2,6 @@
 
 use kernbind_types::{Address, Filter, ResourceKind, Sampler, Scalar, TextureFormat};
 
-use super::lower::has_long_vectors;
 use super::support::Preamble;
 use super::{DeviceCode, ENTRY, Geometry, images};
 use crate::diagnostic::{Diagnostic, Error};
@@ -45,8 +44,6 @@ impl PlainKernel {
             target: self.target,
             is_wide: false,
             extensions: &program.extensions,
-            scalarizes: self.target.vectorizes() && !has_long_vectors(&program),
-            has_rows: false,
         };
         let mut code = Mapped::from(preamble.before(&own.text) + "\n");
         code.append(own);

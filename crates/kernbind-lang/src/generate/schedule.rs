@@ -3,10 +3,12 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{DeviceCode, Fusion, Generator, Placement, Slot};
+use super::flat::reduction_parameters;
+use super::{DeviceCode, Fusion, Generator, Pipeline, Placement, Slot};
 use crate::diagnostic::Error;
+use crate::ir::{Effect, Id, Op};
 use crate::kernel::Kernel;
-use crate::remark::Remark;
+use crate::remark::{Remark, Remarks};
 use crate::source::Span;
 
 /// One block of a kernel, on given data.
@@ -25,10 +27,12 @@ pub struct Stage {
 pub enum Schedule {
     /// One stage, once.
     Single(Stage),
+    /// One stage with sums of floats, in two launches that [`Slot::Phase`] tells apart.
+    Reduction(Stage),
     /// Several stages, element by element.
     Fused(Fusion),
-    /// Several iterations of a stencil in one pass over memory. It reads one buffer and writes the other.
-    TemporalBlocking(Stage),
+    /// Stencils that feed one another, or several iterations of them, in one pass over memory.
+    Pipelined(Pipeline),
     /// Many short iterations. Its two buffers change places after each, so it writes both.
     Persistent(Stage),
 }
@@ -42,7 +46,7 @@ pub struct MultiIteration {
     pub remark: Remark,
     /// The most iterations that it can take.
     pub most: u32,
-    /// The size of the buffer for [`Slot::Rings`] or [`Slot::Claims`].
+    /// The size of the buffer for [`Slot::Claims`].
     pub scratch_bytes: usize,
 }
 
@@ -50,6 +54,23 @@ impl Stage {
     /// Where its block starts.
     pub fn span(&self) -> Span {
         self.kernel.blocks[self.block].span
+    }
+
+    /// The size of the buffer for [`Slot::Partials`], if it must be a [`Schedule::Reduction`].
+    pub fn partial_bytes(&self) -> Result<Option<usize>, Error> {
+        let generator = self.generator()?;
+        let program = generator.program();
+        let is_sum = |id: Id| {
+            matches!(program[id].op, Op::Builtin(_, Effect::Atomic)) && program[id].ty.is_float()
+        };
+        if !program.reached_nodes().into_iter().any(is_sum) {
+            return Ok(None);
+        }
+        let nest = generator.nest(&generator.arguments(), &mut Remarks::default());
+        let nest = nest.map_err(|problem| self.kernel.explain(&problem))?;
+        Ok(nest
+            .map(|(nest, _)| nest.partial_bytes)
+            .filter(|&bytes| bytes > 0))
     }
 
     pub(super) fn generator(&self) -> Result<Generator<'_>, Error> {
@@ -77,7 +98,8 @@ impl Schedule {
     /// Its only stage, or its last.
     pub fn last_stage(&self) -> &Stage {
         match self {
-            Self::Single(stage) | Self::TemporalBlocking(stage) | Self::Persistent(stage) => stage,
+            Self::Single(stage) | Self::Reduction(stage) | Self::Persistent(stage) => stage,
+            Self::Pipelined(pipeline) => &pipeline.links[pipeline.links.len() - 1].stage,
             Self::Fused(fusion) => &fusion.stages[fusion.stages.len() - 1].0,
         }
     }
@@ -85,9 +107,13 @@ impl Schedule {
     /// What each argument of its code is.
     pub fn slots(&self) -> Result<Vec<Slot>, Error> {
         let parameters = match self {
-            Self::Single(stage) | Self::TemporalBlocking(stage) => {
-                stage.generator()?.arguments().parameters
-            }
+            Self::Single(stage) => stage.generator()?.arguments().parameters,
+            Self::Pipelined(pipeline) => pipeline.parameters()?,
+            Self::Reduction(stage) => [
+                stage.generator()?.arguments().parameters,
+                reduction_parameters().into(),
+            ]
+            .concat(),
             Self::Persistent(stage) => {
                 let generator = stage.generator()?;
                 generator.persistent_parameters(&generator.arguments())
@@ -100,7 +126,8 @@ impl Schedule {
     /// Writes its OpenCL C.
     pub fn generate(&self) -> Result<DeviceCode, Error> {
         match self {
-            Self::Single(stage) | Self::TemporalBlocking(stage) => stage.generator()?.generate(),
+            Self::Single(stage) | Self::Reduction(stage) => stage.generator()?.generate(),
+            Self::Pipelined(pipeline) => pipeline.generate(),
             Self::Fused(fusion) => fusion.generate(),
             Self::Persistent(stage) => stage.generator()?.persistent().generate(),
         }

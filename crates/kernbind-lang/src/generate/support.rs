@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use kernbind_types::Scalar;
+
 use super::placement::Target;
 use super::template::Values;
 use crate::emit::{Support, link};
@@ -27,11 +29,13 @@ static COMMON: LazyLock<Support> = LazyLock::new(|| {
         "\n",
         include_str!("../../library/sampling.h"),
         "\n",
-        include_str!("../../library/images.h"),
-        "\n",
-        include_str!("../../library/atomics.h")
+        include_str!("../../library/images.h")
     );
     Support::new(text).expect("our own headers are well-formed")
+});
+
+static ATOMICS: LazyLock<Support> = LazyLock::new(|| {
+    Support::new(include_str!("../../library/atomics.h")).expect("our own headers are well-formed")
 });
 
 #[derive(Clone, Copy)]
@@ -39,10 +43,6 @@ pub(super) struct Preamble<'a> {
     pub target: Target,
     pub is_wide: bool,
     pub extensions: &'a [String],
-    /// Whether to have the kernel's vectors taken apart, so that a row can be vectorised.
-    pub scalarizes: bool,
-    /// Whether each work-item loops over elements, and does nothing else with others.
-    pub has_rows: bool,
 }
 
 impl Target {
@@ -50,16 +50,64 @@ impl Target {
     pub fn optimizes(self) -> bool {
         self.optimize && !self.check
     }
-
-    /// Whether the code is for PoCL to vectorise along rows.
-    pub(super) fn vectorizes(self) -> bool {
-        self.pocl && self.cpu && self.optimizes()
-    }
 }
 
 impl Preamble<'_> {
     /// All that must come before `code`.
     pub fn before(self, code: &str) -> String {
+        let is_replaced = self.target.pocl && self.target.cpu && self.target.optimizes();
+        let replaced = is_replaced.then(|| &*VECTORIZABLE);
+        self.with(
+            replaced
+                .into_iter()
+                .chain(self.corrections())
+                .chain([&*COMMON, &*ATOMICS]),
+            code,
+        )
+    }
+
+    /// The same for code that will be flattened, which has its own ways with OpenCL's functions.
+    pub fn before_element(self, code: &str) -> String {
+        self.with([&*COMMON], code)
+    }
+
+    /// The same for a nest, in vectors of so many `lanes`.
+    pub fn before_nest(self, code: &str, lanes: usize) -> String {
+        let mut values = Values::default();
+        let long_type = |scalar: Scalar| {
+            let name = scalar.opencl_name();
+            format!(
+                "typedef {name} {name}{lanes} __attribute__((ext_vector_type({lanes})));\n#define as_{name}{lanes}(a) __builtin_astype(a, {name}{lanes})"
+            )
+        };
+        // OpenCL's own functions take 16 lanes at most.
+        let parts = (0..lanes.div_ceil(16).ilog2()).fold(vec!["a".to_owned()], |parts, _| {
+            parts
+                .iter()
+                .flat_map(|part| [format!("{part}.lo"), format!("{part}.hi")])
+                .collect()
+        });
+        let roots = Vec::from_iter(parts.iter().map(|part| format!("sqrt({part})"))).join(", ");
+        let types = Scalar::ALL
+            .into_iter()
+            .filter(|&scalar| lanes > 16 && scalar != Scalar::F16);
+        values
+            .set("LANES", lanes)
+            .set("ROOTS", roots)
+            .lines("LONGTYPES", types.map(long_type));
+        let vectors =
+            Support::new(&values.fill(include_str!("templates/vectors.cl"))).unwrap_or_default();
+        self.with(
+            self.corrections().into_iter().chain([&*ATOMICS, &vectors]),
+            code,
+        )
+    }
+
+    fn corrections<'s>(self) -> Option<&'s Support> {
+        self.target.pocl.then(|| &*CORRECTIONS)
+    }
+
+    fn with<'s>(self, supports: impl IntoIterator<Item = &'s Support>, code: &str) -> String {
         let target = self.target;
         let is_offered = |name: &&String| name.as_str() != "cl_khr_fp64";
         let mut values = Values::default();
@@ -72,19 +120,13 @@ impl Preamble<'_> {
                     .filter(is_offered)
                     .map(|name| format!("#pragma OPENCL EXTENSION {name} : enable")),
             )
-            .flag("SCALARIZE", self.scalarizes)
-            .flag("VECTORIZE", self.has_rows && target.vectorizes())
             .flag("DOUBLE", target.fp64);
         let real = if self.is_wide { "double" } else { "float" };
         let typedefs =
             ["", "2", "3", "16"].map(|size| format!("typedef {real}{size} fpreal{size};\n"));
         let typedefs = Support::new(&typedefs.concat()).unwrap_or_default();
-        let supports: Vec<&Support> = [&typedefs]
-            .into_iter()
-            .chain(target.vectorizes().then(|| &*VECTORIZABLE))
-            .chain(target.pocl.then(|| &*CORRECTIONS))
-            .chain([&*COMMON])
-            .collect();
+        let mut supports = Vec::from_iter(supports);
+        supports.insert(0, &typedefs);
         values.fill(include_str!("templates/preamble.cl")) + &link(&supports, code)
     }
 }

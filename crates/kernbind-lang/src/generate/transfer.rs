@@ -16,8 +16,6 @@ pub(super) struct Side<'a> {
     pub written: bool,
     /// Whether indices need 64 bits.
     pub wide: bool,
-    /// Whether every channel must really be stored, so that a vectorised row is written without gaps.
-    pub gapless: bool,
 }
 
 impl Side<'_> {
@@ -139,9 +137,6 @@ impl Side<'_> {
         let stores = self.sources().enumerate().filter_map(|(channel, source)| {
             let value = match self.tuple_size() {
                 1 => source.map(|_| "value".to_owned())?,
-                _ if self.gapless && given == Scalar::F32 => {
-                    format!("kb_opaque(kb, value.s{:x})", source?)
-                }
                 _ => format!("value.s{:x}", source?),
             };
             self.with_memory(|memory| memory.store("at", channel, &value, given))

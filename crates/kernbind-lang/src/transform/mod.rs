@@ -5,9 +5,7 @@ mod check;
 mod define;
 mod guard;
 mod lift;
-mod narrow;
 mod split;
-mod unroll;
 mod wrap;
 
 pub(crate) use bind::bind_parameters;
@@ -15,7 +13,5 @@ pub(crate) use check::Checks;
 pub(crate) use define::define_values;
 pub(crate) use guard::guard;
 pub(crate) use lift::lift;
-pub(crate) use narrow::narrow_indices;
 pub(crate) use split::split_positions;
-pub(crate) use unroll::unroll;
 pub(crate) use wrap::wrap_overflows;

@@ -30,6 +30,7 @@ fn compile(text: &str) -> Result<String, String> {
         nvidia: false,
         fp64: true,
         extensions: Extensions::default(),
+        lanes: 1,
         compute_units: 2,
         max_group: 256,
         optimize: true,

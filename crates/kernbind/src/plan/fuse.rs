@@ -55,7 +55,9 @@ fn fuse_within(
     let (mut done, mut chain) = (Vec::new(), Chain::default());
     for mut operation in operations {
         match operation {
-            Operation::Work(launch) => {
+            Operation::Work(launch)
+                if matches!(graph.schedules.of(&launch), Schedule::Single(_)) =>
+            {
                 let next = Link::new(graph, launch);
                 if let Err((stage, remark)) = chain.admits(graph, &next) {
                     graph.remark(&stage.kernel, &remark);

@@ -171,12 +171,7 @@ impl<Work> Graph<Work> {
         storage: Storage,
         size: [usize; 3],
     ) -> Vec<BufferId> {
-        let sizes = match storage {
-            Storage::Linear(linear) => vec![linear.bytes(size); storage.buffers().len()],
-            Storage::Rgb(layout) => layout.planes().iter().map(|plane| plane.bytes()).collect(),
-            Storage::Default(_) => Vec::new(),
-        };
-        let sizes = sizes.into_iter();
+        let sizes = storage.sizes(size).into_iter();
         sizes.map(|bytes| self.add_scratch(label, bytes)).collect()
     }
 

@@ -13,7 +13,9 @@ mod graph;
 mod liveness;
 mod lower;
 mod operation;
+mod pipeline;
 pub(crate) mod range;
+mod reduce;
 mod request;
 mod schedule;
 mod show;
@@ -54,7 +56,9 @@ impl Plan {
         let graph = expand::expand(graph)?;
         let graph = check_ranges::check_ranges(graph)?;
         let graph = liveness::liveness(graph);
+        let graph = pipeline::pipeline(graph)?;
         let graph = fuse::fuse(graph)?;
+        let graph = reduce::reduce(graph)?;
         let graph = schedule::schedule(graph)?;
         let graph = allocate::allocate(graph);
         lower::lower(graph)

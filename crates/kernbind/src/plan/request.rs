@@ -92,9 +92,12 @@ pub(crate) fn target(device: &Device, settings: &Settings) -> Target {
         true => std::thread::available_parallelism().map_or(usize::MAX, usize::from),
         false => usize::MAX,
     };
+    let pocl = info.version.starts_with("Portable Computing Language");
+    let is_clang = pocl || info.vendor.contains("Intel");
     Target {
         cpu,
-        pocl: info.version.starts_with("Portable Computing Language"),
+        pocl,
+        lanes: if cpu && is_clang { host_lanes() } else { 1 },
         nvidia: info.vendor.contains("NVIDIA"),
         fp64: info.fp64,
         extensions: Extensions::among(&info.extensions),
@@ -103,4 +106,17 @@ pub(crate) fn target(device: &Device, settings: &Settings) -> Target {
         optimize: !settings.no_optimize,
         check: settings.check,
     }
+}
+
+/// The floats in one of this processor's vectors.
+fn host_lanes() -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        return if is_x86_feature_detected!("avx512f") {
+            16
+        } else {
+            8
+        };
+    }
+    4
 }

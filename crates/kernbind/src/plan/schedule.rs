@@ -1,4 +1,4 @@
-//! Has one launch do several iterations of a loop: by temporal blocking, or as a persistent kernel.
+//! Has one launch do several iterations of a loop, as a persistent kernel.
 
 use kernbind_lang::{MultiIteration, Remark, Schedule, Slot};
 
@@ -54,6 +54,9 @@ fn choose<'a>(
     }
     let schedule = graph.schedules.of(launch).clone();
     let stage = schedule.last_stage();
+    if matches!(schedule, Schedule::Pipelined(_)) {
+        return Ok(None);
+    }
     if !matches!(
         (&schedule, advance),
         (Schedule::Single(_), Operation::Advance(_))
@@ -63,17 +66,11 @@ fn choose<'a>(
         let text = "an iteration is more than one launch of one step";
         graph.remark(
             &stage.kernel,
-            &Remark::missed("temporal blocking", span, text),
+            &Remark::missed("persistent kernel", span, text),
         );
         return Ok(None);
     }
-    let chosen = match stage.temporal_blocking()? {
-        Ok(chosen) => Ok(chosen),
-        Err(missed) => {
-            graph.remark(&stage.kernel, &missed);
-            stage.persistent()?
-        }
-    };
+    let chosen = stage.persistent()?;
     graph.remark(
         &stage.kernel,
         chosen
@@ -95,7 +92,6 @@ fn apply(
     one: &Iteration,
     chosen: MultiIteration,
 ) -> Result<Vec<Operation>> {
-    let is_persistent = matches!(chosen.schedule, Schedule::Persistent(_));
     let scratch = graph.add_scratch("scratch", chosen.scratch_bytes);
     let (program, slots) = graph.schedules.add(chosen.schedule)?;
     let is_swapped = |buffer| {
@@ -109,10 +105,8 @@ fn apply(
     let repeat = |(times, iterations): (u32, u32)| {
         let argument = |slot: &Slot| match (slot, plain(slot)) {
             (Slot::Iterations, _) => Ok(Argument::Value(iterations.to_ne_bytes().to_vec())),
-            (Slot::Rings | Slot::Claims, _) => Ok(Argument::Write(scratch)),
-            (_, Some(&Argument::Read(id))) if is_persistent && is_swapped(id) => {
-                Ok(Argument::Write(id))
-            }
+            (Slot::Claims, _) => Ok(Argument::Write(scratch)),
+            (_, Some(&Argument::Read(id))) if is_swapped(id) => Ok(Argument::Write(id)),
             (_, same) => same
                 .cloned()
                 .ok_or_else(|| Launch::lacks_data(&one.launch.label)),
@@ -123,13 +117,13 @@ fn apply(
             arguments: slots.iter().map(argument).collect::<Result<_>>()?,
             ..one.launch.clone()
         });
-        let clear = is_persistent.then(|| Operation::Fill {
+        let clear = Operation::Fill {
             buffer: scratch,
             pattern: vec![0],
-        });
-        let swaps = (one.swaps.iter()).filter(|_| !is_persistent || iterations % 2 == 1);
+        };
+        let swaps = (one.swaps.iter()).filter(|_| iterations % 2 == 1);
         let then = swaps.chain((0..iterations).map(|_| one.advance)).cloned();
-        let body = clear.into_iter().chain([launch]).chain(then).collect();
+        let body = [clear, launch].into_iter().chain(then).collect();
         Ok(Operation::Repeat { count: times, body })
     };
     let parts = [(count / chosen.most, chosen.most), (1, count % chosen.most)];

@@ -11,6 +11,7 @@ const GPU: Target = Target {
     nvidia: false,
     fp64: true,
     extensions: Extensions::NONE,
+    lanes: 1,
     compute_units: 2,
     max_group: 256,
     optimize: true,
@@ -18,6 +19,7 @@ const GPU: Target = Target {
 };
 const CPU: Target = Target {
     cpu: true,
+    lanes: 8,
     pocl: true,
     ..GPU
 };

@@ -8,6 +8,7 @@ mod effects;
 mod language;
 mod messages;
 mod notations;
+mod random_families;
 mod random_kernels;
 mod random_programs;
 mod reference;
@@ -89,11 +90,22 @@ fn assert_close(actual: &[f64], expected: &[f64]) {
 
 /// What `kernbind show` remarks of `steps` on `inputs`, a line each.
 fn remarks(device: &Device, steps: &Pipeline, inputs: &[Data]) -> Vec<String> {
+    let unnamed = inputs.iter().map(|input| (None, input.clone()));
+    named_remarks(device, steps, &Vec::from_iter(unnamed))
+}
+
+fn named_remarks(
+    device: &Device,
+    steps: &Pipeline,
+    inputs: &[(Option<&str>, Data)],
+) -> Vec<String> {
     let (folder, mut job) = (tempfile::tempdir().unwrap(), Job::new());
-    for (number, input) in inputs.iter().enumerate() {
+    for (number, (name, input)) in inputs.iter().enumerate() {
         let path = folder.path().join(format!("{number}.npy"));
         input.write(&path).unwrap();
-        job.inputs.push(NamedPath::parse(path.to_str().unwrap()));
+        let name = name.map(|name| format!("{name}=")).unwrap_or_default();
+        job.inputs
+            .push(NamedPath::parse(format!("{name}{}", path.display())));
     }
     job.steps
         .push(StepSource::Pipeline(Box::new(steps.clone())));

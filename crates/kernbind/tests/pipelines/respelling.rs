@@ -25,10 +25,10 @@ const SKETCHES: [Sketch; 5] = [
         body: "@KERNEL { float sum = 0; for (int d = -2; d <= 2; d++) sum += LOAD(d, -d); STORE(sum * {HALF} / 3); }",
         load: ["int dx, int dy", "@a.bufferIndex(@ixy + (int2)(dx, dy))"],
         store: ["float value", "@a = value"],
-        shape: &[1030, 1024],
+        shape: &[1100, 1024],
         iterations: 6,
         steps: 1,
-        remark: "`a` is read within a radius of 2",
+        remark: "temporal blocking applied",
     },
     Sketch {
         head: "#bind volume &v",

@@ -78,7 +78,7 @@ impl Interval {
     }
 
     /// The range of a function that is monotonic in each argument.
-    fn at_corners(self, other: Self, function: impl Fn(i128, i128) -> i128) -> Self {
+    pub fn at_corners(self, other: Self, function: impl Fn(i128, i128) -> i128) -> Self {
         let along = |own: i128| {
             Self::of(function(own, other.low)).hull(Self::of(function(own, other.high)))
         };

@@ -170,6 +170,21 @@ impl<'a> Parser<'a> {
         (self.program, self.faults)
     }
 
+    /// Reads every function, with no entry.
+    pub fn finish_all(mut self) -> (Program, Faults) {
+        for number in 0..self.declarations.len() {
+            let declared = &self.declarations[number];
+            let (span, parameters) = (declared.name.span, declared.parameters.clone());
+            let types = parameters
+                .iter()
+                .map(|parameter| self.spaces.refreshed(&parameter.ty.ty));
+            let types = types.collect();
+            self.instantiate(number, types, span);
+        }
+        self.settle_spaces();
+        (self.program, self.faults)
+    }
+
     /// What is wrong so far.
     pub fn faults(&self) -> &Faults {
         &self.faults

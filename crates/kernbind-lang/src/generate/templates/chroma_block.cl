@@ -5,7 +5,6 @@ KB_FUNCTION void kb_chroma_block(kb_context *kb, int column, int row) {
     for (int pixel = 0; pixel < $BLOCKWIDTH * $BLOCKHEIGHT; pixel++) {
         const int x = column * $BLOCKWIDTH + pixel % $BLOCKWIDTH, y = row * $BLOCKHEIGHT + pixel / $BLOCKWIDTH;
         if (x >= $WIDTH || y >= $HEIGHT) continue; //? RAGGED
-        // Loaded before any branch of the kernel's, where loads would keep a row from being vectorised. //? EDITS
         const float old_luma = $LUMA; //? EDITS
         const float old_u = $U; //? EDITS
         const float old_v = $V; //? EDITS

@@ -38,14 +38,13 @@ KB_FUNCTION int kb_cell_index(float coordinate) {
     return (int)floor(fmin(fmax(coordinate, -1e9f), 1e9f));
 }
 
-// The same value, by a way that the compiler cannot follow.
-// It would drop the store of a component that has not changed, and then have to scatter the others.
-KB_FUNCTION float kb_opaque(const kb_context *kb, float value) { return as_float(as_uint(value) | kb->halo.zero); }
-
-// Clamps to 0..1. NaN becomes 0.
-KB_FUNCTION float kb_unit_range(float value) {
-    return value > 0 ? (value < 1 ? value : 1) : 0;
+// Clamps to 0..high. NaN becomes 0.
+KB_FUNCTION float kb_within(float value, float high) {
+    value = value > 0 ? value : 0;
+    return value < high ? value : high;
 }
+
+KB_FUNCTION float kb_unit_range(float value) { return kb_within(value, 1); }
 
 KB_FUNCTION int at_ix(const kb_context *kb) { return kb->x; }
 KB_FUNCTION int at_iy(const kb_context *kb) { return $YRES - 1 - kb->y; } //? YUP

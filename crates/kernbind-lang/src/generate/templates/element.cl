@@ -1,6 +1,5 @@
 KB_FUNCTION void kb_body(kb_context *kb);
 
-__attribute__((min_vector_width(512))) //? WIDEST
 KB_FUNCTION void kb_element(kb_context *kb, int x, int y, int z) {
     kb->x = x;
     kb->y = y;

@@ -1,7 +1,6 @@
-// So many elements certainly lie around the one being worked on, so reads within them need no border.
+// So many elements certainly lie above and below the one being worked on, so reads within them need no border.
 typedef struct {
-    int sides, above, below;
-    uint zero; // A zero that the compiler may not know of.
+    int above, below;
 } kb_halo;
 
 // In a stencil the compiler settles this, and the border's code goes.
@@ -9,5 +8,5 @@ KB_FUNCTION bool kb_is_within(int index, int own, int before, int after) {
     return before + after > 0 && (uint)index - own + before <= before + after;
 }
 
-// `index` as an offset from `own`. Sums of `int2` may wrap, which would hide that columns follow one another.
-KB_FUNCTION long kb_beside(int index, int own) { return (long)own + (int)((uint)index - own); }
+// Stands for the index of a channel of an element of a window. Flattening knows it by its name.
+KB_FUNCTION int kb_neighbour(int channel, int x, int y, int z) { return 0; }

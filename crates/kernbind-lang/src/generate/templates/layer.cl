@@ -6,9 +6,10 @@
 
 KB_FUNCTION $TYPE $AT_fetch(const kb_context *kb, int x, int y) {
     y = $ROW;
-    const bool near_x = $NEARX, near_y = $NEARY;
-    if ((!near_x && (uint)x >= $XRES) || (!near_y && (uint)y >= $YRES)) return 0; //? ZEROBORDER
-    return $AT_load(kb, near_x ? kb_beside(x, kb->x) : $BORDERINDEX(x, $XRES), near_y ? y : $BORDERINDEX(y, $YRES), 0);
+    const bool near_y = $NEARY;
+    if ((uint)x >= $XRES || (!near_y && (uint)y >= $YRES)) return 0; //? ZEROBORDER
+    return $AT_load(kb, $BORDERINDEX(x, $XRES), near_y ? y : $BORDERINDEX(y, $YRES), 0); //? !WINDOW
+    return $AT_load(kb, x, y, 0); //? WINDOW
 }
 
 KB_FUNCTION $TYPE $AT_bufferIndex(const kb_context *kb, int2 p) { return $AT_fetch(kb, p.x, p.y); }
@@ -55,8 +56,12 @@ KB_FUNCTION $TYPE $AT_between($TYPE a, $TYPE b, float t) { //? FLOAT
 
 KB_FUNCTION $TYPE $AT_bufferSample(const kb_context *kb, float2 p) {
     return $AT_nearest(kb, p); //? !FLOAT
-    const int x = kb_cell_index(p.x), y = kb_cell_index(p.y); //? FLOAT
-    const float across = kb_unit_range(p.x - x), up = kb_unit_range(p.y - y); //? FLOAT
+    // Clamping the position instead leaves the four pixels side by side. //? CLAMPED
+    p = (float2)(kb_within(p.x, $XRES - 1), kb_within(p.y, $YRES - 1)); //? CLAMPED
+    const int x = clamp((int)p.x, 0, $XRES - 2), y = clamp((int)p.y, 0, $YRES - 2); //? CLAMPED
+    const float across = p.x - x, up = p.y - y; //? CLAMPED
+    const int x = kb_cell_index(p.x), y = kb_cell_index(p.y); //? BORDERED
+    const float across = kb_unit_range(p.x - x), up = kb_unit_range(p.y - y); //? BORDERED
     const $TYPE a = $AT_fetch(kb, x, y), b = $AT_fetch(kb, x + 1, y); //? FLOAT
     const $TYPE c = $AT_fetch(kb, x, y + 1), d = $AT_fetch(kb, x + 1, y + 1); //? FLOAT
     return $AT_between($AT_between(a, b, across), $AT_between(c, d, across), up); //? FLOAT

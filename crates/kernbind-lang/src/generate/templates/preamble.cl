@@ -1,6 +1,4 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable //? DOUBLE
 $EXTENSIONS
-#pragma kernbind scalarize //? SCALARIZE
-#pragma kernbind vectorize //? VECTORIZE
 #define KB_FUNCTION static inline __attribute__((overloadable, always_inline))
 #define KB_CPU $CPU

@@ -1,5 +1,5 @@
 // The value of an element before this launch, unless the data is written in place.
-KB_FUNCTION $TYPE $AT_load(const kb_context *kb, $COLUMN x, int y, int z) {
+KB_FUNCTION $TYPE $AT_load(const kb_context *kb, int x, int y, int z) {
     $LOAD
 }
 

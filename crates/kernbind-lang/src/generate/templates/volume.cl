@@ -17,8 +17,8 @@ KB_FUNCTION bool $AT_valid(const kb_context *kb, int x, int y, int z) {
 }
 
 KB_FUNCTION $TYPE $AT_getAt(const kb_context *kb, int x, int y, int z) {
-    const bool near_x = $NEARX, near_y = $NEARY;
-    return $AT_load(kb, near_x ? kb_beside(x, kb->x) : kb_clamp_index(x, $XRES), near_y ? y : kb_clamp_index(y, $YRES), kb_clamp_index(z, $ZRES));
+    return $AT_load(kb, kb_clamp_index(x, $XRES), $NEARY ? y : kb_clamp_index(y, $YRES), kb_clamp_index(z, $ZRES)); //? !WINDOW
+    return $AT_load(kb, x, y, z); //? WINDOW
 }
 
 KB_FUNCTION void $AT_setAt(kb_context *kb, int x, int y, int z, $TYPE value) {
@@ -34,8 +34,12 @@ KB_FUNCTION $TYPE $AT_between($TYPE a, $TYPE b, float t) { //? FLOAT
 // Interpolates within slice `z`.
 KB_FUNCTION $TYPE $AT_sample_slice(const kb_context *kb, float px, float py, int z) {
     return $AT_getAt(kb, kb_cell_index(px), kb_cell_index(py), z); //? !FLOAT
-    const int x = kb_cell_index(px - 0.5f), y = kb_cell_index(py - 0.5f); //? FLOAT
-    const float across = kb_unit_range(px - 0.5f - x), up = kb_unit_range(py - 0.5f - y); //? FLOAT
+    // Clamping the position instead leaves the four voxels side by side. //? CLAMPED
+    px = kb_within(px - 0.5f, $XRES - 1), py = kb_within(py - 0.5f, $YRES - 1); //? CLAMPED
+    const int x = clamp((int)px, 0, $XRES - 2), y = clamp((int)py, 0, $YRES - 2); //? CLAMPED
+    const float across = px - x, up = py - y; //? CLAMPED
+    const int x = kb_cell_index(px - 0.5f), y = kb_cell_index(py - 0.5f); //? BORDERED
+    const float across = kb_unit_range(px - 0.5f - x), up = kb_unit_range(py - 0.5f - y); //? BORDERED
     const $TYPE a = $AT_getAt(kb, x, y, z), b = $AT_getAt(kb, x + 1, y, z); //? FLOAT
     const $TYPE c = $AT_getAt(kb, x, y + 1, z), d = $AT_getAt(kb, x + 1, y + 1, z); //? FLOAT
     return $AT_between($AT_between(a, b, across), $AT_between(c, d, across), up); //? FLOAT

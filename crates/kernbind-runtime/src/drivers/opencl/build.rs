@@ -38,10 +38,7 @@ pub(crate) struct Built {
 
 impl OpenCl {
     pub(super) fn module(&self, source: &str, options: &str) -> Result<Module> {
-        let built = match self.build_with_passes(source, options) {
-            Some(built) => built,
-            None => self.build(source, options)?,
-        };
+        let built = self.build(source, options)?;
         let mut signatures = built.signatures()?;
         measure_scalars(signatures.iter_mut(), |probe| {
             self.build(&format!("{source}{probe}"), options)

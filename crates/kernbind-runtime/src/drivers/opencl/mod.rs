@@ -2,14 +2,12 @@
 
 pub(crate) mod api;
 mod arguments;
-mod bitcode;
 mod buffer;
 pub(crate) mod build;
 mod fence;
 #[cfg(unix)]
 mod import;
 mod link;
-mod llvm;
 #[cfg(target_os = "linux")]
 mod pocl_cache;
 mod signatures;

@@ -146,7 +146,9 @@ impl BlockCall {
             Slot::WorksetBegin => integer(workset?[0]),
             Slot::WorksetLength => integer(workset?[1]),
             Slot::Report => Argument::Report,
-            Slot::Rings | Slot::Claims | Slot::Iterations => return None,
+            Slot::Rings | Slot::Claims | Slot::Iterations | Slot::Partials | Slot::Phase => {
+                return None;
+            }
         })
     }
 

@@ -36,7 +36,7 @@ const BATCH: u64 = 5;
 /// A miscompiled loop may never end.
 const WORKER_TIME_LIMIT: Duration = Duration::from_secs(600);
 
-fn setting(name: &str, default: u64) -> u64 {
+pub fn setting(name: &str, default: u64) -> u64 {
     env::var(name).map_or(default, |text| {
         text.parse()
             .unwrap_or_else(|_| panic!("{name} must be a whole number"))

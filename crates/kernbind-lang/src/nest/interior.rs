@@ -1,0 +1,311 @@
+//! Index-set splitting: away from the edges, the clamps, wraps and guards of a position all go one way.
+//!
+//! Each is assumed to, which gives a simpler function, and inequalities that say where it is right. Those may
+//! hold parms, so that a loop's radius need not be known until the launch.
+
+use crate::analysis::Interval;
+use crate::ssa::{Affine, Arithmetic, Copier, Function, Kind, Op, Scope, Value};
+
+/// What one round of assumptions simplifies may give cause for the next.
+const ROUNDS: usize = 3;
+/// No assumption may give up more than one part in so many of an axis, as far as is known when compiling.
+const LEAST_PARTS: i128 = 4;
+/// A longer loop has no interior. With a bound, its counter can be a part of an address.
+const MOST_ROUNDS: i64 = 1 << 25;
+/// A term with a wider range is taken to be near 0.
+const WIDE: i128 = 1 << 24;
+
+/// The axes to split.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Axes {
+    /// Only x, anew for each row.
+    Row,
+    /// x and y, once for the launch.
+    Plane,
+}
+
+/// That `factor` times the position along `axis`, plus `rest`, is not negative.
+struct Inequality {
+    axis: usize,
+    factor: i64,
+    rest: Affine,
+}
+
+pub(super) struct Interior {
+    /// The function that is right within it.
+    pub function: Function,
+    /// The inequalities, each list with the function whose values it names.
+    rounds: Vec<(Function, Vec<Inequality>)>,
+}
+
+struct Search<'a> {
+    function: &'a Function,
+    axes: usize,
+    /// For each node: whether it cannot be known before the axes are run through, and whether an index needs it.
+    is_late: Vec<bool>,
+    is_addressing: Vec<bool>,
+}
+
+impl Interior {
+    pub fn of(element: &Function, axes: Axes) -> Self {
+        let (mut function, mut rounds) = (element.clone(), Vec::new());
+        for _ in 0..ROUNDS {
+            let (ranges, inequalities) = Search::new(&function, axes).assumptions();
+            if inequalities.is_empty() {
+                break;
+            }
+            let mut assumed = function.clone();
+            ranges
+                .into_iter()
+                .for_each(|(value, range)| assumed.assume(value, range));
+            let simpler = Copier::new(&assumed)
+                .rewritten(|_| Vec::new(), &mut |_, _| None)
+                .0;
+            rounds.push((std::mem::replace(&mut function, simpler), inequalities));
+        }
+        Self { function, rounds }
+    }
+
+    /// Narrows `first..end` along `axis` to the interior, where the other axes are at `position`. It may come out empty.
+    pub fn bounds(
+        &self,
+        to: &mut Function,
+        axis: usize,
+        position: [Value; 3],
+        [first, end]: [Value; 2],
+    ) -> [Value; 2] {
+        let [mut low, mut high] = [first, end].map(|bound| to.convert(bound, Kind::Long, false));
+        let (start, beyond) = (low, high);
+        for (source, inequalities) in &self.rounds {
+            for inequality in inequalities
+                .iter()
+                .filter(|inequality| inequality.axis == axis)
+            {
+                let terms = inequality
+                    .rest
+                    .terms
+                    .iter()
+                    .map(|&(term, factor)| (to.import(source, term, position), factor));
+                let (terms, step) = (Vec::from_iter(terms), inequality.factor.abs());
+                let rest = to.sum(Kind::Long, &terms, inequality.rest.constant);
+                if inequality.factor > 0 {
+                    let needed = to.sum(Kind::Long, &[(rest, -1)], step - 1);
+                    let least = to.apply(Arithmetic::Divide, needed, step);
+                    low = to.max(low, least);
+                } else if inequality.factor < 0 {
+                    let room = to.offset(rest, step);
+                    let count = to.apply(Arithmetic::Divide, room, step);
+                    high = to.min(high, count);
+                } else {
+                    let zero = to.zero(Kind::Long);
+                    let fails = to.less(rest, zero);
+                    high = to.select(fails, start, high);
+                }
+            }
+        }
+        let low = to.min(low, beyond);
+        let high = to.max(high, low);
+        [low, high].map(|bound| to.convert(bound, Kind::Int, false))
+    }
+}
+
+impl<'a> Search<'a> {
+    fn new(function: &'a Function, axes: Axes) -> Self {
+        let live = function.live();
+        let is_late = function.dependents(&live, |value| match function[value].op {
+            Op::Position(axis) => axis == 0 || axes == Axes::Plane,
+            ref op => {
+                op.is_pinned()
+                    || matches!(op, Op::Neighbour(..))
+                    || function[value].scope != Scope::ROOT
+            }
+        });
+        let mut is_addressing = vec![false; function.nodes.len()];
+        for value in live.nodes().into_iter().rev() {
+            let (op, operands) = function.parts(value);
+            let needed = match (op, op.access()) {
+                (_, Some((_, index))) => &operands[index..=index],
+                _ if is_addressing[value.0] || matches!(op, Op::Counter | Op::Neighbour(..)) => {
+                    operands
+                }
+                _ => &[],
+            };
+            needed
+                .iter()
+                .for_each(|operand| is_addressing[operand.0] = true);
+        }
+        let axes = if axes == Axes::Row { 1 } else { 2 };
+        Self {
+            function,
+            axes,
+            is_late,
+            is_addressing,
+        }
+    }
+
+    /// The ranges to assume, and what it takes for them to hold.
+    fn assumptions(&self) -> (Vec<(Value, Interval)>, Vec<Inequality>) {
+        let (function, mut ranges, mut inequalities) =
+            (self.function, Vec::new(), Vec::<Inequality>::new());
+        for user in function.live().nodes() {
+            let &[left, right] = &function[user].operands[..] else {
+                continue;
+            };
+            for (value, other) in [(left, right), (right, left)] {
+                let Some((range, needed)) = self.assume(user, value, other) else {
+                    continue;
+                };
+                ranges.push((value, range));
+                let counters = function
+                    .affine(value)
+                    .terms
+                    .into_iter()
+                    .filter(|term| function[term.0].op == Op::Counter);
+                ranges.extend(
+                    counters.map(|(counter, _)| (counter, Interval::new(0, MOST_ROUNDS.into()))),
+                );
+                for new in needed {
+                    let is_like = |known: &&mut Inequality| {
+                        (known.axis, known.factor, &known.rest.terms)
+                            == (new.axis, new.factor, &new.rest.terms)
+                    };
+                    match inequalities.iter_mut().find(is_like) {
+                        Some(known) => {
+                            known.rest.constant = known.rest.constant.min(new.rest.constant)
+                        }
+                        None => inequalities.push(new),
+                    }
+                }
+            }
+        }
+        (ranges, inequalities)
+    }
+
+    /// The range of `value` that settles `user`, whose `other` operand it meets, for elements in the middle.
+    fn assume(
+        &self,
+        user: Value,
+        value: Value,
+        other: Value,
+    ) -> Option<(Interval, Vec<Inequality>)> {
+        let (function, form) = (self.function, self.function.affine(value));
+        let axis_of =
+            |term: Value| (0..self.axes).find(|&axis| function[term].op == Op::Position(axis));
+        let (split, rest): (Vec<_>, Vec<_>) = form
+            .terms
+            .iter()
+            .copied()
+            .partition(|term| axis_of(term.0).is_some());
+        let &[(position, factor)] = &split[..] else {
+            return None;
+        };
+        let is_known = |term: Value| match function.parts(term) {
+            (Op::Counter, &[last]) => !self.is_late[last.0],
+            _ => !self.is_late[term.0] && function[term].range.magnitude() <= 1 << 32,
+        };
+        if form.constant.unsigned_abs() > 1 << 40
+            || !form
+                .terms
+                .iter()
+                .all(|term| term.1.unsigned_abs() < 1 << 26)
+            || !rest.iter().all(|term| is_known(term.0))
+        {
+            return None;
+        }
+        let (narrow, wide): (Vec<_>, Vec<_>) = form.terms.iter().copied().partition(|term| {
+            function[term.0].range.magnitude() < WIDE
+                || matches!(function[term.0].op, Op::Position(_))
+        });
+        let likely = function.bounds(&narrow, form.constant);
+        let range = self.settling_range(user, value, other, (likely.low + likely.high) / 2)?;
+        let lost =
+            (range.low - likely.low).max(likely.high - range.high) / i128::from(factor.abs());
+        let is_border = self.is_addressing[user.0] || function[user].op == Op::Below;
+        if lost * LEAST_PARTS > function[position].range.high || !wide.is_empty() && !is_border {
+            return None;
+        }
+        let (axis, mut inequalities) = (axis_of(position)?, Vec::new());
+        for (sign, bound) in [(1, range.low), (-1, range.high)] {
+            let mut terms = Vec::new();
+            for &(term, factor) in &rest {
+                match function.parts(term) {
+                    (Op::Counter, &[last]) => {
+                        terms.extend((sign * factor < 0).then_some((last, sign * factor)));
+                        let rest = Affine {
+                            terms: vec![(last, sign)],
+                            constant: if sign < 0 { MOST_ROUNDS } else { 0 },
+                        };
+                        inequalities.push(Inequality {
+                            axis,
+                            factor: 0,
+                            rest,
+                        });
+                    }
+                    _ => terms.push((term, sign * factor)),
+                }
+            }
+            let rest = Affine {
+                terms,
+                constant: sign * (form.constant - bound as i64),
+            };
+            inequalities.push(Inequality {
+                axis,
+                factor: sign * factor,
+                rest,
+            });
+        }
+        Some((range, inequalities))
+    }
+
+    /// The values around `middle` that `user` treats alike.
+    fn settling_range(
+        &self,
+        user: Value,
+        value: Value,
+        other: Value,
+        middle: i128,
+    ) -> Option<Interval> {
+        use Arithmetic::{And, Max, Min, Remainder, RemainderUnsigned};
+        let (function, is_left) = (self.function, self.function[user].operands[0] == value);
+        let all = function[value]
+            .kind
+            .range()
+            .meet(Interval::new(-1 << 40, 1 << 40));
+        let side = |last_below: i128, first_above: i128| match middle <= last_below {
+            true => Interval::new(all.low, last_below),
+            false => Interval::new(first_above, all.high),
+        };
+        let period = |length: i128| {
+            Interval::new(
+                middle / length * length,
+                middle / length * length + length - 1,
+            )
+        };
+        let range = match (&function[user].op, function.constant(other)) {
+            (Op::Less, Some(limit)) if is_left => side(limit - 1, limit),
+            (Op::Less, Some(limit)) => side(limit, limit + 1),
+            (Op::Below, Some(limit)) if is_left => Interval::new(0, limit - 1),
+            (Op::Below, Some(limit)) => Interval::new(0, limit),
+            (Op::Equal, Some(limit)) => side(limit - 1, limit + 1),
+            (Op::Binary(Min | Max), Some(limit)) => side(limit, limit),
+            (Op::Binary(Max), None)
+                if function
+                    .affine(other)
+                    .terms
+                    .iter()
+                    .map(|term| (term.0, -term.1))
+                    .eq(function.affine(value).terms) =>
+            {
+                side(0, 0)
+            }
+            (Op::Binary(Remainder | RemainderUnsigned), Some(length @ 1..)) if is_left => {
+                period(length)
+            }
+            (Op::Binary(And), Some(mask @ 1..)) if mask & (mask + 1) == 0 => period(mask + 1),
+            _ => return None,
+        };
+        let range = range.meet(all);
+        (Interval::of(middle).is_within(range) && !function[value].range.is_within(range))
+            .then_some(range)
+    }
+}

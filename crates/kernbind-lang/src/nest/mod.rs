@@ -1,0 +1,147 @@
+//! Builds a whole launch around the [function of one element](crate::ssa): the loop nest that suits the device.
+//!
+//! Each file but `rows`, `groups`, `lines` and `stream` is one transform of that function. Those four are the nests:
+//! for one launch and for a pipeline of them, on a CPU and on a GPU.
+
+mod chain;
+mod channels;
+mod groups;
+mod interior;
+mod linear;
+mod lines;
+mod pace;
+mod private;
+mod promote;
+mod reduce;
+mod rows;
+mod stream;
+mod survey;
+mod tables;
+mod walk;
+
+pub(crate) use self::chain::{Chain, Field, Link, ROUND};
+pub(crate) use self::lines::{RINGS, ROUNDS};
+pub(crate) use self::promote::promote;
+pub(crate) use self::reduce::{PARTIALS, PHASE};
+use crate::generate::{Geometry, Target};
+use crate::remark::Remarks;
+use crate::source::Span;
+use crate::ssa::{Dialect, Function};
+
+/// What a CPU's work-item is called in code.
+pub(crate) const ITEM: &str = "item";
+
+/// A launch, as the function of one work-item.
+pub(crate) struct Nest {
+    pub function: Function,
+    pub dialect: Dialect,
+    pub geometry: Geometry,
+    /// The size of [`PARTIALS`]. Unless it is 0, the launch is made twice, as [`PHASE`] says.
+    pub partial_bytes: usize,
+}
+
+/// What a nest is wanted for.
+pub(crate) struct Request<'a> {
+    pub target: Target,
+    /// How many work-items a CPU should have at least.
+    pub parts: Option<usize>,
+    /// Where the block starts.
+    pub span: Option<Span>,
+    pub remarks: &'a mut Remarks,
+}
+
+/// The nest around `element`, unless the device's compiler does as well with the plain text.
+pub(crate) fn build(element: &Function, request: Request) -> Option<Nest> {
+    let element = promote(element, request.target.cpu);
+    let element = linear::linearize(&element).unwrap_or(element);
+    match request.target.cpu {
+        true => rows::build(&element, request),
+        false => groups::build(&element, request),
+    }
+}
+
+/// What `show` calls the having of a nest.
+pub(crate) fn subject(target: Target) -> &'static str {
+    if target.cpu {
+        "vectorisation"
+    } else {
+        "thread coarsening"
+    }
+}
+
+/// With fewer elements, a GPU needs a work-item for each to keep busy.
+pub(crate) fn fewest_elements(target: Target) -> usize {
+    2048 * target.compute_units
+}
+
+/// How a chain is run on a device.
+pub(crate) struct Blocking<'a>(Way<'a>);
+
+enum Way<'a> {
+    Lines(lines::Lines<'a>),
+    Streams(stream::Streams<'a>),
+}
+
+impl<'a> Blocking<'a> {
+    /// That for so many `iterations` of `chain`, or why none would pay.
+    pub fn new(chain: &'a Chain, target: Target, iterations: usize) -> Result<Self, &'static str> {
+        Ok(Self(match target.cpu {
+            true if target.lanes == 1 => {
+                return Err("this CPU's compiler is not known to take explicit vectors");
+            }
+            true => Way::Lines(lines::Lines::new(chain, target, iterations)?),
+            false => Way::Streams(stream::Streams::new(chain, target, iterations)?),
+        }))
+    }
+
+    /// The iterations in one launch.
+    pub fn rounds(&self) -> usize {
+        match &self.0 {
+            Way::Lines(lines) => lines.rounds,
+            Way::Streams(streams) => streams.rounds,
+        }
+    }
+
+    /// The size of [`RINGS`], on a CPU.
+    pub fn scratch_bytes(&self) -> Option<usize> {
+        match &self.0 {
+            Way::Lines(lines) => Some(lines.scratch_bytes()),
+            Way::Streams(_) => None,
+        }
+    }
+
+    pub fn build(&self) -> Nest {
+        match &self.0 {
+            Way::Lines(lines) => lines.build(),
+            Way::Streams(streams) => streams.build(),
+        }
+    }
+}
+
+impl Request<'_> {
+    fn applied(&mut self, subject: &'static str, text: impl Into<String>) {
+        self.remarks.applied(subject, self.span, text);
+    }
+
+    fn remark_on(&mut self, tables: &tables::Tables, reductions: &reduce::Reductions) {
+        if tables.count() > 0 {
+            self.applied(
+                "hoisting",
+                format!(
+                    "{} value(s) that are the same for all elements come from tables",
+                    tables.count()
+                ),
+            );
+        }
+        if !reductions.is_empty() {
+            self.applied("reduction", reductions.describe());
+        }
+        if reductions.has_others {
+            self.missed("reduction", "an atomic's result is used, or its buffer is large or is reached in other ways too");
+        }
+    }
+
+    fn missed(&mut self, subject: &'static str, text: impl Into<String>) {
+        self.remarks.missed(subject, self.span, text);
+    }
+}

@@ -1,0 +1,214 @@
+//! Hoists uniform work out of the elements' loops, into tables that a work-item or a group fills once.
+//!
+//! A weight that depends only on parms and on the round is worked out by running the loops alone. The elements
+//! then read the entries in the same order.
+
+use crate::analysis::Interval;
+use crate::ir::Space;
+use crate::ssa::{Arithmetic, Buffer, Copier, Function, Kind, Live, Memory, Op, Scope, Value};
+
+/// Cheaper work is done again.
+const LEAST_COST: usize = 8;
+const MOST_TABLES: usize = 4;
+/// Stands for whether the tables were long enough. If not, each element does the work itself.
+const FITS: &str = "kb_fits";
+
+pub(super) struct Tables {
+    /// The function of one element, which reads them.
+    pub element: Function,
+    original: Function,
+    is_varying: Vec<bool>,
+    entries: Vec<(Value, Memory)>,
+}
+
+/// What `Tables::fill` gave, in the place of the node that stands for it.
+pub(super) fn settle(op: &Op, fits: Value) -> Option<Value> {
+    matches!(op, Op::Input(name) if **name == *FITS).then_some(fits)
+}
+
+impl Tables {
+    /// They take at most so many `bytes` in `space`.
+    pub fn of(element: &Function, space: Space, bytes: usize) -> Self {
+        let live = element.live();
+        let is_varying = element.dependents(&live, |value| {
+            matches!(
+                element[value].op,
+                Op::Position(_) | Op::Read(_) | Op::Atomic(..) | Op::Neighbour(..)
+            )
+        });
+        let (chosen, mut original) = (choose(element, &live, &is_varying), element.clone());
+        let table = |(number, &value): (usize, &Value)| {
+            let (scalar, name) = (element[value].kind.scalar(), format!("kb_hoisted_{number}"));
+            let buffer =
+                Buffer::declared(name, space, scalar, bytes / chosen.len() / scalar.size());
+            (
+                value,
+                original.add_buffer(Buffer {
+                    origin: crate::ssa::Origin::Shared,
+                    ..buffer
+                }),
+            )
+        };
+        let entries = Vec::from_iter(chosen.iter().enumerate().map(table));
+        let cursors = |to: &mut Function| vec![to.int(0); entries.len()];
+        let (element, _) = Copier::new(&original).rewritten(cursors, &mut |to, site| {
+            let (number, node) = (
+                entries.iter().position(|entry| entry.0 == site.old)?,
+                &original[site.old],
+            );
+            let (fits, computed) = (
+                to.add(&Op::Input(FITS.into()), &[], Kind::Truth),
+                to.add(&node.op, site.operands, node.kind),
+            );
+            let entry = to.load(entries[number].1, site.state[number]);
+            site.state[number] = to.offset(site.state[number], 1);
+            Some(to.select(fits, entry, computed))
+        });
+        Self {
+            element,
+            original,
+            is_varying,
+            entries,
+        }
+    }
+
+    /// The function of one element for when they are long enough.
+    pub fn fitting(&self) -> Function {
+        let mut element = self.element.clone();
+        for node in &self.element.nodes {
+            if let Some(entry) = self
+                .entries
+                .iter()
+                .find(|entry| node.op == Op::Load(entry.1))
+            {
+                element.assume(
+                    node.operands[0],
+                    Interval::new(0, element.length(entry.1) - 1),
+                );
+            }
+        }
+        Copier::new(&element)
+            .rewritten(|_| Vec::new(), &mut |_, site| settle(site.op, Value::TRUE))
+            .0
+    }
+
+    pub fn count(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Fills them where `predicate` holds, and gives whether they were long enough.
+    pub fn fill(&self, to: &mut Function, predicate: Value) -> Value {
+        let (original, zero) = (&self.original, to.int(0));
+        if self.entries.is_empty() {
+            return Value::TRUE;
+        }
+        let have_room = |to: &mut Function, cursors: &[Value]| {
+            (self.entries.iter().zip(cursors)).fold(Value::TRUE, |all, (entry, &cursor)| {
+                let has_room = to.is_within(cursor, to.length(entry.1) as usize);
+                to.and(all, has_room)
+            })
+        };
+        let loops = original
+            .nodes
+            .iter()
+            .filter(|node| matches!(node.op, Op::Loop(_)));
+        let agains = Vec::from_iter(loops.map(|the_loop| the_loop.operands[1]));
+        let mut cursors = vec![zero; self.entries.len()];
+        let element = crate::ssa::Element {
+            position: [zero; 3],
+            predicate,
+        };
+        Copier::new(original).copy(to, &[element], &mut cursors, &mut |to, site| {
+            let node = &original[site.old];
+            if let Some(number) = self.entries.iter().position(|entry| entry.0 == site.old) {
+                let (value, has_room) = (
+                    to.add(&node.op, site.operands, node.kind),
+                    have_room(to, site.state),
+                );
+                to.store(has_room, self.entries[number].1, site.state[number], value);
+                site.state[number] = to.offset(site.state[number], 1);
+                return Some(value);
+            }
+            match node.op {
+                _ if node.op.has_effect() => Some(to.zero(node.kind)),
+                Op::Exit => None,
+                // No element may come to a loop that would never end.
+                _ if agains.contains(&site.old)
+                    && node.scope != Scope::ROOT
+                    && !self.is_varying[site.old.0] =>
+                {
+                    let (again, has_room) = (
+                        to.add(&node.op, site.operands, node.kind),
+                        have_room(to, site.state),
+                    );
+                    Some(to.and(again, has_room))
+                }
+                Op::Binary(Arithmetic::And) => None,
+                _ => {
+                    (node.kind == Kind::Truth && self.is_varying[site.old.0]).then_some(Value::TRUE)
+                }
+            }
+        });
+        have_room(to, &cursors)
+    }
+}
+
+/// The uniform values in loops that are worth a table.
+fn choose(element: &Function, live: &Live, is_varying: &[bool]) -> Vec<Value> {
+    // All elements that enter such a nest go through the same rounds.
+    let is_regular = |scope: Scope| {
+        element
+            .enclosing(scope)
+            .filter_map(|scope| Some((scope, live.loops[scope.0]?)))
+            .all(|(body, the_loop)| {
+                let (predicate, again) =
+                    (element[the_loop].operands[0], element[the_loop].operands[1]);
+                let is_counted = live.blocks[body.0]
+                    .iter()
+                    .any(|&value| element[value].op == Op::Counter);
+                is_counted
+                    && !is_varying[again.0]
+                    && (element[the_loop].scope == Scope::ROOT || !is_varying[predicate.0])
+            })
+    };
+    let mut is_needed = vec![false; element.nodes.len()];
+    for user in live.nodes().into_iter().filter(|user| is_varying[user.0]) {
+        element[user]
+            .operands
+            .iter()
+            .for_each(|operand| is_needed[operand.0] = true);
+    }
+    let (mut costs, mut chosen) = (vec![0; element.nodes.len()], Vec::new());
+    for value in live.nodes() {
+        let node = &element[value];
+        if is_varying[value.0]
+            || node.scope == Scope::ROOT
+            || node.op.is_pinned()
+            || matches!(node.op, Op::Phi | Op::Counter)
+        {
+            continue;
+        }
+        let within = node
+            .operands
+            .iter()
+            .filter(|&&operand| element[operand].scope == node.scope);
+        let own = if node.kind.is_float() && node.op.access().is_none() {
+            node.op.cost(node.kind)
+        } else {
+            0
+        };
+        costs[value.0] = within
+            .map(|operand| costs[operand.0])
+            .fold(own, usize::saturating_add);
+        if is_needed[value.0]
+            && costs[value.0] >= LEAST_COST
+            && node.kind.is_float()
+            && chosen.len() < MOST_TABLES
+            && is_regular(node.scope)
+        {
+            chosen.push(value);
+            costs[value.0] = 0;
+        }
+    }
+    chosen
+}

@@ -1,0 +1,129 @@
+//! Loops whose length comes from parms or from the data.
+
+use super::{Case, Dice, vector};
+
+/// A weighted mean over a window whose radius is a parm.
+pub fn window(dice: &mut Dice) -> Case {
+    let (shape, channels, is_square) = (dice.shape(2), dice.pick(&[1, 1, 3]), dice.one_in(3));
+    let radius = if dice.is_large || is_square {
+        dice.pick(&[1, 2, 3])
+    } else {
+        dice.pick(&[-1, 0, 1, 8, 40, 9000])
+    };
+    let head = |dice: &mut Dice, axis: char| match dice.random.usize(..5) {
+        0 => format!(
+            "for (int {axis} = @i{axis} - @radius; {axis} <= @i{axis} + @radius; {axis}++) {{"
+        ),
+        1 => format!(
+            "for (int {axis} = max(@i{axis} - @radius, 0); {axis} < min(@i{axis} + @radius + 1, @{axis}res); {axis}++) {{"
+        ),
+        2 => format!(
+            "for (int d{axis} = @radius; d{axis} >= -@radius; d{axis}--) {{ const int {axis} = @i{axis} + d{axis};"
+        ),
+        3 => format!(
+            "for (int d{axis} = 0; d{axis} < 2 * @radius + 1; d{axis} += 2) {{ const int {axis} = @i{axis} + d{axis} - @radius;"
+        ),
+        _ => format!(
+            "for (int d{axis} = -@radius; d{axis} <= @radius; d{axis}++) {{ const int {axis} = @i{axis} + d{axis}; if ({axis} < 0 || {axis} >= @{axis}res) continue;"
+        ),
+    };
+    let heads = match (is_square, dice.one_in(2)) {
+        (true, _) => head(dice, 'y') + &head(dice, 'x'),
+        (_, true) => head(dice, 'x') + " const int y = @iy;",
+        (_, false) => head(dice, 'y') + " const int x = @ix;",
+    };
+    let weight = dice.pick(&[
+        "exp(-dot(d, d) / @spread)",
+        "1 / (1 + length(d) * @spread)",
+        "pow(0.9f, fabs(d.x) + fabs(d.y))",
+    ]);
+    let (ty, border, guard) = (
+        vector("float", channels),
+        dice.pick(&["CLAMP", "WRAP", "MIRROR", "CONSTANT"]),
+        dice.pick(&["", "", "if ((@ix ^ @iy) & 4) return;"]),
+    );
+    let source = format!(
+        "#bind layer src {ty} border={border}\n#bind layer &!dst {ty}\n#bind parm radius int val={radius}\n#bind parm spread float val=7
+@KERNEL {{
+    {guard}
+    {ty} sum = 0;
+    float total = 0.01f;
+    {heads}
+        const float2 d = (float2)(x - @ix, y - @iy);
+        const float weight = {weight};
+        sum += weight * @src.bufferIndex((int2)(x, y));
+        total += weight;
+    {}
+    @dst = sum / total;
+}}",
+        if is_square { "}}" } else { "}" }
+    );
+    Case {
+        sources: vec![source],
+        iterations: 1,
+        inputs: vec![dice.data("src", "float", &shape, channels)],
+    }
+}
+
+/// Loops that each element leaves in its own time, and private arrays.
+pub fn divergent(dice: &mut Dice) -> Case {
+    let (shape, length) = (dice.shape(2), dice.pick(&[3, 9, 40]));
+    let length = if dice.is_large { length.min(9) } else { length };
+    let mut body = String::new();
+    for _ in 0..dice.random.usize(1..=3) {
+        body += dice.pick(&[
+            "    while (n % 7 != 0 && steps < @limit) { n = n & 1 ? 3 * n + 1 : n / 2; steps++; }\n",
+            "    for (int i = 0; i < @limit; i++) { if ((n + i) % 5 == 0) continue; steps += i; if (n * i > 300) break; }\n",
+            "    do { n = n * 5 + @ix; if (n % 29 == 0) { @dst = -steps; return; } } while (++steps < n % 11);\n",
+            "    for (int i = 0; i < n % 4; i++) for (int j = i; j < (n >> 2 & 3); j++) steps += search(n + i * j);\n",
+            "    switch (n & 7) { case 0: steps++; case 3: n += 2; break; case 5: return; default: steps += n / (n % 3 | 4); }\n",
+            "    for (int i = 0; i < N; i++) list[i] = @src.bufferIndex(@ixy + (int2)(i % 3 - 1, i / 3 - 1));
+    for (int i = 1; i < N; i++) { int j = i; const int own = list[i]; for (; j > 0 && list[j - 1] > own; j--) list[j] = list[j - 1]; list[j] = own; }
+    steps += list[N / 2];\n",
+            "    for (int i = 0; i < n % 6; i++) list[(n + i * i) % (N + 2)] += i;\n    steps += list[@ix % N];\n",
+        ]);
+    }
+    let source = format!(
+        "#define N {length}\n#bind layer src int\n#bind layer &!dst int val=5\n#bind parm limit int val=20
+constant int PRIMES[] = {{2, 3, 5, 7, 11, 13, 17, 19, 23, 29}};
+int search(int n) {{ for (int i = 0; i < @limit / 2; i++) if (n % PRIMES[i] == 0) return i; return -1; }}
+@KERNEL {{\n    int n = @src, steps = 0, list[N] = {{1}};\n{body}    @dst = n + steps;\n}}"
+    );
+    Case {
+        sources: vec![source],
+        iterations: 1,
+        inputs: vec![dice.data("src", "int", &shape, 1)],
+    }
+}
+
+/// Each point with every other, or with those after it, or with some that a table names.
+pub fn pairs(dice: &mut Dice) -> Case {
+    let count = if dice.is_large {
+        dice.pick(&[2048, 2003])
+    } else {
+        dice.shape(1)[0]
+    };
+    let head = dice.pick(&[
+        "for (int j = 0; j < @P.len; j++) {",
+        "for (int j = 0; j < @P.len; j++) { if (j == @elemnum) continue;",
+        "for (int j = @elemnum + 1; j < @P.len; j++) {",
+        "for (int k = 0; k < @kind % 9; k++) { const int j = @kind(k + @elemnum);",
+    ]);
+    let pull = dice.pick(&[
+        "d * rsqrt(dot(d, d) + 0.1f)",
+        "normalize(d) * @kind(j) / 99",
+        "d / (length(d) + 1)",
+    ]);
+    let source = format!(
+        "#bind point P float3\n#bind point kind int\n#bind point &!force float3
+@KERNEL {{\n    float3 sum = 0;\n    {head}\n        const float3 d = @P(j) - @P;\n        sum += {pull};\n    }}\n    @force = sum / @P.len;\n}}"
+    );
+    Case {
+        sources: vec![source],
+        iterations: 1,
+        inputs: vec![
+            dice.data("P", "float", &[count], 3),
+            dice.data("kind", "int", &[count], 1),
+        ],
+    }
+}

@@ -1,0 +1,216 @@
+//! Random kernels of each family that has a schedule of its own give what `no_optimize` gives, at any size.
+//!
+//! `KERNBIND_KERNELS` says how many of each, `KERNBIND_SEED` the first one's seed, and `KERNBIND_DEVICE` names one
+//! device in place of all. No kernel branches on a float that it has computed, so rounding cannot grow.
+
+mod loops;
+mod pixels;
+mod reductions;
+mod stencils;
+
+use fastrand::Rng;
+use kernbind::{Data, Device, Kernel, Pipeline};
+
+use crate::random_programs::setting;
+use crate::{named_remarks, numbers, on_each_device};
+
+/// Steps and their data.
+struct Case {
+    sources: Vec<String>,
+    /// How often they repeat as a group.
+    iterations: u32,
+    inputs: Vec<(Option<&'static str>, Data)>,
+}
+
+/// What a family makes a case of.
+struct Dice {
+    random: Rng,
+    /// Whether the data must be large enough for every schedule, on any device.
+    is_large: bool,
+}
+
+impl Dice {
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.random.usize(..choices.len())]
+    }
+
+    fn one_in(&mut self, count: usize) -> bool {
+        self.random.usize(..count) == 0
+    }
+
+    /// The sides of a grid, slowest first.
+    fn shape(&mut self, dimensions: usize) -> Vec<usize> {
+        match (self.is_large, dimensions) {
+            (true, 1) => vec![self.pick(&[1_200_000, 1_200_007])],
+            (true, 2) => self.pick(&[[1100, 1024], [1031, 1101], [2102, 518]]).into(),
+            (true, _) => self.pick(&[[96, 100, 128], [101, 83, 137]]).into(),
+            _ => (0..dimensions)
+                .map(|axis| {
+                    self.pick(
+                        &[1, 2, 5, 17, 64, 131, 300][..if axis + 2 < dimensions { 4 } else { 7 }],
+                    )
+                })
+                .collect(),
+        }
+    }
+
+    /// Numbers from 0 to 1, or bytes, with so many `channels`.
+    fn data(
+        &mut self,
+        name: &'static str,
+        scalar: &str,
+        shape: &[usize],
+        channels: usize,
+    ) -> (Option<&'static str>, Data) {
+        let shape = Vec::from_iter(
+            shape
+                .iter()
+                .copied()
+                .chain((channels > 1).then_some(channels)),
+        );
+        let mut bytes = vec![0u8; shape.iter().product()];
+        self.random.fill(&mut bytes);
+        let data = match scalar {
+            "uchar" => Data::from_slice(&shape, &bytes),
+            "ushort" => Data::from_slice(
+                &shape,
+                &Vec::from_iter(bytes.iter().map(|&byte| u16::from(byte) * 251)),
+            ),
+            "int" => Data::from_slice(
+                &shape,
+                &Vec::from_iter(bytes.iter().map(|&byte| i32::from(byte) - 99)),
+            ),
+            _ => Data::from_slice(
+                &shape,
+                &Vec::from_iter(bytes.iter().map(|&byte| f32::from(byte) / 256.0)),
+            ),
+        };
+        (Some(name), data.unwrap().named(name))
+    }
+}
+
+/// The name of a type of so many `channels`.
+fn vector(scalar: &str, channels: usize) -> String {
+    if channels > 1 {
+        format!("{scalar}{channels}")
+    } else {
+        scalar.to_owned()
+    }
+}
+
+impl Case {
+    fn steps(&self) -> Pipeline {
+        let (mut group, mut steps) = (Pipeline::new(), Pipeline::new());
+        for source in &self.sources {
+            group.push(Kernel::new(source).unwrap_or_else(|error| panic!("{error}")));
+        }
+        steps
+            .push_group("round", group)
+            .set_iterations(self.iterations);
+        steps
+    }
+
+    fn check(&self, device: &Device) {
+        let (fast, mut plain) = (self.steps(), self.steps());
+        plain.settings.no_optimize = true;
+        let [fast, plain] = [fast, plain].map(|steps| {
+            steps
+                .run(device, self.inputs.iter().map(|input| input.1.clone()))
+                .unwrap_or_else(|error| panic!("{error}"))
+        });
+        assert!(fast.names().eq(plain.names()));
+        for name in plain.names() {
+            let (actual, expected) = (numbers(&fast, name), numbers(&plain, name));
+            let is_whole = plain.get(name).unwrap().scalar().unwrap() != kernbind::Scalar::F32;
+            let differs = |index: &usize| {
+                let (actual, expected) = (actual[*index], expected[*index]);
+                let is_close =
+                    !is_whole && (actual - expected).abs() <= 1e-4 * expected.abs().max(1.0);
+                actual != expected && !is_close
+            };
+            assert_eq!(actual.len(), expected.len());
+            if let Some(index) = (0..actual.len()).find(differs) {
+                panic!(
+                    "{name}[{index}] is {}, not {}",
+                    actual[index], expected[index]
+                );
+            }
+        }
+    }
+}
+
+/// Checks cases of `family`, of which every fourth is large. That of the seed `usual` comes first, and must get `remark`.
+fn check(family: fn(&mut Dice) -> Case, usual: u64, remark: &str) {
+    let (first, count) = (
+        setting("KERNBIND_SEED", usual),
+        setting("KERNBIND_KERNELS", 3),
+    );
+    let on_device = |device: &Device| {
+        for seed in first..first + count {
+            let case = family(&mut Dice {
+                random: Rng::with_seed(seed),
+                is_large: seed % 4 == 0,
+            });
+            let shapes = Vec::from_iter(
+                case.inputs
+                    .iter()
+                    .map(|input| input.1.shape().unwrap().to_vec()),
+            );
+            println!(
+                "KERNBIND_SEED={seed}, {} time(s) on {shapes:?}:\n{}",
+                case.iterations,
+                case.sources.join("\n--\n")
+            );
+            case.check(device);
+            if seed == usual || seed % 4 == 0 && count > 3 {
+                let remarks = named_remarks(device, &case.steps(), &case.inputs);
+                println!("{remarks:#?}");
+                assert!(seed != usual || remarks.iter().any(|line| line.contains(remark)));
+            }
+        }
+    };
+    match std::env::var("KERNBIND_DEVICE") {
+        Ok(name) => on_device(&Device::select(&name).unwrap()),
+        Err(_) => on_each_device(on_device),
+    }
+}
+
+#[test]
+fn sums_minima_and_histograms() {
+    check(reductions::reduction, 0, "reduction applied");
+}
+
+#[test]
+fn loops_over_parms() {
+    check(loops::window, 0, "hoisting applied");
+}
+
+#[test]
+fn loops_that_end_early() {
+    check(loops::divergent, 0, "");
+}
+
+#[test]
+fn all_pairs() {
+    check(loops::pairs, 0, "");
+}
+
+#[test]
+fn chains_of_stencils() {
+    check(stencils::chain, 0, "fusion applied");
+}
+
+#[test]
+fn iterated_stencils() {
+    check(stencils::iterated, 0, "temporal blocking applied");
+}
+
+#[test]
+fn narrow_pixels() {
+    check(pixels::narrow, 0, " applied: ");
+}
+
+#[test]
+fn turns() {
+    check(pixels::turned, 0, " applied: ");
+}
