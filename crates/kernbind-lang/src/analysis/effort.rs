@@ -2,44 +2,75 @@
 
 use super::Ranges;
 use crate::ir::{Effect, Id, Op, Program, recurse};
-use crate::kernel::Access;
+use crate::kernel::{Access, Binding};
 
 /// The rounds that a loop is taken to make when nothing bounds it.
 const UNKNOWN_ROUNDS: f64 = 12.0;
 /// A bound beyond this is only that of an integer type.
 const MOST_ROUNDS: u64 = 1 << 30;
-/// How much slower a CPU is on code that cannot be vectorised, as a loop of unknown length cannot.
-const SCALAR_PENALTY: f64 = 6.0;
+/// How much slower a CPU is where the lanes of a vector wait for the last one to leave a loop.
+const DIVERGENCE_PENALTY: f64 = 2.0;
 const ATOMIC: f64 = 400.0;
+/// An atomic on a detail becomes a reduction.
+const REDUCTION: f64 = 2.0;
 const ELEMENTARY: f64 = 40.0;
 const ELEMENTARY_FUNCTIONS: [&str; 13] = [
     "sin", "cos", "tan", "asin", "acos", "atan", "exp", "log", "pow", "cbrt", "erf", "tgamma",
     "lgamma",
 ];
 
-pub(crate) fn effort(program: &Program, ranges: &Ranges) -> f64 {
+pub(crate) fn effort(program: &Program, ranges: &Ranges, bindings: &[Binding]) -> f64 {
+    let statements = program.statements(&program.reached_nodes());
+    let is_detail = |id: Id| matches!(program[id].op, Op::Access(binding, _) if bindings[binding].kind.is_detail());
+    let is_reduction = |id: Id| {
+        let is_atomic = match &program[id].op {
+            Op::Builtin(_, effect) => *effect == Effect::Atomic,
+            &Op::Call(callee) => {
+                program[callee].is_library && program[callee].name.starts_with("atomic_")
+            }
+            _ => false,
+        };
+        is_atomic
+            && statements.contains(&id)
+            && program
+                .tree(program[id].operands[0])
+                .into_iter()
+                .any(is_detail)
+    };
     let mut of_functions = vec![0.0; program.functions.len()];
     for function in program.reached_functions() {
-        of_functions[function.0] = cost(program, ranges, &of_functions, program[function].body);
+        of_functions[function.0] = cost(
+            program,
+            ranges,
+            &of_functions,
+            &is_reduction,
+            program[function].body,
+        );
     }
     let is_open =
         |id: Id| program[id].op.is_loop() && ranges.trips(id).is_some_and(|trips| !trips.is_fixed);
     let penalty = if program.user_nodes().into_iter().any(is_open) {
-        SCALAR_PENALTY
+        DIVERGENCE_PENALTY
     } else {
         1.0
     };
     penalty * of_functions[program.entry.0]
 }
 
-fn cost(program: &Program, ranges: &Ranges, of_functions: &[f64], id: Id) -> f64 {
+fn cost(
+    program: &Program,
+    ranges: &Ranges,
+    of_functions: &[f64],
+    is_reduction: &dyn Fn(Id) -> bool,
+    id: Id,
+) -> f64 {
     if ranges.is_unreachable(id) && !program[id].op.is_statement() {
         return 0.0;
     }
     let within: f64 = program[id]
         .operands
         .iter()
-        .map(|&operand| recurse(|| cost(program, ranges, of_functions, operand)))
+        .map(|&operand| recurse(|| cost(program, ranges, of_functions, is_reduction, operand)))
         .sum();
     match &program[id].op {
         Op::For(_) | Op::DoWhile(_) => {
@@ -51,6 +82,7 @@ fn cost(program: &Program, ranges: &Ranges, of_functions: &[f64], id: Id) -> f64
                 * rounds.map_or(UNKNOWN_ROUNDS, |most| most as f64)
                 * trips.map_or(1.0, |trips| trips.share)
         }
+        _ if is_reduction(id) => within + REDUCTION,
         Op::Call(callee) => within + of_functions[callee.0],
         Op::Builtin(_, Effect::Atomic) => within + ATOMIC,
         Op::Builtin(name, _)

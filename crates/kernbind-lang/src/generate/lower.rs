@@ -5,7 +5,9 @@ use crate::analysis::updates;
 use crate::diagnostic::Diagnostic;
 use crate::emit::{Head, Mapped, Style, emit};
 use crate::remark::Remarks;
-use crate::transform::{Checks, define_values, guard, split_positions, wrap_overflows};
+use crate::transform::{
+    Checks, define_values, divide_by_lanes, guard, split_positions, wrap_overflows,
+};
 
 /// A block as OpenCL C.
 pub(super) struct Lowered {
@@ -65,6 +67,9 @@ impl Generator<'_> {
             checks.as_mut(),
             &mut remarks,
         );
+        if target.nvidia {
+            divide_by_lanes(&mut program);
+        }
         define_values(&mut program);
         program.verify()?;
         self.remark_on_code(&mut remarks);

@@ -76,7 +76,8 @@ impl Generator<'_> {
         {
             return missed("its buffers cannot change places within a launch");
         }
-        let effort = domain.count() as f64 * effort(self.program(), self.ranges());
+        let effort =
+            domain.count() as f64 * effort(self.program(), self.ranges(), &self.kernel.bindings);
         if domain.count() > MOST_ELEMENTS || effort > MOST_EFFORT * cores as f64 {
             return missed("each iteration is long enough to pay for its own launch");
         }

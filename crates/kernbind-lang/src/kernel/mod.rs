@@ -356,6 +356,7 @@ impl Kernel {
         effort(
             &own.program,
             &Ranges::of(&own.program, &own.pointers, &self.bindings, &facts, false),
+            &self.bindings,
         )
     }
 }

@@ -25,6 +25,8 @@ const GROUPS_PER_UNIT: usize = 8;
 const FAN_IN: usize = 16;
 /// Turned data is crossed by groups that are so many work-items wide.
 const TURNED_WIDTH: usize = 8;
+/// Likewise where it gathers.
+const GATHERING_WIDTH: usize = 32;
 
 /// How the interior is divided.
 #[derive(Clone, Copy)]
@@ -74,13 +76,12 @@ pub(super) fn build(element: &Function, mut request: Request) -> Option<Nest> {
         count / (busy * group / 2),
         group,
     );
-    if reductions.has_results
-        || reductions.is_empty()
-            && tables.count() == 0
-            && blocks.size == [1, 1]
-            && survey.carried.is_none()
-            && !(survey.is_divergent && !survey.gathers)
-    {
+    let is_worthwhile = !reductions.is_empty()
+        || tables.count() > 0
+        || blocks.size != [1, 1]
+        || survey.carried.is_some()
+        || survey.is_divergent && !survey.gathers;
+    if reductions.has_results || !is_worthwhile {
         return None;
     }
     let mut groups = blocks.count(general.extent, group).div_ceil(group);
@@ -257,8 +258,12 @@ impl Blocks {
             _ if survey.gathers => [1, down(4)],
             _ => [1, 1],
         };
-        let tile_width =
-            (survey.is_turned && height > 1 && group > TURNED_WIDTH).then_some(TURNED_WIDTH);
+        // Neighbours in both directions read the same lines, and leave a loop at about the same time.
+        let tile_width = match () {
+            () if survey.is_turned || survey.is_divergent => Some(TURNED_WIDTH),
+            () => survey.gathers.then_some(GATHERING_WIDTH),
+        };
+        let tile_width = tile_width.filter(|&tile| tile < group && height * tile >= 4 * group);
         let unrolling = match survey.carried {
             Some(_) if survey.size < 60 && height == 1 => 8,
             Some(_) if survey.size < 60 && survey.slides_down => 4,

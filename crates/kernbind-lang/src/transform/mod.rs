@@ -3,6 +3,7 @@
 mod bind;
 mod check;
 mod define;
+mod divide;
 mod guard;
 mod lift;
 mod split;
@@ -11,6 +12,7 @@ mod wrap;
 pub(crate) use bind::bind_parameters;
 pub(crate) use check::Checks;
 pub(crate) use define::define_values;
+pub(crate) use divide::divide_by_lanes;
 pub(crate) use guard::guard;
 pub(crate) use lift::lift;
 pub(crate) use split::split_positions;

@@ -226,3 +226,26 @@ fn an_index_that_wraps_around_is_not_narrowed() {
         assert_eq!(found, (0..240).map(hash).collect::<Vec<_>>());
     });
 }
+
+#[test]
+fn a_quotient_of_vectors_can_go_into_a_longer_one() {
+    let cases = [
+        (
+            "int4 w = @ix; w.wzy = (int3)(@v * 9, 50, 70) % 7; @v = w.w + 10 * w.z;",
+            [10., 14., 11., 12.],
+        ),
+        (
+            "long8 w = (int)@v; w.s63 = w.s01 * 100 / (long2)(7, 3); @v = w.s6 + w.s3;",
+            [0., 94., 190., 380.],
+        ),
+        (
+            "char4 w[2] = {(char)@v, 9}; int at = 0; w[at++].zx /= (char2)(2, -4); @v = w[0].z + 10 * w[0].x + at;",
+            [1., 2., -7., -15.],
+        ),
+    ];
+    on_each_device(|device| {
+        for (code, expected) in cases {
+            assert_row(device, &format!("@KERNEL {{ {code} }}"), expected);
+        }
+    });
+}

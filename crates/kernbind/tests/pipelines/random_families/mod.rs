@@ -182,7 +182,7 @@ fn sums_minima_and_histograms() {
 
 #[test]
 fn loops_over_parms() {
-    check(loops::window, 0, "hoisting applied");
+    check(loops::window, 4, "hoisting applied");
 }
 
 #[test]
