@@ -6,30 +6,18 @@
 #bind detail &!mean float
 #bind detail &!sum float
 #bind detail &!count int
-#bind detail &!__sums float size=1024 // One float would round badly, and all would queue for it.
-#runover volume
-
-#define RUN 64
+#bind detail &!__sums float size=1024 // Where the atomics run as written, one float would stop growing.
 
 @KERNEL {
-    if (@ix % RUN != 0) return;
-    float low = INFINITY, high = -INFINITY, sum = 0;
-    int count = 0;
-    for (int x = @ix; x < min(@ix + RUN, @xres); x++) {
-        const @data.type value = @data.getAt(x, @iy, @iz);
-        for (int channel = 0; channel < @data.tuplesize; channel++) {
-            const float number = ((const float *)&value)[channel];
-            if (@valid.getAt(x, @iy, @iz) < 0.5f || !isfinite(number)) continue;
-            low = fmin(low, number);
-            high = fmax(high, number);
-            sum += number;
-            count++;
-        }
+    const @data.type value = @data;
+    for (int channel = 0; channel < @data.tuplesize; channel++) {
+        const float number = ((const float *)&value)[channel];
+        if (@valid < 0.5f || !isfinite(number)) continue;
+        atomic_min_float(@minimum.data, number);
+        atomic_max_float(@maximum.data, number);
+        atomic_add_float(@__sums.tupleAt(@elemnum % @__sums.len), number);
+        atomic_inc(@count.data);
     }
-    if (low < @minimum) atomic_min_float(@minimum.data, low);
-    if (high > @maximum) atomic_max_float(@maximum.data, high);
-    atomic_add_float(@__sums.tupleAt(@elemnum / RUN % @__sums.len), sum);
-    atomic_add(@count.data, count);
 }
 
 @WRITEBACK {

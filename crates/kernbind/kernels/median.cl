@@ -1,0 +1,38 @@
+// The median of the block within `radius` of each cell of a picture, heightfield or volume.
+//
+// The edge repeats, and each channel is taken alone. NaNs and cells that are not `valid` are left
+// out; of an even number of cells, the lower middle one is taken.
+#bind volume &data float?
+#bind volume valid? float val=1
+#bind parm radius int val=1 // 1 is 3×3, or 3×3×3. The time grows with the square of the block's cells.
+
+#define WIDTH (2 * @radius + 1)
+#define DEPTH (@zres > 1 ? @radius : 0)
+
+@data.type near(int x, int y, int z) {
+    return @valid.getAt(@ix + x, @iy + y, @iz + z) < 0.5f ? NAN : @data.getAt(@ix + x, @iy + y, @iz + z);
+}
+
+// How many numbers of the block are `limit` or less.
+@data.type rank(@data.type limit) {
+    const @data.type one = 1, none = 0;
+    @data.type count = 0;
+    for (int z = -DEPTH; z <= DEPTH; z++) {
+        for (int y = -@radius; y <= @radius; y++) {
+            for (int x = -@radius; x <= @radius; x++) count += near(x, y, z) <= limit ? one : none;
+        }
+    }
+    return count;
+}
+
+// The median is the least number that half of them do not exceed.
+@KERNEL {
+    if (@radius < 1 || @valid < 0.5f) return;
+    const @data.type count = rank(INFINITY);
+    @data.type least = NAN;
+    for (int cell = 0; cell < WIDTH * WIDTH * (2 * DEPTH + 1); cell++) {
+        const @data.type number = near(cell % WIDTH - @radius, cell / WIDTH % WIDTH - @radius, cell / WIDTH / WIDTH - DEPTH);
+        least = 2 * rank(number) >= count ? fmin(least, number) : least;
+    }
+    @data = least;
+}
