@@ -230,15 +230,7 @@ KB_FUNCTION float kb_octave(float3 p, int dimensions, int octave, float frequenc
 // The weighted mean of octaves.
 KB_FUNCTION float kb_octaves(float3 p, int dimensions, int octaves, float lacunarity, float gain, bool ridged) {
     float sum = 0.0f, total = 0.0f, weight = 1.0f, frequency = 1.0f;
-    int octave = 0;
-    // On a CPU only an innermost loop vectorises, so a count that is known when compiling is unrolled.
-    int unrolled = KB_CPU && __builtin_constant_p(octaves) && octaves <= 16 ? octaves : 0;
-#pragma unroll
-    for (; octave < unrolled; octave++, weight *= gain, frequency *= lacunarity) {
-        sum += weight * kb_octave(p, dimensions, octave, frequency, ridged);
-        total += fabs(weight);
-    }
-    for (; octave < octaves; octave++, weight *= gain, frequency *= lacunarity) {
+    for (int octave = 0; octave < octaves; octave++, weight *= gain, frequency *= lacunarity) {
         sum += weight * kb_octave(p, dimensions, octave, frequency, ridged);
         total += fabs(weight);
     }

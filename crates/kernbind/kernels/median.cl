@@ -4,10 +4,11 @@
 // out; of an even number of cells, the lower middle one is taken.
 #bind volume &data float?
 #bind volume valid? float val=1
-#bind parm radius int val=1 // 1 is 3×3, or 3×3×3. The time grows with the square of the block's cells.
+#bind parm radius uint val=1 // 1 is 3×3, or 3×3×3. The time grows with the square of the block's cells.
 
-#define WIDTH (2 * @radius + 1)
-#define DEPTH (@zres > 1 ? @radius : 0)
+#define RADIUS (int)@radius
+#define WIDTH (2 * RADIUS + 1)
+#define DEPTH (@zres > 1 ? RADIUS : 0)
 
 @data.type near(int x, int y, int z) {
     return @valid.getAt(@ix + x, @iy + y, @iz + z) < 0.5f ? NAN : @data.getAt(@ix + x, @iy + y, @iz + z);
@@ -18,8 +19,8 @@
     const @data.type one = 1, none = 0;
     @data.type count = 0;
     for (int z = -DEPTH; z <= DEPTH; z++) {
-        for (int y = -@radius; y <= @radius; y++) {
-            for (int x = -@radius; x <= @radius; x++) count += near(x, y, z) <= limit ? one : none;
+        for (int y = -RADIUS; y <= RADIUS; y++) {
+            for (int x = -RADIUS; x <= RADIUS; x++) count += near(x, y, z) <= limit ? one : none;
         }
     }
     return count;
@@ -27,11 +28,11 @@
 
 // The median is the least number that half of them do not exceed.
 @KERNEL {
-    if (@radius < 1 || @valid < 0.5f) return;
+    if (RADIUS < 1 || @valid < 0.5f) return;
     const @data.type count = rank(INFINITY);
     @data.type least = NAN;
     for (int cell = 0; cell < WIDTH * WIDTH * (2 * DEPTH + 1); cell++) {
-        const @data.type number = near(cell % WIDTH - @radius, cell / WIDTH % WIDTH - @radius, cell / WIDTH / WIDTH - DEPTH);
+        const @data.type number = near(cell % WIDTH - RADIUS, cell / WIDTH % WIDTH - RADIUS, cell / WIDTH / WIDTH - DEPTH);
         least = 2 * rank(number) >= count ? fmin(least, number) : least;
     }
     @data = least;

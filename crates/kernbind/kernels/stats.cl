@@ -12,7 +12,7 @@
     const @data.type value = @data;
     for (int channel = 0; channel < @data.tuplesize; channel++) {
         const float number = ((const float *)&value)[channel];
-        if (@valid < 0.5f || !isfinite(number)) continue;
+        if (@valid.getAt(@ix, @iy, @iz) < 0.5f || !isfinite(number)) continue;
         atomic_min_float(@minimum.data, number);
         atomic_max_float(@maximum.data, number);
         atomic_add_float(@__sums.tupleAt(@elemnum % @__sums.len), number);

@@ -93,8 +93,8 @@ pub(super) fn build(element: &Function, mut request: Request) -> Option<Nest> {
         });
     }
     let (rank, own_group) = (
-        to.index(Op::Input("(int)get_local_id(0)".into()), group),
-        to.index(Op::Input("(int)get_group_id(0)".into()), groups),
+        to.index(Op::Input("get_local_id(0)".into()), group),
+        to.index(Op::Input("get_group_id(0)".into()), groups),
     );
     let launch = Launch {
         general,

@@ -12,8 +12,8 @@ const ROUNDS: usize = 3;
 const LEAST_PARTS: i128 = 4;
 /// A longer loop has no interior. With a bound, its counter can be a part of an address.
 const MOST_ROUNDS: i64 = 1 << 25;
-/// A term with a wider range is taken to be near 0.
-const WIDE: i128 = 1 << 24;
+/// A term that stays below this is always reckoned with in full.
+const FEW: i128 = 8;
 
 /// The axes to split.
 #[derive(Clone, Copy, PartialEq)]
@@ -212,10 +212,17 @@ impl<'a> Search<'a> {
         {
             return None;
         }
-        let (narrow, wide): (Vec<_>, Vec<_>) = form.terms.iter().copied().partition(|term| {
-            function[term.0].range.magnitude() < WIDE
-                || matches!(function[term.0].op, Op::Position(_))
-        });
+        let span = function[position].range.high * i128::from(factor.abs());
+        let (narrow, wide): (Vec<_>, Vec<_>) =
+            form.terms.iter().copied().partition(|&(term, factor)| {
+                let most = function[term].range.magnitude();
+                match function.parts(term) {
+                    (Op::Position(_), _) => true,
+                    (Op::Counter, &[last]) if function.constant(last).is_some() => true,
+                    // A bound that is far off says little, so such a term is taken to be near 0.
+                    _ => most * i128::from(factor.abs()) * 4 * LEAST_PARTS <= span || most < FEW,
+                }
+            });
         let likely = function.bounds(&narrow, form.constant);
         let range = self.settling_range(user, value, other, (likely.low + likely.high) / 2)?;
         let lost =

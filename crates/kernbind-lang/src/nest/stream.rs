@@ -396,12 +396,12 @@ impl<'a> Streams<'a> {
     fn locate(&self, to: &mut Function, groups: usize) -> Thread {
         let chain = self.chain;
         let rank = to.index(
-            Op::Input("(int)get_local_id(0)".into()),
+            Op::Input("get_local_id(0)".into()),
             self.threads[0] * self.threads[1],
         );
         let (rank, group) = (
             to.split(rank, self.threads[0]),
-            to.index(Op::Input("(int)get_group_id(0)".into()), groups),
+            to.index(Op::Input("get_group_id(0)".into()), groups),
         );
         let [column, rest] = to.split(group, self.count(0));
         let [row, band] = to.split(rest, self.count(1));

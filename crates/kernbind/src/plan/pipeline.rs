@@ -55,8 +55,9 @@ fn within(graph: &mut Graph, operations: Vec<Operation>) -> Result<Vec<Operation
         match first {
             &Operation::Repeat { count, ref body } => {
                 let (launches, left) = blocked(graph, body, count)?.unwrap_or((Vec::new(), count));
+                let is_replaced = left == 0 && !launches.is_empty();
                 done.extend(launches);
-                if left > 0 {
+                if !is_replaced {
                     done.push(Operation::Repeat {
                         count: left,
                         body: within(graph, body.clone())?,

@@ -92,7 +92,7 @@ fn a_cpu_does_several_iterations_in_a_launch() {
         outline(&plan.operations)
     };
     assert_eq!(outline_for(8), "copy 1(fill launch swap)");
-    assert_eq!(outline_for(2048), "copy 2(launch swap) 1(launch swap)");
+    assert_eq!(outline_for(2048), "copy 1(launch swap) launch swap");
 }
 
 #[test]

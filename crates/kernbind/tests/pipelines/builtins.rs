@@ -244,11 +244,11 @@ fn gaussian_and_median_leave_out_cells_with_no_data() {
 }
 
 #[test]
-fn a_negative_sigma_or_radius_changes_nothing() {
+fn a_sigma_or_radius_of_nothing_changes_nothing() {
     let grid = Grid::random(14, [19, 5, 7]);
     on_each_device(|device| {
-        for (name, parm) in [("gaussian", "sigma"), ("median", "radius")] {
-            let found = filter(name, parm, -1).run(device, [grid.data()]);
+        for (name, parm, value) in [("gaussian", "sigma", -1), ("median", "radius", 0)] {
+            let found = filter(name, parm, value).run(device, [grid.data()]);
             assert_eq!(result(found), grid.numbers, "{name}");
         }
     });

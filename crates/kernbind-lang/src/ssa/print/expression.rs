@@ -233,6 +233,10 @@ impl Printer<'_> {
         match (op, &self.shapes[value]) {
             (_, &Shape::Pattern(_, Some(first))) => return constant(&Op::Integer(first), kind),
             (Op::Sum(..), _) => return self.sum(&function.affine(value), kind, lanes),
+            // It may be declared unsigned, or narrower.
+            (Op::Input(name), _) if matches!(kind, Kind::Int | Kind::Long) => {
+                return format!("({}){name}", kind.scalar().opencl_name());
+            }
             (Op::Input(name), _) => return name.to_string(),
             (Op::Lane, _) => return "0".to_owned(),
             (Op::Select, _) => {

@@ -186,6 +186,30 @@ fn loops_over_parms() {
 }
 
 #[test]
+fn a_parm_of_any_integer_type_bounds_a_loop() {
+    let mut dice = Dice {
+        random: Rng::with_seed(0),
+        is_large: false,
+    };
+    for scalar in ["char", "uchar", "short", "ushort", "uint", "long", "ulong"] {
+        let source = format!(
+            "#bind volume &v float\n#bind parm r {scalar} val=2
+            @KERNEL {{
+                float sum = min((long)@r, @ix - 9L) + max((int)@r, @iy - 9);
+                for (int x = -(int)@r; x <= (int)@r; x++) sum += @v.getAt(@ix + x, @iy, 0);
+                @v = sum;
+            }}"
+        );
+        let case = Case {
+            sources: vec![source],
+            iterations: 1,
+            inputs: vec![dice.data("v", "float", &[23, 131], 1)],
+        };
+        on_each_device(|device| case.check(device));
+    }
+}
+
+#[test]
 fn loops_that_end_early() {
     check(loops::divergent, 0, "");
 }

@@ -102,15 +102,35 @@ fn disagreement(device: &Device, seeds: Range<u64>) -> Option<String> {
     {
         return Some("the direct build gives every work-item the same hash".to_owned());
     }
+    let fault = difference(device, &source, seeds.clone(), &expected)?;
+    // NVIDIA's optimiser loses some quotients of vectors, which kernbind therefore spells in another way.
+    match directly(device, &source, seeds.clone(), "-cl-opt-disable") {
+        Ok(plain) if plain != expected => {
+            println!(
+                "seeds {seeds:?}: the device's compiler disagrees with itself, so -cl-opt-disable is the judge"
+            );
+            difference(device, &source, seeds, &plain)
+        }
+        _ => Some(fault),
+    }
+}
+
+/// How our results differ from `expected`, if they do.
+fn difference(
+    device: &Device,
+    source: &str,
+    seeds: Range<u64>,
+    expected: &[Vec<i64>],
+) -> Option<String> {
     let faults = [("optimised", false), ("not optimised", true)].map(|(way, no_optimize)| {
-        let actual = match through_pipeline(device, &source, seeds.clone(), no_optimize) {
+        let actual = match through_pipeline(device, source, seeds.clone(), no_optimize) {
             Ok(actual) => actual,
             Err(error) => return Some(format!("{way}, it fails: {error}")),
         };
         let mut buffers = seeds
             .clone()
             .flat_map(outputs)
-            .zip(actual.iter().zip(&expected));
+            .zip(actual.iter().zip(expected));
         let (name, (actual, expected)) =
             buffers.find(|(_, (actual, expected))| actual != expected)?;
         let index = actual
@@ -123,16 +143,8 @@ fn disagreement(device: &Device, seeds: Range<u64>) -> Option<String> {
             "{way}, {name}[{index}] is {actual:?}, and directly {expected:?}"
         ))
     });
-    let mut faults: Vec<_> = faults.into_iter().flatten().collect();
-    if faults.is_empty() {
-        return None;
-    }
-    if directly(device, &source, seeds, "-cl-opt-disable").is_ok_and(|plain| plain != expected) {
-        faults.push(
-            "the device's compiler also disagrees with itself under -cl-opt-disable".to_owned(),
-        );
-    }
-    Some(faults.join("; "))
+    let faults: Vec<_> = faults.into_iter().flatten().collect();
+    (!faults.is_empty()).then(|| faults.join("; "))
 }
 
 /// A report for each program that fails alone, or else for all if they fail only together.

@@ -9,6 +9,7 @@
 //! |---|---|
 //! | `KERNBIND_PROGRAMS` | How many programs to compare |
 //! | `KERNBIND_SEED` | The first one's seed |
+//! | `KERNBIND_BATCH` | How many go in one kernel, by default 5. One alone is more often short enough to be vectorised |
 //! | `KERNBIND_DEVICE` | One device, in place of all |
 //! | `KERNBIND_WORKERS` | How many processes run at once, by default one for each core. With 0, all runs in this one |
 
@@ -31,8 +32,6 @@ use std::{env, fs, thread};
 
 use kernbind::Device;
 
-/// Programs in one source. Much of the time for a build does not depend on its length.
-const BATCH: u64 = 5;
 /// A miscompiled loop may never end.
 const WORKER_TIME_LIMIT: Duration = Duration::from_secs(600);
 
@@ -41,6 +40,11 @@ pub fn setting(name: &str, default: u64) -> u64 {
         text.parse()
             .unwrap_or_else(|_| panic!("{name} must be a whole number"))
     })
+}
+
+/// Programs in one source. Much of the time for a build does not depend on its length.
+fn batch() -> u64 {
+    setting("KERNBIND_BATCH", 5)
 }
 
 fn divided(seeds: Range<u64>, size: u64) -> impl Iterator<Item = Range<u64>> {
@@ -58,7 +62,7 @@ fn summary(count: u64) -> String {
 fn compare_here(seeds: Range<u64>) -> usize {
     let mut count = 0;
     let mut compare = |device: &Device| {
-        for batch in divided(seeds.clone(), BATCH) {
+        for batch in divided(seeds.clone(), batch()) {
             // After a crash, this is all that names the culprits.
             println!("seeds {batch:?}");
             for report in comparison::failures(device, batch) {
@@ -121,8 +125,8 @@ fn passes_in_worker(seeds: Range<u64>) -> bool {
 /// PoCL compiles one program at a time in a process, so threads alone would use one core.
 /// Gives the number of workers that failed.
 fn compare_in_workers(seeds: Range<u64>, workers: u64) -> usize {
-    let batches = (seeds.end - seeds.start).div_ceil(BATCH * workers).min(5);
-    let shares = Mutex::new(divided(seeds, BATCH * batches));
+    let batches = (seeds.end - seeds.start).div_ceil(batch() * workers).min(5);
+    let shares = Mutex::new(divided(seeds, batch() * batches));
     let work = || {
         let shares = std::iter::from_fn(|| shares.lock().unwrap().next());
         shares
