@@ -1,4 +1,4 @@
-// OpenCL's own functions, for PoCL on a CPU, in forms that let a loop over a row vectorise. PoCL's elementary functions
+// OpenCL's own functions, for a plain entry on PoCL, in forms that let its loop over a row vectorise. PoCL's elementary functions
 // branch or read tables, and its vector overloads use vector instructions, which the loop vectoriser cannot widen.
 // These join the built-in overloads and win where both fit, so any other argument types reach the built-in as before.
 

@@ -12,7 +12,9 @@
 //! | `transform` | IR and facts | IR |
 //! | `emit` | IR | OpenCL C |
 //! | `kernel` | text | its bindings, and a translation for given data |
-//! | `generate` | a translation and a placement | a schedule, the accessors, and the whole program |
+//! | `generate` | a translation and a placement | the code of one element, and the whole program |
+//! | `ssa` | the code of one element | a flat function, and explicit vectors from that |
+//! | `nest` | a flat function | the loops of a launch, to suit the device |
 
 #![forbid(unsafe_code)]
 

@@ -28,7 +28,7 @@ float3 column_sum(int x, float top, float height) {
 // A CPU is fastest along rows, so there one work-item sums all the columns for a whole row.
 #if KB_CPU
 #define RUN @xres
-#define COLUMN(x) (float3)(columns[x][0], columns[x][1], columns[x][2])
+#define COLUMN(x) (float3)(columns[0][x], columns[1][x], columns[2][x])
 #else
 #define RUN 1
 #define COLUMN(x) column_sum(x, top, area.y)
@@ -42,17 +42,12 @@ float3 column_sum(int x, float top, float height) {
     const float2 origin = 0.5f * (@src.res - area + zoom * (float2)(1 - @xres, 1 - @yres));
     const float top = origin.y + zoom.y * @iy;
 #if KB_CPU
-    float columns[@src.xres + 1][4];
-    for (int pair = 0; pair < (@src.xres + 1) / 2; pair++) { // A pair shares its chroma.
-        #pragma unroll
-        for (int side = 0; side < 2; side++) {
-            const int x = 2 * pair + side;
-            const float3 sum = column_sum(x, top, area.y);
-            columns[x][0] = sum.x;
-            columns[x][1] = sum.y;
-            columns[x][2] = sum.z;
-            columns[x][3] = 0; // With no gap, whole vectors can be stored.
-        }
+    float columns[3][@src.xres];
+    for (int x = 0; x < @src.xres; x++) {
+        const float3 sum = column_sum(x, top, area.y);
+        columns[0][x] = sum.x;
+        columns[1][x] = sum.y;
+        columns[2][x] = sum.z;
     }
 #endif
     float means[3][RUN];

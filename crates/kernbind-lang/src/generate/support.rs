@@ -120,6 +120,7 @@ impl Preamble<'_> {
                     .filter(is_offered)
                     .map(|name| format!("#pragma OPENCL EXTENSION {name} : enable")),
             )
+            .flag("POCL", target.pocl)
             .flag("DOUBLE", target.fp64);
         let real = if self.is_wide { "double" } else { "float" };
         let typedefs =

@@ -555,6 +555,7 @@ impl Sweep<'_> {
                 reductions: &reductions,
                 fits: Value::TRUE,
                 support: &support,
+                inner: (&[], 1),
             };
             let columns = [zero, to.int(width)];
             walk.rows(to, place, columns, &mut []);

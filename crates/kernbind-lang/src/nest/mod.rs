@@ -6,6 +6,7 @@
 mod chain;
 mod channels;
 mod groups;
+mod inner;
 mod interior;
 mod linear;
 mod lines;

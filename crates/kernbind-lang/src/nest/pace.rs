@@ -3,12 +3,15 @@
 use super::reduce::Reductions;
 use super::survey::{Survey, rounds};
 use crate::ir::Space;
-use crate::ssa::{Arithmetic, Copier, Function, Kind, Op, Shape, Shapes};
+use crate::ssa::{Arithmetic, Copier, Function, Kind, Op, Origin, Shape, Shapes};
 
 /// The longest vector of OpenCL C. Its functions take no longer ones.
 const LONGEST_VECTOR: usize = 16;
 /// With less work in a launch, more code takes longer to compile than it saves.
 const LONG_LAUNCH: f64 = 2e7;
+/// A number that is fetched for one lane alone must also be taken out of a vector, and put into one.
+const SERIAL_PENALTY: f64 = 3.0;
+const MOST_PRIVATE_BYTES: usize = 2 << 10;
 /// So many sums side by side keep a core busy, where each waits for the one before.
 const SUMS_IN_FLIGHT: usize = 8;
 
@@ -69,6 +72,8 @@ impl Pace {
             .unwrap_or(0);
         if reductions.has_results {
             return Err("the result of an atomic is used");
+        } else if private_bytes(interior) > MOST_PRIVATE_BYTES {
+            return Err("each lane would need its own copy of large private arrays");
         } else if lanes < 4 {
             return Err("the rows are too short");
         } else if !survey.is_turned && speedup(interior, lanes, native) < 1.25 {
@@ -94,6 +99,14 @@ impl Pace {
             unrolling,
         })
     }
+}
+
+fn private_bytes(element: &Function) -> usize {
+    let own = element
+        .buffers
+        .iter()
+        .filter(|buffer| (buffer.space, &buffer.origin) == (Space::Private, &Origin::Declared));
+    own.map(|buffer| buffer.bytes).sum()
 }
 
 /// About how much faster `interior` is in vectors of so many `lanes`.
@@ -131,7 +144,7 @@ fn speedup(interior: &Function, lanes: usize, native: usize) -> f64 {
         together += cost
             * if is_divergent { 1.5 } else { 1.0 }
             * match shapes[value] {
-                _ if is_serial => 1.5 * lanes as f64,
+                _ if is_serial => SERIAL_PENALTY * lanes as f64,
                 Shape::Varying => lanes.div_ceil(native) as f64,
                 _ => 1.0,
             };

@@ -27,7 +27,7 @@ impl PrivateArrays {
 
     /// Leads an access of `op` to the copy number `own`.
     pub fn rewrite(&self, to: &mut Function, op: &Op, site: &Site, own: Value) -> Option<Value> {
-        let (memory, index) = op.access()?;
+        let (memory, index) = op.access().filter(|_| self.copies > 1)?;
         let length = (*self.lengths.get(memory.buffer)?)?;
         let (zero, index) = (to.int(0), site.operands[index]);
         let index = to.max(index, zero);

@@ -1,5 +1,6 @@
 //! The nest for a CPU. A work-item takes a band of rows, or a part of a long one, or a tile.
 
+use super::inner::parallel_loops;
 use super::pace::Pace;
 use super::private::PrivateArrays;
 use super::reduce::{Partials, Reductions, Room};
@@ -46,6 +47,7 @@ pub(super) fn build(element: &Function, mut request: Request) -> Option<Nest> {
             bins: count / cores,
         },
     );
+    let mut inner = Vec::new();
     let pace = match Pace::choose(
         &middle.interior.function,
         &middle.survey,
@@ -60,8 +62,18 @@ pub(super) fn build(element: &Function, mut request: Request) -> Option<Nest> {
             pace
         }
         Err(text) => {
-            request.missed(super::subject(target), text);
-            (!reductions.is_empty() || tables.count() > 0).then_some(Pace::SCALAR)?
+            if reductions.is_empty() && tables.count() == 0 {
+                inner = parallel_loops(general, target.lanes);
+            }
+            match inner.len() {
+                0 => request.missed(super::subject(target), text),
+                count => request.applied(
+                    super::subject(target),
+                    format!("{count} loop(s) do {} rounds at once", target.lanes),
+                ),
+            }
+            (!reductions.is_empty() || tables.count() > 0 || !inner.is_empty())
+                .then_some(Pace::SCALAR)?
         }
     };
     let most = cores
@@ -104,6 +116,7 @@ pub(super) fn build(element: &Function, mut request: Request) -> Option<Nest> {
             reductions: &reductions,
             fits,
             support: &support,
+            inner: (&inner, target.lanes),
         };
         reductions.clear(to, zero, 1);
         let mut totals = reductions.start(to).repeat(2);
@@ -137,7 +150,11 @@ pub(super) fn build(element: &Function, mut request: Request) -> Option<Nest> {
     Some(Nest {
         function: to,
         dialect: Dialect {
-            lanes: pace.lanes,
+            lanes: if inner.is_empty() {
+                pace.lanes
+            } else {
+                target.lanes
+            },
             is_word_wide: false,
         },
         geometry: Geometry::line(division.items(), 1, count.div_ceil(division.items())),

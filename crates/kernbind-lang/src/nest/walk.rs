@@ -29,6 +29,8 @@ pub(super) struct Walk<'a> {
     /// Whether the interior may be used at all.
     pub fits: Value,
     pub support: Support<'a>,
+    /// With a scalar pace, the loops of `general` that are done in so many lanes.
+    pub inner: (&'a [Value], usize),
 }
 
 impl Middle {
@@ -78,7 +80,7 @@ impl Walk<'_> {
                 let x = to.pin(x, Interval::new(0, self.general.extent[0] as i128 - 1));
                 self.copy(
                     to,
-                    Copier::new(self.general),
+                    Copier::new(self.general).widening(self.inner.0, self.inner.1),
                     &[[x, y, z].into()],
                     None,
                     totals,

@@ -32,6 +32,8 @@ pub(crate) struct Copier<'a> {
     source: &'a Function,
     live: Live,
     unrolling: usize,
+    /// The loops whose rounds become so many lanes.
+    widened: (&'a [Value], usize),
 }
 
 struct Run<'a, 'b> {
@@ -60,6 +62,7 @@ impl<'a> Copier<'a> {
             source,
             live: source.live(),
             unrolling: 1,
+            widened: (&[], 1),
         }
     }
 
@@ -68,6 +71,15 @@ impl<'a> Copier<'a> {
     pub fn unrolling(self, rounds: usize) -> Self {
         Self {
             unrolling: rounds,
+            ..self
+        }
+    }
+
+    /// The same, with so many `lanes` of each of `loops` at a time. They must have fixed rounds, which may be done twice.
+    #[must_use]
+    pub fn widening(self, loops: &'a [Value], lanes: usize) -> Self {
+        Self {
+            widened: (loops, lanes),
             ..self
         }
     }
@@ -208,6 +220,9 @@ impl Run<'_, '_> {
             let mut last =
                 counter.map(|counter| self.maps[inside[0].0][source[counter].operands[0].0]);
             let mut done = self.to.int(0);
+            if let Some((count, lanes)) = self.widened(old) {
+                last = Some(self.to.int((count - 1) / lanes));
+            }
             if let Some(rest) = last.as_mut().filter(|_| self.is_unrolled(old)) {
                 let rounds = self.copier.unrolling;
                 let count = self.to.apply(Arithmetic::DivideUnsigned, *rest, rounds);
@@ -261,15 +276,33 @@ impl Run<'_, '_> {
         phis.flat_map(each).collect()
     }
 
+    /// The rounds of a loop that is widened, and the lanes.
+    fn widened(&self, the_loop: Value) -> Option<(i64, i64)> {
+        let (loops, lanes) = self.copier.widened;
+        let count = self.copier.source.fixed_rounds(the_loop);
+        Some((count.filter(|_| loops.contains(&the_loop))?, lanes as i64))
+    }
+
+    /// The rounds that vector number `counter` does. The last one overlaps the one before it.
+    fn lanes(&mut self, counter: Value, (count, lanes): (i64, i64)) -> Value {
+        // In pairs, so that the first round is known to be even.
+        let unit = if count % 2 == 0 { 2 } else { 1 };
+        let first = self.to.sum(Kind::Int, &[(counter, lanes / unit)], 0);
+        let first = self
+            .to
+            .apply(Arithmetic::Min, first, (count - lanes) / unit);
+        let lane = self.to.index(Op::Lane, lanes as usize);
+        self.to.sum(Kind::Int, &[(first, unit), (lane, 1)], 0)
+    }
+
     fn is_unrolled(&self, the_loop: Value) -> bool {
         let (source, live) = (self.copier.source, &self.copier.live);
-        let (&Op::Loop(body), &[_, again]) = source.parts(the_loop) else {
+        let Op::Loop(body) = source[the_loop].op else {
             return false;
         };
-        let is_counted = matches!(source.parts(again), (Op::Less | Op::Below, &[counter, last])
-            if source.parts(counter) == (&Op::Counter, &[last][..]) && source[counter].scope == body);
         self.copier.unrolling > 1
-            && is_counted
+            && source.last_round(the_loop).is_some()
+            && self.widened(the_loop).is_none()
             && !live.blocks[body.0]
                 .iter()
                 .any(|&value| matches!(source[value].op, Op::Loop(_)))
@@ -302,12 +335,13 @@ impl Run<'_, '_> {
         let phis = Vec::from_iter(values.iter().map(|&initial| self.to.phi(initial)));
         let mut next = phis.clone();
         for round in 0..each {
-            let number = counter.map(|counter| {
-                self.to.sum(
+            let number = counter.map(|counter| match self.widened(old) {
+                Some(widened) => self.lanes(counter, widened),
+                None => self.to.sum(
                     Kind::Int,
                     &[(done, 1), (counter, each as i64)],
                     round as i64,
-                )
+                ),
             });
             for ((old, own), new) in carried
                 .iter()
@@ -335,7 +369,7 @@ impl Run<'_, '_> {
             }
         }
         let again = counter
-            .filter(|_| self.is_unrolled(old))
+            .filter(|_| self.is_unrolled(old) || self.widened(old).is_some())
             .map_or(self.maps[present[0].0][again.0], |counter| {
                 self.to.below(counter, last)
             });

@@ -99,7 +99,7 @@ fn binaries_keep_their_options_and_includes_are_read_afresh() {
 }
 
 #[test]
-fn asking_for_vectors_to_be_split_changes_no_result() {
+fn a_pragma_of_the_first_release_changes_no_result() {
     on_each(&real_devices(), |queue| {
         let source = "#pragma kernbind scalarize\nkernel void k(global uint4 *x, uint n) { x[get_global_id(0)] = x[get_global_id(0)] * n + 1; }";
         let (start, kernel) = (

@@ -61,6 +61,24 @@ impl Function {
         self.push(Op::Counter, &[last], Kind::Int, self.scope, range)
     }
 
+    /// The `last` of a loop that ends only when its counter gets there.
+    pub fn last_round(&self, the_loop: Value) -> Option<Value> {
+        let (&Op::Loop(body), &[_, again]) = self.parts(the_loop) else {
+            return None;
+        };
+        let (Op::Less | Op::Below, &[counter, last]) = self.parts(again) else {
+            return None;
+        };
+        (self.parts(counter) == (&Op::Counter, &[last][..]) && self[counter].scope == body)
+            .then_some(last)
+    }
+
+    /// How often such a loop goes round, if that is a constant.
+    pub fn fixed_rounds(&self, the_loop: Value) -> Option<i64> {
+        let last = self.constant(self.last_round(the_loop)?)?;
+        (last >= 0).then_some(last as i64 + 1)
+    }
+
     /// What `value` was in the last round of `the_loop`.
     pub fn exit(&mut self, the_loop: Value, value: Value) -> Value {
         let kind = self[value].kind;

@@ -38,7 +38,10 @@ pub(crate) struct Built {
 
 impl OpenCl {
     pub(super) fn module(&self, source: &str, options: &str) -> Result<Module> {
-        let built = self.build(source, options)?;
+        let built = match self.build_from_cache(source, options) {
+            Some(built) => built,
+            None => self.build(source, options)?,
+        };
         let mut signatures = built.signatures()?;
         measure_scalars(signatures.iter_mut(), |probe| {
             self.build(&format!("{source}{probe}"), options)

@@ -10,6 +10,7 @@ mod import;
 mod link;
 #[cfg(target_os = "linux")]
 mod pocl_cache;
+mod pocl_programs;
 mod signatures;
 mod stream;
 mod turns;

@@ -127,3 +127,43 @@ pub fn pairs(dice: &mut Dice) -> Case {
         ],
     }
 }
+
+/// One element goes along its whole row. In some, a round needs the one before, or stores where another does.
+pub(super) fn along_a_row(dice: &mut Dice) -> Case {
+    let (shape, scalar) = (dice.shape(2), dice.pick(&["float", "uchar", "int"]));
+    let condition = dice.pick(&["", "", "if (x % 3)", "if (own > 0.5f)"]);
+    let (store, place) = (
+        dice.pick(&[
+            "row[x] = own;",
+            "{ row[2 * x] = own; row[2 * x + 1] = x; }",
+            "{ row[x] = own; row[x + 1] = -own; }",
+            "{ row[x] = own; row[x + @xres] = -own; }",
+            "row[x + 1] = row[x] / 2 + own;",
+            "row[x / 2] = own;",
+            "row[@xres - x] = own;",
+        ]),
+        dice.pick(&["x", "2 * x", "x / 2", "x * 7 % @xres", "x + @iy"]),
+    );
+    let (read, target) = (
+        dice.pick(&["x", "x / 2", "x - 1", "x + @iy"]),
+        dice.pick(&["x", "x - 3", "@xres - 1 - x"]),
+    );
+    let source = format!(
+        "#bind volume src {scalar}\n#bind volume &!dst float
+@KERNEL {{
+    if (@ix > 0) return;
+    float row[2 * @xres + 600];
+    for (int x = 0; x < 2 * @xres + 600; x++) row[x] = x;
+    for (int x = 0; x < @xres; x++) {{
+        const float own = @src.getAt({read}, @iy + 1, 0);
+        {condition} {store}
+    }}
+    for (int x = 0; x < @xres; x++) @dst.setAt({target}, @iy, 0, row[{place}]);
+}}"
+    );
+    Case {
+        sources: vec![source],
+        iterations: 1,
+        inputs: vec![dice.data("src", scalar, &shape, 1)],
+    }
+}

@@ -215,6 +215,11 @@ fn loops_that_end_early() {
 }
 
 #[test]
+fn loops_along_a_row() {
+    check(loops::along_a_row, 0, "");
+}
+
+#[test]
 fn all_pairs() {
     check(loops::pairs, 0, "");
 }
