@@ -152,6 +152,8 @@ pub fn failures(device: &Device, seeds: Range<u64>) -> Vec<String> {
     let Some(fault) = disagreement(device, seeds.clone()) else {
         return Vec::new();
     };
+    // After a stray access CUDA fails everything, so this may be the only report that is true.
+    println!("seeds {seeds:?} together: {fault}");
     let report = |seeds: Range<u64>, fault: String| {
         let (first, count, id) = (seeds.start, seeds.end - seeds.start, device.id());
         format!(
