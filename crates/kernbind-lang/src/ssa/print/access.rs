@@ -1,26 +1,26 @@
-//! Loads and stores. Lanes that lie near one another move as one vector, and others one by one.
+//! Addresses and loads. Lanes that lie near one another move as one vector, and others one by one.
 
 use kernbind_types::Scalar;
 
 use super::Printer;
-use super::expression::{combined, converted, recast, tight, type_name};
+use super::expression::{converted, recast, tight, type_name};
 use super::stores::{offsets, word_length};
 use crate::analysis::Interval;
-use crate::ssa::{Affine, Kind, Memory, Op, Origin, Shape, Value};
+use crate::ssa::{Affine, Kind, Memory, Origin, Shape, Value};
 
 /// Lanes that are spread over more vectors than this are gathered.
 const WIDEST_STRIDE: i64 = 8;
 
 impl Printer<'_> {
     /// The start of `memory`, as a pointer to `ty`.
-    fn pointer_to(&self, memory: Memory, ty: &str, start: &str) -> String {
+    pub(super) fn pointer_to(&self, memory: Memory, ty: &str, start: &str) -> String {
         format!(
             "(({}{ty} *){start})",
             self.function.buffers[memory.buffer].space.prefix()
         )
     }
 
-    fn start(&self, memory: Memory) -> String {
+    pub(super) fn start(&self, memory: Memory) -> String {
         let buffer = &self.function.buffers[memory.buffer];
         match buffer.scalar == memory.scalar {
             true => buffer.name.clone(),
@@ -30,7 +30,12 @@ impl Printer<'_> {
 
     /// The address that the first lane of `terms` leads to, moved by `offset`. That is added last, so that
     /// neighbours share the rest.
-    fn address(&mut self, memory: Memory, terms: &[(Value, i64)], offset: i64) -> String {
+    pub(super) fn address(
+        &mut self,
+        memory: Memory,
+        terms: &[(Value, i64)],
+        offset: i64,
+    ) -> String {
         let apart = if offset.unsigned_abs() < 1 << 30 {
             offset
         } else {
@@ -116,7 +121,7 @@ impl Printer<'_> {
     }
 
     /// That vector at `address`.
-    fn stretch(&mut self, memory: Memory, address: &str, length: usize) -> String {
+    pub(super) fn stretch(&mut self, memory: Memory, address: &str, length: usize) -> String {
         let ty = self.loose_type(memory, length);
         format!("*{}", self.pointer_to(memory, &ty, address))
     }
@@ -348,192 +353,10 @@ impl Printer<'_> {
             listed(picks)
         )
     }
-
-    /// Prints a store, an update or an atomic operation, for the lanes in `mask` or else for all.
-    pub(super) fn effect(&mut self, effect: Value, mask: Option<String>) {
-        let (function, layout) = (self.function, self.layout);
-        let members = layout
-            .stores
-            .get(&effect)
-            .map_or(std::slice::from_ref(&effect), Vec::as_slice);
-        let (&Op::Store(memory), index) = (&function[effect].op, function[effect].operands[1])
-        else {
-            return self.each_lane(effect, mask.as_deref());
-        };
-        let places = |store: &Value| {
-            offsets(function, &self.shapes, function[*store].operands[1]).unwrap_or_default()
-        };
-        let mut places = Vec::from_iter(members.iter().flat_map(places).zip(0..));
-        places.sort_unstable();
-        if places.len() < 2
-            || places
-                .windows(2)
-                .any(|pair| pair[0].0.saturating_add(1) != pair[1].0)
-        {
-            return self.each_lane(effect, mask.as_deref());
-        }
-        let address = self.address(memory, &function.affine(index).terms, places[0].0);
-        let values = Vec::from_iter(members.iter().map(|&store| function[store].operands[2]));
-        let order = Vec::from_iter(places.into_iter().map(|(_, source)| source));
-        if self.shapes.is_uniform(index) {
-            let values = Vec::from_iter(
-                order
-                    .into_iter()
-                    .map(|source: usize| self.scalar(values[source])),
-            );
-            return self.store_word(memory, &address, &values);
-        }
-        let whole = format!(
-            "{} = {};",
-            self.stretch(memory, &address, order.len()),
-            self.interleaved(memory, &values, order)
-        );
-        let Some(mask) = mask else {
-            return self.line(whole);
-        };
-        self.within(&format!("if (!kb_any(~{mask}))"), |printer| {
-            printer.line(whole)
-        });
-        self.within("else", |printer| {
-            members
-                .iter()
-                .for_each(|&store| printer.each_lane(store, Some(&mask)))
-        });
-    }
-
-    fn store_word(&mut self, memory: Memory, address: &str, values: &[String]) {
-        let ((word, words), size) = (word_type(memory, values.len() as i64), memory.scalar.size());
-        let packed = |parts: &[String]| {
-            let narrow = crate::ir::integer_of(size, true).opencl_name();
-            let shifted = parts
-                .iter()
-                .enumerate()
-                .map(|(number, part)| format!("(uint)({narrow}){part} << {}", 8 * size * number));
-            if let [only] = parts {
-                only.clone()
-            } else {
-                Vec::from_iter(shifted).join(" | ")
-            }
-        };
-        let (ty, parts) = (
-            type_name(word, words),
-            listed(values.chunks(word.size() / size).map(packed)),
-        );
-        self.line(format!(
-            "*{} = ({ty})({parts});",
-            self.pointer_to(memory, &ty, address)
-        ));
-    }
-
-    /// One vector of the lanes of all `values` in `order`, as `memory` holds them.
-    fn interleaved(&mut self, memory: Memory, values: &[Value], order: Vec<usize>) -> String {
-        let mut length = self.dialect.lanes;
-        let mut parts =
-            Vec::from_iter(
-                values
-                    .iter()
-                    .map(|&value| match (self.vector(value), memory.scalar) {
-                        (own, Scalar::F16) => format!("kb_to_half({own})"),
-                        (own, scalar) if scalar == Kind::of(scalar).scalar() => own,
-                        (own, scalar) => converted(&own, scalar, length),
-                    }),
-            );
-        while parts.len() > 2 {
-            length *= 2;
-            let joined = |pair: &[String]| {
-                format!(
-                    "__builtin_shufflevector({}, {}, {})",
-                    pair[0],
-                    pair[pair.len() - 1],
-                    listed(0..length)
-                )
-            };
-            parts = parts.chunks(2).map(joined).collect();
-        }
-        match &parts[..] {
-            [only] if order.is_sorted() => only.clone(),
-            _ => format!(
-                "__builtin_shufflevector({}, {}, {})",
-                parts[0],
-                parts[parts.len() - 1],
-                listed(order)
-            ),
-        }
-    }
-
-    fn each_lane(&mut self, effect: Value, mask: Option<&str>) {
-        let (function, lanes) = (self.function, self.dialect.lanes);
-        let (op, operands) = function.parts(effect);
-        let Some((memory, _)) = op.access() else {
-            return;
-        };
-        let (form, kind) = (function.affine(operands[1]), function[operands[1]].kind);
-        let is_spread = operands[1..]
-            .iter()
-            .any(|&operand| !self.shapes.is_uniform(operand));
-        let one = |printer: &mut Self, kind: Kind, all: String| {
-            format!(
-                "{}[lane]",
-                printer.temporary("each", &printer.vector_type(kind), &all)
-            )
-        };
-        let address = match self.shapes.is_uniform(operands[1]) {
-            true => self.address(memory, &form.terms, form.constant),
-            false => {
-                let all = self.sum(&form, kind, lanes);
-                format!("({} + {})", self.start(memory), one(self, kind, all))
-            }
-        };
-        let mut values = Vec::new();
-        for &value in &operands[2..] {
-            let all = self.vector(value);
-            values.push(if self.shapes.is_uniform(value) {
-                self.scalar(value)
-            } else {
-                one(self, function[value].kind, all)
-            });
-        }
-        let own = Kind::of(memory.scalar);
-        let statement = match op {
-            Op::Store(_) if memory.scalar == Scalar::F16 => {
-                format!("vstore_half({}, 0, {address});", values[0])
-            }
-            &Op::Update(_, combine) => {
-                let old = converted(&format!("*{address}"), own.scalar(), 1);
-                format!(
-                    "*{address} = {};",
-                    combined(combine, own, [&old, &values[0]], 1)
-                )
-            }
-            Op::Atomic(_, name) => {
-                let arguments: String = values
-                    .iter()
-                    .map(|value| format!(", {}", converted(value, memory.scalar, 1)))
-                    .collect();
-                let result =
-                    self.layout.is_used[effect.0].then(|| format!("{} = ", self.name(effect)));
-                format!(
-                    "{}{name}({address}{arguments});",
-                    result.unwrap_or_default()
-                )
-            }
-            _ => format!("*{address} = {};", values[0]),
-        };
-        if !is_spread {
-            return self.line(statement);
-        }
-        self.line("#pragma unroll");
-        let test = mask
-            .map(|mask| format!("if ({mask}[lane]) "))
-            .unwrap_or_default();
-        self.line(format!(
-            "for (int lane = 0; lane < {lanes}; lane++) {test}{statement}"
-        ));
-    }
 }
 
 /// The type and the count of the parts of a word of `length` numbers. Narrow ones are packed.
-fn word_type(memory: Memory, length: i64) -> (Scalar, usize) {
+pub(super) fn word_type(memory: Memory, length: i64) -> (Scalar, usize) {
     let bytes = length as usize * memory.scalar.size();
     let part = if memory.scalar.size() < 4 {
         crate::ir::integer_of(bytes.min(4), true)
@@ -543,6 +366,6 @@ fn word_type(memory: Memory, length: i64) -> (Scalar, usize) {
     (part, bytes / part.size())
 }
 
-fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
+pub(super) fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
     Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(", ")
 }

@@ -1,6 +1,7 @@
 //! Prints a [`Function`] as the body of an OpenCL C kernel, with explicit vectors and masks where lanes differ.
 
 mod access;
+mod effect;
 mod expression;
 mod layout;
 mod stores;

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::ops::Range;
 
-use kernbind::{Data, Device, Kernel, Pipeline};
+use kernbind::{Data, Device, DeviceKind, Kernel, Pipeline};
 use kernbind_runtime::{Argument, Launch};
 use kernbind_types::HostBytes;
 
@@ -26,7 +26,7 @@ fn initial_outputs() -> (Vec<i64>, Vec<u32>) {
     (vec![-1; ITEMS], cells.collect())
 }
 
-fn directly(device: &Device, source: &str, seeds: Range<u64>, options: &str) -> Outcome {
+fn directly(device: &Device, source: &str, seeds: Range<u64>) -> Outcome {
     let device = kernbind_runtime::Device::select(device.id())?;
     // PoCL's own `abs_diff` overflows, so there it would be no judge.
     let corrections = match device.info().version.starts_with("Portable Computing") {
@@ -38,7 +38,7 @@ fn directly(device: &Device, source: &str, seeds: Range<u64>, options: &str) -> 
     };
     let source = &(corrections.to_owned() + source);
     let (kernel, queue) = (
-        device.build(source, options)?.kernel("kernelName")?,
+        device.build(source, "")?.kernel("kernelName")?,
         device.queue()?,
     );
     let (input, (out, cells)) = (input(), initial_outputs());
@@ -90,7 +90,7 @@ fn through_pipeline(
 /// What is wrong when these programs run together, if anything.
 fn disagreement(device: &Device, seeds: Range<u64>) -> Option<String> {
     let source = source(seeds.clone());
-    let expected = match directly(device, &source, seeds.clone(), "") {
+    let expected = match directly(device, &source, seeds.clone()) {
         Ok(expected) => expected,
         Err(error) => return Some(format!("the direct build fails: {error}")),
     };
@@ -103,16 +103,16 @@ fn disagreement(device: &Device, seeds: Range<u64>) -> Option<String> {
         return Some("the direct build gives every work-item the same hash".to_owned());
     }
     let fault = difference(device, &source, seeds.clone(), &expected)?;
-    // NVIDIA's optimiser loses some quotients of vectors, which kernbind therefore spells in another way.
-    match directly(device, &source, seeds.clone(), "-cl-opt-disable") {
-        Ok(plain) if plain != expected => {
-            println!(
-                "seeds {seeds:?}: the device's compiler disagrees with itself, so -cl-opt-disable is the judge"
-            );
-            difference(device, &source, seeds, &plain)
-        }
-        _ => Some(fault),
+    // NVIDIA's compiler gets some programs wrong that it gets right as kernbind spells them.
+    if device.kind() != DeviceKind::Cpu
+        && let Ok(cpu) = Device::select("cpu")
+        && let Ok(on_cpu) = directly(&cpu, &source, seeds.clone())
+        && on_cpu != expected
+    {
+        println!("seeds {seeds:?}: the direct builds disagree, so the CPU's is the judge");
+        return difference(device, &source, seeds, &on_cpu);
     }
+    Some(fault)
 }
 
 /// How our results differ from `expected`, if they do.
