@@ -83,10 +83,13 @@ class Bench:
         whole = seconds(lambda: subprocess.run([str(word) for word in words], check=True))
         return json.loads(report.read_text()), whole
 
-    def ours(self, row: Row, step: str, source: Path, name: str = OURS) -> Array:
-        """Adds our entry to `row`, and returns our result. The first run warms the caches."""
+    def ours(self, row: Row, step: str, source: Path, name: str = OURS, each: int = 1) -> Array:
+        """Adds our entry to `row`, and returns our result. The first run warms the caches.
+
+        `each` is how many iterations `step` makes by itself.
+        """
         output = self.folder / "output.npy"
-        arguments = [KERNELS / step, "-i", source, "-n", row.iterations, "-o", output]
+        arguments = [KERNELS / step, "-i", source, "-n", row.iterations // each, "-o", output]
         runs = [self.call(*arguments) for _ in range(1 + REPEATS)][1:]
         compute = min(stats["seconds"]["compute"] for stats, _ in runs)
         row.entries.append(Entry(name, compute / row.iterations, min(whole for _, whole in runs)))

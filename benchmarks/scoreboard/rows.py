@@ -26,11 +26,16 @@ class Rows:
         return plain_opencl.Plain(self.gpu, self.bench.folder)
 
     def against(
-        self, row: Row, step: str, shape: tuple[int, ...], peers: Callable[[], list[Any]]
+        self,
+        row: Row,
+        step: str,
+        shape: tuple[int, ...],
+        peers: Callable[[], list[Any]],
+        each: int = 1,
     ) -> Row:
         array = random(*shape)
         source = self.bench.save(array)
-        result = self.bench.ours(row, step, source)
+        result = self.bench.ours(row, step, source, each=each)
         for peer in peers():
             self.bench.peer(row, peer, source, result)
         self.bench.limit(row, self.peers.copier(array))
@@ -49,11 +54,11 @@ class Rows:
         )
 
     def single_mean(self) -> Row:
-        """As a group of one step, each iteration is a pass over memory of its own."""
+        """Two iterations at a time are too few for temporal blocking."""
         side = 8192 if self.gpu else 4096
         targets = {COPY: 1 / 1.25} if self.gpu else {"Halide": LEVEL, "Numba": LEVEL, "OpenCV": 2}
         row = Row(f"3×3 mean, {side}², one pass at a time", 100, targets)
-        return self.against(row, "mean.toml", (side, side), self.peers.mean_peers)
+        return self.against(row, "mean.toml", (side, side), self.peers.mean_peers, each=2)
 
     def mean27(self) -> Row:
         side = 8192 if self.gpu else 4096
