@@ -1,5 +1,6 @@
 //! OpenCL's own functions. Most are written in OpenCL C, in `library/lanes.h` and `elementary.h`.
 
+use std::collections::HashSet;
 use std::sync::{LazyLock, OnceLock};
 
 use kernbind_types::Scalar;
@@ -18,8 +19,13 @@ const COMMON: &str = concat!(
     include_str!("../../../library/lanes.h")
 );
 const FOR_CPU: &str = include_str!("../../../library/elementary.h");
-/// Every function that a CPU has a form of its own for starts a line in this way.
-static IS_FOR_CPU: LazyLock<Vec<&str>> = LazyLock::new(|| {
+/// The words of both, so that they are read only for a kernel that may need them.
+static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    let is_gap = |letter: char| !letter.is_alphanumeric() && letter != '_';
+    COMMON.split(is_gap).chain(FOR_CPU.split(is_gap)).collect()
+});
+static IS_FOR_CPU: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    // Every function that a CPU has a form of its own for starts a line in this way.
     let heads = FOR_CPU
         .lines()
         .filter_map(|line| line.strip_prefix("KB_FUNCTION "));
@@ -44,9 +50,7 @@ impl Flattener<'_> {
             "kb_{}",
             if self.is_for_cpu { plain } else { name }.trim_start_matches("kb_")
         );
-        if !self.is_for_cpu && IS_FOR_CPU.contains(&&*wanted)
-            || !COMMON.contains(&wanted) && !FOR_CPU.contains(&wanted)
-        {
+        if !self.is_for_cpu && IS_FOR_CPU.contains(&*wanted) || !WORDS.contains(&*wanted) {
             return None;
         }
         let library =

@@ -139,8 +139,16 @@ impl Flattener<'_> {
                     to.space == Some(crate::ir::Space::Private) && to.ty.scalar().is_some()
                 })
         });
+        let mut gaps = Vec::new();
         for rounds in 1..=MOST_ROUNDS {
             self.round(parts, |_, condition| condition)?;
+            gaps.push(self.gap(parts)?);
+            if let [Some(first), Some(second), Some(third)] = gaps[..]
+                && first - second == second - third
+                && third.abs() > (second - third).abs() * MOST_ROUNDS as i128
+            {
+                break;
+            }
             self.budget.rounds += 1;
             let cost = self.cost_since(nodes);
             let is_uneven = self.jumps.len() > jumps && self.state.is_some();
@@ -154,6 +162,27 @@ impl Flattener<'_> {
             }
         }
         Ok(false)
+    }
+
+    /// How far apart the two sides are of the comparison that alone ends a loop, if they are constants.
+    fn gap(&mut self, parts: Parts) -> Result<Option<i128>> {
+        use crate::ir::Op::{Binary, Break, Goto, Return};
+        let program = self.program;
+        let leaves = |id: Id| matches!(program[id].op, Break | Goto(_) | Return);
+        match program.parts(parts.condition) {
+            (Binary(operator), &[left, right])
+                if operator.is_comparison()
+                    && program[left].ty.is_integer()
+                    && self.state.is_some()
+                    && !program.has_effects(parts.condition)
+                    && !program.tree(parts.body).into_iter().any(leaves) =>
+            {
+                let sides = [self.scalar(left)?, self.scalar(right)?];
+                let [left, right] = sides.map(|side| self.function.constant(side));
+                Ok(left.zip(right).map(|(left, right)| right - left))
+            }
+            _ => Ok(None),
+        }
     }
 
     /// About how much work the nodes from number `start` on are. Most integers only find places, and will fold away.
