@@ -35,9 +35,9 @@ mod transform;
 pub use analysis::{Additions, Channels, Usage};
 pub use diagnostic::{Diagnostic, Error, listing};
 pub use generate::{
-    CheckRecord, DeviceCode, Domain, ENTRY, Encoding, Extensions, Fault, Fusion, Geometry, Linear,
-    Link, MultiIteration, Pass, Pipeline, Place, Placement, Residence, Schedule, Slot, Stage,
-    Storage, Target, Wire, Write,
+    CheckRecord, DeviceCode, Domain, ENTRY, Encoding, Extensions, Fault, Fusion, General, Geometry,
+    Linear, Link, MultiIteration, Pass, Pipeline, Place, Placement, Residence, Schedule, Slot,
+    Stage, Storage, Target, Wire, Write,
 };
 pub use kernel::{
     Binding, Block, Border, Class, Kernel, Kind, MAX_ELEMENTS, MAX_TUPLE, Notation, Options,

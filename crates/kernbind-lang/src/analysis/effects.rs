@@ -7,7 +7,7 @@ use crate::kernel::{Access, Binding};
 use crate::source::Span;
 
 /// What code does with one binding. Each part says where it first does so.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Usage {
     /// Reads the element that is being worked on.
     pub reads_own: Option<Span>,

@@ -77,6 +77,8 @@ pub(crate) struct Style<'a> {
     pub bindings: &'a [Binding],
     /// Whether `get_global_id` and its like ask the context, because a work-item does several elements.
     pub has_logical_ids: bool,
+    /// Whether sizes are in the context, and not constants.
+    pub is_general: bool,
     /// What every name at file scope ends in.
     pub suffix: &'a str,
 }
@@ -163,7 +165,10 @@ impl Printer<'_> {
     fn function(&mut self, function: FunctionId) -> (String, Mapped) {
         let (program, is_entry) = (self.program, function == self.program.entry);
         let (own, nodes) = (&program[function], program.tree(program[function].body));
-        let takes_context = nodes.iter().any(|&id| self.needs_context(&program[id].op));
+        let is_macro_of_context =
+            |op: &Op| self.style.is_general && matches!(op, Op::Access(..) | Op::Global(_));
+        let mut ops = nodes.iter().map(|&id| &program[id].op);
+        let takes_context = ops.any(|op| self.needs_context(op) || is_macro_of_context(op));
         self.takes_context.extend(takes_context.then_some(function));
         let scope = self.names.open();
         let mut parameters = Vec::from_iter(takes_context.then(|| "kb_context *kb".to_owned()));

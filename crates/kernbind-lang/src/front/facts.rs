@@ -4,7 +4,8 @@
 
 use std::cell::RefCell;
 
-use crate::generate::Target;
+use crate::analysis::Interval;
+use crate::generate::{MOST_BYTES, Target};
 use crate::ir::{Name, Op};
 use crate::kernel::Form;
 
@@ -28,6 +29,8 @@ pub(crate) struct Facts {
     /// The names that get a `HAS_` macro. With no list, all do.
     pub present: Option<Vec<String>>,
     pub extent: [usize; 3],
+    /// Those of the sizes here that are only upper bounds.
+    pub stand_ins: Vec<usize>,
     pub target: Target,
 }
 
@@ -44,6 +47,8 @@ pub(crate) struct Shape {
     pub offset: i64,
     /// The size of the buffer that its pointers lead into.
     pub bytes: usize,
+    /// Whether that, and all else that follows from its size, is known only at the launch.
+    pub varies: bool,
 }
 
 impl Question {
@@ -63,6 +68,17 @@ impl Question {
             .iter()
             .position(|known| *known == name)
             .map(Self::Extent)
+    }
+
+    /// Whether its answer changes with the size of the data.
+    pub fn is_of_size(&self) -> bool {
+        match self {
+            Self::Method(_, name) => {
+                *name == "len" || name.ends_with("res") || name.starts_with("stride")
+            }
+            Self::Extent(_) => true,
+            Self::Macro(_) | Self::LargestGroup => false,
+        }
     }
 
     /// Whether the data or the device may define a macro called `name`.
@@ -86,6 +102,26 @@ impl Facts {
             Question::Extent(axis) => Some(self.extent[axis].max(1) as i64),
             Question::LargestGroup => Some(self.target.max_group as i64),
         }
+    }
+
+    /// All that the answer to `question` may be at the launch.
+    pub fn range(&self, question: &Question) -> Option<Interval> {
+        let answer = i128::from(self.answer(question)?);
+        Some(match *question {
+            Question::Extent(_) if self.stand_ins.contains(&(answer as usize)) => {
+                Interval::new(1, answer)
+            }
+            Question::Method(binding, name)
+                if self.shapes[binding].varies && question.is_of_size() =>
+            {
+                let most = MOST_BYTES as i128;
+                match name.starts_with("stride") {
+                    true => Interval::new(-most, most),
+                    false => Interval::new(0, answer.min(most)),
+                }
+            }
+            _ => Interval::of(answer),
+        })
     }
 
     fn macro_value(&self, name: &str) -> Option<i64> {

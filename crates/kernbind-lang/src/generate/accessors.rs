@@ -57,7 +57,10 @@ impl Generator<'_> {
         }
         if self.kernel.notation == Notation::Images && binding.kind == Kind::Layer {
             let owner = &self.kernel.bindings[self.owner(number)].name;
-            values.set("IMAGE", images::describe(&self.place(number), owner));
+            values.set(
+                "IMAGE",
+                images::describe(&self.place(number), owner, self.placement.sizes()),
+            );
             templates.push(include_str!("templates/image.cl"));
         }
         templates
@@ -81,7 +84,7 @@ impl Generator<'_> {
     }
 
     /// Whether the element being worked on is certainly in the data, at the same position.
-    fn is_aligned(&self, number: usize) -> bool {
+    pub(super) fn is_aligned(&self, number: usize) -> bool {
         let binding = &self.kernel.bindings[number];
         match &self.placement.places[number] {
             None => binding.kind.is_grid(),
@@ -136,11 +139,9 @@ impl Generator<'_> {
             .set("BOUND", u8::from(self.placement.bound[number]))
             .set(
                 "LEN",
-                if present {
-                    place.size.iter().product()
-                } else {
-                    0
-                },
+                self.placement
+                    .sizes()
+                    .product(if present { &place.size } else { &[0] }),
             )
             .set("NEARY", is_near)
             .flag("WINDOW", place.storage.residence() == Residence::Window)
@@ -197,9 +198,10 @@ impl Generator<'_> {
             binding,
             owner,
             storage,
-            size: place.size,
+            size: place.extent(),
+            sizes: self.placement.sizes(),
             written,
-            wide: self.placement.target.cpu || !fits_int(storage),
+            wide: !self.placement.is_general() && (self.placement.target.cpu || !fits_int(storage)),
         };
         let read = side(place.storage, false);
         let written = side(place.written_storage(), true);
@@ -271,6 +273,13 @@ impl Generator<'_> {
             && [width, height]
                 .iter()
                 .all(|side| (2..1 << 24).contains(side));
+        let sizes = self.placement.sizes();
+        let [stride_x, stride_y, stride_z, offset] = sizes.steps(linear, place.extent());
+        let bytes = format!(
+            "{} * {}L",
+            sizes.elements(linear, place.extent()),
+            linear.channels * linear.scalar.size()
+        );
         let border_index = match binding.border {
             Border::Constant | Border::Clamp => "kb_clamp_index",
             Border::Mirror => "kb_mirror_index",
@@ -285,15 +294,16 @@ impl Generator<'_> {
                 "DOWN",
                 self.placement.domain.size()[1].div_ceil(height.max(1)),
             )
-            .set("XRES", width)
-            .set("YRES", height)
-            .set("ZRES", depth)
-            .set("LONGEST", width.max(height))
+            .set("XRES", sizes.side(width))
+            .set("YRES", sizes.side(height))
+            .set("ZRES", sizes.side(depth))
+            .set("LONGEST", sizes.longest([width, height]))
+            .set("BYTES", bytes)
             .set("CHANNELS", place.storage.channels())
-            .set("STRIDEX", linear.strides[0])
-            .set("STRIDEY", linear.strides[1])
-            .set("STRIDEZ", linear.strides[2])
-            .set("OFFSET", linear.offset)
+            .set("STRIDEX", stride_x)
+            .set("STRIDEY", stride_y)
+            .set("STRIDEZ", stride_z)
+            .set("OFFSET", offset)
             .set("VOXELX", voxel_x)
             .set("VOXELY", voxel_y)
             .set("VOXELZ", voxel_z)
@@ -306,7 +316,7 @@ impl Generator<'_> {
                 if self.kernel.origin_top {
                     "y".to_owned()
                 } else {
-                    format!("{} - y", height.max(1) - 1)
+                    format!("{} - y", sizes.shifted(height.max(1), -1))
                 },
             )
             .flag("CLAMPED", is_float && is_clamped)

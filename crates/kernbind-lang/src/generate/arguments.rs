@@ -3,11 +3,13 @@
 use kernbind_types::Scalar;
 
 use super::Generator;
+use super::general::Sizes;
 use super::number::{arithmetic, plane_name, type_name};
 use super::parameter::{Form, Parameter, Pointer, Slot, Space, identifier};
 use super::placement::{Residence, Storage, Write};
 use crate::ir::Op;
 use crate::kernel::{Kind, Tuple};
+use crate::ssa::Count;
 
 /// The entry's parameters, and the context.
 #[derive(Default)]
@@ -33,6 +35,18 @@ impl Arguments {
         self.add(slot, form, field);
         self.values
             .push(format!(".{field} = {},", identifier(field)));
+    }
+
+    /// Notes that the pointer called `name` is also read at indices that are not clamped.
+    pub fn distrust(&mut self, name: &str) {
+        for own in self.parameters.iter_mut().filter(|own| own.name == name) {
+            if let Form::Pointer(Pointer {
+                count: Some(count), ..
+            }) = &mut own.form
+            {
+                count.is_clamped = false;
+            }
+        }
     }
 
     pub fn add_field(&mut self, form: impl Into<Form>, name: &str) {
@@ -71,6 +85,10 @@ impl Generator<'_> {
             }
         }
         self.pass_globals(&mut arguments);
+        for number in 0..self.placement.stand_ins.len() {
+            arguments.add_field("int", &Sizes::name(number));
+            arguments.pass(Slot::Size(number), "int", &Sizes::name(number));
+        }
         arguments
     }
 
@@ -83,13 +101,25 @@ impl Generator<'_> {
         // Barriers order nothing that the compiler believes no one else can touch.
         let shared = self.block.grouped && written && !separate;
         let restrict = self.optimizes() && !shared;
+        let sizes = self.placement.parameter_sizes();
+        let count = |storage: Storage| match storage {
+            _ if binding.kind == Kind::Ramp => Some(Count {
+                expression: identifier(&format!("{name}_length")),
+                is_clamped: false,
+            }),
+            Storage::Linear(linear) if sizes.vary(&place.extent()) => Some(Count {
+                expression: sizes.elements(linear, place.extent()),
+                is_clamped: self.is_clamped(number),
+            }),
+            _ => None,
+        };
         let pointer =
             |storage: Storage, (plane, scalar): (usize, Scalar), is_constant: bool| Pointer {
-                bytes: storage.sizes(if binding.kind == Kind::Ramp {
-                    [1; 3]
-                } else {
-                    place.extent()
-                })[plane],
+                bytes: match count(storage) {
+                    Some(_) => storage.channels() * scalar.size(),
+                    None => storage.sizes(place.extent())[plane],
+                },
+                count: count(storage),
                 space: match storage.residence() {
                     Residence::Private => Space::Private,
                     _ if is_constant => Space::Constant,
@@ -105,7 +135,7 @@ impl Generator<'_> {
                 pointer(place.storage, (plane, scalar), binding.constant),
                 names(plane),
             );
-            arguments.add_field(pointer, &read);
+            arguments.add_field(pointer.clone(), &read);
             if written && !separate {
                 arguments
                     .values
@@ -131,21 +161,26 @@ impl Generator<'_> {
                 is_filled: matches!(place.write, Write::Fresh(Storage::Linear(_))),
                 ..pointer(storage, (plane, scalar), false).writable()
             };
-            arguments.add_field(pointer, &write);
+            arguments.add_field(pointer.clone(), &write);
             if written {
                 let binding = number;
                 arguments.pass(Slot::Write { binding, plane }, pointer, &write);
             }
         }
         if binding.value_type.tuple == Tuple::List {
+            let count = sizes.vary(&place.size).then(|| Count {
+                expression: sizes.shifted(place.size[0], 1),
+                is_clamped: false,
+            });
             let (pointer, offsets) = (
                 Pointer {
-                    bytes: (place.size[0] + 1) * size_of::<i32>(),
+                    bytes: count.as_ref().map_or(place.size[0] + 1, |_| 1) * size_of::<i32>(),
+                    count,
                     ..Pointer::to(Scalar::I32).restrict(restrict)
                 },
                 format!("{name}_offsets"),
             );
-            arguments.add_field(pointer, &offsets);
+            arguments.add_field(pointer.clone(), &offsets);
             if used && place.entries.is_some() {
                 arguments.pass(Slot::Offsets(number), pointer, &offsets);
             }

@@ -25,6 +25,8 @@ impl Facts {
             Shape {
                 is_bound: placement.bound[number],
                 bytes,
+                varies: placement.sizes().vary(&place.size)
+                    || placement.sizes().vary(&place.extent()),
                 ..present(binding, place.size, linear)
             }
         };
@@ -33,6 +35,7 @@ impl Facts {
             present: Some(guards(&kernel.bindings, &shapes)),
             shapes,
             extent: placement.domain.size(),
+            stand_ins: placement.stand_ins.clone(),
             target: placement.target,
         }
     }
@@ -80,6 +83,7 @@ impl Facts {
             present: Some(guards(bindings, &shapes)),
             shapes,
             extent: over.map_or([elements, 1, 1], size),
+            stand_ins: Vec::new(),
             target,
         }
     }
@@ -112,6 +116,7 @@ fn present(binding: &Binding, size: [usize; 3], linear: Linear) -> Shape {
         strides: linear.strides,
         offset: linear.offset,
         bytes: 0,
+        varies: false,
     }
 }
 

@@ -3,6 +3,7 @@
 //! That code is the same text that a plain launch calls, accessors and guards included. So the two ways cannot
 //! differ in what a kernel means.
 
+use super::general::Sizes;
 use super::parameter::{Form, Parameter, Pointer, Slot};
 use super::support::Preamble;
 use super::template::Values;
@@ -10,13 +11,14 @@ use super::{ENTRY, Target};
 use crate::emit::Mapped;
 use crate::front::read_kernel;
 use crate::nest::{Nest, PARTIALS, PHASE};
-use crate::ssa::{Function, Obstacle, Origin, Signature, flatten, print};
+use crate::ssa::{Function, Obstacle, Origin, Signature, Size, flatten, print};
 
 /// A kernel that does the element whose position its last three parameters give.
 pub(super) struct ElementCode<'a> {
     pub code: Mapped,
     pub parameters: &'a [Parameter],
     pub extent: [usize; 3],
+    pub sizes: Sizes<'a>,
     pub preamble: Preamble<'a>,
 }
 
@@ -30,30 +32,36 @@ impl ElementCode<'_> {
                 span: None,
                 text: "the kernel is too large",
             })?;
-        let buffer = |(number, own): (usize, &Parameter)| {
-            let Form::Pointer(pointer) = own.form else {
+        let buffer = |own: &Parameter| {
+            let Form::Pointer(pointer) = &own.form else {
                 return None;
             };
-            let origin = match self.parameters[..number].last() {
-                Some(
-                    length @ Parameter {
-                        slot: Slot::RampLength(_),
-                        ..
-                    },
-                ) => Origin::Ramp(length.identifier()),
-                _ if pointer.is_filled => Origin::Filled,
-                _ => Origin::Parameter,
+            let origin = match pointer.is_filled {
+                true => Origin::Filled,
+                false => Origin::Parameter,
             };
-            Some((own.identifier(), (pointer.bytes, origin)))
+            Some((
+                own.identifier(),
+                (pointer.bytes, pointer.count.clone(), origin),
+            ))
+        };
+        let size = |side: usize| {
+            Some(Size {
+                name: self.sizes.variable(side)?.into(),
+                most: side,
+            })
         };
         let signature = Signature {
             extent: self.extent,
-            buffers: self
-                .parameters
+            sides: self.extent.map(size),
+            sizes: self
+                .sizes
+                .stand_ins
                 .iter()
-                .enumerate()
-                .filter_map(buffer)
+                .copied()
+                .filter_map(size)
                 .collect(),
+            buffers: self.parameters.iter().filter_map(buffer).collect(),
             is_for_cpu: cpu,
         };
         flatten(&program, &signature).map_err(|obstacle| Obstacle {

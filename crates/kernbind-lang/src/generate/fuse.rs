@@ -168,6 +168,7 @@ impl Fusion {
             .into(),
             parameters: &wiring.arguments.parameters,
             extent: first.placement.domain.size(),
+            sizes: first.placement.parameter_sizes(),
             preamble,
         };
         let (last, mut own) = (&generators[generators.len() - 1], Remarks::default());
@@ -217,6 +218,7 @@ impl Fusion {
             remarks,
             warnings,
             report: None,
+            partial_bytes: 0,
         })
     }
 }
@@ -256,10 +258,12 @@ impl Wiring {
                 Slot::Write { binding, .. } => Some(generator.place(binding).written_storage()),
                 _ => None,
             };
-            let field = buffers[index].map_or(format!("{name}_{}", stage + 1), |buffer| {
-                format!("buffer_{buffer}")
-            });
-            let is_new = buffers[index].is_none_or(|buffer| self.known.insert(buffer));
+            let buffer = buffers.get(index).copied().flatten();
+            let (field, is_new) = match (slot, buffer) {
+                (Slot::Size(_), _) => (name.clone(), stage == 0),
+                (_, Some(buffer)) => (format!("buffer_{buffer}"), self.known.insert(buffer)),
+                (_, None) => (format!("{name}_{}", stage + 1), true),
+            };
             if let Some(Storage::Linear(linear)) =
                 storage.filter(|storage| storage.residence() == Residence::Private)
             {
@@ -275,7 +279,7 @@ impl Wiring {
             }
             if is_new {
                 // A buffer that any stage writes is passed as that stage passes it.
-                let writer = buffers[index].and_then(|buffer| self.writers.get(&buffer).copied());
+                let writer = buffer.and_then(|buffer| self.writers.get(&buffer).copied());
                 let form = form.with(|pointer| Pointer {
                     writable: pointer.writable || writer.is_some(),
                     ..pointer
@@ -283,6 +287,13 @@ impl Wiring {
                 self.arguments.add_field(form.clone(), &field);
                 self.arguments.pass(slot, form, &field);
                 self.origins.push(writer.unwrap_or((stage, index)));
+            }
+            if let Form::Pointer(Pointer {
+                count: Some(count), ..
+            }) = form
+                && !count.is_clamped
+            {
+                self.arguments.distrust(&field);
             }
             passed += &format!(", kb->{field}");
         }

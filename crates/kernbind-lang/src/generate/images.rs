@@ -2,6 +2,7 @@
 
 use kernbind_types::Scalar;
 
+use super::general::Sizes;
 use super::placement::{Encoding, Place, Storage};
 
 /// OpenCL's name for a channel of `scalar`.
@@ -18,7 +19,7 @@ pub(super) fn channel_type(scalar: Scalar, normalized: bool) -> String {
 }
 
 /// The initialiser of the `kb_image` over the data that `owner` binds.
-pub(super) fn describe(place: &Place, owner: &str) -> String {
+pub(super) fn describe(place: &Place, owner: &str, sizes: Sizes) -> String {
     let Storage::Linear(linear) = place.storage else {
         return "{0}".to_owned();
     };
@@ -27,11 +28,14 @@ pub(super) fn describe(place: &Place, owner: &str) -> String {
         linear.scalar,
         matches!(linear.encoding, Encoding::Normalized { .. }),
     );
-    let pitch = linear.strides[1] * linear.scalar.size() as i64;
+    let [_, stride, ..] = sizes.steps(linear, place.size);
+    let pitch = format!("{stride} * {}L", linear.scalar.size());
     let mut fields = format!(
         ".data = (global uchar *)kb->{owner}_read, .width = {}, .height = {}, .pitch = {pitch},\n        \
          .channels = {}, .type = {channel_type}",
-        place.size[0], place.size[1], linear.channels,
+        sizes.side(place.size[0]),
+        sizes.side(place.size[1]),
+        linear.channels,
     );
     if let Encoding::Normalized { peak, shift } = linear.encoding
         && peak.count_ones() != bits

@@ -110,7 +110,12 @@ impl Generator<'_> {
         };
         let (begin, count) = match self.has_worksets() {
             true => ("kb->begin + ", "kb->length".to_owned()),
-            false => ("", self.placement.domain.count().to_string()),
+            false => (
+                "",
+                self.placement
+                    .sizes()
+                    .product(&self.placement.domain.size()),
+            ),
         };
         let mut values = self
             .written_frame()
@@ -248,7 +253,21 @@ impl Generator<'_> {
         // Enough to keep about 16 bytes in flight for each work-item, and twice that where loads are shared.
         let is_flat_stencil = traits.radius > 0 && depth == 1;
         let each = (16usize << usize::from(is_flat_stencil)).div_ceil(traits.element_bytes.max(4));
-        let (template, geometry) = if self.optimizes() && target.cpu && is_line {
+        let (template, geometry) = if self.placement.is_general() {
+            let (items, group) = match target.cpu {
+                true => (8 * target.compute_units, 1),
+                false => (crate::nest::fewest_elements(target), group),
+            };
+            let geometry = Geometry::line(items, group, 1);
+            values
+                .set("ITEMS", geometry.range[0])
+                .set("ROWS", self.placement.sizes().product(&[height, depth]))
+                .flag("RUNS", target.cpu && is_line)
+                .flag("ROWS", target.cpu && !is_line)
+                .flag("STRIDED", !target.cpu && is_line)
+                .flag("SCATTERED", !target.cpu && !is_line);
+            (include_str!("templates/launch_general.cl"), geometry)
+        } else if self.optimizes() && target.cpu && is_line {
             let each = match self.sharing {
                 Some(sharing) => count.div_ceil(sharing.parts).next_multiple_of(CACHE_LINE),
                 None => (count / (8 * target.compute_units))
@@ -346,7 +365,7 @@ impl Generator<'_> {
             }
         }
         match own.effects.groups {
-            _ if target.cpu || !target.optimizes() => {}
+            _ if target.cpu || !target.optimizes() || self.placement.is_general() => {}
             Some(span) => remarks.missed("thread coarsening", span, "this needs real work-groups"),
             None if geometry.each > 1 => remarks.applied(
                 "thread coarsening",

@@ -78,6 +78,7 @@ impl Generator<'_> {
             head: Head::Given(head),
             bindings,
             has_logical_ids: !self.block.grouped,
+            is_general: self.placement.is_general(),
             suffix,
         };
         Ok(Lowered {

@@ -2,7 +2,7 @@
 //!
 //! The result reads from the top: the library functions that the kernel uses, the context and the
 //! accessors behind each `@`, the entry that distributes the elements, and last the user's own code.
-//! Sizes, strides and formats are constants. Parms are arguments, so changing one compiles nothing.
+//! Formats are constants, and so are sizes and strides unless the code is [general]. Parms are arguments, so changing one compiles nothing.
 
 mod accessors;
 mod arguments;
@@ -11,6 +11,7 @@ mod facts;
 mod flat;
 mod frame;
 mod fuse;
+mod general;
 mod images;
 mod launch;
 mod lower;
@@ -31,6 +32,8 @@ use std::sync::Arc;
 
 pub use check::{CheckRecord, Fault};
 pub use fuse::Fusion;
+pub use general::General;
+pub(crate) use general::MOST_BYTES;
 pub use launch::Geometry;
 pub use parameter::Slot;
 pub use pipeline::{Link, Pass, Pipeline, Wire};
@@ -75,6 +78,8 @@ pub struct DeviceCode {
     /// What will go wrong when it runs, each explained.
     pub warnings: Vec<String>,
     report: Option<Report>,
+    /// The size of the buffer for [`Slot::Partials`], if it takes one.
+    partial_bytes: usize,
 }
 
 impl DeviceCode {
@@ -227,6 +232,7 @@ impl<'a> Generator<'a> {
         let arguments = self.arguments();
         let mut remarks = Remarks::default();
         let nest = self.nest(&arguments, &mut remarks)?;
+        let partial_bytes = nest.as_ref().map_or(0, |(nest, _)| nest.partial_bytes);
         let (code, geometry, mut lowered) = match nest {
             Some((nest, lowered)) => {
                 let (code, geometry) = self.write_nest(&nest, &arguments);
@@ -251,6 +257,7 @@ impl<'a> Generator<'a> {
                 checks,
                 bindings: self.kernel.bindings.len(),
             }),
+            partial_bytes,
         })
     }
 
@@ -295,6 +302,7 @@ impl<'a> Generator<'a> {
             code,
             parameters: &arguments.parameters,
             extent,
+            sizes: self.placement.parameter_sizes(),
             preamble: self.preamble(),
         };
         let missed = |obstacle: Obstacle| {
@@ -346,6 +354,7 @@ impl<'a> Generator<'a> {
         target.optimizes()
             && match target.cpu {
                 true => target.lanes > 1,
+                false if self.placement.is_general() => false,
                 false => {
                     self.placement.domain.count() >= nest::fewest_elements(target)
                         || program.reached_nodes().into_iter().any(is_atomic)
@@ -408,11 +417,12 @@ impl<'a> Generator<'a> {
     fn describe_domain(&self, values: &mut Values) {
         let domain = self.placement.domain;
         let [width, height, depth] = domain.size().map(|extent| extent.max(1));
+        let sizes = self.placement.sizes();
         values
-            .set("XRES", width)
-            .set("YRES", height)
-            .set("ZRES", depth)
-            .set("LONGEST", width.max(height))
+            .set("XRES", sizes.side(width))
+            .set("YRES", sizes.side(height))
+            .set("ZRES", sizes.side(depth))
+            .set("LONGEST", sizes.longest([width, height]))
             .set("DIMENSIONS", domain.dimensions())
             .flag("CPU", self.placement.target.cpu)
             .flag(

@@ -2,6 +2,8 @@
 
 use kernbind_types::Scalar;
 
+use crate::ssa::Count;
+
 /// What to pass for one parameter of generated code. Bindings are given by number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Slot {
@@ -39,6 +41,8 @@ pub enum Slot {
     WorksetBegin,
     /// Its length, as an `int`.
     WorksetLength,
+    /// In general code, one of [`General::sizes`](super::General::sizes), as an `int`.
+    Size(usize),
     /// The zeroed buffer that takes `--check`'s findings.
     Report,
     /// The line buffers of a pipeline.
@@ -68,14 +72,15 @@ pub(super) enum Form {
     Pointer(Pointer),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Pointer {
     pub space: Space,
     pub scalar: Scalar,
     pub writable: bool,
     pub restrict: bool,
-    /// The size of its buffer, or of one sample of a ramp.
+    /// The size of its buffer, or of one of the parts that `count` counts.
     pub bytes: usize,
+    pub count: Option<Count>,
     /// Whether the launch stores every element of it.
     pub is_filled: bool,
 }
@@ -96,6 +101,7 @@ impl Pointer {
             writable: false,
             restrict: false,
             bytes: scalar.size(),
+            count: None,
             is_filled: false,
         }
     }
@@ -127,8 +133,8 @@ impl From<&str> for Form {
 impl Form {
     /// The same, with `change` made if it is a pointer.
     pub fn with(&self, change: impl FnOnce(Pointer) -> Pointer) -> Self {
-        match *self {
-            Self::Pointer(pointer) => Self::Pointer(change(pointer)),
+        match self {
+            Self::Pointer(pointer) => Self::Pointer(change(pointer.clone())),
             Self::Value(_) => self.clone(),
         }
     }

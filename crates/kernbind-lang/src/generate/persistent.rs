@@ -66,7 +66,7 @@ impl Generator<'_> {
             return missed("it is done only on a CPU with PoCL");
         }
         // A kernel on images takes its last result as another binding, which is no swap that we know of.
-        let is_constant = |parameter: &Parameter| matches!(parameter.form, Form::Pointer(pointer) if pointer.space == Space::Constant);
+        let is_constant = |parameter: &Parameter| matches!(&parameter.form, Form::Pointer(pointer) if pointer.space == Space::Constant);
         if self.kernel.notation == Notation::Images
             || self
                 .arguments()

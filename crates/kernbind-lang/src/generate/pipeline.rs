@@ -13,7 +13,7 @@ use crate::diagnostic::Error;
 use crate::kernel::{Border, Kind, Notation};
 use crate::nest::{self, Blocking, Chain, Field, ROUND};
 use crate::remark::{Remark, Remarks};
-use crate::ssa::{self, Buffer, Copier, Function, Op, Origin};
+use crate::ssa::{self, Buffer, Copier, Count, Function, Op, Origin};
 
 /// What OpenCL promises that every device takes.
 const MOST_ARGUMENT_BYTES: usize = 1024;
@@ -306,6 +306,7 @@ impl Pipeline {
                 space: crate::ir::Space::Global,
                 bytes,
                 origin: Origin::Parameter,
+                count: None,
             }
         };
         let (fields, buffers) = (
@@ -418,13 +419,13 @@ impl Pipeline {
                     .get(&buffer.name)
                     .cloned()
                     .unwrap_or_else(|| format!("kb_table_{}", wiring.buffers.len()));
-                let origin = match &buffer.origin {
-                    Origin::Ramp(count) => Origin::Ramp(names[count].clone()),
-                    origin => origin.clone(),
-                };
+                let count = buffer.count.as_ref().map(|count| Count {
+                    expression: names[&count.expression].clone(),
+                    ..count.clone()
+                });
                 wiring.buffers.push(Buffer {
                     name,
-                    origin,
+                    count,
                     ..buffer.clone()
                 });
                 wiring.buffers.len() - 1
@@ -513,6 +514,7 @@ impl Pipeline {
             remarks,
             warnings: Vec::new(),
             report: None,
+            partial_bytes: 0,
         })
     }
 }

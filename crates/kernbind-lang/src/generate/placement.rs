@@ -13,6 +13,8 @@ pub struct Placement {
     pub domain: Domain,
     /// What it runs on.
     pub target: Target,
+    /// In [general code](super::Schedule::generalize), the sizes here that stand in for arguments.
+    pub stand_ins: Vec<usize>,
 }
 
 /// The elements that a launch works on.

@@ -34,6 +34,7 @@ impl PlainKernel {
         let own = emit(
             &program,
             Style {
+                is_general: false,
                 head: Head::Kernel(self.entry()),
                 bindings: &[],
                 has_logical_ids: false,
@@ -58,6 +59,7 @@ impl PlainKernel {
             remarks: Vec::new(),
             warnings: Vec::new(),
             report: None,
+            partial_bytes: 0,
         })
     }
 

@@ -14,7 +14,7 @@ use crate::source::Span;
 /// One block of a kernel, on given data.
 #[derive(Clone, Debug)]
 pub struct Stage {
-    /// The kernel. Two stages are equal only if they share it.
+    /// The kernel. Two stages are equal only if it comes of one parsing.
     pub kernel: Arc<Kernel>,
     /// Which block of it.
     pub block: usize,
@@ -56,15 +56,24 @@ impl Stage {
         self.kernel.blocks[self.block].span
     }
 
-    /// The size of the buffer for [`Slot::Partials`], if it must be a [`Schedule::Reduction`].
-    pub fn partial_bytes(&self) -> Result<Option<usize>, Error> {
+    /// Whether it may sum floats, whose last bits depend on how the work is divided.
+    pub fn has_float_atomics(&self) -> Result<bool, Error> {
         let generator = self.generator()?;
         let program = generator.program();
         let is_sum = |id: Id| {
             matches!(program[id].op, Op::Builtin(_, Effect::Atomic)) && program[id].ty.is_float()
         };
-        if !program.reached_nodes().into_iter().any(is_sum) {
+        Ok(program.reached_nodes().into_iter().any(is_sum))
+    }
+
+    /// The size of the buffer for [`Slot::Partials`], if it must be a [`Schedule::Reduction`].
+    pub fn partial_bytes(&self) -> Result<Option<usize>, Error> {
+        let generator = self.generator()?;
+        if !self.has_float_atomics()? {
             return Ok(None);
+        } else if self.placement.is_general() {
+            let code = Schedule::Single(self.clone()).generate()?;
+            return Ok(Some(code.partial_bytes).filter(|&bytes| bytes > 0));
         }
         let nest = generator.nest(&generator.arguments(), &mut Remarks::default());
         let nest = nest.map_err(|problem| self.kernel.explain(&problem))?;
@@ -80,7 +89,7 @@ impl Stage {
 
 impl PartialEq for Stage {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.kernel, &other.kernel)
+        (Arc::ptr_eq(&self.kernel, &other.kernel) || self.kernel.is_same(&other.kernel))
             && (self.block, &self.placement) == (other.block, &other.placement)
     }
 }
@@ -89,7 +98,7 @@ impl Eq for Stage {}
 
 impl Hash for Stage {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (Arc::as_ptr(&self.kernel), self.block).hash(state);
+        (Arc::as_ptr(&self.kernel.translation), self.block).hash(state);
         self.placement.domain.size().hash(state);
     }
 }
@@ -101,6 +110,15 @@ impl Schedule {
             Self::Single(stage) | Self::Reduction(stage) | Self::Persistent(stage) => stage,
             Self::Pipelined(pipeline) => &pipeline.links[pipeline.links.len() - 1].stage,
             Self::Fused(fusion) => &fusion.stages[fusion.stages.len() - 1].0,
+        }
+    }
+
+    /// Its stages in order.
+    pub fn stages(&self) -> Vec<&Stage> {
+        match self {
+            Self::Single(stage) | Self::Reduction(stage) | Self::Persistent(stage) => vec![stage],
+            Self::Pipelined(pipeline) => pipeline.links.iter().map(|link| &link.stage).collect(),
+            Self::Fused(fusion) => fusion.stages.iter().map(|stage| &stage.0).collect(),
         }
     }
 
@@ -125,6 +143,14 @@ impl Schedule {
 
     /// Writes its OpenCL C.
     pub fn generate(&self) -> Result<DeviceCode, Error> {
+        match self {
+            _ if !self.last_stage().placement.is_general() => self.write(),
+            Self::Reduction(stage) => Self::Single(stage.clone()).generate(),
+            _ => self.remembered(|| self.write()),
+        }
+    }
+
+    fn write(&self) -> Result<DeviceCode, Error> {
         match self {
             Self::Single(stage) | Self::Reduction(stage) => stage.generator()?.generate(),
             Self::Pipelined(pipeline) => pipeline.generate(),

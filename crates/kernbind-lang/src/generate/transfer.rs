@@ -2,6 +2,7 @@
 
 use kernbind_types::Scalar;
 
+use super::general::Sizes;
 use super::number::{Memory, arithmetic, literal, type_name};
 use super::placement::{Encoding, Linear, Storage};
 use crate::kernel::{Binding, is_vector_size};
@@ -13,6 +14,7 @@ pub(super) struct Side<'a> {
     pub owner: &'a str,
     pub storage: Storage,
     pub size: [usize; 3],
+    pub sizes: Sizes<'a>,
     pub written: bool,
     /// Whether indices need 64 bits.
     pub wide: bool,
@@ -57,10 +59,10 @@ impl Side<'_> {
         }
         let index_type = if self.wide { "long" } else { "int" };
         self.with_memory(|memory| {
-            format!(
-                "const {index_type} {variable} = {};",
-                memory.index(["x", "y", "z"], self.size, self.wide)
-            )
+            let position = ["x", "y", "z"];
+            let index = (self.sizes.index(memory.linear, self.size, position))
+                .unwrap_or_else(|| memory.index(position, self.size, self.wide));
+            format!("const {index_type} {variable} = {index};")
         })
     }
 

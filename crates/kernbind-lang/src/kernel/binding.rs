@@ -7,7 +7,7 @@ use kernbind_types::Scalar;
 use crate::source::Span;
 
 /// One named thing that a kernel reads or writes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Binding {
     /// The name in the kernel.
     pub name: String,

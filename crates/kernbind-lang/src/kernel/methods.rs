@@ -53,6 +53,12 @@ impl Method {
     pub const DATA: Self = Self::raw("data");
     pub const OFFSETS: Self = Self::raw("offsets");
     pub const IMAGE: Self = Self::raw("image");
+    /// What guards ask of data whose size varies.
+    pub const BYTES: Self = Self {
+        access: Access::None,
+        gives: 'l',
+        ..Self::raw("bytes")
+    };
 
     const fn raw(name: &'static str) -> Self {
         Self {

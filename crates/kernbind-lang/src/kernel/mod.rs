@@ -107,11 +107,11 @@ pub struct Kernel {
     pub(crate) wide: bool,
     translator: Arc<Translator>,
     /// The one that `blocks` describe.
-    translation: Arc<Translation>,
+    pub(crate) translation: Arc<Translation>,
 }
 
 /// `@KERNEL`, `@WRITEBACK`, or a kernel function.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Block {
     /// Its name in the text.
     pub name: String,
@@ -289,6 +289,13 @@ impl Kernel {
         } else {
             Err(self.sources().explain(&problems))
         }
+    }
+
+    /// Whether `other` comes of the same parsing, and gives the same code.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.translation, &other.translation)
+            && (&self.bindings, &self.blocks) == (&other.bindings, &other.blocks)
+            && self.origin_top == other.origin_top
     }
 
     pub(crate) fn sources(&self) -> &Sources {

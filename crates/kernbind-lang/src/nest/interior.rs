@@ -3,8 +3,10 @@
 //! Each is assumed to, which gives a simpler function, and inequalities that say where it is right. Those may
 //! hold parms, so that a loop's radius need not be known until the launch.
 
+use std::collections::HashMap;
+
 use crate::analysis::Interval;
-use crate::ssa::{Affine, Arithmetic, Copier, Function, Kind, Op, Scope, Value};
+use crate::ssa::{Affine, Arithmetic, Copier, Function, Kind, Op, Scope, Site, Value};
 
 /// What one round of assumptions simplifies may give cause for the next.
 const ROUNDS: usize = 3;
@@ -14,6 +16,8 @@ const LEAST_PARTS: i128 = 4;
 const MOST_ROUNDS: i64 = 1 << 25;
 /// A term that stays below this is always reckoned with in full.
 const FEW: i128 = 8;
+/// The length to reckon with, for an axis whose own is known only at the launch.
+const USUAL_SIDE: i128 = 256;
 
 /// The axes to split.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,28 +42,49 @@ pub(super) struct Interior {
     rounds: Vec<(Function, Vec<Inequality>)>,
 }
 
+/// What is taken to hold of a value, so that a node that compares it goes one way.
+enum Assumption {
+    Within(Value, Interval),
+    /// The node is the sum of these, where its limit is a size. No range could say that.
+    Settled(Value, Vec<(usize, i64)>, i64),
+}
+
 struct Search<'a> {
     function: &'a Function,
     axes: usize,
     /// For each node: whether it cannot be known before the axes are run through, and whether an index needs it.
     is_late: Vec<bool>,
     is_addressing: Vec<bool>,
+    /// And whether it follows from the sizes alone.
+    is_size: Vec<bool>,
 }
 
 impl Interior {
     pub fn of(element: &Function, axes: Axes) -> Self {
         let (mut function, mut rounds) = (element.clone(), Vec::new());
         for _ in 0..ROUNDS {
-            let (ranges, inequalities) = Search::new(&function, axes).assumptions();
+            let (assumptions, inequalities) = Search::new(&function, axes).assumptions();
             if inequalities.is_empty() {
                 break;
             }
-            let mut assumed = function.clone();
-            ranges
-                .into_iter()
-                .for_each(|(value, range)| assumed.assume(value, range));
+            let (mut assumed, mut settled) = (function.clone(), HashMap::new());
+            for assumption in assumptions {
+                match assumption {
+                    Assumption::Within(value, range) => assumed.assume(value, range),
+                    Assumption::Settled(user, parts, constant) => {
+                        drop(settled.insert(user, (parts, constant)))
+                    }
+                }
+            }
+            let mut settle = |to: &mut Function, site: Site| {
+                let (parts, constant) = settled.get(&site.old)?;
+                let terms = parts
+                    .iter()
+                    .map(|&(operand, factor)| (site.operands[operand], factor));
+                Some(to.sum(assumed[site.old].kind, &Vec::from_iter(terms), *constant))
+            };
             let simpler = Copier::new(&assumed)
-                .rewritten(|_| Vec::new(), &mut |_, _| None)
+                .rewritten(|_| Vec::new(), &mut settle)
                 .0;
             rounds.push((std::mem::replace(&mut function, simpler), inequalities));
         }
@@ -135,35 +160,48 @@ impl<'a> Search<'a> {
                 .for_each(|operand| is_addressing[operand.0] = true);
         }
         let axes = if axes == Axes::Row { 1 } else { 2 };
+        let has_size =
+            function.dependents(&live, |value| matches!(function[value].op, Op::Size(_)));
+        let has_other = function.dependents(&live, |value| {
+            !matches!(
+                function[value].op,
+                Op::Size(_) | Op::Integer(_) | Op::Sum(..) | Op::Binary(_)
+            )
+        });
         Self {
             function,
             axes,
             is_late,
             is_addressing,
+            is_size: has_size
+                .iter()
+                .zip(has_other)
+                .map(|(size, other)| *size && !other)
+                .collect(),
         }
     }
 
-    /// The ranges to assume, and what it takes for them to hold.
-    fn assumptions(&self) -> (Vec<(Value, Interval)>, Vec<Inequality>) {
-        let (function, mut ranges, mut inequalities) =
+    /// What to assume, and what it takes for that to hold.
+    fn assumptions(&self) -> (Vec<Assumption>, Vec<Inequality>) {
+        let (function, mut assumptions, mut inequalities) =
             (self.function, Vec::new(), Vec::<Inequality>::new());
         for user in function.live().nodes() {
             let &[left, right] = &function[user].operands[..] else {
                 continue;
             };
             for (value, other) in [(left, right), (right, left)] {
-                let Some((range, needed)) = self.assume(user, value, other) else {
+                let Some((assumption, needed)) = self.assume(user, value, other) else {
                     continue;
                 };
-                ranges.push((value, range));
+                assumptions.push(assumption);
                 let counters = function
                     .affine(value)
                     .terms
                     .into_iter()
                     .filter(|term| function[term.0].op == Op::Counter);
-                ranges.extend(
-                    counters.map(|(counter, _)| (counter, Interval::new(0, MOST_ROUNDS.into()))),
-                );
+                assumptions.extend(counters.map(|(counter, _)| {
+                    Assumption::Within(counter, Interval::new(0, MOST_ROUNDS.into()))
+                }));
                 for new in needed {
                     let is_like = |known: &&mut Inequality| {
                         (known.axis, known.factor, &known.rest.terms)
@@ -178,16 +216,16 @@ impl<'a> Search<'a> {
                 }
             }
         }
-        (ranges, inequalities)
+        (assumptions, inequalities)
     }
 
-    /// The range of `value` that settles `user`, whose `other` operand it meets, for elements in the middle.
+    /// What settles `user`, where `value` and its `other` operand meet, for elements in the middle.
     fn assume(
         &self,
         user: Value,
         value: Value,
         other: Value,
-    ) -> Option<(Interval, Vec<Inequality>)> {
+    ) -> Option<(Assumption, Vec<Inequality>)> {
         let (function, form) = (self.function, self.function.affine(value));
         let axis_of =
             |term: Value| (0..self.axes).find(|&axis| function[term].op == Op::Position(axis));
@@ -212,28 +250,63 @@ impl<'a> Search<'a> {
         {
             return None;
         }
-        let span = function[position].range.high * i128::from(factor.abs());
-        let (narrow, wide): (Vec<_>, Vec<_>) =
-            form.terms.iter().copied().partition(|&(term, factor)| {
-                let most = function[term].range.magnitude();
-                match function.parts(term) {
-                    (Op::Position(_), _) => true,
-                    (Op::Counter, &[last]) if function.constant(last).is_some() => true,
-                    // A bound that is far off says little, so such a term is taken to be near 0.
-                    _ => most * i128::from(factor.abs()) * 4 * LEAST_PARTS <= span || most < FEW,
-                }
-            });
-        let likely = function.bounds(&narrow, form.constant);
-        let range = self.settling_range(user, value, other, (likely.low + likely.high) / 2)?;
+        let axis = axis_of(position)?;
+        let length = function.sides[axis]
+            .as_ref()
+            .map_or(function[position].range.high, |_| USUAL_SIDE);
+        let span = length * i128::from(factor.abs());
+        // Sizes are taken to be the most that they can be, as the position is.
+        let (sizes, others): (Vec<_>, Vec<_>) = form
+            .terms
+            .iter()
+            .copied()
+            .partition(|term| self.is_size[term.0.0]);
+        let shift = sizes
+            .iter()
+            .map(|&(size, factor)| function[size].range.high * i128::from(factor));
+        let (narrow, wide): (Vec<_>, Vec<_>) = others.into_iter().partition(|&(term, factor)| {
+            let most = function[term].range.magnitude();
+            match function.parts(term) {
+                (Op::Position(_), _) => true,
+                (Op::Counter, &[last]) if function.constant(last).is_some() => true,
+                // A bound that is far off says little, so such a term is taken to be near 0.
+                _ => most * i128::from(factor.abs()) * 4 * LEAST_PARTS <= span || most < FEW,
+            }
+        });
+        let likely = function
+            .bounds(&narrow, form.constant)
+            .plus(Interval::of(shift.sum()));
+        let (is_sized, middle) = (self.is_size[other.0], (likely.low + likely.high) / 2);
+        let limit = function
+            .constant(other)
+            .or(is_sized.then(|| function[other].range.high));
+        let range = self.settling_range(user, [value, other], limit, middle)?;
         let lost =
             (range.low - likely.low).max(likely.high - range.high) / i128::from(factor.abs());
         let is_border = self.is_addressing[user.0] || function[user].op == Op::Below;
-        if lost * LEAST_PARTS > function[position].range.high || !wide.is_empty() && !is_border {
+        let is_known_already = !is_sized && function[value].range.is_within(range);
+        if lost * LEAST_PARTS > length || !wide.is_empty() && !is_border || is_known_already {
             return None;
         }
-        let (axis, mut inequalities) = (axis_of(position)?, Vec::new());
+        let size = limit.filter(|_| is_sized);
+        if size.is_some_and(|size| !(USUAL_SIDE..1 << 36).contains(&size)) {
+            return None;
+        }
+        // How many times the size a bound is, give or take a little.
+        let times = |bound: i128| {
+            let whole = size.map(|size| (size, (bound + size / 2).div_euclid(size)));
+            let is_near = |&(size, times): &(i128, i128)| {
+                (bound - times * size).abs() <= 1
+                    && bound != Self::all(function, value).high
+                    && bound != Self::all(function, value).low
+            };
+            whole.filter(is_near).map_or(0, |(_, times)| times as i64)
+        };
+        let mut inequalities = Vec::new();
         for (sign, bound) in [(1, range.low), (-1, range.high)] {
-            let mut terms = Vec::new();
+            let (times, mut terms) = (times(bound), Vec::new());
+            terms.extend((times != 0).then_some((other, -sign * times)));
+            let bound = bound - i128::from(times) * size.unwrap_or(0);
             for &(term, factor) in &rest {
                 match function.parts(term) {
                     (Op::Counter, &[last]) => {
@@ -261,23 +334,47 @@ impl<'a> Search<'a> {
                 rest,
             });
         }
-        Some((range, inequalities))
+        let assumption = match size {
+            Some(size) => {
+                self.settled(user, value, middle.div_euclid(size) as i64, middle < size)?
+            }
+            None => Assumption::Within(value, range),
+        };
+        Some((assumption, inequalities))
     }
 
-    /// The values around `middle` that `user` treats alike.
+    /// What `user` is where its operand `value` holds the other so many `times`, and `is_less` than that or not.
+    fn settled(&self, user: Value, value: Value, times: i64, is_less: bool) -> Option<Assumption> {
+        use Arithmetic::{Max, Min, Remainder, RemainderUnsigned};
+        let own = usize::from(self.function[user].operands[0] != value);
+        let (parts, constant) = match self.function[user].op {
+            _ if !is_less && times != 1 => return None,
+            Op::Less | Op::Below if is_less => (Vec::new(), (own == 0).into()),
+            Op::Equal if is_less => (Vec::new(), 0),
+            Op::Binary(Min) if is_less => (vec![(own, 1)], 0),
+            Op::Binary(Max) if is_less => (vec![(1 - own, 1)], 0),
+            Op::Binary(Remainder | RemainderUnsigned) => (vec![(0, 1), (1, -times)], 0),
+            _ => return None,
+        };
+        Some(Assumption::Settled(user, parts, constant))
+    }
+
+    /// All that is reckoned with for `value`.
+    fn all(function: &Function, value: Value) -> Interval {
+        (function[value].kind.range()).meet(Interval::new(-1 << 40, 1 << 40))
+    }
+
+    /// The values around `middle` that `user` treats alike, where its `other` operand is `limit`.
     fn settling_range(
         &self,
         user: Value,
-        value: Value,
-        other: Value,
+        [value, other]: [Value; 2],
+        limit: Option<i128>,
         middle: i128,
     ) -> Option<Interval> {
         use Arithmetic::{And, Max, Min, Remainder, RemainderUnsigned};
         let (function, is_left) = (self.function, self.function[user].operands[0] == value);
-        let all = function[value]
-            .kind
-            .range()
-            .meet(Interval::new(-1 << 40, 1 << 40));
+        let all = Self::all(function, value);
         let side = |last_below: i128, first_above: i128| match middle <= last_below {
             true => Interval::new(all.low, last_below),
             false => Interval::new(first_above, all.high),
@@ -288,7 +385,7 @@ impl<'a> Search<'a> {
                 middle / length * length + length - 1,
             )
         };
-        let range = match (&function[user].op, function.constant(other)) {
+        let range = match (&function[user].op, limit) {
             (Op::Less, Some(limit)) if is_left => side(limit - 1, limit),
             (Op::Less, Some(limit)) => side(limit, limit + 1),
             (Op::Below, Some(limit)) if is_left => Interval::new(0, limit - 1),
@@ -312,7 +409,6 @@ impl<'a> Search<'a> {
             _ => return None,
         };
         let range = range.meet(all);
-        (Interval::of(middle).is_within(range) && !function[value].range.is_within(range))
-            .then_some(range)
+        Interval::of(middle).is_within(range).then_some(range)
     }
 }

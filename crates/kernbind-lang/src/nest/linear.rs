@@ -29,7 +29,7 @@ pub(super) fn linearize(element: &Function) -> Option<Function> {
     let is_by_number = |value: Value| {
         !has_position(value) || matches!(element[value].op, Op::Sum(..)) && factor(value).is_some()
     };
-    if height * depth == 1 || !live.nodes().into_iter().all(is_by_number) {
+    if height * depth == 1 || element.is_general() || !live.nodes().into_iter().all(is_by_number) {
         return None;
     }
     let mut to = Function::new(element.buffers.clone(), [width * height * depth, 1, 1]);

@@ -5,6 +5,7 @@
 
 mod chain;
 mod channels;
+mod division;
 mod groups;
 mod inner;
 mod interior;
@@ -31,6 +32,9 @@ use crate::ssa::{Dialect, Function};
 
 /// What a CPU's work-item is called in code.
 pub(crate) const ITEM: &str = "item";
+
+/// A side of a grid whose length is known only at the launch has so many elements at least.
+pub(crate) const SHORTEST_SIDE: usize = 16;
 
 /// A launch, as the function of one work-item.
 pub(crate) struct Nest {

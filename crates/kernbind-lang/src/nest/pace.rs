@@ -1,5 +1,6 @@
 //! How many elements a CPU works on at once.
 
+use super::SHORTEST_SIDE;
 use super::reduce::Reductions;
 use super::survey::{Survey, rounds};
 use crate::ir::Space;
@@ -86,7 +87,7 @@ impl Pace {
             _ if !is_long || survey.is_divergent || survey.size > 300 => [1; 3],
             Some(sums @ 4..) if survey.slides_down && may_share_rows => [sums / 4, 4, 4],
             Some(sums) => [sums, 1, 1],
-            None if survey.is_turned && may_share_rows && survey.size < 40 => [1, 16, 1],
+            None if survey.is_turned && may_share_rows && survey.size < 40 => [1, SHORTEST_SIDE, 1],
             None if !reductions.is_empty() && !reductions.has_tallies() && survey.size < 40 => {
                 [4, 1, 1]
             }
@@ -111,7 +112,7 @@ fn private_bytes(element: &Function) -> usize {
 
 /// About how much faster `interior` is in vectors of so many `lanes`.
 fn speedup(interior: &Function, lanes: usize, native: usize) -> f64 {
-    let mut trial = Function::new(interior.buffers.clone(), interior.extent);
+    let mut trial = interior.blank();
     let (mut position, lane) = (trial.position(), trial.index(Op::Lane, lanes));
     let pair = trial.index(Op::Input("pair".into()), interior.extent[0] / 2);
     position[0] = trial.sum(Kind::Int, &[(pair, 2), (lane, 1)], 0);

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::ssa::{Copier, Function, Kind, Memory, Op, Origin, Value};
+use crate::ssa::{Affine, Arithmetic, Copier, Function, Kind, Memory, Op, Origin, Value};
 
 /// The widest element whose other channels are stored too, so that a vector has no gaps.
 const MOST_FILLED_CHANNELS: i64 = 4;
@@ -12,9 +12,8 @@ const MOST_FILLED_CHANNELS: i64 = 4;
 /// One of an element's own numbers.
 struct Cell {
     memory: Memory,
-    /// The factor of each axis in its index, and the constant.
-    factors: [i64; 3],
-    offset: i64,
+    /// Its index, in terms of the position.
+    index: Affine,
 }
 
 /// `is_gapless` says that a store which may change nothing is better than one with a mask or with gaps.
@@ -25,16 +24,17 @@ pub(crate) fn promote(element: &Function, is_gapless: bool) -> Function {
             accesses.entry(memory.buffer).or_default().push(value);
         }
     }
+    let number = element.is_general().then(|| element_number(element));
     let cells = accesses
         .values()
-        .filter_map(|accesses| own_cells(element, accesses, is_gapless));
+        .filter_map(|accesses| own_cells(element, accesses, number.as_ref(), is_gapless));
     let cells = Vec::from_iter(cells.flatten());
     // Each has its value, and whether that is to be stored.
     let start = |to: &mut Function| {
         let each = |cell: &Cell| match to.buffers[cell.memory.buffer].origin {
             Origin::Filled => [to.zero(Kind::of(cell.memory.scalar)), Value::TRUE],
             _ => {
-                let index = cell.index(to);
+                let index = cell.index(element, to);
                 [
                     to.load(cell.memory, index),
                     if is_gapless {
@@ -52,7 +52,7 @@ pub(crate) fn promote(element: &Function, is_gapless: bool) -> Function {
         let offset = element.affine(element[site.old].operands[index]).constant;
         let number = 2 * cells
             .iter()
-            .position(|cell| (cell.memory, cell.offset) == (memory, offset))?;
+            .position(|cell| (cell.memory, cell.index.constant) == (memory, offset))?;
         let &[predicate, _, value] = site.operands else {
             return Some(site.state[number]);
         };
@@ -62,40 +62,65 @@ pub(crate) fn promote(element: &Function, is_gapless: bool) -> Function {
         Some(Value::FALSE)
     });
     for (cell, state) in cells.iter().zip(state.chunks(2)) {
-        let index = cell.index(&mut to);
+        let index = cell.index(element, &mut to);
         to.store(state[1], cell.memory, index, state[0]);
     }
     to
 }
 
 impl Cell {
-    fn index(&self, to: &mut Function) -> Value {
-        let terms = Vec::from_iter(to.position().into_iter().zip(self.factors));
-        to.sum(to.index_kind(self.memory), &terms, self.offset)
+    fn index(&self, element: &Function, to: &mut Function) -> Value {
+        let (position, terms) = (to.position(), self.index.terms.iter());
+        let terms = Vec::from_iter(
+            terms.map(|&(term, factor)| (to.import(element, term, position), factor)),
+        );
+        to.sum(to.index_kind(self.memory), &terms, self.index.constant)
     }
 }
 
+/// Where the element is in a dense grid, in terms of the nodes that `element` has for that.
+fn element_number(element: &Function) -> Affine {
+    let mut copy = element.clone();
+    let (position, sides) = (copy.position(), copy.sides_of(element));
+    let number = [1, 0].into_iter().fold(position[2], |later, axis| {
+        let start = copy.binary(Arithmetic::Multiply, sides[axis], later);
+        copy.binary(Arithmetic::Add, position[axis], start)
+    });
+    copy.affine(number)
+}
+
 /// The numbers that `accesses` of one buffer reach, if they are stored to, and are no other element's.
-fn own_cells(element: &Function, accesses: &[Value], is_gapless: bool) -> Option<Vec<Cell>> {
+fn own_cells(
+    element: &Function,
+    accesses: &[Value],
+    number: Option<&Affine>,
+    is_gapless: bool,
+) -> Option<Vec<Cell>> {
     let place = |&access: &Value| {
         let (op, operands) = element.parts(access);
         let (memory, index) = op
             .access()
             .filter(|_| matches!(op, Op::Read(_) | Op::Store(_)))?;
         let (form, mut factors) = (element.affine(operands[index]), [0; 3]);
-        for (term, factor) in form.terms {
-            let Op::Position(axis) = element[term].op else {
-                return None;
-            };
-            factors[axis] = factor;
+        let is_by_number = number.is_some_and(|number| {
+            let channels = form.terms.first().map_or(0, |term| term.1);
+            let scaled = number.terms.iter().map(|term| (term.0, term.1 * channels));
+            scaled.eq(form.terms.iter().copied())
+        });
+        for &(term, factor) in &form.terms {
+            match element[term].op {
+                Op::Position(axis) => factors[axis] = factor,
+                _ if is_by_number => {}
+                _ => return None,
+            }
         }
         element
             .is_inside(memory, operands[index])
-            .then_some(((memory, factors), form.constant))
+            .then_some(((memory, factors, is_by_number, form.terms), form.constant))
     };
     let (layouts, mut offsets): (Vec<_>, Vec<i64>) =
         accesses.iter().map(place).collect::<Option<_>>()?;
-    let (memory, factors) = layouts[0];
+    let (memory, factors, is_by_number, ref terms) = layouts[0];
     offsets.sort_unstable();
     offsets.dedup();
     let [first, last] = [offsets[0], offsets[offsets.len() - 1]];
@@ -111,10 +136,11 @@ fn own_cells(element: &Function, accesses: &[Value], is_gapless: bool) -> Option
     let is_shared = match element.buffers[memory.buffer].origin {
         // A window has the element's own numbers at its start.
         Origin::Filled => false,
+        Origin::Parameter if is_by_number => terms[0].1 <= last - first,
         Origin::Parameter => !is_injective(element, factors, last - first),
         _ => true,
     };
-    if !is_stored || !is_exact || is_shared || layouts.iter().any(|&layout| layout != layouts[0]) {
+    if !is_stored || !is_exact || is_shared || layouts.iter().any(|layout| *layout != layouts[0]) {
         return None;
     }
     let channels = factors[0].abs();
@@ -129,17 +155,20 @@ fn own_cells(element: &Function, accesses: &[Value], is_gapless: bool) -> Option
             + start
             + channels;
         let is_aligned = factors.iter().all(|factor| factor % channels == 0);
-        if is_aligned && last < start + channels && i128::from(end) <= element.length(memory) {
+        let is_within = is_by_number && start == 0 || i128::from(end) <= element.length(memory);
+        if is_aligned && last < start + channels && is_within {
             offsets = (start..start + channels).collect();
         }
     }
     Some(
         offsets
             .into_iter()
-            .map(|offset| Cell {
+            .map(|constant| Cell {
                 memory,
-                factors,
-                offset,
+                index: Affine {
+                    terms: terms.clone(),
+                    constant,
+                },
             })
             .collect(),
     )

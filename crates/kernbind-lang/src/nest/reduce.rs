@@ -207,6 +207,7 @@ impl Reductions {
         let suits = reductions.iter().all(|other| other == first)
             && table.bytes <= room.bytes
             && bins <= room.bins
+            && to.buffers[first.memory.buffer].count.is_none()
             && (is_own || scalar.size() == 4);
         if suits {
             room.bytes -= table.bytes;

@@ -1,5 +1,6 @@
 //! The nest for a CPU. A work-item takes a band of rows, or a part of a long one, or a tile.
 
+use super::division::{Division, TILE};
 use super::inner::parallel_loops;
 use super::pace::Pace;
 use super::private::PrivateArrays;
@@ -7,10 +8,9 @@ use super::reduce::{Partials, Reductions, Room};
 use super::tables::{Tables, settle};
 use super::walk::{Middle, Walk};
 use super::{ITEM, Nest, Request};
-use crate::analysis::Interval;
 use crate::generate::Geometry;
 use crate::ir::Space;
-use crate::ssa::{Arithmetic, Dialect, Function, Kind, Op, Site, Value};
+use crate::ssa::{Dialect, Function, Op, Site, Value};
 
 /// The bytes of a work-item's stack that hoisted tables may take, and those of reductions.
 const TABLE_BYTES: usize = 64 << 10;
@@ -19,10 +19,6 @@ const TALLY_BYTES: usize = 288 << 10;
 const ITEM_WORK: f64 = 1e5;
 /// More work-items than cores even out their finishing times.
 const ITEMS_PER_CORE: usize = 32;
-/// Tiles of this side stay in cache, however their data is turned.
-const TILE: usize = 128;
-/// Runs of so many elements share no cache line, and are whole vectors.
-const RUN: usize = 64;
 
 pub(super) fn build(element: &Function, mut request: Request) -> Option<Nest> {
     let (target, tables) = (
@@ -79,6 +75,8 @@ pub(super) fn build(element: &Function, mut request: Request) -> Option<Nest> {
     let most = cores
         * if reductions.has_tallies() {
             2
+        } else if general.is_general() {
+            ITEMS_PER_CORE / 4
         } else {
             ITEMS_PER_CORE
         };
@@ -89,7 +87,7 @@ pub(super) fn build(element: &Function, mut request: Request) -> Option<Nest> {
         .unwrap_or(((work / ITEM_WORK) as usize).clamp(1, most));
     let is_scattered = middle.survey.is_turned;
     let division = Division::new(
-        general.extent,
+        general,
         pace.rows,
         wanted,
         is_scattered && reductions.is_empty() && tables.count() == 0,
@@ -173,87 +171,4 @@ fn across_lanes(to: &mut Function, reductions: &Reductions, totals: &[Value]) ->
         let lanes = to.add(&Op::Across(combine), &[lanes], to[lanes].kind);
         to.combine(combine, lanes, alone)
     }))
-}
-
-/// How the elements are shared among work-items: each has so many columns of so many strips.
-struct Division {
-    extent: [usize; 3],
-    /// The rows in a strip. The last of a slice may overlap the one before.
-    rows: usize,
-    columns: usize,
-    strips: usize,
-    is_tiled: bool,
-}
-
-impl Division {
-    fn new(
-        extent @ [width, height, depth]: [usize; 3],
-        rows: usize,
-        wanted: usize,
-        is_tiled: bool,
-    ) -> Self {
-        let (is_tiled, all) = (
-            is_tiled && width.min(height) >= 4 * TILE,
-            height.div_ceil(rows) * depth,
-        );
-        let (columns, strips) = match is_tiled {
-            true => (TILE, TILE / rows),
-            false => (
-                width.div_ceil(wanted.div_ceil(all)).next_multiple_of(RUN),
-                all.div_ceil(wanted),
-            ),
-        };
-        Self {
-            extent,
-            rows,
-            columns: columns.min(width),
-            strips,
-            is_tiled,
-        }
-    }
-
-    /// The work-items along a row, and the strips in a slice.
-    fn counts(&self) -> [usize; 2] {
-        [
-            self.extent[0].div_ceil(self.columns),
-            self.extent[1].div_ceil(self.rows),
-        ]
-    }
-
-    fn items(&self) -> usize {
-        self.counts()[0] * (self.counts()[1] * self.extent[2]).div_ceil(self.strips)
-    }
-
-    /// Runs `body` on the first `[y, z]` and the columns of each strip of `item`.
-    fn each_strip(
-        &self,
-        to: &mut Function,
-        item: Value,
-        state: &mut [Value],
-        body: impl FnOnce(&mut Function, [Value; 2], [Value; 2], &mut [Value]),
-    ) {
-        let ([width, height, depth], [across, down]) = (self.extent, self.counts());
-        let [column, band] = to.split(item, across);
-        let first = to.apply(Arithmetic::Multiply, column, self.columns);
-        let (end, left) = (
-            to.offset(first, self.columns as i64),
-            to.sum(
-                Kind::Int,
-                &[(band, -(self.strips as i64))],
-                (down * depth) as i64,
-            ),
-        );
-        let (end, strips) = (
-            to.apply(Arithmetic::Min, end, width),
-            to.apply(Arithmetic::Min, left, self.strips),
-        );
-        to.repeat(Value::TRUE, strips, state, |to, round, state| {
-            let strip = to.sum(Kind::Int, &[(band, self.strips as i64), (round, 1)], 0);
-            let strip = to.pin(strip, Interval::new(0, (down * depth) as i128 - 1));
-            let [strip, z] = to.split(strip, down);
-            let y = to.apply(Arithmetic::Multiply, strip, self.rows);
-            let y = to.apply(Arithmetic::Min, y, height - self.rows);
-            body(to, [y, z], [first, end], state);
-        });
-    }
 }

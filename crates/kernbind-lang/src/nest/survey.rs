@@ -130,8 +130,9 @@ impl Survey {
             let (index, size) = (operands[index], memory.scalar.size() as i64);
             let terms = element.affine(index).terms;
             survey.has_calls |= memory.scalar == kernbind_types::Scalar::F16;
-            survey.gathers |=
-                element.buffers[memory.buffer].bytes > SMALL_TABLE && is_computed[index.0];
+            let buffer = &element.buffers[memory.buffer];
+            let may_be_large = buffer.count.is_some() && buffer.space == Space::Global;
+            survey.gathers |= (may_be_large || buffer.bytes > SMALL_TABLE) && is_computed[index.0];
             let step_of = |depends: &[bool]| {
                 terms
                     .iter()

@@ -124,7 +124,7 @@ impl<'a> Copier<'a> {
         state: impl FnOnce(&mut Function) -> Vec<Value>,
         rewrite: Rewrite,
     ) -> (Function, Vec<Value>) {
-        let mut to = Function::new(self.source.buffers.clone(), self.source.extent);
+        let mut to = self.source.blank();
         let (position, mut state) = (to.position(), state(&mut to));
         self.copy(&mut to, &[position.into()], &mut state, rewrite);
         (to, state)

@@ -21,7 +21,7 @@ use kernbind_types::Scalar;
 pub(crate) use self::build::Affine;
 pub(crate) use self::copy::{Copier, Element, Site};
 pub(crate) use self::flatten::{Obstacle, Signature, flatten};
-pub(crate) use self::op::{Arithmetic, Call, Combine, Kind, Memory, Op};
+pub(crate) use self::op::{Arithmetic, Call, Combine, Kind, Memory, Op, Size};
 pub(crate) use self::print::{Dialect, print};
 pub(crate) use self::shape::{Shape, Shapes};
 use crate::analysis::Interval;
@@ -53,9 +53,19 @@ pub(crate) struct Buffer {
     pub name: String,
     pub scalar: Scalar,
     pub space: Space,
-    /// Its size, or for a ramp the least that it may be.
+    /// Its size, or that of one of the parts that `count` counts.
     pub bytes: usize,
+    pub count: Option<Count>,
     pub origin: Origin,
+}
+
+/// The length of a buffer that is known only at the launch.
+#[derive(Clone, Debug)]
+pub(crate) struct Count {
+    /// In terms of the parameters. It is 1 or more.
+    pub expression: String,
+    /// Whether every index into it is known to be in range all the same.
+    pub is_clamped: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -64,8 +74,6 @@ pub(crate) enum Origin {
     Parameter,
     /// The same, of which the launch stores every number that it reaches.
     Filled,
-    /// A parameter that holds as many times its `bytes` as the parameter of this name says.
-    Ramp(String),
     /// An array of one element's own.
     Declared,
     /// An array that a nest declares for all the elements of a work-item or a group.
@@ -78,8 +86,9 @@ pub(crate) enum Origin {
 pub(crate) struct Function {
     pub nodes: Vec<Node>,
     pub buffers: Vec<Buffer>,
-    /// How many elements there are along each axis.
+    /// How many elements there are along each axis, or the most there may be if `sides` has the number.
     pub extent: [usize; 3],
+    pub sides: [Option<Size>; 3],
     /// The loops that the device's compiler is asked to unroll, and how far.
     unrolled: HashMap<Scope, usize>,
     /// For each scope, the one around it. Inner scopes have higher numbers.
@@ -114,6 +123,7 @@ impl Buffer {
             scalar,
             space,
             bytes: length * scalar.size(),
+            count: None,
             origin: Origin::Declared,
         }
     }
@@ -144,6 +154,7 @@ impl Function {
             nodes: Vec::new(),
             buffers,
             extent,
+            sides: Default::default(),
             unrolled: HashMap::new(),
             parents: vec![Scope::ROOT],
             scope: Scope::ROOT,
@@ -158,6 +169,27 @@ impl Function {
     /// The element's position, for a function of one element.
     pub fn position(&mut self) -> [Value; 3] {
         [0, 1, 2].map(|axis| self.index(Op::Position(axis), self.extent[axis]))
+    }
+
+    /// An empty function with the same buffers and elements.
+    pub fn blank(&self) -> Self {
+        Self {
+            sides: self.sides.clone(),
+            ..Self::new(self.buffers.clone(), self.extent)
+        }
+    }
+
+    /// Whether the number of elements is known only at the launch.
+    pub fn is_general(&self) -> bool {
+        self.sides.iter().any(Option::is_some)
+    }
+
+    /// How many elements `source` has along each axis.
+    pub fn sides_of(&mut self, source: &Self) -> [Value; 3] {
+        [0, 1, 2].map(|axis| match &source.sides[axis] {
+            Some(size) => self.add(&Op::Size(size.clone()), &[], Kind::Int),
+            None => self.int(source.extent[axis]),
+        })
     }
 
     /// The operation and operands of a node, for matching.

@@ -23,6 +23,13 @@ pub(crate) struct Memory {
     pub scalar: Scalar,
 }
 
+/// A parameter of general code that is the size of some data along an axis.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Size {
+    pub name: Name,
+    pub most: usize,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Op {
     // Leaves.
@@ -31,6 +38,7 @@ pub(crate) enum Op {
     Real(u64),
     /// An expression that stays the same throughout a work-item, such as a parameter.
     Input(Name),
+    Size(Size),
     /// Where the element is along this axis. A schedule replaces it.
     Position(usize),
     /// The number of the vector's lane.
@@ -256,7 +264,8 @@ impl Op {
         use Arithmetic::{Divide, DivideUnsigned, Remainder, RemainderUnsigned};
         match self {
             Self::Integer(_) | Self::Real(_) | Self::Input(_) | Self::Position(_) | Self::Lane => 0,
-            Self::Reinterpret
+            Self::Size(_)
+            | Self::Reinterpret
             | Self::Spread
             | Self::Neighbour(_)
             | Self::Phi

@@ -37,6 +37,7 @@ fn compile(text: &str) -> Result<String, String> {
         check: false,
     };
     let placement = Placement {
+        stand_ins: Vec::new(),
         places: Vec::new(),
         bound: Vec::new(),
         domain: Domain::Elements(9),

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::execute::Executor;
-use crate::plan::{Input, Want};
+use crate::plan::{Input, Outlook, Want};
 use crate::run::source::Still;
 use crate::run::{self, Planned};
 use crate::{Data, Device, Pipeline, Seconds, Stats};
@@ -65,10 +65,11 @@ impl Pipeline {
     ///
     /// Each call plans anew. For many calls, use a [`Runner`](crate::Runner).
     pub fn run(&self, device: &Device, inputs: impl IntoIterator<Item = Data>) -> Result<Results> {
-        let inputs = inputs.into_iter().map(Input::from).collect();
+        let inputs = Vec::from_iter(inputs.into_iter().map(Input::from));
+        let outlook = Outlook::of(self, &inputs);
         let (wants, seconds) = ([Want::Everything], Seconds::default());
         let mut executor =
-            Planned::new(self, inputs, &wants, &device.0, false, seconds)?.start()?;
+            Planned::new(self, inputs, &wants, &device.0, outlook, seconds)?.start()?;
         let (settings, still) = (&self.settings, Box::<Still>::default());
         run::frames(&mut executor, settings, &mut [still], &mut [], |_| Ok(()))?;
         executor.finish()?;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use kernbind_data::Format;
 use kernbind_lang::{Binding, Kind};
@@ -46,7 +47,8 @@ impl Call {
 
     /// The call that scales the picture `src` to `--size`.
     pub fn scaler() -> Result<Self> {
-        Kernel::builtin("resize").map(Self::new)
+        static KERNEL: LazyLock<Result<Kernel>> = LazyLock::new(|| Kernel::builtin("resize"));
+        KERNEL.clone().map(Self::new)
     }
 
     /// The call that scales the plane `src` to `dst`, whose samples lie at `position` in their cells.

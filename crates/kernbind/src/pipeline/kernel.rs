@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::record::Record;
 use crate::error::{Error, Result};
 use crate::options::{KernelOptions, Precision};
 use crate::text_file::read_text;
@@ -16,6 +17,7 @@ pub struct Kernel {
     name: String,
     pub(crate) recipe: Arc<Recipe>,
     pub(crate) parsed: Arc<kernbind_lang::Kernel>,
+    pub(crate) record: Arc<Record>,
 }
 
 /// All that a kernel was parsed from.
@@ -113,6 +115,7 @@ impl Kernel {
                 .into_owned(),
             recipe: Arc::new(recipe),
             parsed: Arc::new(parsed),
+            record: Arc::default(),
         })
     }
 

@@ -4,6 +4,7 @@ mod builtins;
 mod call;
 mod kernel;
 pub(crate) mod pickle;
+mod record;
 mod step;
 
 use std::collections::HashMap;

@@ -1,11 +1,9 @@
 //! Places the range checks: those of inputs first, none whose answer nothing needs, and large searches on the device.
 
-use std::sync::Arc;
-
-use kernbind_lang::{Domain, Kernel, Linear, Options, Storage};
+use kernbind_lang::{Domain, Linear, Options, Storage};
 use kernbind_types::Scalar;
 
-use super::expand::{Operand, internal_launch};
+use super::expand::{Operand, internal_kernel, internal_launch};
 use super::graph::{Contents, Graph};
 use super::operation::Operation;
 use super::range::{MOST_HOST_BYTES, RangeCheck, Response, fits_macro};
@@ -92,7 +90,7 @@ fn search(graph: &mut Graph, check: &mut RangeCheck) -> Result<Vec<Operation>> {
         ..Options::default()
     };
     let source = include_str!("../../kernels/internal/search.cl");
-    let kernel = Arc::new(Kernel::parse("search", source, &options)?);
+    let kernel = internal_kernel("search", source, options)?;
     let flag = *check
         .flag
         .insert(graph.add_scratch("flag", size_of::<i32>()));

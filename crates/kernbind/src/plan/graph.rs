@@ -20,6 +20,10 @@ pub(super) struct Graph<Work = Launch> {
     pub operations: Vec<Operation<Work>>,
     pub buffers: Vec<BufferPlan>,
     pub target: Target,
+    /// Whether launches are to take their sizes as arguments.
+    pub is_general: bool,
+    /// The number of runs after which it pays to plan the same job anew, for more compiling.
+    pub outgrown_after: Option<u64>,
     pub schedules: Schedules,
     pub interface: Interface,
     /// The buffers that must be computed and kept, whether or not an output takes them.
@@ -117,6 +121,8 @@ impl<Work> Graph<Work> {
     pub fn new(target: Target) -> Self {
         Self {
             target,
+            is_general: false,
+            outgrown_after: None,
             operations: Vec::new(),
             buffers: Vec::new(),
             schedules: Schedules::default(),
@@ -133,6 +139,8 @@ impl<Work> Graph<Work> {
             operations: Vec::new(),
             buffers: self.buffers,
             target: self.target,
+            is_general: self.is_general,
+            outgrown_after: self.outgrown_after,
             schedules: self.schedules,
             interface: self.interface,
             results: self.results,

@@ -17,6 +17,7 @@ pub(crate) struct Plan {
     pub is_used: Vec<bool>,
     pub programs: Vec<Program>,
     pub interface: Interface,
+    pub outgrown_after: Option<u64>,
     pub notes: Vec<String>,
     pub remarks: Vec<String>,
 }
@@ -67,6 +68,7 @@ pub(super) fn lower(mut graph: Graph) -> Result<Plan> {
         is_used: uses.into_iter().map(|count| count > 0).collect(),
         programs,
         interface: graph.interface,
+        outgrown_after: graph.outgrown_after,
         notes: each_once(graph.notes),
         remarks: each_once(graph.remarks),
     })

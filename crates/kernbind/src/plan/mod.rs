@@ -7,8 +7,10 @@ mod allocate;
 mod assets;
 mod bind;
 mod check_ranges;
+pub(crate) mod cost;
 mod expand;
 mod fuse;
+mod generalize;
 mod graph;
 mod liveness;
 mod lower;
@@ -21,6 +23,7 @@ mod schedule;
 mod show;
 #[cfg(test)]
 mod tests;
+mod tier;
 mod value;
 
 use kernbind_lang::Target;
@@ -32,17 +35,18 @@ pub(crate) use self::lower::{Plan, Program};
 pub(crate) use self::operation::{Argument, CheckPlan, Launch, Operation, Parm, Scan};
 use self::request::Request;
 pub(crate) use self::request::{Input, InputKind, Want, target};
+pub(crate) use self::tier::Outlook;
 use crate::error::Result;
 use crate::pipeline::Pipeline;
 
 impl Plan {
-    /// Plans `pipeline` on `inputs`. `repeats` says whether the plan will run more than once.
+    /// Plans `pipeline` on `inputs`.
     pub fn new(
         pipeline: &Pipeline,
         inputs: Vec<Input>,
         wants: &[Want],
         target: Target,
-        repeats: bool,
+        outlook: Outlook,
     ) -> Result<Self> {
         let request = Request {
             pipeline,
@@ -50,14 +54,16 @@ impl Plan {
             assets: &Assets::read(pipeline)?,
             wants,
             target,
-            repeats,
+            repeats: outlook.repeats,
         };
         let graph = bind::bind(request, inputs)?;
         let graph = expand::expand(graph)?;
         let graph = check_ranges::check_ranges(graph)?;
         let graph = liveness::liveness(graph);
+        let graph = tier::tier(graph, outlook);
         let graph = pipeline::pipeline(graph)?;
         let graph = fuse::fuse(graph)?;
+        let graph = generalize::generalize(graph)?;
         let graph = reduce::reduce(graph)?;
         let graph = schedule::schedule(graph)?;
         let graph = allocate::allocate(graph);

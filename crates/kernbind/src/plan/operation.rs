@@ -107,6 +107,10 @@ impl Launch {
 }
 
 impl Argument {
+    pub fn integer(value: usize) -> Self {
+        Self::Value((value as i32).to_ne_bytes().to_vec())
+    }
+
     pub fn buffer(&self) -> Option<BufferId> {
         match *self {
             Self::Read(buffer) | Self::Write(buffer) => Some(buffer),

@@ -40,7 +40,7 @@ enum Held {
 
 pub(super) fn pipeline(graph: Graph) -> Result<Graph> {
     let (operations, mut graph) = graph.split();
-    graph.operations = if graph.target.optimizes() {
+    graph.operations = if graph.target.optimizes() && !graph.is_general {
         within(&mut graph, operations)?
     } else {
         operations

@@ -54,7 +54,7 @@ fn choose<'a>(
     }
     let schedule = graph.schedules.of(launch).clone();
     let stage = schedule.last_stage();
-    if matches!(schedule, Schedule::Pipelined(_)) {
+    if matches!(schedule, Schedule::Pipelined(_)) || stage.placement.is_general() {
         return Ok(None);
     }
     if !matches!(

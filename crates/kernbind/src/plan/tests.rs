@@ -2,7 +2,7 @@
 
 use kernbind_lang::{Extensions, Target};
 
-use super::{Input, Operation, Plan, Want};
+use super::{Input, Operation, Outlook, Plan, Want};
 use crate::{Data, Kernel, Pipeline};
 
 const GPU: Target = Target {
@@ -37,7 +37,14 @@ fn plan<T: crate::Number + Default>(pipeline: &Pipeline, side: usize, target: Ta
     let data = Data::from_slice(&[side, side], &vec![T::default(); side * side]).unwrap();
     let mut input = Input::from(data.clone());
     input.kind = super::InputKind::Varying(data);
-    Plan::new(pipeline, vec![input], &[Want::Everything], target, true).unwrap()
+    Plan::new(
+        pipeline,
+        vec![input],
+        &[Want::Everything],
+        target,
+        Outlook::FRAMES,
+    )
+    .unwrap()
 }
 
 fn outline(operations: &[Operation]) -> String {

@@ -16,7 +16,7 @@ use self::sink::Sink;
 use self::source::{Source, Tick};
 use crate::error::Result;
 use crate::execute::Executor;
-use crate::plan::{Input, Plan, Want, target};
+use crate::plan::{Input, Outlook, Plan, Want, target};
 use crate::stats::{Seconds, timed};
 use crate::{Pipeline, Settings};
 
@@ -31,18 +31,18 @@ pub(crate) struct Planned {
 }
 
 impl Planned {
-    /// Plans `pipeline`, to run more than once if it `repeats`. `seconds` is the time spent so far.
+    /// Plans `pipeline`. `seconds` is the time spent so far.
     pub fn new(
         pipeline: &Pipeline,
         inputs: Vec<Input>,
         wants: &[Want],
         device: &Device,
-        repeats: bool,
+        outlook: Outlook,
         mut seconds: Seconds,
     ) -> Result<Self> {
         let target = target(device, &pipeline.settings);
         let plan = timed(&mut seconds.compile, || {
-            Plan::new(pipeline, inputs, wants, target, repeats)
+            Plan::new(pipeline, inputs, wants, target, outlook)
         })?;
         Ok(Self {
             plan,

@@ -5,6 +5,7 @@ mod builtins;
 mod checked;
 mod dialect;
 mod effects;
+mod general;
 mod language;
 mod messages;
 mod notations;
@@ -37,6 +38,27 @@ fn has_fp64(device: &Device) -> bool {
         println!("skipped: {device} has no fp64");
     }
     has_fp64
+}
+
+/// The kinds of code that one pipeline can get.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Code {
+    Optimised,
+    Plain,
+    General,
+}
+
+impl Code {
+    /// In an order in which one pipeline can be given each.
+    const ALL: [Self; 3] = [Self::Optimised, Self::Plain, Self::General];
+
+    fn choose_for(self, device: &Device, steps: &mut Pipeline) {
+        steps.settings.no_optimize = self == Self::Plain;
+        if self == Self::General {
+            // A job with no data is one of another size, even if it is refused.
+            drop(steps.run(device, []));
+        }
+    }
 }
 
 fn pipeline(source: &str) -> Pipeline {
@@ -99,6 +121,18 @@ fn named_remarks(
     steps: &Pipeline,
     inputs: &[(Option<&str>, Data)],
 ) -> Vec<String> {
+    let shown = shown(device, steps, inputs);
+    let lines = shown
+        .lines()
+        .skip_while(|line| *line != "// Remarks")
+        .skip(1);
+    lines
+        .map_while(|line| line.strip_prefix("//   "))
+        .map(str::to_owned)
+        .collect()
+}
+
+fn shown(device: &Device, steps: &Pipeline, inputs: &[(Option<&str>, Data)]) -> String {
     let (folder, mut job) = (tempfile::tempdir().unwrap(), Job::new());
     for (number, (name, input)) in inputs.iter().enumerate() {
         let path = folder.path().join(format!("{number}.npy"));
@@ -113,13 +147,5 @@ fn named_remarks(
         folder.path().join("out.npy").to_str().unwrap(),
     ));
     job.device = Some(device.id().to_owned());
-    let shown = job.show().unwrap();
-    let lines = shown
-        .lines()
-        .skip_while(|line| *line != "// Remarks")
-        .skip(1);
-    lines
-        .map_while(|line| line.strip_prefix("//   "))
-        .map(str::to_owned)
-        .collect()
+    job.show().unwrap()
 }

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use kernbind::{Device, DeviceKind};
 
 use crate::reference::Grid;
-use crate::{assert_close, on_each_device, pipeline, result};
+use crate::{Code, assert_close, on_each_device, pipeline, result};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Style {
@@ -181,9 +181,9 @@ impl Case {
         let expected = self.expected(&input);
         let mut kernel = pipeline(&self.source());
         kernel.set_iterations(self.iterations);
-        for plain in [false, true] {
-            println!("{self:?}, plain: {plain}");
-            kernel.settings.no_optimize = plain;
+        for code in Code::ALL {
+            println!("{self:?}, {code:?}");
+            code.choose_for(device, &mut kernel);
             assert_close(
                 &result(kernel.run(device, [data.clone().named("a")])),
                 &expected.numbers,

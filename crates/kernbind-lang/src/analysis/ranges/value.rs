@@ -144,9 +144,9 @@ impl Interpreter<'_> {
         let axis = |axis: usize| {
             Number::following([0, 1, 2].map(|other| (other == axis).into()), &position)
         };
-        if let Some(answer) = Question::of(op).and_then(|question| self.facts.answer(&question)) {
-            return Some(vec![Number::of(answer.into()).stored(Scalar::I32)])
-                .filter(|_| i32::try_from(answer).is_ok());
+        if let Some(answer) = Question::of(op).and_then(|question| self.facts.range(&question)) {
+            return Some(vec![known(answer).stored(Scalar::I32)])
+                .filter(|_| answer.is_within(Interval::of_type(Scalar::I32)));
         }
         match (op, operands) {
             (&Op::Integer(value), _) => Some(vec![Number::of(value)]),
@@ -201,19 +201,21 @@ impl Interpreter<'_> {
             (Op::Global("iz"), _) => Some(vec![axis(2)]),
             (Op::Global("ixy" | "ixyz"), _) => Some((0..ty.lanes()).map(axis).collect()),
             (Op::Global("elemnum"), _) => Some(vec![self.element()]),
-            (Op::Global("res"), _) => Some(
-                self.everywhere()[..2]
-                    .iter()
-                    .map(|axis| Number::of(axis.high + 1))
-                    .collect(),
-            ),
+            (Op::Global("res"), _) => (0..2).map(|axis| self.extent(axis)).collect(),
             _ => None,
         }
+    }
+
+    fn extent(&self, axis: usize) -> Option<Number> {
+        self.facts.range(&Question::Extent(axis)).map(known)
     }
 
     /// `@elemnum`
     fn element(&self) -> Number {
         let [width, height, depth] = self.everywhere().map(|axis| axis.high + 1);
+        if !self.facts.stand_ins.is_empty() && height * depth > 1 {
+            return Interval::new(0, i32::MAX.into()).into();
+        }
         let steps = [
             1,
             if height > 1 { width } else { 0 },
@@ -347,7 +349,7 @@ impl Interpreter<'_> {
                 [0, 1, 2].map(|other| (other == axis).into()),
                 &self.position(),
             ),
-            "get_global_size" if !self.has_worksets => Number::of(extent),
+            "get_global_size" if !self.has_worksets => self.extent(axis)?,
             "get_global_id" | "get_group_id" => Interval::new(0, extent - 1).into(),
             "get_global_size" | "get_num_groups" => Interval::new(1, extent).into(),
             "get_local_id" => Interval::new(0, group - 1).into(),
@@ -375,6 +377,11 @@ impl Interpreter<'_> {
         let bytes = self.facts.shapes[binding].tuple_size * self.program.stride_of(ty);
         Some(element.scaled(bytes as i128).stored(Scalar::I64))
     }
+}
+
+/// A number that is the same for all elements.
+fn known(range: Interval) -> Number {
+    range.single().map_or(range.into(), Number::of)
 }
 
 /// The type that a `ty` is shifted in.

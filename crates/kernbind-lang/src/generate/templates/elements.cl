@@ -3,6 +3,7 @@
 #define $AT_tuplesize $TUPLESIZE
 
 KB_FUNCTION $SPACE $STORED *$AT_data(const kb_context *kb) { return ($SPACE $STORED *)$POINTER; }
+KB_FUNCTION long $AT_bytes(const kb_context *kb) { return $BYTES; }
 
 // Whether `index` is below `size`. `slot` is 0 for a read and 1 for a write.
 KB_FUNCTION bool $AT_holds(kb_context *kb, int index, int size, int slot) {

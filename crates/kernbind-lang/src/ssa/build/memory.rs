@@ -38,9 +38,13 @@ impl Function {
 
     /// Whether `index` is proved to be within `memory`.
     pub fn is_inside(&self, memory: Memory, index: Value) -> bool {
-        self[index]
-            .range
-            .is_within(Interval::new(0, self.length(memory) - 1))
+        let count = self.buffers[memory.buffer].count.as_ref();
+        count.is_some_and(|count| count.is_clamped)
+            || (self[index].range).is_within(Interval::new(0, self.length(memory) - 1))
+    }
+
+    fn is_empty(&self, memory: Memory) -> bool {
+        self.length(memory) == 0 && self.buffers[memory.buffer].count.is_none()
     }
 
     pub fn load(&mut self, memory: Memory, index: Value) -> Value {
@@ -58,16 +62,16 @@ impl Function {
             });
             range = integers.reduce(Interval::hull).unwrap_or(range);
         }
-        match self.length(memory) {
-            0 => self.zero(kind),
-            _ => self.node(Op::Load(memory), &[index], kind, range),
+        match self.is_empty(memory) {
+            true => self.zero(kind),
+            false => self.node(Op::Load(memory), &[index], kind, range),
         }
     }
 
     pub fn read(&mut self, memory: Memory, index: Value) -> Value {
-        match self.length(memory) {
-            0 => self.zero(Kind::of(memory.scalar)),
-            _ => self.add(&Op::Read(memory), &[index], Kind::of(memory.scalar)),
+        match self.is_empty(memory) {
+            true => self.zero(Kind::of(memory.scalar)),
+            false => self.add(&Op::Read(memory), &[index], Kind::of(memory.scalar)),
         }
     }
 

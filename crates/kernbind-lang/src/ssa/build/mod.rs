@@ -17,6 +17,9 @@ impl Function {
     pub fn add(&mut self, op: &Op, operands: &[Value], kind: Kind) -> Value {
         match (op, operands) {
             (&Op::Integer(value), _) => self.integer(kind, value.into()),
+            (Op::Size(size), _) => {
+                self.node(op.clone(), &[], kind, Interval::new(2, size.most as i128))
+            }
             (Op::Sum(factors, constant), _) => {
                 let terms = Vec::from_iter(operands.iter().copied().zip(factors.iter().copied()));
                 self.sum(kind, &terms, *constant)

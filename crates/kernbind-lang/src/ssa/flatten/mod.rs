@@ -14,7 +14,7 @@ use std::collections::{HashMap, HashSet};
 
 use self::control::{Jump, Target};
 use self::memory::Object;
-use super::{Buffer, Function, Kind, Op, Origin, Value};
+use super::{Buffer, Count, Function, Kind, Op, Origin, Size, Value};
 use crate::ir::{self, FunctionId, Id, Program, Type, VariableId};
 use crate::source::Span;
 
@@ -33,8 +33,10 @@ type Result<T> = std::result::Result<T, Obstacle>;
 /// What the kernel's parameters stand for. The last three are the element's position.
 pub(crate) struct Signature {
     pub extent: [usize; 3],
+    pub sides: [Option<Size>; 3],
+    pub sizes: Vec<Size>,
     /// For each pointer, by its name: the size of its buffer, and where that comes from.
-    pub buffers: HashMap<String, (usize, Origin)>,
+    pub buffers: HashMap<String, (usize, Option<Count>, Origin)>,
     /// Whether to use our own elementary functions, which work in a CPU's vectors.
     pub is_for_cpu: bool,
 }
@@ -123,24 +125,32 @@ impl Flattener<'_> {
         let program = self.program;
         let parameters = &program[program.entry].parameters;
         let mut arguments = Vec::new();
+        self.function.sides = signature.sides.clone();
         for (number, &parameter) in parameters.iter().enumerate() {
             let (name, ty) = (&program[parameter].name, &program[parameter].ty.ty);
             arguments.push(
                 match ((number + 3).checked_sub(parameters.len()), ty.pointee()) {
                     (Some(axis), _) => vec![self.function.position()[axis]],
                     (None, Some(pointee)) => {
-                        let (bytes, origin) = signature.buffers[&**name].clone();
+                        let (bytes, count, origin) = signature.buffers[&**name].clone();
                         let memory = self.function.add_buffer(Buffer {
                             name: name.to_string(),
                             scalar: pointee.ty.scalar().unwrap_or(kernbind_types::Scalar::U8),
                             space: pointee.space.unwrap_or(ir::Space::Global),
                             bytes,
+                            count,
                             origin,
                         });
                         let may_change =
                             !pointee.is_const && pointee.space != Some(ir::Space::Constant);
                         let object = self.add_object(Object::Buffer(memory.buffer, may_change));
                         vec![self.start_of(object)]
+                    }
+                    (None, None)
+                        if let Some(size) =
+                            signature.sizes.iter().find(|size| size.name == *name) =>
+                    {
+                        vec![self.function.add(&Op::Size(size.clone()), &[], Kind::Int)]
                     }
                     (None, None) => {
                         let kind = self.kind(ty)?;

@@ -6,7 +6,7 @@ use super::Printer;
 use super::expression::{converted, recast, tight, type_name};
 use super::stores::{offsets, word_length};
 use crate::analysis::Interval;
-use crate::ssa::{Affine, Kind, Memory, Origin, Shape, Value};
+use crate::ssa::{Affine, Kind, Memory, Shape, Value};
 
 /// Lanes that are spread over more vectors than this are gathered.
 const WIDEST_STRIDE: i64 = 8;
@@ -71,8 +71,17 @@ impl Printer<'_> {
     /// The index of the last number in `memory`.
     fn last(&self, memory: Memory) -> String {
         let length = self.function.length(memory);
-        match &self.function.buffers[memory.buffer].origin {
-            Origin::Ramp(count) => format!("({count} * {length}u - 1)"),
+        let buffer = &self.function.buffers[memory.buffer];
+        match (&buffer.count, memory.scalar.size()) {
+            (Some(count), size) if buffer.bytes % size == 0 => {
+                format!("({} * {length}u - 1)", count.expression)
+            }
+            (Some(count), size) => {
+                format!(
+                    "(max((uint)({} * {}L / {size}), 1u) - 1)",
+                    count.expression, buffer.bytes
+                )
+            }
             _ => format!(
                 "{}{}",
                 length - 1,
@@ -166,16 +175,22 @@ impl Printer<'_> {
         let is_near = |span: &Interval| {
             span.high - span.low < lanes * i128::from(WIDEST_STRIDE) && span.high - span.low >= 3
         };
+        let is_counted = self.function.buffers[memory.buffer].count.is_some();
         let loaded = match span.filter(is_near) {
             Some(span) if is_inside => self.load_stretch(memory, index, &offsets, span),
-            Some(span) if self.function.length(memory) > span.high - span.low => {
+            Some(span) if is_counted || self.function.length(memory) > span.high - span.low => {
                 let (first, last) = (self.unsigned_index(index, 1).0, self.last(memory));
                 let (before, width) = (i128::from(form.constant) - span.low, span.high - span.low);
                 let (near, apart) = (
                     self.load_stretch(memory, index, &offsets, span),
                     self.gather(memory, index),
                 );
-                format!("{first} - {before} <= {last} - {width} ? {near} : {apart}")
+                let is_long = if is_counted {
+                    format!("{last} >= {width} && ")
+                } else {
+                    String::new()
+                };
+                format!("{is_long}{first} - {before} <= {last} - {width} ? {near} : {apart}")
             }
             _ => self.gather(memory, index),
         };

@@ -4,7 +4,7 @@ use kernbind_types::Scalar;
 
 use super::Printer;
 use crate::ir::recurse;
-use crate::ssa::{Affine, Arithmetic, Call, Combine, Kind, Op, Shape, Value};
+use crate::ssa::{Affine, Arithmetic, Call, Combine, Kind, Op, Shape, Size, Value};
 
 pub(super) fn constant(op: &Op, kind: Kind) -> String {
     match (op, kind) {
@@ -237,7 +237,7 @@ impl Printer<'_> {
             (Op::Input(name), _) if matches!(kind, Kind::Int | Kind::Long) => {
                 return format!("({}){name}", kind.scalar().opencl_name());
             }
-            (Op::Input(name), _) => return name.to_string(),
+            (Op::Input(name) | Op::Size(Size { name, .. }), _) => return name.to_string(),
             (Op::Lane, _) => return "0".to_owned(),
             (Op::Select, _) => {
                 let [then, otherwise] = [1, 2].map(|arm| self.like(value, operands[arm]));

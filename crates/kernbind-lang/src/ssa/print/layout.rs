@@ -269,7 +269,7 @@ impl Planner<'_> {
                     )
             };
             is_inline[value.0] = match (&node.op, &users[value.0][..]) {
-                (Op::Integer(_) | Op::Real(_) | Op::Input(_) | Op::Lane, _) => {
+                (Op::Integer(_) | Op::Real(_) | Op::Input(_) | Op::Size(_) | Op::Lane, _) => {
                     sizes[value.0] = 0;
                     true
                 }

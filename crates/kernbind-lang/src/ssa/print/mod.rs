@@ -183,7 +183,7 @@ impl Printer<'_> {
                 self.declarations
                     .insert(format!("{head} = {{{}}};", rows.join(",\n    ")));
             }
-            Origin::Parameter | Origin::Filled | Origin::Ramp(_) => {}
+            Origin::Parameter | Origin::Filled => {}
         }
     }
 

@@ -5,7 +5,7 @@ use kernbind_types::Scalar;
 use super::{Extent, Guard};
 use crate::analysis::Object;
 use crate::ir::{Binary, Effect, Id, Op, Program, Type};
-use crate::kernel::methods_of;
+use crate::kernel::{Method, methods_of};
 use crate::source::Span;
 
 impl Guard<'_> {
@@ -111,16 +111,21 @@ impl Guard<'_> {
         );
         let (least, is_fixed) = (self.least_bytes(object), self.is_fixed(object));
         let program = &mut *self.program;
-        let (Object::Binding(binding), false) = (object, is_fixed) else {
+        let (Object::Binding(binding) | Object::Offsets(binding), false) = (object, is_fixed)
+        else {
             let room = program.integer((least - extent.bytes + 1).max(0), Type::ULONG, span);
             return program.binary(Binary::Less, offset, room);
         };
-        // A ramp's length is an argument, so that another ramp compiles nothing.
+        // The length is an argument, so that another one compiles nothing.
         let length = methods_of(&self.bindings[binding]).find(|method| method.name == "len");
-        let length =
-            length.map(|method| program.add(Op::Access(binding, method), &[], Type::INT, span));
+        let (method, ty, each, more) = match object {
+            Object::Offsets(_) => (length, Type::INT, 4, 4),
+            _ if self.facts.shapes[binding].varies => (Some(Method::BYTES), Type::LONG, 1, 0),
+            _ => (length, Type::INT, least, 0),
+        };
+        let length = method.map(|method| program.add(Op::Access(binding, method), &[], ty, span));
         let room = [
-            self.scaled(length, least, 1 - extent.bytes, &Type::LONG, span),
+            self.scaled(length, each, more + 1 - extent.bytes, &Type::LONG, span),
             self.program.integer(0, Type::LONG, span),
         ];
         let room = self.program.add(

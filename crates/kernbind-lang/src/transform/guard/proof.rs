@@ -70,12 +70,17 @@ impl Guard<'_> {
             .collect()
     }
 
-    /// The size of `object`. A ramp may be longer.
+    /// The size of `object`. It may be longer unless it is fixed.
     pub(super) fn least_bytes(&self, object: Object) -> i128 {
         let bytes = match object {
             Object::Binding(binding) if self.bindings[binding].kind == Kind::Ramp => {
                 self.facts.shapes[binding].tuple_size
                     * self.bindings[binding].value_type.scalar.size()
+            }
+            Object::Binding(binding) | Object::Offsets(binding)
+                if self.facts.shapes[binding].varies =>
+            {
+                0
             }
             Object::Binding(binding) => self.facts.shapes[binding].bytes,
             Object::Offsets(binding) if self.facts.shapes[binding].is_bound => {
@@ -89,6 +94,12 @@ impl Guard<'_> {
     }
 
     pub(super) fn is_fixed(&self, object: Object) -> bool {
-        !matches!(object, Object::Binding(binding) if self.bindings[binding].kind == Kind::Ramp)
+        match object {
+            Object::Binding(binding) if self.bindings[binding].kind == Kind::Ramp => false,
+            Object::Binding(binding) | Object::Offsets(binding) => {
+                !self.facts.shapes[binding].varies
+            }
+            Object::Variable(_) | Object::Text(_) => true,
+        }
     }
 }

@@ -9,7 +9,7 @@ use kernbind_video::{ReadOptions, Reader, read_in_turn};
 
 use super::{Batch, BatchOptions};
 use crate::execute::Executor;
-use crate::plan::{self, Input, Want};
+use crate::plan::{self, Input, Outlook, Want};
 use crate::run::sink::{Batcher, Sink};
 use crate::run::source::{Source, Tick, Video};
 use crate::run::{self, Planned};
@@ -76,7 +76,14 @@ impl Producer {
             format: Format::Npy,
         }];
         let (device, seconds) = (reader.device(), Seconds::default());
-        let planned = Planned::new(&self.pipeline, inputs, &wants, device, true, seconds)?;
+        let planned = Planned::new(
+            &self.pipeline,
+            inputs,
+            &wants,
+            device,
+            Outlook::FRAMES,
+            seconds,
+        )?;
         let mut executor = planned.start()?;
         executor.obey(&self.stop);
         let mut video = Video::new(0, reader);

@@ -4,19 +4,12 @@ use kernbind_runtime::{Device, DeviceKind};
 
 use crate::error::Result;
 use crate::pipeline::{Action, Step};
+use crate::plan::cost::{self, GPU_ADVANTAGE};
 use crate::{Data, Pipeline};
 
-// Round figures for a current server; docs/performance.md shows how the choices turn out.
 /// What starting a GPU, and ending the process, takes beyond the same for the CPU.
 const GPU_START_SECONDS: f64 = 0.2;
 const TRANSFER_BYTES_PER_SECOND: f64 = 10e9;
-const CPU_LAUNCH_SECONDS: f64 = 25e-6;
-const CORE_OPERATIONS_PER_SECOND: f64 = 40e9;
-const CORE_BYTES_PER_SECOND: f64 = 12e9;
-/// Memory, not the cores, is the limit beyond this many.
-const CORES_THAT_ADD_BANDWIDTH: f64 = 8.0;
-/// How many times as fast as the CPU a GPU is taken to be, once it runs.
-const GPU_ADVANTAGE: f64 = 20.0;
 
 /// How much data a job has.
 #[derive(Clone, Copy, Default)]
@@ -64,11 +57,9 @@ fn cpu_seconds(steps: &[Step], load: Load, cores: f64) -> f64 {
     let seconds = |step: &Step| match &step.action {
         Action::Kernel(call) => {
             let kernel = &call.kernel.parsed;
-            let memory =
-                2.0 * load.bytes / (CORE_BYTES_PER_SECOND * cores.min(CORES_THAT_ADD_BANDWIDTH));
             let launch = |block: usize| {
                 let operations = load.elements * kernel.effort(block, load.elements as usize);
-                CPU_LAUNCH_SECONDS + memory.max(operations / (CORE_OPERATIONS_PER_SECOND * cores))
+                cost::cpu_seconds(operations, load.bytes, cores)
             };
             f64::from(step.iterations.or(kernel.iterations).unwrap_or(1))
                 * (0..kernel.blocks.len()).map(launch).sum::<f64>()

@@ -9,7 +9,7 @@ use super::outputs::Destination;
 use super::timeline::Timeline;
 use crate::device::requested;
 use crate::error::Result;
-use crate::plan::Input;
+use crate::plan::{Input, Outlook};
 use crate::run::Planned;
 use crate::run::source::{Source, Still};
 use crate::stats::{Seconds, timed};
@@ -50,13 +50,17 @@ impl Inputs {
             .iter()
             .map(|output| output.want.clone())
             .collect();
-        let (inputs, repeats) = (std::mem::take(&mut self.described), self.timeline.is_some());
+        let inputs = std::mem::take(&mut self.described);
+        let outlook = match self.timeline {
+            Some(_) => Outlook::FRAMES,
+            None => Outlook::of(pipeline, &inputs),
+        };
         Planned::new(
             pipeline,
             inputs,
             &wants,
             &self.device,
-            repeats,
+            outlook,
             self.seconds,
         )
     }

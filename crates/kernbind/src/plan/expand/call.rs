@@ -1,8 +1,9 @@
 //! One block of a kernel on its operands, and the launches that do it.
 
-use std::sync::Arc;
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use kernbind_lang::{Domain, Kernel, Placement, Schedule, Slot, Stage, Target, Write};
+use kernbind_lang::{Domain, Kernel, Options, Placement, Schedule, Slot, Stage, Target, Write};
 
 use crate::error::Result;
 use crate::plan::graph::{BufferId, Graph};
@@ -52,6 +53,25 @@ impl Operand {
     }
 }
 
+/// One of the planner's own kernels. It is parsed once, so that plans can share its code.
+pub(in crate::plan) fn internal_kernel(
+    name: &'static str,
+    source: &str,
+    options: Options,
+) -> Result<Arc<Kernel>> {
+    type Key = (&'static str, Vec<String>, Vec<String>);
+    static PARSED: Mutex<BTreeMap<Key, Arc<Kernel>>> = Mutex::new(BTreeMap::new());
+    let mut parsed = PARSED.lock().unwrap_or_else(PoisonError::into_inner);
+    Ok(
+        match parsed.entry((name, options.bindings.clone(), options.defines.clone())) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(free) => free
+                .insert(Arc::new(Kernel::parse(name, source, &options)?))
+                .clone(),
+        },
+    )
+}
+
 /// The launch of one of the planner's own kernels, unless it has nothing to do.
 pub(in crate::plan) fn internal_launch(
     graph: &mut Graph,
@@ -90,6 +110,7 @@ impl BlockCall {
             bound: (0..self.operands.len()).map(is_given).collect(),
             domain: self.domain,
             target,
+            stand_ins: Vec::new(),
         };
         Stage {
             kernel: self.kernel.clone(),
@@ -130,7 +151,7 @@ impl BlockCall {
 
     fn argument(&self, slot: Slot, workset: Option<[usize; 2]>) -> Option<Argument> {
         let operand = |binding: usize| self.operands[binding].as_ref();
-        let integer = |value: usize| Argument::Value((value as i32).to_ne_bytes().to_vec());
+        let integer = Argument::integer;
         let counter = || Some(self.site.as_ref()?.counter);
         Some(match slot {
             Slot::Read { binding, plane } => Argument::Read(operand(binding)?.value.buffers[plane]),
@@ -146,9 +167,12 @@ impl BlockCall {
             Slot::WorksetBegin => integer(workset?[0]),
             Slot::WorksetLength => integer(workset?[1]),
             Slot::Report => Argument::Report,
-            Slot::Rings | Slot::Claims | Slot::Iterations | Slot::Partials | Slot::Phase => {
-                return None;
-            }
+            Slot::Rings
+            | Slot::Claims
+            | Slot::Iterations
+            | Slot::Partials
+            | Slot::Phase
+            | Slot::Size(_) => return None,
         })
     }
 

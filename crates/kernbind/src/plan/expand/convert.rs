@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kernbind_lang::{Domain, Encoding, Kernel, Linear, Options, Storage, Write};
 
-use super::{Expander, Operand, internal_launch};
+use super::{Expander, Operand, internal_kernel, internal_launch};
 use crate::error::Result;
 use crate::plan::graph::BufferId;
 use crate::plan::operation::Operation;
@@ -49,7 +49,7 @@ impl Expander {
         let default = matches!(from.storage, Storage::Default(_))
             .then(|| format!("volume &data float? val={{{}}}", fill.join(",")));
         let source = include_str!("../../../kernels/internal/convert.cl");
-        let kernel = self.kernel("convert", source, default)?;
+        let kernel = kernel("convert", source, default)?;
         let operand = Operand {
             identity: 0,
             value: Value {
@@ -81,7 +81,7 @@ impl Expander {
         };
         let binding = format!("volume &data {}?", linear.scalar.opencl_name());
         let source = include_str!("../../../kernels/internal/border.cl");
-        let kernel = self.kernel("border", source, Some(binding))?;
+        let kernel = kernel("border", source, Some(binding))?;
         let outer = (value.size).map(|extent| if extent > 1 { extent + 2 } else { 1 });
         let axes = (0..3).filter(|&axis| value.size[axis] > 1);
         let cells = axes.map(|axis| 2 * outer[(axis + 1) % 3] * outer[(axis + 2) % 3]);
@@ -92,23 +92,13 @@ impl Expander {
         let operand = Operand::in_place(0, value.clone());
         internal_launch(&mut self.graph, label, kernel, [operand], domain)
     }
+}
 
-    /// One of the planner's own kernels, with `binding` in place of its own.
-    fn kernel(
-        &mut self,
-        name: &str,
-        source: &'static str,
-        binding: Option<String>,
-    ) -> Result<Arc<Kernel>> {
-        let key = (source, binding);
-        if let Some(kernel) = self.kernels.get(&key) {
-            return Ok(kernel.clone());
-        }
-        let options = Options {
-            bindings: key.1.iter().cloned().collect(),
-            ..Options::default()
-        };
-        let kernel = Arc::new(Kernel::parse(name, source, &options)?);
-        Ok(self.kernels.entry(key).or_insert(kernel).clone())
-    }
+/// One of the planner's own kernels, with `binding` in place of its own.
+fn kernel(name: &'static str, source: &str, binding: Option<String>) -> Result<Arc<Kernel>> {
+    let options = Options {
+        bindings: binding.into_iter().collect(),
+        ..Options::default()
+    };
+    internal_kernel(name, source, options)
 }

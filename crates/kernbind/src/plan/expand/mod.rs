@@ -4,12 +4,7 @@ mod call;
 mod convert;
 mod ping_pong;
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
-use kernbind_lang::Kernel;
-
-pub(super) use self::call::{BlockCall, Operand, Site, internal_launch};
+pub(super) use self::call::{BlockCall, Operand, Site, internal_kernel, internal_launch};
 use super::graph::Graph;
 use super::operation::Operation;
 use super::value::Value;
@@ -25,14 +20,11 @@ pub(super) enum Task {
 
 struct Expander {
     graph: Graph,
-    /// The planner's own kernels, by their text and the binding that they were given.
-    kernels: HashMap<(&'static str, Option<String>), Arc<Kernel>>,
 }
 
 pub(super) fn expand(graph: Graph<Task>) -> Result<Graph> {
     let (tasks, graph) = graph.split();
-    let kernels = HashMap::new();
-    let mut expander = Expander { graph, kernels };
+    let mut expander = Expander { graph };
     expander.graph.operations = expander.expand(tasks)?;
     Ok(expander.graph)
 }

@@ -12,7 +12,7 @@ use crate::data::descriptor;
 use crate::error::Result;
 use crate::execute::Executor;
 use crate::pipeline::Call;
-use crate::plan::{Input, InputKind, Want, reads_numbers, target};
+use crate::plan::{Input, InputKind, Outlook, Want, reads_numbers, target};
 use crate::{Data, Pipeline, Seconds};
 
 /// The most plans kept. They hold programs and a mesh's topology, but no working memory.
@@ -28,6 +28,8 @@ pub(crate) struct Entry {
     /// For each input, whether its numbers are part of the plan. The others must be supplied.
     pub is_fixed: Vec<bool>,
     is_reusable: bool,
+    /// How often it has been taken.
+    runs: u64,
     pipeline: Pipeline,
     device: Device,
     descriptors: Vec<Descriptor>,
@@ -41,29 +43,42 @@ impl Cache {
             .map(|input| reads_numbers(pipeline, input, target(device, &pipeline.settings)))
             .collect();
         let is_reusable = !pipeline.settings.check && !is_fixed.contains(&true);
+        let mut runs = 0;
         if is_reusable {
             let mut entries = self.entries();
             let fits = |entry: &mut Entry| entry.takes(device, inputs) && entry.adapt(pipeline);
             if let Some(position) = entries.iter_mut().rposition(fits) {
-                return Ok(entries.remove(position));
+                let mut entry = entries.remove(position);
+                (runs, entry.runs) = (entry.runs, entry.runs + 1);
+                if entry
+                    .executor
+                    .plan()
+                    .outgrown_after
+                    .is_none_or(|limit| runs < limit)
+                {
+                    return Ok(entry);
+                }
             }
         }
         let described = inputs
             .iter()
             .zip(&is_fixed)
             .map(|(data, &is_fixed)| describe(data, is_fixed));
-        let (described, wants) = (described.collect::<Result<_>>()?, [Want::Everything]);
+        let (described, wants) = (described.collect::<Result<Vec<_>>>()?, [Want::Everything]);
+        let mut outlook = Outlook::of(pipeline, &described);
+        (outlook.repeats, outlook.runs) = (true, outlook.runs.max(runs));
         let planned = Planned::new(
             pipeline,
             described,
             &wants,
             device,
-            true,
+            outlook,
             Seconds::default(),
         )?;
         Ok(Entry {
             executor: Box::new(planned.start()?),
             is_fixed,
+            runs: outlook.runs + 1,
             is_reusable: is_reusable && !pipeline.calls().any(Call::reads_files),
             pipeline: pipeline.clone(),
             device: device.clone(),

@@ -9,10 +9,10 @@ mod reductions;
 mod stencils;
 
 use fastrand::Rng;
-use kernbind::{Data, Device, Kernel, Pipeline};
+use kernbind::{Data, Device, Kernel, Pipeline, Results};
 
 use crate::random_programs::setting;
-use crate::{named_remarks, numbers, on_each_device};
+use crate::{Code, named_remarks, numbers, on_each_device};
 
 /// Steps and their data.
 struct Case {
@@ -111,16 +111,21 @@ impl Case {
     }
 
     fn check(&self, device: &Device) {
-        let (fast, mut plain) = (self.steps(), self.steps());
-        plain.settings.no_optimize = true;
-        let [fast, plain] = [fast, plain].map(|steps| {
+        let [optimised, plain, general] = Code::ALL.map(|code| {
+            let mut steps = self.steps();
+            code.choose_for(device, &mut steps);
             steps
                 .run(device, self.inputs.iter().map(|input| input.1.clone()))
                 .unwrap_or_else(|error| panic!("{error}"))
         });
+        Self::compare(Code::Optimised, &optimised, &plain);
+        Self::compare(Code::General, &general, &plain);
+    }
+
+    fn compare(code: Code, fast: &Results, plain: &Results) {
         assert!(fast.names().eq(plain.names()));
         for name in plain.names() {
-            let (actual, expected) = (numbers(&fast, name), numbers(&plain, name));
+            let (actual, expected) = (numbers(fast, name), numbers(plain, name));
             let is_whole = plain.get(name).unwrap().scalar().unwrap() != kernbind::Scalar::F32;
             let differs = |index: &usize| {
                 let (actual, expected) = (actual[*index], expected[*index]);
@@ -131,7 +136,7 @@ impl Case {
             assert_eq!(actual.len(), expected.len());
             if let Some(index) = (0..actual.len()).find(differs) {
                 panic!(
-                    "{name}[{index}] is {}, not {}",
+                    "with {code:?} code, {name}[{index}] is {}, not {}",
                     actual[index], expected[index]
                 );
             }

@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::ops::Range;
 
+use crate::Code;
 use kernbind::{Data, Device, DeviceKind, Kernel, Pipeline};
 use kernbind_runtime::{Argument, Launch};
 use kernbind_types::HostBytes;
@@ -68,14 +69,9 @@ fn directly(device: &Device, source: &str, seeds: Range<u64>) -> Outcome {
     Ok(results)
 }
 
-fn through_pipeline(
-    device: &Device,
-    source: &str,
-    seeds: Range<u64>,
-    no_optimize: bool,
-) -> Outcome {
+fn through_pipeline(device: &Device, source: &str, seeds: Range<u64>, code: Code) -> Outcome {
     let mut pipeline = Pipeline::from(Kernel::new(source)?);
-    pipeline.settings.no_optimize = no_optimize;
+    code.choose_for(device, &mut pipeline);
     let (out, cells) = initial_outputs();
     let mut inputs = vec![Data::from_slice(&[ITEMS], &input())?.named("in")];
     for [out_name, cells_name] in seeds.clone().map(outputs) {
@@ -122,8 +118,9 @@ fn difference(
     seeds: Range<u64>,
     expected: &[Vec<i64>],
 ) -> Option<String> {
-    let faults = [("optimised", false), ("not optimised", true)].map(|(way, no_optimize)| {
-        let actual = match through_pipeline(device, source, seeds.clone(), no_optimize) {
+    let faults = Code::ALL.map(|code| {
+        let way = format!("with {code:?} code");
+        let actual = match through_pipeline(device, source, seeds.clone(), code) {
             Ok(actual) => actual,
             Err(error) => return Some(format!("{way}, it fails: {error}")),
         };
