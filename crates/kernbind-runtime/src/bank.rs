@@ -22,7 +22,7 @@ use crate::{Device, DeviceInfo, ErrorKind, Result};
 pub(crate) const PAGE: usize = 4096;
 /// The most spare blocks kept for reuse.
 const SPARE_BLOCKS: usize = 256;
-/// The most spare bytes kept, where they are the host's own.
+/// The spare bytes that may always be kept, where they are the host's own.
 const SPARE_HOST_BYTES: usize = 64 << 20;
 
 /// How full a bank is, and what has crossed its edge.
@@ -48,6 +48,7 @@ pub(crate) struct Banks {
     /// Oldest first.
     spares: Mutex<Vec<Block>>,
     spare_budget: usize,
+    is_on_host: bool,
     /// Held while a thread of the runtime frees spares. An owner's destructor may call back.
     freeing: ReentrantMutex<()>,
 }
@@ -65,7 +66,7 @@ impl Banks {
         let spare_budget = if addresses.iter().any(Option::is_some) {
             0
         } else if info.shares_host_memory {
-            SPARE_HOST_BYTES
+            SPARE_HOST_BYTES.max(info.max_allocation / 8)
         } else {
             info.max_allocation / 32
         };
@@ -74,6 +75,7 @@ impl Banks {
             addresses,
             spares: Mutex::default(),
             spare_budget,
+            is_on_host: info.shares_host_memory,
             freeing: ReentrantMutex::default(),
         }
     }
@@ -88,14 +90,19 @@ impl Banks {
 
     /// Frees the idle spares that are not worth keeping.
     fn sweep(&self) {
+        let mut budget = self.spare_budget;
+        if self.is_on_host {
+            // Fresh pages cost more than most kernels, but spares must not raise the process's peak.
+            let unused = |bank: &BankUse| bank.peak_bytes.saturating_sub(bank.used_bytes) as usize;
+            budget = budget.min(SPARE_HOST_BYTES.max(self.uses.lock().iter().map(unused).sum()));
+        }
         let mut spares = self.spares.lock();
         let (mut bytes, mut count) = (
             spares.iter().map(|block| block.length).sum::<usize>(),
             spares.len(),
         );
         let unwanted = spares.extract_if(.., |block| {
-            let wanted =
-                self.is_worth_keeping(block) && bytes <= self.spare_budget && count <= SPARE_BLOCKS;
+            let wanted = self.is_worth_keeping(block) && bytes <= budget && count <= SPARE_BLOCKS;
             let goes = !wanted && block.is_idle();
             if goes || !self.is_worth_keeping(block) {
                 bytes -= block.length;
@@ -344,7 +351,11 @@ impl Device {
                 result => result?,
             },
         };
-        Ok(Allocation::new(self, block))
+        let allocation = Allocation::new(self, block);
+        if self.banks().is_on_host && length > SPARE_HOST_BYTES / SPARE_BLOCKS {
+            self.banks().sweep();
+        }
+        Ok(allocation)
     }
 
     fn new_block(&self, bank: usize, length: usize) -> Result<Block> {

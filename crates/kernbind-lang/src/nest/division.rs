@@ -21,20 +21,29 @@ pub(super) struct Division<'a> {
 }
 
 impl<'a> Division<'a> {
-    /// That among about as many work-items as are `wanted`.
-    pub fn new(element: &'a Function, rows: usize, wanted: usize, is_tiled: bool) -> Self {
+    /// That among about as many work-items as are `wanted`, none of which has more than `most_columns`.
+    pub fn new(
+        element: &'a Function,
+        rows: usize,
+        wanted: usize,
+        is_tiled: bool,
+        most_columns: usize,
+    ) -> Self {
         let [width, height, depth] = element.extent;
         let is_tiled = is_tiled && width.min(height) >= 4 * TILE && !element.is_general();
         let all = height.div_ceil(rows) * depth;
         let (columns, strips) = match is_tiled {
             true => (TILE, TILE / rows),
-            false => (
-                width
-                    .div_ceil(wanted.div_ceil(all))
-                    .next_multiple_of(RUN)
-                    .min(width),
-                all.div_ceil(wanted),
-            ),
+            false => {
+                let blocks = if element.is_general() {
+                    1
+                } else {
+                    width.div_ceil(most_columns)
+                };
+                let across = wanted.div_ceil(all).max(blocks);
+                let columns = width.div_ceil(across).next_multiple_of(RUN);
+                (columns.min(width), all.div_ceil(wanted.div_ceil(blocks)))
+            }
         };
         let counts = [width.div_ceil(columns), all.div_ceil(strips)];
         Self {

@@ -11,7 +11,9 @@ mod inner;
 mod interior;
 mod linear;
 mod lines;
+mod order;
 mod pace;
+mod prefetch;
 mod private;
 mod promote;
 mod reduce;
@@ -56,8 +58,16 @@ pub(crate) struct Request<'a> {
 }
 
 /// The nest around `element`, unless the device's compiler does as well with the plain text.
-pub(crate) fn build(element: &Function, request: Request) -> Option<Nest> {
+pub(crate) fn build(element: &Function, mut request: Request) -> Option<Nest> {
     let element = promote(element, request.target.cpu);
+    let element =
+        order::select_by_networks(&element, request.target.cpu).map_or(element, |networked| {
+            request.applied(
+                "selection network",
+                "a value of some rank is found by minima and maxima alone",
+            );
+            networked
+        });
     let element = linear::linearize(&element).unwrap_or(element);
     match request.target.cpu {
         true => rows::build(&element, request),

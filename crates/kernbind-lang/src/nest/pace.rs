@@ -57,6 +57,13 @@ impl Pace {
             is_long && survey.is_idempotent && height >= 64 && !survey.is_divergent;
         let lanes = match survey.size {
             // A loop that waits for its own results has time for more lanes.
+            ..48 if survey.is_divergent
+                && is_long
+                && !survey.has_calls
+                && native == LONGEST_VECTOR =>
+            {
+                4 * native
+            }
             ..300 if survey.is_divergent && is_long && !survey.has_calls => 2 * native,
             ..400
                 if survey.narrowest == Some(1)

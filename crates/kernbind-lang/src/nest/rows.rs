@@ -15,6 +15,8 @@ use crate::ssa::{Dialect, Function, Op, Site, Value};
 /// The bytes of a work-item's stack that hoisted tables may take, and those of reductions.
 const TABLE_BYTES: usize = 64 << 10;
 const TALLY_BYTES: usize = 288 << 10;
+/// A loop down the rows reads no more than so many bytes of each, which then stay in cache for the next strip.
+const WIDEST_BLOCK: usize = 8 << 10;
 /// The work that pays for starting a work-item, in simple operations.
 const ITEM_WORK: f64 = 1e5;
 /// More work-items than cores even out their finishing times.
@@ -85,12 +87,17 @@ pub(super) fn build(element: &Function, mut request: Request) -> Option<Nest> {
     let wanted = request
         .parts
         .unwrap_or(((work / ITEM_WORK) as usize).clamp(1, most));
-    let is_scattered = middle.survey.is_turned;
+    let is_scattered = middle.survey.is_turned || middle.survey.gathers;
     let division = Division::new(
         general,
         pace.rows,
         wanted,
         is_scattered && reductions.is_empty() && tables.count() == 0,
+        if middle.survey.slides_down {
+            WIDEST_BLOCK / (middle.survey.widest * middle.channels).max(1)
+        } else {
+            usize::MAX
+        },
     );
     let arrays = PrivateArrays::new(general, &mut to, pace.elements());
     let (item, zero) = (

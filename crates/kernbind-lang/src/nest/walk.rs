@@ -3,6 +3,7 @@
 use super::channels::reroll;
 use super::interior::{Axes, Interior};
 use super::pace::Pace;
+use super::prefetch::Prefetches;
 use super::reduce::Reductions;
 use super::survey::Survey;
 use crate::analysis::Interval;
@@ -16,7 +17,7 @@ pub(super) type Support<'a> =
 pub(super) struct Middle {
     pub interior: Interior,
     /// How many steps along x its function takes for one element.
-    channels: usize,
+    pub channels: usize,
     pub survey: Survey,
 }
 
@@ -64,8 +65,14 @@ impl Walk<'_> {
         let high = to.select(self.fits, high, low);
         let (has_vectors, covered) = self.vectors(to, &rows, z, [low, high], in_lanes);
         let [low, high] = covered.map(|bound| to.select(has_vectors, bound, end));
+        // Rows that share a loop share its clamps, and do not wait for one another's sums.
+        let jammed = if self.middle.survey.carried.is_some() {
+            rows.len()
+        } else {
+            1
+        };
         let (count, left) = (
-            to.int(rows.len()),
+            to.int(rows.len() / jammed),
             to.sum(Kind::Int, &[(low, 1), (first, -1), (end, 1), (high, -1)], 0),
         );
         to.repeat(Value::TRUE, count, alone, |to, row, totals| {
@@ -78,12 +85,14 @@ impl Walk<'_> {
                 );
                 let x = to.select(is_before, before, behind);
                 let x = to.pin(x, Interval::new(0, self.general.extent[0] as i128 - 1));
+                let elements =
+                    Vec::from_iter((0..jammed as i64).map(|row| [x, to.offset(y, row), z].into()));
                 self.copy(
                     to,
                     Copier::new(self.general).widening(self.inner.0, self.inner.1),
-                    &[[x, y, z].into()],
-                    None,
+                    &elements,
                     totals,
+                    &mut |to, site| (self.support)(to, site.op, site, None),
                 );
             });
         });
@@ -156,13 +165,28 @@ impl Walk<'_> {
                 rows.iter()
                     .flat_map(|&y| columns.iter().map(move |&x| Element::from([x, y, z]))),
             );
-            self.copy(
-                to,
-                Copier::new(&interior.function).unrolling(self.pace.unrolling),
-                &elements,
-                Some(lane),
-                totals,
+            let (prefetches, function) = (Prefetches::of(&interior.function), &interior.function);
+            let (x, input) = (
+                to.sum(Kind::Int, &[(own, unit)], 0),
+                |to: &mut Function, old: Value| {
+                    let mut site = Site {
+                        old,
+                        op: &function[old].op,
+                        element: 0,
+                        operands: &[],
+                        state: &mut [],
+                    };
+                    (self.support)(to, site.op, &mut site, None)
+                },
             );
+            for &y in rows {
+                prefetches.ahead(function, to, [x, y, z], lanes * vectors, &input);
+            }
+            let copier = Copier::new(function).unrolling(self.pace.unrolling);
+            self.copy(to, copier, &elements, totals, &mut |to, site| {
+                prefetches.beside(to, site);
+                (self.support)(to, site.op, site, Some(lane))
+            });
         });
         (
             has_vectors,
@@ -175,12 +199,12 @@ impl Walk<'_> {
         to: &mut Function,
         copier: Copier,
         elements: &[Element],
-        lane: Option<Value>,
         totals: &mut [Value],
+        rewrite: &mut dyn FnMut(&mut Function, &mut Site) -> Option<Value>,
     ) {
         let mut parts = self.reductions.identities(to);
         copier.copy(to, elements, &mut parts, &mut |to, mut site| {
-            (self.support)(to, site.op, &mut site, lane)
+            rewrite(to, &mut site)
         });
         self.reductions.fold(to, totals, &parts);
     }

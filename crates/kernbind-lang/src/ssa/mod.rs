@@ -13,7 +13,7 @@ mod op;
 mod print;
 mod shape;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Index;
 
 use kernbind_types::Scalar;
@@ -216,6 +216,20 @@ impl Function {
     /// How many numbers there are at least in `memory`.
     pub fn length(&self, memory: Memory) -> i128 {
         (self.buffers[memory.buffer].bytes / memory.scalar.size()) as i128
+    }
+
+    /// `value` and all that it is made of, in order.
+    pub fn cone(&self, value: Value) -> BTreeSet<Value> {
+        let (mut found, mut waiting) = (BTreeSet::from([value]), vec![value]);
+        while let Some(value) = waiting.pop() {
+            waiting.extend(
+                self[value]
+                    .operands
+                    .iter()
+                    .filter(|&&operand| found.insert(operand)),
+            );
+        }
+        found
     }
 
     pub fn live(&self) -> Live {

@@ -93,6 +93,8 @@ pub(crate) enum Op {
     Update(Memory, Combine),
     /// `[predicate, index, arguments…]`, by the function of this name.
     Atomic(Memory, Name),
+    /// `[predicate, index]`: a CPU fetches the number into its cache, wherever that is, and whatever the predicate.
+    Prefetch(Memory),
     /// Among the work-items of a group, on its local memory.
     Barrier,
 
@@ -220,7 +222,11 @@ impl Op {
     pub fn has_effect(&self) -> bool {
         matches!(
             self,
-            Self::Store(_) | Self::Update(..) | Self::Atomic(..) | Self::Barrier
+            Self::Store(_)
+                | Self::Update(..)
+                | Self::Atomic(..)
+                | Self::Prefetch(_)
+                | Self::Barrier
         )
     }
 
@@ -237,9 +243,10 @@ impl Op {
     pub fn access(&self) -> Option<(Memory, usize)> {
         match *self {
             Self::Load(memory) | Self::Read(memory) => Some((memory, 0)),
-            Self::Store(memory) | Self::Update(memory, _) | Self::Atomic(memory, _) => {
-                Some((memory, 1))
-            }
+            Self::Store(memory)
+            | Self::Update(memory, _)
+            | Self::Atomic(memory, _)
+            | Self::Prefetch(memory) => Some((memory, 1)),
             _ => None,
         }
     }

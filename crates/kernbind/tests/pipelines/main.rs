@@ -12,6 +12,7 @@ mod notations;
 mod random_families;
 mod random_kernels;
 mod random_programs;
+mod ranks;
 mod reference;
 mod respelling;
 mod shortcuts;

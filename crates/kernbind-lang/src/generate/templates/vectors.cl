@@ -4,6 +4,8 @@
 
 #define kb_pick(all, ...) __builtin_shufflevector(all, all, __VA_ARGS__)
 
+#define kb_prefetch(address) __builtin_prefetch((const char *)(size_t)(address), 0, 2)
+
 #define kb_least(a, b) ((a) < (b) ? (a) : (b))
 
 $LONGTYPES

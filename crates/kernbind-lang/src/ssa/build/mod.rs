@@ -114,23 +114,25 @@ impl Function {
 
     /// The same as the pure `value` of `source`, for the element at `position`.
     pub fn import(&mut self, source: &Self, value: Value, position: [Value; 3]) -> Value {
-        let mut copies = std::collections::BTreeMap::from([(value, value)]);
-        let mut waiting = vec![value];
-        while let Some(value) = waiting.pop() {
-            waiting.extend(
-                source[value]
-                    .operands
-                    .iter()
-                    .filter(|&&operand| copies.insert(operand, operand).is_none()),
-            );
-        }
-        for old in Vec::from_iter(copies.keys().copied()) {
+        self.import_with(source, value, position, |_, _, _| None)
+    }
+
+    /// The same, but for the nodes that `rewrite` gives another for. It is given each with its new operands.
+    pub fn import_with(
+        &mut self,
+        source: &Self,
+        value: Value,
+        position: [Value; 3],
+        mut rewrite: impl FnMut(&mut Self, Value, &[Value]) -> Option<Value>,
+    ) -> Value {
+        let mut copies = std::collections::HashMap::new();
+        for old in source.cone(value) {
             let operands =
                 Vec::from_iter(source[old].operands.iter().map(|operand| copies[operand]));
-            let new = match source[old].op {
+            let new = rewrite(self, old, &operands).unwrap_or_else(|| match source[old].op {
                 Op::Position(axis) => position[axis],
                 ref op => self.add(op, &operands, source[old].kind),
-            };
+            });
             copies.insert(old, new);
         }
         copies[&value]

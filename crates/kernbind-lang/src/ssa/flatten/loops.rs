@@ -12,6 +12,8 @@ const MOST_NESTED_ROUNDS: usize = 400;
 const MOST_UNEVEN_ROUNDS: usize = 4;
 /// The most work that unrolling a loop may make, in simple operations.
 const MOST_COST: usize = 2400;
+/// The same for one that works on a private array, whose subscripts would otherwise differ from lane to lane.
+const MOST_ARRAY_COST: usize = 8000;
 
 /// A loop. One with a step tests its condition first.
 #[derive(Clone, Copy)]
@@ -152,7 +154,13 @@ impl Flattener<'_> {
             self.budget.rounds += 1;
             let cost = self.cost_since(nodes);
             let is_uneven = self.jumps.len() > jumps && self.state.is_some();
-            if rounds > 1 && cost > MOST_COST
+            if rounds > 1
+                && cost
+                    > if has_arrays {
+                        MOST_ARRAY_COST
+                    } else {
+                        MOST_COST
+                    }
                 || self.budget.rounds - budget.rounds > MOST_NESTED_ROUNDS
                 || is_uneven && rounds >= MOST_UNEVEN_ROUNDS && !has_arrays
             {

@@ -247,11 +247,19 @@ impl Printer<'_> {
         let stride = steps.filter(|&step| step > 0).min().unwrap_or(1);
         let channel = i128::from(offsets[0]).rem_euclid(stride);
         let more = Interval::new(-channel, stride - 1 - channel);
-        if self.function[index]
+        let (function, buffer) = (self.function, &self.function.buffers[memory.buffer]);
+        let is_pixel = buffer.count.as_ref().is_some_and(|count| count.is_clamped)
+            && function.length(memory) == stride
+            && function
+                .affine(index)
+                .terms
+                .iter()
+                .all(|term| i128::from(term.1) % stride == 0);
+        let is_roomy = function[index]
             .range
             .plus(more)
-            .is_within(Interval::new(0, self.function.length(memory) - 1))
-        {
+            .is_within(Interval::new(0, function.length(memory) - 1));
+        if is_pixel || is_roomy {
             span = span.plus(more);
         }
         let address = self.address(memory, &self.function.affine(index).terms, span.low as i64);
@@ -261,6 +269,13 @@ impl Printer<'_> {
                 .iter()
                 .map(|offset| (offset - span.low as i64) as usize),
         );
+        let (stride, length) = (stride as usize, (span.high - span.low + 1) as usize);
+        if length % stride == 0
+            && let Some(channel) =
+                self.load_channel(memory, &address, [length / stride, stride], &picks)
+        {
+            return channel;
+        }
         match picks
             .iter()
             .copied()
@@ -339,7 +354,11 @@ impl Printer<'_> {
             }
         };
         // In this order, no number has to leave its 16 bytes of a vector.
-        let (count, mut order) = (count as usize, Vec::from_iter(0..lanes));
+        let is_packed = memory.scalar.size() < 4 && count as usize * memory.scalar.size() == 4;
+        let (count, mut order) = (
+            if is_packed { 1 } else { count as usize },
+            Vec::from_iter(0..lanes),
+        );
         order.sort_by_key(|lane| {
             if memory.scalar.size() == 4 {
                 lane % 4 * count / 4
@@ -350,11 +369,23 @@ impl Printer<'_> {
         let words = order
             .iter()
             .map(|lane| format!("*(word *)((start) + at[{lane}])"));
-        let name = format!("kb_gather_{count}x{}", memory.scalar.size());
+        let name = format!(
+            "kb_gather_{count}x{}",
+            if is_packed { 4 } else { memory.scalar.size() }
+        );
         self.declarations.insert(format!(
             "#define {name}(type, word, start, indices, ...) ({{ \\\n    const __typeof__(indices) at = (indices); \\\n    const type words = (type)({}); \\\n    kb_pick(words, __VA_ARGS__); }})",
             listed(words)
         ));
+        let space = function.buffers[memory.buffer].space.prefix();
+        if is_packed {
+            let (ty, word) = (self.words_type(lanes), self.words_type(1));
+            let words = format!(
+                "{name}({ty}, {space}{word}, {start}, {indices}, {})",
+                listed(order)
+            );
+            return self.part_of(memory, &words, before as usize);
+        }
         let (ty, word) = (
             self.loose_type(memory, lanes * count),
             self.loose_type(memory, count),
@@ -363,8 +394,7 @@ impl Printer<'_> {
             Some(order.iter().position(|&own| own == lane)? * count + before as usize)
         });
         format!(
-            "{name}({ty}, {}{word}, {start}, {indices}, {})",
-            function.buffers[memory.buffer].space.prefix(),
+            "{name}({ty}, {space}{word}, {start}, {indices}, {})",
             listed(picks)
         )
     }

@@ -4,7 +4,7 @@ use super::Printer;
 use super::access::{listed, word_type};
 use super::expression::{combined, converted, type_name};
 use super::stores::offsets;
-use crate::ssa::{Kind, Memory, Op, Value};
+use crate::ssa::{Affine, Kind, Memory, Op, Shape, Value};
 use kernbind_types::Scalar;
 
 impl Printer<'_> {
@@ -42,11 +42,15 @@ impl Printer<'_> {
             );
             return self.store_word(memory, &address, &values);
         }
-        let whole = format!(
-            "{} = {};",
-            self.stretch(memory, &address, order.len()),
-            self.interleaved(memory, &values, order)
-        );
+        let whole = self
+            .store_pixels(memory, &address, &values, &order)
+            .unwrap_or_else(|| {
+                format!(
+                    "{} = {};",
+                    self.stretch(memory, &address, order.len()),
+                    self.interleaved(memory, &values, order)
+                )
+            });
         let Some(mask) = mask else {
             return self.line(whole);
         };
@@ -58,6 +62,32 @@ impl Printer<'_> {
                 .iter()
                 .for_each(|&store| printer.each_lane(store, Some(&mask)))
         });
+    }
+
+    /// Of the first lane of `index`, or of every few where they lie apart.
+    pub(super) fn prefetch(&mut self, memory: Memory, index: Value) {
+        let form = self.function.affine(index);
+        if self.shapes[index] != Shape::Varying {
+            let address = self.address(memory, &form.terms, form.constant);
+            return self.line(format!("kb_prefetch({address});"));
+        }
+        let (kind, lanes) = (self.function[index].kind, self.dialect.lanes);
+        let all = self.sum(
+            &Affine {
+                terms: form.terms,
+                constant: 0,
+            },
+            kind,
+            lanes,
+        );
+        let (each, start) = (
+            self.temporary("each", &self.vector_type(kind), &all),
+            self.address(memory, &[], form.constant),
+        );
+        self.line("#pragma unroll");
+        self.line(format!(
+            "for (int lane = 0; lane < {lanes}; lane += 3) kb_prefetch({start} + {each}[lane]);"
+        ));
     }
 
     fn store_word(&mut self, memory: Memory, address: &str, values: &[String]) {

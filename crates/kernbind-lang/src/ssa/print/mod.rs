@@ -4,6 +4,7 @@ mod access;
 mod effect;
 mod expression;
 mod layout;
+mod pixels;
 mod stores;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -134,18 +135,19 @@ impl Printer<'_> {
         self.names[&value].clone()
     }
 
-    /// A constant of type `ty` that holds `text`.
+    /// A variable of type `ty` that holds `text`.
     fn temporary(&mut self, wanted: &str, ty: &str, text: &str) -> String {
         let name = self.fresh(wanted);
-        self.line(format!("const {ty} {name} = {text};"));
+        self.line(format!("{ty} {name} = {text};"));
         name
     }
 
+    /// None is `const`: Clang would try to evaluate it through all those before it, in exponential time.
     fn define(&mut self, value: Value, text: &str) {
         let name = self.name(value);
         match self.declared.contains(&value) {
             true => self.line(format!("{name} = {text};")),
-            false => self.line(format!("const {} {name} = {text};", self.type_of(value))),
+            false => self.line(format!("{} {name} = {text};", self.type_of(value))),
         }
     }
 
@@ -296,6 +298,7 @@ impl Printer<'_> {
                 let text = self.load(memory, index);
                 self.define(value, &text);
             }
+            (&Op::Prefetch(memory), &[_, index]) => self.prefetch(memory, index),
             (op, &[predicate, ..]) if op.has_effect() => {
                 if self.layout.is_used[value.0] {
                     self.declare(value);

@@ -1,0 +1,160 @@
+//! Software prefetching on a CPU, whose own loses track of a stencil's many rows, and never finds those of a warp.
+
+use std::collections::BTreeMap;
+
+use crate::ir::Space;
+use crate::ssa::{Function, Kind, Memory, Op, Scope, Site, Value};
+
+/// A smaller buffer is likely to be in some cache.
+const LEAST_BYTES: usize = 4 << 20;
+const CACHE_LINE: i64 = 64;
+/// How many bytes ahead a row is fetched.
+const DISTANCE: i64 = 1024;
+/// What a parm is taken to be, to tell which load leads.
+const USUAL_PARM: i128 = 3;
+
+/// The load that comes first to each part of a buffer.
+struct Stream {
+    memory: Memory,
+    index: Value,
+    /// Whether it does so in the last round of its loops, rather than in the first.
+    is_last: bool,
+    /// The numbers from one element of a row to the next.
+    step: i64,
+}
+
+pub(super) struct Prefetches {
+    streams: Vec<Stream>,
+    /// For each buffer that is sampled at places that are worked out, one such load.
+    samples: BTreeMap<usize, Value>,
+}
+
+impl Stream {
+    fn index(
+        &self,
+        element: &Function,
+        to: &mut Function,
+        position: [Value; 3],
+        input: &dyn Fn(&mut Function, Value) -> Option<Value>,
+    ) -> Value {
+        to.import_with(
+            element,
+            self.index,
+            position,
+            |to, old, operands| match element[old].op {
+                Op::Counter if self.is_last => Some(operands[0]),
+                Op::Counter => Some(to.int(0)),
+                Op::Input(_) | Op::Size(_) => input(to, old),
+                _ => None,
+            },
+        )
+    }
+
+    /// Where it is for an element in the middle.
+    fn place(&self, element: &Function) -> Option<i128> {
+        let mut trial = element.blank();
+        let middle = element.extent.map(|side| trial.int(side.min(1 << 8) / 2));
+        let index = self.index(element, &mut trial, middle, &|to, old| {
+            let usual = to.int(if matches!(element[old].op, Op::Size(_)) {
+                1 << 8
+            } else {
+                USUAL_PARM
+            });
+            Some(to.convert(usual, element[old].kind, false))
+        });
+        trial.constant(index)
+    }
+}
+
+impl Prefetches {
+    pub fn of(element: &Function) -> Self {
+        let live = element.live();
+        let by_column = element.dependents(&live, |value| element[value].op == Op::Position(0));
+        let (mut streams, mut samples) =
+            (BTreeMap::<usize, (i128, Stream)>::new(), BTreeMap::new());
+        for load in live.nodes() {
+            let (&Op::Load(memory), &[index]) = element.parts(load) else {
+                continue;
+            };
+            let buffer = &element.buffers[memory.buffer];
+            let is_large = buffer.bytes >= LEAST_BYTES || buffer.count.is_some();
+            if buffer.space != Space::Global
+                || !is_large
+                || element[index].is_data
+                || !by_column[index.0]
+            {
+                continue;
+            }
+            let terms = element.affine(index).terms;
+            match Vec::from_iter(terms.into_iter().filter(|term| by_column[term.0.0]))[..] {
+                [(x, step)] if element[x].op == Op::Position(0) => {
+                    let is_near = step.saturating_abs() <= CACHE_LINE / memory.scalar.size() as i64;
+                    for is_last in [false, true].into_iter().filter(|_| is_near) {
+                        let stream = Stream {
+                            memory,
+                            index,
+                            is_last,
+                            step,
+                        };
+                        let leader = streams.get(&memory.buffer).map(|known| known.0);
+                        if let Some(place) =
+                            stream.place(element).filter(|&place| Some(place) > leader)
+                        {
+                            streams.insert(memory.buffer, (place, stream));
+                        }
+                    }
+                }
+                _ if element[load].scope == Scope::ROOT
+                    && element
+                        .cone(index)
+                        .into_iter()
+                        .any(|part| element[part].kind.is_float() && by_column[part.0]) =>
+                {
+                    samples.entry(memory.buffer).or_insert(load);
+                }
+                _ => {}
+            }
+        }
+        Self {
+            streams: streams.into_values().map(|known| known.1).collect(),
+            samples,
+        }
+    }
+
+    /// Fetches what so many elements will need, some way on from `position`. `input` gives what stands for a parameter.
+    pub fn ahead(
+        &self,
+        element: &Function,
+        to: &mut Function,
+        position: [Value; 3],
+        count: usize,
+        input: &dyn Fn(&mut Function, Value) -> Option<Value>,
+    ) {
+        for stream in &self.streams {
+            let (index, size) = (
+                stream.index(element, to, position, input),
+                stream.memory.scalar.size() as i64,
+            );
+            for bytes in (0..count as i64 * stream.step.abs() * size).step_by(CACHE_LINE as usize) {
+                let index = to.offset(index, stream.step.signum() * (DISTANCE + bytes) / size);
+                to.add(
+                    &Op::Prefetch(stream.memory),
+                    &[Value::TRUE, index],
+                    Kind::Truth,
+                );
+            }
+        }
+    }
+
+    /// Fetches what lies to either side of the load at `site`, if that is a sample. Later rows will come there.
+    pub fn beside(&self, to: &mut Function, site: &Site) {
+        if let Op::Load(memory) = *site.op
+            && self.samples.get(&memory.buffer) == Some(&site.old)
+        {
+            for bytes in [-CACHE_LINE, CACHE_LINE] {
+                let index = to.offset(site.operands[0], bytes / memory.scalar.size() as i64);
+                to.add(&Op::Prefetch(memory), &[Value::TRUE, index], Kind::Truth);
+            }
+        }
+    }
+}
