@@ -1,7 +1,7 @@
 //! About how many operations a kernel takes for one element, for choosing a device or a schedule.
 
-use super::Ranges;
-use crate::ir::{Effect, Id, Op, Program, recurse};
+use super::{Dependence, Pointers, Ranges};
+use crate::ir::{Effect, Id, Op, Program, Type, recurse};
 use crate::kernel::{Access, Binding};
 
 /// The rounds that a loop is taken to make when nothing bounds it.
@@ -19,7 +19,13 @@ const ELEMENTARY_FUNCTIONS: [&str; 13] = [
     "lgamma",
 ];
 
-pub(crate) fn effort(program: &Program, ranges: &Ranges, bindings: &[Binding]) -> f64 {
+pub(crate) fn effort(
+    program: &Program,
+    pointers: &Pointers,
+    ranges: &Ranges,
+    bindings: &[Binding],
+) -> f64 {
+    let dependence = Dependence::on_element(program, pointers, bindings);
     let statements = program.statements(&program.reached_nodes());
     let is_detail = |id: Id| matches!(program[id].op, Op::Access(binding, _) if bindings[binding].kind.is_detail());
     let is_reduction = |id: Id| {
@@ -37,18 +43,25 @@ pub(crate) fn effort(program: &Program, ranges: &Ranges, bindings: &[Binding]) -
                 .into_iter()
                 .any(is_detail)
     };
+    // What is the same for all elements is hoisted, or is done once for a whole vector.
+    let fixed_cost = |id: Id| match is_reduction(id) {
+        true => Some(REDUCTION),
+        false => (!program[id].op.is_statement()
+            && program[id].ty != Type::Void
+            && !dependence.decides_value(id))
+        .then_some(0.0),
+    };
     let mut of_functions = vec![0.0; program.functions.len()];
     for function in program.reached_functions() {
         of_functions[function.0] = cost(
             program,
             ranges,
             &of_functions,
-            &is_reduction,
+            &fixed_cost,
             program[function].body,
         );
     }
-    let is_open =
-        |id: Id| program[id].op.is_loop() && ranges.trips(id).is_some_and(|trips| !trips.is_fixed);
+    let is_open = |id: Id| program[id].op.is_loop() && dependence.decides_value(id);
     let penalty = if program.user_nodes().into_iter().any(is_open) {
         DIVERGENCE_PENALTY
     } else {
@@ -61,7 +74,7 @@ fn cost(
     program: &Program,
     ranges: &Ranges,
     of_functions: &[f64],
-    is_reduction: &dyn Fn(Id) -> bool,
+    fixed_cost: &dyn Fn(Id) -> Option<f64>,
     id: Id,
 ) -> f64 {
     if ranges.is_unreachable(id) && !program[id].op.is_statement() {
@@ -70,7 +83,7 @@ fn cost(
     let within: f64 = program[id]
         .operands
         .iter()
-        .map(|&operand| recurse(|| cost(program, ranges, of_functions, is_reduction, operand)))
+        .map(|&operand| recurse(|| cost(program, ranges, of_functions, fixed_cost, operand)))
         .sum();
     match &program[id].op {
         Op::For(_) | Op::DoWhile(_) => {
@@ -82,7 +95,7 @@ fn cost(
                 * rounds.map_or(UNKNOWN_ROUNDS, |most| most as f64)
                 * trips.map_or(1.0, |trips| trips.share)
         }
-        _ if is_reduction(id) => within + REDUCTION,
+        _ if let Some(own) = fixed_cost(id) => within + own,
         Op::Call(callee) => within + of_functions[callee.0],
         Op::Builtin(_, Effect::Atomic) => within + ATOMIC,
         Op::Builtin(name, _)

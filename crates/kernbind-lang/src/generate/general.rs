@@ -7,7 +7,7 @@
 use super::placement::{Domain, Linear, Place, Placement, Residence, Storage, Write};
 use super::{DeviceCode, Fusion, Generator, Schedule, Stage};
 use crate::diagnostic::Error;
-use crate::front::Question;
+use crate::front::{Facts, Question};
 use crate::ir::{Lifetime, Op};
 use crate::kernel::{Border, Kind, Tuple};
 use crate::nest::SHORTEST_SIDE;
@@ -166,19 +166,20 @@ impl Schedule {
         let (mut variables, mut placements) = (Variables::default(), Vec::new());
         for stage in originals {
             let generator = stage.generator()?;
-            let unsuited = (
-                stage.span(),
-                "the data is very large, or is a video's frame",
-            );
-            match generator.needs_sizes() {
-                None if let Some(placement) = variables.placement(&generator) => {
-                    placements.push(placement)
-                }
-                reason => {
-                    let (span, text) = reason.unwrap_or(unsuited);
-                    return Ok(Err((stage, Remark::missed(SUBJECT, span, text))));
-                }
-            }
+            let placement = variables.placement(&generator);
+            let (span, text) =
+                match placement.map(|placement| (generator.needs_sizes(&placement), placement)) {
+                    Some((None, placement)) => {
+                        placements.push(placement);
+                        continue;
+                    }
+                    Some((Some(reason), _)) => reason,
+                    None => (
+                        stage.span(),
+                        "the data is very large, or is a video's frame",
+                    ),
+                };
+            return Ok(Err((stage, Remark::missed(SUBJECT, span, text))));
         }
         for (stage, placement) in stages.into_iter().zip(placements) {
             stage.placement = Placement {
@@ -214,8 +215,8 @@ impl Schedule {
 }
 
 impl Generator<'_> {
-    /// Where the block needs its sizes when it is compiled, and what for.
-    fn needs_sizes(&self) -> Option<(Span, &'static str)> {
+    /// Where the block needs those sizes when it is compiled that are `general`, and what for.
+    fn needs_sizes(&self, general: &Placement) -> Option<(Span, &'static str)> {
         let (program, whole) = (self.program(), self.block.span);
         let is_size = |op: &Op| match op {
             Op::Access(_, method) => method.name == "res",
@@ -236,7 +237,7 @@ impl Generator<'_> {
             Some((self.translated().effects.groups.unwrap_or(whole), text))
         } else if let Some(id) = within.find(|&id| is_size(&program[id].op)) {
             Some((program[id].span, "a constant holds this size"))
-        } else if (self.translation.answers.questions()).any(Question::is_of_size) {
+        } else if !(self.translation.answers).hold_for(&Facts::of(self.kernel, general)) {
             Some((whole, "an `#if` or an array's length depends on a size"))
         } else {
             let text = "this writes a layer of another size than it runs over";

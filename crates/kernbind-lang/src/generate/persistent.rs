@@ -76,8 +76,13 @@ impl Generator<'_> {
         {
             return missed("its buffers cannot change places within a launch");
         }
-        let effort =
-            domain.count() as f64 * effort(self.program(), self.ranges(), &self.kernel.bindings);
+        let effort = domain.count() as f64
+            * effort(
+                self.program(),
+                &self.translated().pointers,
+                self.ranges(),
+                &self.kernel.bindings,
+            );
         if domain.count() > MOST_ELEMENTS || effort > MOST_EFFORT * cores as f64 {
             return missed("each iteration is long enough to pay for its own launch");
         }

@@ -362,6 +362,7 @@ impl Kernel {
         );
         effort(
             &own.program,
+            &own.pointers,
             &Ranges::of(&own.program, &own.pointers, &self.bindings, &facts, false),
             &self.bindings,
         )

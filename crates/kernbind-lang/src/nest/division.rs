@@ -17,11 +17,13 @@ pub(super) struct Division<'a> {
     counts: [usize; 2],
     /// The columns and the strips of each, unless they are worked out at the launch.
     shares: [Option<usize>; 2],
+    /// The columns in which it goes through all its strips before it takes the next.
+    block: usize,
     pub is_tiled: bool,
 }
 
 impl<'a> Division<'a> {
-    /// That among about as many work-items as are `wanted`, none of which has more than `most_columns`.
+    /// That among about as many work-items as are `wanted`, which take `most_columns` at a time.
     pub fn new(
         element: &'a Function,
         rows: usize,
@@ -30,19 +32,13 @@ impl<'a> Division<'a> {
         most_columns: usize,
     ) -> Self {
         let [width, height, depth] = element.extent;
-        let is_tiled = is_tiled && width.min(height) >= 4 * TILE && !element.is_general();
+        let is_tiled = is_tiled && width.min(height) >= 4 * TILE;
         let all = height.div_ceil(rows) * depth;
-        let (columns, strips) = match is_tiled {
+        let (columns, strips) = match is_tiled && !element.is_general() {
             true => (TILE, TILE / rows),
             false => {
-                let blocks = if element.is_general() {
-                    1
-                } else {
-                    width.div_ceil(most_columns)
-                };
-                let across = wanted.div_ceil(all).max(blocks);
-                let columns = width.div_ceil(across).next_multiple_of(RUN);
-                (columns.min(width), all.div_ceil(wanted.div_ceil(blocks)))
+                let columns = width.div_ceil(wanted.div_ceil(all)).next_multiple_of(RUN);
+                (columns.min(width), all.div_ceil(wanted))
             }
         };
         let counts = [width.div_ceil(columns), all.div_ceil(strips)];
@@ -51,6 +47,11 @@ impl<'a> Division<'a> {
             rows,
             counts,
             shares: [columns, strips].map(|share| (!element.is_general()).then_some(share)),
+            block: if is_tiled {
+                TILE
+            } else {
+                most_columns.min(columns).next_multiple_of(RUN)
+            },
             is_tiled,
         }
     }
@@ -80,31 +81,43 @@ impl<'a> Division<'a> {
         let [column, band] = to.split(item, self.counts[0]);
         let [first, start] = [(column, columns), (band, strips)]
             .map(|(number, share)| to.binary(Arithmetic::Multiply, number, share));
-        let end = to.binary(Arithmetic::Add, first, columns);
-        let [first, end] = [first, end].map(|bound| to.min(bound, width));
         let left = to.binary(Arithmetic::Subtract, all, start);
         let count = to.min(left, strips);
-        to.repeat(Value::TRUE, count, state, |to, round, state| {
-            let strip = to.binary(Arithmetic::Add, start, round);
-            let strip = to.pin(strip, Interval::new(0, to[all].range.high - 1));
-            let [strip, z] = match to.constant(depth) {
-                Some(1) => [strip, to.int(0)],
-                _ => [Arithmetic::Remainder, Arithmetic::Divide]
-                    .map(|operator| to.binary(operator, strip, down)),
-            };
-            let last = to.sum(Kind::Int, &[(height, 1)], -(self.rows as i64));
-            let y = to.apply(Arithmetic::Multiply, strip, self.rows);
-            let y = to.min(y, last);
-            let [y, z] = [(y, 1), (z, 2)].map(|(at, axis)| {
-                let own = Interval::new(0, self.element.extent[axis] as i128 - 1);
-                if to[at].range.is_within(own) {
-                    at
-                } else {
-                    to.pin(at, own)
-                }
+        let end = to.binary(Arithmetic::Add, first, columns);
+        let (end, blocks) = (to.min(end, width), divided_up(to, columns, self.block));
+        to.repeat(Value::TRUE, blocks, state, |to, block, state| {
+            let bounds = [0, self.block as i64].map(|more| {
+                let bound = to.sum(Kind::Int, &[(first, 1), (block, self.block as i64)], more);
+                to.min(bound, end)
             });
-            body(to, [y, z], [first, end], state);
+            to.repeat(Value::TRUE, count, state, |to, round, state| {
+                let strip = to.binary(Arithmetic::Add, start, round);
+                let strip = to.pin(strip, Interval::new(0, to[all].range.high - 1));
+                let place = self.place(to, strip, down);
+                body(to, place, bounds, state);
+            });
         });
+    }
+
+    /// The first `[y, z]` of `strip`, where a slice has so many `down`.
+    fn place(&self, to: &mut Function, strip: Value, down: Value) -> [Value; 2] {
+        let [_, height, depth] = to.sides_of(self.element);
+        let [strip, z] = match to.constant(depth) {
+            Some(1) => [strip, to.int(0)],
+            _ => [Arithmetic::Remainder, Arithmetic::Divide]
+                .map(|operator| to.binary(operator, strip, down)),
+        };
+        let last = to.sum(Kind::Int, &[(height, 1)], -(self.rows as i64));
+        let y = to.apply(Arithmetic::Multiply, strip, self.rows);
+        let y = to.min(y, last);
+        [(y, 1), (z, 2)].map(|(at, axis)| {
+            let own = Interval::new(0, self.element.extent[axis] as i128 - 1);
+            if to[at].range.is_within(own) {
+                at
+            } else {
+                to.pin(at, own)
+            }
+        })
     }
 }
 

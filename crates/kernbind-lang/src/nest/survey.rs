@@ -137,7 +137,10 @@ impl Survey {
                 terms
                     .iter()
                     .filter(|term| depends[term.0.0] && !is_computed[term.0.0])
-                    .map(|term| term.1.saturating_abs().saturating_mul(size))
+                    .map(|&(term, factor)| match element[term].op {
+                        Op::Binary(Arithmetic::Multiply) if element.is_general() => i64::MAX,
+                        _ => factor.saturating_abs().saturating_mul(size),
+                    })
                     .max()
             };
             let (across, down) = (step_of(&by_column), step_of(&by_row));

@@ -102,7 +102,7 @@ impl Interpreter<'_> {
             }
             (Op::DoWhile(_), &[body, condition]) => {
                 let is_once = self.program.constant(condition) == Some(0);
-                self.note_trips(id, is_once.then_some(1), is_once);
+                self.note_trips(id, is_once.then_some(1));
                 self.repeat(None, body, id, Some(condition));
             }
             (Op::Switch, &[value, body]) => {
@@ -215,7 +215,7 @@ impl Interpreter<'_> {
         next
     }
 
-    fn note_trips(&mut self, id: Id, most: Option<u64>, is_fixed: bool) {
+    fn note_trips(&mut self, id: Id, most: Option<u64>) {
         let Some(State { position, .. }) = &self.state else {
             return;
         };
@@ -227,13 +227,11 @@ impl Interpreter<'_> {
         };
         let own = Trips {
             most,
-            is_fixed,
             share: count(position) / count(&self.everywhere()),
         };
         let known = self.ranges.trips.entry(id).or_insert(own);
         *known = Trips {
             most: known.most.zip(most).map(|(one, other)| one.max(other)),
-            is_fixed: known.is_fixed && is_fixed,
             share: known.share.max(own.share),
         };
     }
@@ -266,13 +264,9 @@ impl Interpreter<'_> {
                         .plus(Number::of(is_inclusive.into()))
                         .range;
                     let most = (distance.high.max(0) as u128).div_ceil(stride.unsigned_abs());
-                    Some((u64::try_from(most).ok()?, distance.single().is_some()))
+                    u64::try_from(most).ok()
                 });
-        self.note_trips(
-            id,
-            counted.map(|(most, _)| most),
-            counted.is_some_and(|(_, is_fixed)| is_fixed),
-        );
+        self.note_trips(id, counted);
     }
 
     /// The counter in `condition`, how it is compared, its bound, and its step.

@@ -42,8 +42,6 @@ pub(crate) struct Ranges {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Trips {
     pub most: Option<u64>,
-    /// Whether its counter takes a number of steps that is known when compiling.
-    pub is_fixed: bool,
     /// The part of all elements that may reach it.
     pub share: f64,
 }
@@ -187,7 +185,6 @@ impl Ranges {
     pub fn trips(&self, id: Id) -> Option<Trips> {
         let unknown = Trips {
             most: None,
-            is_fixed: false,
             share: 1.0,
         };
         self.trips

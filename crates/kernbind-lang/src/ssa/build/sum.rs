@@ -1,7 +1,7 @@
 //! Sums of integers, kept as affine forms so that equal ones are one node and differences cancel.
 
 use crate::analysis::Interval;
-use crate::ssa::{Function, Kind, Op, Value};
+use crate::ssa::{Arithmetic, Function, Kind, Op, Value};
 
 /// With more terms, a sum would repeat too much of the work of those that it is made of.
 const MOST_TERMS: usize = 8;
@@ -97,7 +97,45 @@ impl Function {
             return plain;
         }
         form.accumulate(&other, -1, Kind::Long);
-        plain.meet(self.bounds(&form.terms, form.constant))
+        let mut range = plain.meet(self.bounds(&form.terms, form.constant));
+        for &(term, factor) in form.terms.iter().filter(|term| term.1.abs() == 1) {
+            if let Some(limit) = self.limit(term, &form) {
+                let mut bounded = form.clone();
+                bounded.accumulate(&atom(term), -factor, Kind::Long);
+                bounded.accumulate(&limit, factor, Kind::Long);
+                let Interval { low, high } = self.bounds(&bounded.terms, bounded.constant);
+                range = match factor {
+                    1 => Interval::new(range.low, range.high.min(high)),
+                    _ => Interval::new(range.low.max(low), range.high),
+                };
+            }
+        }
+        range
+    }
+
+    /// The most that `value` can be, in terms of a size that `form` holds. No range could say that.
+    fn limit(&self, value: Value, form: &Affine) -> Option<Affine> {
+        let size = |is_wanted: &dyn Fn(Value) -> bool| {
+            let mut terms = form.terms.iter().map(|term| term.0);
+            terms.find(|&term| matches!(self[term].op, Op::Size(_)) && is_wanted(term))
+        };
+        match self.parts(value) {
+            (&Op::Position(axis), _) => {
+                let side = Op::Size(self.sides[axis].clone()?);
+                Some(Affine {
+                    constant: -1,
+                    ..atom(size(&|term| self[term].op == side)?)
+                })
+            }
+            (Op::Binary(Arithmetic::Min), sides) => {
+                let mut limits = sides.iter().map(|&side| self.exact(side));
+                limits.find(|limit| {
+                    limit.constant.abs() < 1 << 31
+                        && size(&|term| limit.terms == [(term, 1)]).is_some()
+                })
+            }
+            _ => None,
+        }
     }
 
     pub fn sum(&mut self, kind: Kind, parts: &[(Value, i64)], constant: i64) -> Value {
