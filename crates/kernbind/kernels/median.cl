@@ -26,9 +26,33 @@
     return count;
 }
 
+// Nine numbers are few enough to sort. Those that are left out go last.
+@data.type middle_of_nine(void) {
+    const @data.type one = 1, none = 0;
+    @data.type cells[9], count = 0, middle = NAN;
+    for (int cell = 0; cell < 9; cell++) {
+        const @data.type number = near(cell % 3 - 1, cell / 3 - 1, 0);
+        count += number == number ? one : none;
+        cells[cell] = number == number ? number : INFINITY;
+    }
+    for (int place = 0; place < 5; place++) {
+        for (int other = place + 1; other < 9; other++) {
+            const @data.type least = fmin(cells[place], cells[other]);
+            cells[other] = fmax(cells[place], cells[other]);
+            cells[place] = least;
+        }
+        middle = count > 2 * place ? cells[place] : middle;
+    }
+    return middle;
+}
+
 // The median is the least number that half of them do not exceed.
 @KERNEL {
     if (RADIUS < 1 || @valid < 0.5f) return;
+    if (RADIUS == 1 && @zres == 1) {
+        @data = middle_of_nine();
+        return;
+    }
     const @data.type count = rank(INFINITY);
     @data.type least = NAN;
     for (int cell = 0; cell < WIDTH * WIDTH * (2 * DEPTH + 1); cell++) {

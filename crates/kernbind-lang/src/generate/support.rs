@@ -91,8 +91,28 @@ impl Preamble<'_> {
         let types = Scalar::ALL
             .into_iter()
             .filter(|&scalar| lanes > 16 && scalar != Scalar::F16);
+        let lengths = std::iter::successors(Some(lanes.min(8)), |length| Some(length * 2));
+        let extremes = lengths
+            .take_while(|&length| length <= lanes)
+            .flat_map(|length| {
+                [["lesser", "<", "minps"], ["greater", ">", "maxps"]].map(
+                    |[name, beyond, instruction]| {
+                        let mut values = Values::default();
+                        values
+                            .set("LANES", length)
+                            .set("NAME", name)
+                            .set("BEYOND", beyond)
+                            .set("INSTRUCTION", instruction)
+                            .flag("EIGHT", length == 8)
+                            .flag("SIXTEEN", length == 16)
+                            .flag("HALVES", length > 8)
+                            .fill(include_str!("templates/extreme.cl"))
+                    },
+                )
+            });
         values
             .set("LANES", lanes)
+            .lines("EXTREMES", extremes)
             .set("ROOTS", roots)
             .lines("LONGTYPES", types.map(long_type));
         let vectors =

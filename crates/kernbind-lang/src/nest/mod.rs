@@ -5,6 +5,7 @@
 
 mod chain;
 mod channels;
+mod confine;
 mod division;
 mod groups;
 mod inner;
@@ -59,7 +60,17 @@ pub(crate) struct Request<'a> {
 
 /// The nest around `element`, unless the device's compiler does as well with the plain text.
 pub(crate) fn build(element: &Function, mut request: Request) -> Option<Nest> {
-    let element = promote(element, request.target.cpu);
+    let confined = request
+        .target
+        .cpu
+        .then(|| confine::confine(element))
+        .flatten();
+    let element = promote(confined.as_ref().unwrap_or(element), request.target.cpu);
+    let element = if request.target.cpu {
+        order::compare_numbers(&element)
+    } else {
+        element
+    };
     let element =
         order::select_by_networks(&element, request.target.cpu).map_or(element, |networked| {
             request.applied(
@@ -70,7 +81,7 @@ pub(crate) fn build(element: &Function, mut request: Request) -> Option<Nest> {
         });
     let element = linear::linearize(&element).unwrap_or(element);
     match request.target.cpu {
-        true => rows::build(&element, request),
+        true => rows::build(&element, confined.is_some(), request),
         false => groups::build(&element, request),
     }
 }

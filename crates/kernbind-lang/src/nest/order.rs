@@ -7,7 +7,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::ir::recurse;
-use crate::ssa::{Arithmetic, Copier, Function, Kind, Op, Value};
+use crate::ssa::{Arithmetic, Copier, Function, Kind, Op, Site, Value};
 
 /// Fewer values are sorted as quickly in any way.
 const FEWEST_VALUES: usize = 5;
@@ -174,6 +174,48 @@ fn is_lesser(function: &Function, value: Value) -> Option<bool> {
     }
 }
 
+/// `element` with a comparison for each `fmin` and `fmax` of which one side is never a NaN. A CPU does that in one step.
+pub(super) fn compare_numbers(element: &Function) -> Function {
+    let mut numbers = HashSet::new();
+    for value in element.live().nodes() {
+        let is_number = |value: &Value| numbers.contains(value);
+        let is_own = match element.parts(value) {
+            (&Op::Real(bits), _) => !f64::from_bits(bits).is_nan(),
+            (Op::Convert { .. }, &[from]) => !element[from].kind.is_float(),
+            (Op::Binary(Arithmetic::Multiply), [scaled, scale]) => {
+                is_number(scaled)
+                    && element
+                        .reals([*scale])
+                        .is_some_and(|[scale]| scale.is_normal())
+            }
+            (Op::Select, [test, then, otherwise]) => {
+                let is_tested = element.parts(*test) == (&Op::Equal, &[*then; 2][..]);
+                (is_tested || is_number(then)) && is_number(otherwise)
+            }
+            (Op::Binary(Arithmetic::Min | Arithmetic::Max), [_, right]) => is_number(right),
+            (_, sides) => is_lesser(element, value).is_some() && sides.iter().any(is_number),
+        };
+        numbers.extend(is_own.then_some(value));
+    }
+    let mut compare = |to: &mut Function, site: Site| {
+        let is_lesser = is_lesser(element, site.old)?;
+        let side = element[site.old]
+            .operands
+            .iter()
+            .rposition(|side| numbers.contains(side))?;
+        let (number, other) = (site.operands[side], site.operands[1 - side]);
+        let wins = if is_lesser {
+            to.less(other, number)
+        } else {
+            to.less(number, other)
+        };
+        Some(to.select(wins, other, number))
+    };
+    Copier::new(element)
+        .rewritten(|_| Vec::new(), &mut compare)
+        .0
+}
+
 /// The nodes between `root` and what `is_inner` refuses, and those.
 fn region(
     function: &Function,
@@ -222,6 +264,7 @@ fn selections(
             None if is_for_cpu => {
                 let [inner, values] =
                     region(element, root, |value| is_lesser(element, value).is_some());
+
                 if values.len() < FEWEST_VALUES || inner.len() < 2 * values.len() {
                     continue;
                 }

@@ -144,11 +144,24 @@ impl Reductions {
                 .iter()
                 .map(|&atomic| Reduction::of(element, atomic))
                 .collect();
+            let is_by_position = |&atomic: &Value| {
+                let (op, operands) = element.parts(atomic);
+                !element[operands[1]].is_data
+                    && op
+                        .access()
+                        .is_some_and(|(memory, _)| element.is_inside(memory, operands[1]))
+            };
             let is_private = reductions
                 .filter(|all| !has_results && !all.is_empty())
                 .is_some_and(|all| {
                     found.add_totals(element, &all, &atomics, &others)
-                        || others.is_empty() && found.add_tally(to, &all, &mut room)
+                        || others.is_empty()
+                            && found.add_tally(
+                                to,
+                                &all,
+                                &mut room,
+                                atomics.iter().all(is_by_position),
+                            )
                 });
             found.has_others |= !is_private && !atomics.is_empty();
             found.has_results |= has_results;
@@ -188,7 +201,14 @@ impl Reductions {
         suits
     }
 
-    fn add_tally(&mut self, to: &mut Function, reductions: &[Reduction], room: &mut Room) -> bool {
+    /// With bins that follow from the position, and are in range, neighbours take the same one or the next.
+    fn add_tally(
+        &mut self,
+        to: &mut Function,
+        reductions: &[Reduction],
+        room: &mut Room,
+        is_by_position: bool,
+    ) -> bool {
         let (first, is_own) = (&reductions[0], room.space == Space::Private);
         let bins = to.length(first.memory) as usize;
         let scalar = if is_own && first.is_float_sum() {
@@ -197,7 +217,11 @@ impl Reductions {
             first.memory.scalar
         };
         // A CPU waits for a bin that it has only just stored. The last bin takes what is left out.
-        let copies = if is_own && bins <= 1024 { 4 } else { 1 };
+        let copies = if is_own && bins <= 1024 && !is_by_position {
+            4
+        } else {
+            1
+        };
         let table = Buffer::declared(
             format!("kb_tally_{}", self.tallies.len()),
             room.space,
@@ -336,6 +360,13 @@ impl Reductions {
                 &[predicate, index, value],
                 kind,
             ));
+        }
+        if *copies == 1 && !to[index].is_data && to.is_inside(memory, index) {
+            let identity = to.identity(own.combine, kind);
+            let value = to.select(predicate, value, identity);
+            let value = to.convert(value, Kind::of(table.scalar), false);
+            let operands = [Value::TRUE, index, spread(to, value)];
+            return Some(to.add(&Op::Update(*table, own.combine), &operands, Kind::Truth));
         }
         let (spare, copy) = (
             to.int(to.length(memory)),

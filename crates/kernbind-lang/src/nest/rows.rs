@@ -22,7 +22,8 @@ const ITEM_WORK: f64 = 1e5;
 /// More work-items than cores even out their finishing times.
 const ITEMS_PER_CORE: usize = 32;
 
-pub(super) fn build(element: &Function, mut request: Request) -> Option<Nest> {
+/// If `element` `is_confined` to a part of the launch, any nest beats the plain entry.
+pub(super) fn build(element: &Function, is_confined: bool, mut request: Request) -> Option<Nest> {
     let (target, tables) = (
         request.target,
         Tables::of(element, Space::Private, TABLE_BYTES),
@@ -70,7 +71,7 @@ pub(super) fn build(element: &Function, mut request: Request) -> Option<Nest> {
                     format!("{count} loop(s) do {} rounds at once", target.lanes),
                 ),
             }
-            (!reductions.is_empty() || tables.count() > 0 || !inner.is_empty())
+            (is_confined || !reductions.is_empty() || tables.count() > 0 || !inner.is_empty())
                 .then_some(Pace::SCALAR)?
         }
     };

@@ -128,7 +128,7 @@ pub(crate) enum Arithmetic {
     And,
     Or,
     Xor,
-    /// Of signed integers.
+    /// Of signed integers or floats. Unless the left is beyond the right, it is the right.
     Min,
     Max,
 }

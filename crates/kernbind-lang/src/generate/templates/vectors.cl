@@ -30,5 +30,7 @@ KB_FUNCTION ushort$LANES kb_to_half(float$LANES value) {
 #define kb_fmin __builtin_elementwise_min
 #define kb_fmax __builtin_elementwise_max
 
+$EXTREMES
+
 KB_FUNCTION float$LANES kb_sqrt(float$LANES a) { return (float$LANES)($ROOTS); }
 KB_FUNCTION double$LANES kb_sqrt(double$LANES a) { return (double$LANES)($ROOTS); }

@@ -44,6 +44,20 @@ impl Function {
             (Arithmetic::Subtract, Some([a, b])) => self.real(kind, a - b),
             (Arithmetic::Multiply, Some([a, b])) => self.real(kind, a * b),
             (Arithmetic::Divide, Some([a, b])) => self.real(kind, a / b),
+            (Arithmetic::Min, Some([a, b])) => {
+                if a < b {
+                    left
+                } else {
+                    right
+                }
+            }
+            (Arithmetic::Max, Some([a, b])) => {
+                if a > b {
+                    left
+                } else {
+                    right
+                }
+            }
             (Arithmetic::Multiply | Arithmetic::Divide, _) if self.is_real(right, 1.0) => left,
             (Arithmetic::Multiply, _) if self.is_real(left, 1.0) => right,
             (Arithmetic::Add, _) if self.is_real(right, -0.0) => left,

@@ -212,8 +212,8 @@ impl Function {
                 let both = self.and(condition, inner);
                 self.select(both, chosen, otherwise)
             }
-            ((Op::Less, &[a, b]), _) if is_integer && [a, b] == [then, otherwise] => self.min(a, b),
-            ((Op::Less, &[a, b]), _) if is_integer && [b, a] == [then, otherwise] => self.max(a, b),
+            ((Op::Less, &[a, b]), _) if [a, b] == [then, otherwise] => self.min(a, b),
+            ((Op::Less, &[a, b]), _) if [b, a] == [then, otherwise] => self.max(b, a),
             _ => {
                 let arms = [(then, true), (otherwise, false)];
                 let [one, other] =

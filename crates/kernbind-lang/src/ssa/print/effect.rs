@@ -4,7 +4,7 @@ use super::Printer;
 use super::access::{listed, word_type};
 use super::expression::{combined, converted, type_name};
 use super::stores::offsets;
-use crate::ssa::{Affine, Kind, Memory, Op, Shape, Value};
+use crate::ssa::{Affine, Combine, Kind, Memory, Op, Shape, Value};
 use kernbind_types::Scalar;
 
 impl Printer<'_> {
@@ -15,6 +15,13 @@ impl Printer<'_> {
             .stores
             .get(&effect)
             .map_or(std::slice::from_ref(&effect), Vec::as_slice);
+        if let (&Op::Update(memory, combine), &[_, index, value]) = function.parts(effect)
+            && mask.is_none()
+            && self.shapes[value] == Shape::Varying
+            && !function[index].is_data
+        {
+            return self.update(effect, memory, combine);
+        }
         let (&Op::Store(memory), index) = (&function[effect].op, function[effect].operands[1])
         else {
             return self.each_lane(effect, mask.as_deref());
@@ -62,6 +69,59 @@ impl Printer<'_> {
                 .iter()
                 .for_each(|&store| printer.each_lane(store, Some(&mask)))
         });
+    }
+
+    /// An update in all lanes. That is one step where they reach one number, or a stretch of them.
+    fn update(&mut self, effect: Value, memory: Memory, combine: Combine) {
+        let (index, value) = (
+            self.function[effect].operands[1],
+            self.function[effect].operands[2],
+        );
+        let (form, kind, lanes) = (
+            self.function.affine(index),
+            self.function[value].kind,
+            self.dialect.lanes,
+        );
+        if self.shapes.is_uniform(index) {
+            let (all, address) = (
+                self.across(combine, value),
+                self.address(memory, &form.terms, form.constant),
+            );
+            let all = self.temporary("all", kind.scalar().opencl_name(), &all);
+            let old = converted(&format!("*{address}"), kind.scalar(), 1);
+            return self.line(format!(
+                "*{address} = {};",
+                combined(combine, kind, [&old, &all], 1)
+            ));
+        }
+        let (ty, all) = (
+            self.vector_type(Kind::Int),
+            self.sum(&form, Kind::Int, lanes),
+        );
+        let each = self.temporary("each", &ty, &all);
+        self.within(
+            &format!(
+                "if (!kb_any({each} != {each}[0] + ({ty})({})))",
+                listed(0..lanes)
+            ),
+            |printer| {
+                let place = printer.stretch(
+                    memory,
+                    &format!("({} + {each}[0])", printer.start(memory)),
+                    lanes,
+                );
+                let (old, new) = (
+                    converted(&place, kind.scalar(), lanes),
+                    printer.vector(value),
+                );
+                let both = combined(combine, kind, [&old, &new], lanes);
+                printer.line(format!(
+                    "{place} = {};",
+                    converted(&both, memory.scalar, lanes)
+                ));
+            },
+        );
+        self.within("else", |printer| printer.each_lane(effect, None));
     }
 
     /// Of the first lane of `index`, or of every few where they lie apart.

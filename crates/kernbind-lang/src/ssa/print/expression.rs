@@ -288,8 +288,18 @@ impl Printer<'_> {
         use Arithmetic::*;
         let (kind, lanes) = (self.function[value].kind, self.lanes_of(value));
         let symbol = match operator {
-            Min if lanes > 1 => return format!("{left} < {right} ? {left} : {right}"),
-            Max if lanes > 1 => return format!("{left} < {right} ? {right} : {left}"),
+            Min if kind == Kind::Float && lanes > 1 => {
+                return format!("kb_lesser({left}, {right})");
+            }
+            Max if kind == Kind::Float && lanes > 1 => {
+                return format!("kb_greater({left}, {right})");
+            }
+            Min if lanes > 1 || kind.is_float() => {
+                return format!("{left} < {right} ? {left} : {right}");
+            }
+            Max if lanes > 1 || kind.is_float() => {
+                return format!("{right} < {left} ? {left} : {right}");
+            }
             Min => return format!("min({left}, {right})"),
             Max => return format!("max({left}, {right})"),
             And if kind == Kind::Truth && lanes == 1 => "&&",

@@ -215,6 +215,34 @@ fn a_parm_of_any_integer_type_bounds_a_loop() {
 }
 
 #[test]
+fn a_few_elements_do_all_the_work() {
+    let mut dice = Dice {
+        random: Rng::with_seed(0),
+        is_large: false,
+    };
+    for (kind, test) in [
+        ("volume", "@elemnum != 0"),
+        ("layer", "@elemnum > 140"),
+        ("volume", "@ix >= 5 || @iy + 2 * @ix > 9"),
+        ("layer", "@ix != 3"),
+    ] {
+        let source = format!(
+            "#bind {kind} a float\n#bind detail &!seen float size=3013
+            @KERNEL {{
+                if ({test}) return;
+                for (int i = 0; i <= @ix % 3; i++) @seen.setAt(@elemnum, @a + i + 1);
+            }}"
+        );
+        let case = Case {
+            sources: vec![source],
+            iterations: 1,
+            inputs: vec![dice.data("a", "float", &[23, 131], 1)],
+        };
+        on_each_device(|device| case.check(device));
+    }
+}
+
+#[test]
 fn loops_that_end_early() {
     check(loops::divergent, 0, "");
 }

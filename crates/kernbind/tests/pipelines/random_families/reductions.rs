@@ -34,6 +34,9 @@ pub fn reduction(dice: &mut Dice) -> Case {
             "atomic_xor(@counts.data + 3, n * @elemnum)",
             "atomic_inc(@bins.tupleAt(n * 13 % @bins.len))",
             "atomic_add(@bins.data + n - 5, @ix)",
+            "atomic_add(@bins.tupleAt(@ix % @bins.len), n)",
+            "atomic_add_float(@weights.tupleAt(@iy % @weights.len), n % 4)",
+            "if (@elemnum < 3) atomic_add(@counts.data + 1, @elemnum + n)",
             "atomic_add_float(@weights.tupleAt(abs(n) % @weights.len), 0.25f)",
         ]);
         body += &format!("    {condition}{atomic};\n");
