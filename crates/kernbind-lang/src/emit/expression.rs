@@ -191,15 +191,13 @@ impl Printer<'_> {
     fn binary(&mut self, operator: Binary, left: Id, right: Id) {
         let program = self.program;
         let level = SELECT + operator.precedence();
-        // C's order among these surprises readers, and makes compilers warn.
+        // C's order among these surprises readers, and makes compilers warn. Newer ones refuse `a < b < c`.
         let is_bitwise = operator.is_shift()
             || matches!(operator, Binary::BitAnd | Binary::BitOr | Binary::BitXor);
         let least = |side: Id, least: u8| match program[program.unconverted(side)].op {
             Op::Binary(inner)
-                if inner != operator
-                    && (is_bitwise
-                        || inner.is_logical()
-                        || inner.is_comparison() && operator.is_comparison()) =>
+                if inner != operator && (is_bitwise || inner.is_logical())
+                    || inner.is_comparison() && operator.is_comparison() =>
             {
                 PREFIX
             }

@@ -25,10 +25,10 @@ pub(super) fn confine(element: &Function) -> Option<Function> {
         }
     }
     let mut to = element.blank();
-    for axis in 0..3 {
+    for (axis, length) in extent.into_iter().enumerate() {
         // A side that is known only at the launch has two elements at least.
-        if element.sides[axis].is_none() || extent[axis] <= 2 {
-            (to.extent[axis], to.sides[axis]) = (extent[axis], None);
+        if element.sides[axis].is_none() || length <= 2 {
+            (to.extent[axis], to.sides[axis]) = (length, None);
         }
     }
     let count = |function: &Function| function.extent.iter().product::<usize>();

@@ -1,6 +1,7 @@
 //! Gives launches general code, which takes its sizes as arguments, where compiling for one size would not pay.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use kernbind_lang::{General, Schedule, Slot};
 
@@ -32,9 +33,9 @@ fn replace(
     launch: &mut Launch,
     chosen: &mut HashMap<usize, Option<General>>,
 ) -> Result<()> {
-    if !chosen.contains_key(&launch.program) {
+    if let Entry::Vacant(unknown) = chosen.entry(launch.program) {
         let schedule = graph.schedules.of(launch).clone();
-        chosen.insert(launch.program, choose(graph, &schedule)?);
+        unknown.insert(choose(graph, &schedule)?);
     }
     let Some(general) = &chosen[&launch.program] else {
         return Ok(());

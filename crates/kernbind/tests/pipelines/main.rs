@@ -5,6 +5,7 @@ mod builtins;
 mod checked;
 mod dialect;
 mod effects;
+mod float_limits;
 mod general;
 mod language;
 mod messages;

@@ -142,8 +142,9 @@ fn small_data_on_the_cpu_takes_many_iterations_in_one_launch() {
         @KERNEL { @a = @a.bufferIndex(@ixy + (int2)(@Iteration, 1)) * 0.99f + @b / 100; }",
     ];
     on_each_device(|device| {
-        if device.kind() != DeviceKind::Cpu {
-            return println!("skipped: not a CPU");
+        let version = &kernbind::internal::runtime(device).info().version;
+        if device.kind() != DeviceKind::Cpu || !version.starts_with("Portable Computing Language") {
+            return println!("skipped: not a CPU through PoCL");
         }
         for (source, size) in KERNELS
             .into_iter()

@@ -2,6 +2,7 @@
 
 mod float;
 mod integer;
+mod limit;
 mod logic;
 mod loops;
 mod memory;

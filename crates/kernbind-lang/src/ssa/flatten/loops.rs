@@ -70,7 +70,7 @@ struct Checkpoint {
 impl Flattener<'_> {
     pub(super) fn repeat(&mut self, parts: Parts) -> Result<()> {
         let first = match parts.step {
-            Some(_) => self.condition(parts.condition)?,
+            Some(_) => self.loop_condition(parts)?,
             None => Value::TRUE,
         };
         let run = |flattener: &mut Self| {
@@ -88,6 +88,11 @@ impl Flattener<'_> {
             Ok(Vec::new())
         })?;
         Ok(())
+    }
+
+    fn loop_condition(&mut self, parts: Parts) -> Result<Value> {
+        let condition = self.condition(parts.condition)?;
+        Ok(self.function.with_integer_limits(condition))
     }
 
     fn checkpoint(&self) -> Checkpoint {
@@ -115,7 +120,7 @@ impl Flattener<'_> {
         self.catching(&Target::Continue, |flattener| flattener.execute(parts.body))?;
         parts.step.map(|step| self.execute(step)).transpose()?;
         if self.state.is_some() {
-            let condition = self.condition(parts.condition)?;
+            let condition = self.loop_condition(parts)?;
             let (condition, earlier) = (adjust(self, condition), self.jumps.len());
             self.fork(condition, |flattener, holds| {
                 if !holds {
@@ -211,7 +216,7 @@ impl Flattener<'_> {
         let (mut changes, mut count) = (vec![Change::Never; before.len()], None);
         let round = loop {
             self.restore(&start);
-            let round = self.try_round(parts, &changes, count)?;
+            let round = self.try_round(parts, first, &changes, count)?;
             let mut is_settled = true;
             for (slot, change) in changes.iter_mut().enumerate() {
                 if *change == Change::Never && round.next[slot] != before[slot] {
@@ -239,10 +244,11 @@ impl Flattener<'_> {
         Ok(())
     }
 
-    /// Opens a loop, and runs its body.
+    /// Opens a loop that the condition `first` let the elements into, and runs its body.
     fn try_round(
         &mut self,
         parts: Parts,
+        first: Value,
         changes: &[Change],
         count: Option<(Count, Value, bool)>,
     ) -> Result<Round> {
@@ -271,9 +277,10 @@ impl Flattener<'_> {
             let moved = flattener.slots()[count.slot];
             let (old, function) = (flattener.goes_on(count, moved), &mut flattener.function);
             let (new, others) = (function.below(counter, last), function.conjuncts(condition));
+            let known = function.conjuncts(first);
             others
                 .into_iter()
-                .filter(|&other| other != old)
+                .filter(|&other| other != old && !known.contains(&other))
                 .fold(new, |all, other| function.and(all, other))
         })?;
         self.entered = outer;

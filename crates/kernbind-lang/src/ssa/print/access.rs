@@ -73,7 +73,7 @@ impl Printer<'_> {
         let length = self.function.length(memory);
         let buffer = &self.function.buffers[memory.buffer];
         match (&buffer.count, memory.scalar.size()) {
-            (Some(count), size) if buffer.bytes % size == 0 => {
+            (Some(count), size) if buffer.bytes.is_multiple_of(size) => {
                 format!("({} * {length}u - 1)", count.expression)
             }
             (Some(count), size) => {
