@@ -28,7 +28,7 @@ class KernelKeywords(TypedDict, total=False):
 
 class SettingsKeywords(TypedDict, total=False):
     size: Size | None
-    """The size of the output"""
+    """The size of the output; with one side alone, as in x720, the other keeps the shape"""
     time: float | None
     """@Time"""
     fps: float | None
@@ -55,18 +55,30 @@ class JobKeywords(SettingsKeywords, total=False):
     preview: Path | None
     """Draw the result: shaded relief, a lit mesh, a volume's slices, or a video's contact sheet"""
     depth: int | str | None
-    """The type of a picture's samples [default: its source's]"""
+    """The type of a picture's or video's samples [default: its source's]"""
     range: tuple[float, float] | str | None
     """The values that become 0 and full scale"""
     frames: Frames | None
     """The frames to work on, or to make; B is not included"""
+    trim: tuple[float | None, float | None] | str | None
+    """The seconds to work on; either may be left out"""
     decoder: Decoder | None
     """What decodes the input [default: auto]"""
     ignore_damage: bool
     """Warn of a cut-off or damaged input, and keep what can be read"""
+    preset: Literal["web"] | None
+    """web: an MP4 file that every browser plays, whatever the input"""
+    ladder: int | Sequence[int] | str | None
+    """Heights to make from one decode, as HLS for `-o FOLDER/master.m3u8`"""
     codec: str | None
     """An FFmpeg encoder, such as libx265 or ffv1 [default: the first that suits the video and the container]"""
     crf: float | None
     """The quality: lower is better, and 0 loses nothing [default: no visible loss]"""
     encoder_options: Mapping[str, Any] | None
     """An option for the encoder, such as preset=veryfast"""
+    pixel_format: str | None
+    """FFmpeg's name for the output's samples, such as yuv420p [default: the input's]"""
+    audio: str | None
+    """What becomes of the sound [default: copied, or converted if the container cannot hold it]"""
+    strip_metadata: bool
+    """Leave out the input's tags, chapters, cover art and data streams"""

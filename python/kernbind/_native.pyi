@@ -88,8 +88,8 @@ class Batches:
         cls,
         steps: Steps,
         paths: Sequence[_Path],
-        size: int,
-        every: int,
+        counts: tuple[int, int],
+        picks: Sequence[int] | None,
         device: str | None,
         reading: _Words,
     ) -> Self: ...

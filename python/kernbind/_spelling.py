@@ -63,6 +63,13 @@ def listed(given: Path | Sequence[Path]) -> list[Path]:
     return [given] if isinstance(given, (str, os.PathLike)) else list(given)
 
 
+def seconds(given: tuple[float | None, float | None] | str) -> str:
+    """Spell a stretch of time."""
+    if isinstance(given, str):
+        return given
+    return ":".join("" if bound is None else value(bound) for bound in given)
+
+
 def frames(given: Frames) -> str:
     """Spell a range of frames."""
     if isinstance(given, tuple) and len(given) == 2:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _native, _options, _spelling
-from ._data import Data, image
+from ._data import Data, Input, image, write
 from ._errors import UsageError
 from ._pipeline import Files, Pipeline, Step, builtin
 from ._results import Stats
@@ -118,11 +119,11 @@ class Video:
 
     def tensors(
         self,
-        size: tuple[int, int] = (224, 224),
+        size: tuple[int, int] | None = (224, 224),
         batch: int = 32,
         *,
         every: int = 1,
-        frames: Frames | None = None,
+        frames: Frames | Iterable[int] | None = None,
         crop: bool = False,
         mean: float | Sequence[float] = 0.0,
         std: float | Sequence[float] = 1.0,
@@ -133,15 +134,18 @@ class Video:
 
         Args:
             size: The `(width, height)` of each. Shrinking averages, and enlarging is bilinear.
+                `None` is the first video's own.
             batch: The frames in each batch but the last. A batch may span videos.
             every: Take one frame in so many, from each video's first.
-            frames: The part of each video to read, such as `range(100, 200)`.
+            frames: The part of each video to read, such as `range(100, 200)`, or a list of
+                frame numbers in any order. A tuple of two is a range.
             crop: Keep the shape and take the middle, in place of stretching.
             mean: Subtracted from each channel.
             std: Then divides each channel.
             steps: Kernels that each frame goes through first, at its full size.
             device: As for `Pipeline.run`.
         """
+        size = self.info.size if size is None else size
         if np.shape(size) != (2,):
             raise UsageError(f"`size` takes (width, height), not {size!r}")
         tensor = builtin("tensor").using({"crop": crop, "mean": mean, "std": std})
@@ -154,7 +158,7 @@ class Video:
         batch: int = 32,
         *,
         every: int = 1,
-        frames: Frames | None = None,
+        frames: Frames | Iterable[int] | None = None,
         device: str | None = None,
     ) -> Batches:
         """Return the result of `steps` for each frame, whatever its shape, in batches.
@@ -162,15 +166,27 @@ class Video:
         A batch ends early where a video gives results of another shape. See `tensors` for the rest.
         """
         counts = _spelling.count("batch", batch, 1), _spelling.count("every", every, 1)
-        words = _options.words(_options.JOB, {**self._reading, "frames": frames})
+        picks = _picks(frames)
+        span = frames if picks is None else None
+        words = _options.words(_options.JOB, {**self._reading, "frames": span})
         native = _native.Batches(
-            Pipeline(*_listed(steps))._steps, self.paths, *counts, device, words
+            Pipeline(*_listed(steps))._steps, self.paths, counts, picks, device, words
         )
         return Batches(native, list(self.paths))
 
     def __repr__(self) -> str:
         more = f" and {len(self.paths) - 1} more" if len(self.paths) > 1 else ""
         return f"<kernbind.Video {self.paths[0]}{more}>"
+
+
+def _picks(frames: Frames | Iterable[int] | None) -> list[int] | None:
+    """The numbers in `frames`, unless it is a plain range."""
+    is_pair = isinstance(frames, tuple) and len(frames) == 2
+    is_range = isinstance(frames, range) and frames.step == 1
+    if is_pair or is_range or isinstance(frames, str) or not isinstance(frames, Iterable):
+        return None
+    numbers: Iterable[Any] = frames
+    return [_spelling.count("frames", number) for number in numbers]
 
 
 def _listed(steps: Step | Sequence[Step]) -> Sequence[Step]:
@@ -181,27 +197,45 @@ def watermark(
     video: Files,
     output: Path,
     *,
-    logo: Path,
+    logo: Path | Input | None = None,
     mask: Path | None = None,
     at: tuple[int, int] | str | None = None,
     margin: int | None = None,
     scale: float | None = None,
     opacity: float | None = None,
+    text: str | None = None,
+    font: Path | None = None,
+    color: str | None = None,
+    tile: bool = False,
+    during: tuple[float | None, float | None] | str | None = None,
+    fade: float | None = None,
     **options: Any,
 ) -> Stats:
-    """Put a logo on a video, as `kernbind watermark` does.
+    """Put a logo or text on a video, as `kernbind watermark` does.
 
     Args:
         video: A path. With several, `output` is a folder's name that ends in `/`.
         output: The file to write. It appears whole or not at all.
-        logo: A picture, or a short clip that loops.
+        logo: A picture or SVG, a short clip that loops, or an H×W×C array like a picture's.
         mask: A picture whose white inserts the logo, and whose black leaves the video.
         at: The logo's top-left corner, or a name such as "bottom-left". By default "top-right".
         margin: The distance of a named position from the edge, in pixels.
         scale: The logo's width as a share of the video's. By default it keeps its size.
         opacity: From 0 to 1.
-        options: Keywords of `Pipeline.run_files`, such as `codec`, `crf` and `device`.
+        text: Text in any script, alone or under the logo.
+        font: The text's TrueType or OpenType file. By default one of the system's.
+        color: The text's colour, as "RRGGBB". By default white.
+        tile: Whether copies cover the picture, as far apart as the margin.
+        during: The seconds of the input in which it shows, as `(start, end)`.
+        fade: The seconds that it takes to appear, and to vanish if `during` has an end.
+        options: Keywords of `Pipeline.run_files`, such as `preset`, `crf` and `device`.
     """
-    given = dict(logo=logo, mask=mask, at=at, margin=margin, scale=scale, opacity=opacity)
-    params = {name: value for name, value in given.items() if value is not None}
-    return Pipeline("watermark").run_files(video, output, params=params, each=True, **options)
+    with tempfile.TemporaryDirectory() as folder:
+        if not isinstance(logo, (str, bytes, os.PathLike, type(None))):
+            write(os.path.join(folder, "logo.png"), logo)
+            logo = os.path.join(folder, "logo.png")
+        given = dict(logo=logo, mask=mask, at=at, margin=margin, scale=scale, opacity=opacity)
+        given |= dict(text=text, font=font, color=color, tile=tile or None, fade=fade)
+        given["during"] = None if during is None else _spelling.seconds(during)
+        params = {name: value for name, value in given.items() if value is not None}
+        return Pipeline("watermark").run_files(video, output, params=params, each=True, **options)

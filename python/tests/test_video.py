@@ -124,3 +124,22 @@ def test_several_videos_get_their_watermarks_in_a_folder(clip, make_clip, tmp_pa
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["clip.mp4", "other.mp4"]
     kb.watermark(other, "null", logo=logo, preview=tmp_path / "sheet.png")
     assert kb.read(tmp_path / "sheet.png").shape[1] > 320
+
+
+def test_a_list_of_frames_comes_in_its_order(clip, device):
+    (whole,) = kb.Video(clip).tensors(SIZE, 1000, device=device)
+    for frames in [[29, 3, 3, 17, 0], np.array([5]), range(20, 2, -6)]:
+        (batch,) = kb.Video(clip).tensors(SIZE, frames=frames, device=device)
+        assert_array_equal(batch.frames, frames)
+        assert_array_equal(batch.numpy(), whole.numpy()[list(frames)])
+    assert list(kb.Video(clip).tensors(SIZE, frames=[], device=device)) == []
+    with pytest.raises(kb.FileError, match="there is no frame 5000"):
+        list(kb.Video(clip).tensors(SIZE, frames=[1, 5000], device=device))
+    (own,) = kb.Video(clip).tensors(None, frames=[2], device=device)
+    assert own.shape == (1, 3, 192, 320)
+
+
+def test_a_logo_may_be_an_array(clip, tmp_path):
+    logo = np.full((8, 16, 3), (255, 0, 0), np.uint8)
+    kb.watermark(clip, tmp_path / "out.png", logo=logo, at=(0, 0), trim=(None, 0.01))
+    assert_allclose(kb.read(tmp_path / "out.png").numpy()[4, 8], (255, 0, 0), atol=2)

@@ -41,9 +41,11 @@ pub enum Format {
     Json,
     /// A table.
     Csv,
+    /// A colour lookup table.
+    Cube,
 }
 
-const EXTENSIONS: [(&str, Format); 19] = [
+const EXTENSIONS: [(&str, Format); 20] = [
     ("npy", Format::Npy),
     ("npz", Format::Npz),
     ("png", Format::Png),
@@ -63,6 +65,7 @@ const EXTENSIONS: [(&str, Format); 19] = [
     ("bgeo", Format::Bgeo),
     ("json", Format::Json),
     ("csv", Format::Csv),
+    ("cube", Format::Cube),
 ];
 
 impl Format {
@@ -135,7 +138,7 @@ impl fmt::Display for Format {
             Self::Jpeg => formatter.pad("JPEG"),
             Self::WebP => formatter.pad("WebP"),
             Self::Tiff => formatter.pad("TIFF"),
-            Self::Npy | Self::Npz | Self::R16 | Self::R32 | Self::Geo | Self::Bgeo => {
+            Self::Npy | Self::Npz | Self::R16 | Self::R32 | Self::Geo | Self::Bgeo | Self::Cube => {
                 write!(formatter, ".{}", self.extension())
             }
             _ => formatter.pad(&self.extension().to_uppercase()),

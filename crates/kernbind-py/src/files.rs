@@ -83,14 +83,14 @@ impl Batches {
         py: Python<'_>,
         steps: &Steps,
         paths: Vec<PathBuf>,
-        size: usize,
-        every: u64,
+        counts: (usize, u64),
+        picks: Option<Vec<u64>>,
         device: Option<&str>,
         reading: Words,
     ) -> PyResult<Self> {
         let reading: VideoOptions = reading.parse(py)?;
         let mut options = BatchOptions::default();
-        (options.batch, options.every) = (size, every);
+        ((options.batch, options.every), options.picks) = (counts, picks);
         options.frames = reading.frames.unwrap_or_default();
         options.decoder = reading.decoder.unwrap_or_default();
         options.ignore_damage = reading.ignore_damage;

@@ -19,6 +19,21 @@ pub struct FrameFormat {
     pub orientation: Orientation,
     /// A stored pixel's width to its height.
     pub pixel_aspect: [u32; 2],
+    /// Whether alternate rows are from two moments.
+    pub scan: Scan,
+    /// The brightest light in an HDR video, if its metadata tells.
+    pub peak_nits: Option<u32>,
+}
+
+/// The order in time of a frame's stored rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scan {
+    /// All at once.
+    Progressive,
+    /// The field that has row 0, and then the other.
+    TopFieldFirst,
+    /// The field that has row 1, and then the other.
+    BottomFieldFirst,
 }
 
 impl FrameFormat {
@@ -41,7 +56,16 @@ impl FrameFormat {
             },
             orientation: Orientation::default(),
             pixel_aspect: [1, 1],
+            scan: Scan::Progressive,
+            peak_nits: None,
         }
+    }
+
+    /// The upright width and height in square pixels that are as high as a row.
+    pub fn displayed_size(&self) -> [f64; 2] {
+        let [wide, high] = self.orientation.swap(self.pixel_aspect).map(f64::from);
+        let [width, height] = self.upright_size();
+        [width as f64 * wide / high, height as f64]
     }
 
     /// The width and height of the chroma planes.
@@ -189,6 +213,16 @@ pub enum Primaries {
     P3,
 }
 
+impl Primaries {
+    /// The matrix that goes with them.
+    pub fn matrix(self) -> Matrix {
+        match self {
+            Self::Bt2020 => Matrix::Bt2020,
+            Self::Bt709 | Self::P3 => Matrix::Bt709,
+        }
+    }
+}
+
 /// Where a chroma sample sits: along each axis, on its first luma sample or amid them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ChromaSiting {
@@ -262,14 +296,38 @@ impl FrameLayout {
     /// The same for a picture of this upright size. Another size than its own is meant in square pixels.
     #[must_use]
     pub fn resized(self, upright: [usize; 2]) -> Self {
-        let format = FrameFormat {
+        let mut format = FrameFormat {
             size: self.format.orientation.swap(upright),
             pixel_aspect: [1, 1],
             ..self.format
         };
+        // Fields are rows, so they do not survive a change of height.
+        if format.size[1] != self.format.size[1] {
+            format.scan = Scan::Progressive;
+        }
         match format.size == self.format.size {
             true => self,
             false => Self::aligned(format, self.packing, self.shift),
+        }
+    }
+
+    /// This, or else a layout like it, for frames of `format`.
+    #[must_use]
+    pub fn holding(self, format: FrameFormat) -> Self {
+        let samples =
+            |format: FrameFormat| (format.size, format.depth, format.subsampling, format.alpha);
+        match samples(format) == samples(self.format) {
+            true => Self { format, ..self },
+            false
+                if (format.depth, format.subsampling)
+                    == (self.format.depth, self.format.subsampling) =>
+            {
+                Self::aligned(format, self.packing, self.shift)
+            }
+            false if (format.depth, format.subsampling) == (8, [2, 2]) => {
+                Self::aligned(format, self.packing, 0)
+            }
+            false => Self::aligned(format, Packing::Planar, 0),
         }
     }
 
@@ -371,8 +429,7 @@ mod tests {
                         top: false,
                     },
                 },
-                orientation: Orientation::default(),
-                pixel_aspect: [1, 1],
+                ..FrameFormat::standard([2, 2])
             };
             let samples = apply(format.rgb_to_samples(), [1.0, 0.0, 0.0]);
             assert_eq!(samples.map(f64::round), expected);

@@ -14,7 +14,7 @@ mod timetable;
 pub use cancel::{Cancel, Cancelled};
 pub use frame::{
     ChromaSiting, Color, FrameFormat, FrameLayout, Matrix, Orientation, Packing, PlaneLayout,
-    Primaries, Transfer,
+    Primaries, Scan, Transfer,
 };
 pub use host_bytes::{HostBytes, OutOfMemory};
 pub use resource::{Constant, Element, Number, Resource, ResourceKind, Shader};

@@ -15,6 +15,8 @@ pub struct Origin {
     pub(crate) traits: Traits,
     /// The unit of the frames' times.
     pub(crate) tick: Ratio,
+    /// The file's own frames in a second.
+    pub(crate) frame_rate: Ratio,
     pub(crate) tags: Arc<Dictionary>,
     pub(crate) chapters: Arc<Vec<Chapter>>,
     /// The other streams, with their numbers in the input.

@@ -4,13 +4,16 @@
 #ifdef KB_PLANE
 // `--size` scales each plane of a video with this. There the edge repeats, and every sample has data.
 #origin top
-#bind parm position float2 // Where a sample lies in its cell: 0.5, but for chroma that is sited at an edge.
-#define POSITION @position
+#bind parm positions float4 // Where a sample of `src`, and one of `dst`, lies in its cell: 0.5, unless it is sited at an edge.
+#bind parm gain float // Video levels are shifted to another depth, not stretched.
+#define POSITIONS @positions
+#define GAIN @gain
 #define COUNTS(at, length) true
 #define MAY_LACK_DATA false
 #else
 #bind layer valid? float val=1
-#define POSITION (float2)(0.5f)
+#define POSITIONS (float4)(0.5f)
+#define GAIN 1
 #define COUNTS(at, length) (at >= 0 && at < length)
 #define MAY_LACK_DATA true
 #endif
@@ -50,14 +53,14 @@ float weight(int sample, float centre, float radius) { return fmax(1 - fabs(samp
     const int run = BY_ROWS ? @xres : 1;
     if (@ix % run > 0) return;
     const float2 zoom = @src.res / @dst.res, radius = fmax(zoom, 1.0f);
-    const float down = (@iy + POSITION.y) * zoom.y - POSITION.y;
+    const float down = (@iy + POSITIONS.w) * zoom.y - POSITIONS.y;
 #if BY_ROWS
     @src.type columns[@src.xres];
     float shares[@src.xres];
     for (int x = 0; x < @src.xres; x++) columns[x] = filter_column(x, down, radius.y, &shares[x]);
 #endif
     for (int ix = @ix; ix < @ix + run; ix++) {
-        const float across = (ix + POSITION.x) * zoom.x - POSITION.x;
+        const float across = (ix + POSITIONS.z) * zoom.x - POSITIONS.x;
         @src.type sum = 0;
         float total = 0, found = 0;
         #pragma unroll 16
@@ -78,7 +81,7 @@ float weight(int sample, float centre, float radius) { return fmax(1 - fabs(samp
 #if @src.channels == 4
         sum.xyz /= fmax(sum.w / found, 1e-6f);
 #endif
-        const @src.type mean = MAY_LACK_DATA && !(2 * found >= total) ? NAN : sum / found; // NaN marks a cell with no data.
+        const @src.type mean = MAY_LACK_DATA && !(2 * found >= total) ? NAN : GAIN * sum / found; // NaN marks a cell with no data.
 #if BY_ROWS
         @dst.setIndex((int2)(ix, @iy), mean);
 #else

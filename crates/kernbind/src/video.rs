@@ -4,4 +4,6 @@
 
 pub use crate::api::batches::{Batch, BatchOptions, Batches};
 pub use crate::api::video_info::VideoInfo;
-pub use crate::options::video::{Decoder, FrameRange, Progress, ProgressHandler, VideoOptions};
+pub use crate::options::video::{
+    Decoder, FrameRange, Heights, Preset, Progress, ProgressHandler, TimeRange, VideoOptions,
+};

@@ -6,14 +6,15 @@ use std::collections::BTreeSet;
 use crate::Folder;
 use crate::stage::{make_inputs, perform, transcript};
 
-const VIDEO: &str = "--frames --codec --crf --encoder-option --decoder --ignore-damage";
+const VIDEO: &str = "--frames --codec --crf --encoder-option --decoder --ignore-damage \
+    --trim --preset --ladder --pixel-format --audio --strip-metadata";
 const REPORTS: &str = "--stats --stats-json";
 const FILES: &str = "-i --input -o --output -p --parameter --size --depth --device";
 const SOURCE: &str = "-D --define -I --include --entry";
 const STEPS: &str = "-e --source -n --iterations --each --watch --range --channels --preview --bind \
     --writeback --runover --worksets --grid --precision --time --fps --check --no-optimize";
-const WATERMARK: &str =
-    "--logo --mask --at --margin --scale --opacity -o --output --preview --fps --device";
+const WATERMARK: &str = "--logo --mask --at --margin --scale --opacity -o --output --preview --fps --device \
+    --text --font --color --tile --during --fade --size --depth";
 
 /// Every subcommand, with its flags. These are promised for good, so lines are only ever added to.
 const COMMANDS: [(&str, &[&str]); 12] = [

@@ -69,9 +69,49 @@ impl Studio {
         output.stdout
     }
 
+    /// What a run that succeeds says.
+    #[track_caller]
+    pub fn remarks(&self, arguments: &str) -> String {
+        let output = self.attempt(arguments);
+        let said = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success(), "kernbind {arguments}: {said}");
+        // A card without an encoder is no news.
+        let lines = said.lines().filter(|line| !line.contains(" in software"));
+        Vec::from_iter(lines).join("\n")
+    }
+
+    #[track_caller]
+    pub fn assert_refused(&self, arguments: &str, reason: &str) {
+        let output = self.attempt(arguments);
+        let said = String::from_utf8(output.stderr).unwrap();
+        assert!(
+            !output.status.success() && said.contains(reason),
+            "kernbind {arguments}: {said}"
+        );
+    }
+
     #[track_caller]
     pub fn ffmpeg(&self, arguments: &str) -> Vec<u8> {
         FFMPEG.run("ffmpeg", self.0.path(), &format!("-y -nostdin {arguments}"))
+    }
+
+    /// What one of FFmpeg's commands prints when it may read any file here.
+    #[track_caller]
+    pub fn here(&self, line: &str) -> Vec<u8> {
+        let mut words = line.split_whitespace();
+        let mut command = Command::new(words.next().unwrap());
+        let output = command
+            .args(["-v", "error"])
+            .args(words)
+            .current_dir(self.0.path())
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "{line}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        output.stdout
     }
 
     pub fn probe(&self, name: &str, entries: &str) -> String {
@@ -270,6 +310,16 @@ pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64, label: &str
             "{label}: number {index} is {found}, not {expected}"
         );
     }
+}
+
+/// The peak signal-to-noise ratio of 8-bit samples, in decibels.
+pub fn psnr(found: &[u8], expected: &[u8]) -> f64 {
+    assert_eq!(found.len(), expected.len());
+    let squares = found
+        .iter()
+        .zip(expected)
+        .map(|(a, b)| u64::from(a.abs_diff(*b)).pow(2));
+    10.0 * (255.0f64.powi(2) * found.len() as f64 / squares.sum::<u64>() as f64).log10()
 }
 
 pub fn numbers(bytes: &[u8]) -> Vec<f64> {

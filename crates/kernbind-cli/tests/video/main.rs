@@ -2,7 +2,11 @@
 
 #![cfg(feature = "video")]
 
+mod branding;
 mod clips;
+mod delivery;
+mod excerpts;
+mod grading;
 mod interrupts;
 mod kernels;
 mod streams;

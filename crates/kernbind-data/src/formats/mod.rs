@@ -1,6 +1,7 @@
 //! One module for each file format.
 
 mod csv;
+mod cube;
 mod deflate;
 mod exr;
 mod houdini;
@@ -74,6 +75,7 @@ pub(crate) fn read(
         Format::Geo | Format::Bgeo => houdini::read(input, format),
         Format::Json => json::read(input),
         Format::Csv => csv::read(input),
+        Format::Cube => cube::read(input),
     }
 }
 
@@ -121,6 +123,7 @@ pub(crate) fn write(
         Format::Geo | Format::Bgeo => houdini::write(output, document, writing),
         Format::Json => json::write(output, document, writing),
         Format::Csv => csv::write(output, document, writing),
+        Format::Cube => cube::write(output, document, writing),
     }
 }
 
@@ -135,7 +138,10 @@ fn note_lost_tags(field: &Field, writing: &mut Writing) {
         Some(FormatTags::Exr(exr)) if format != Format::Exr && exr.has_own_display_window() => {
             writing.leave_out("the display window");
         }
-        _ if matches!(format, Format::Nrrd | Format::Geo | Format::Bgeo) => {}
+        _ if matches!(
+            format,
+            Format::Nrrd | Format::Geo | Format::Bgeo | Format::Cube
+        ) => {}
         // A GeoTIFF's mask only borrows the transform of its raster.
         None if field.name == "valid" => {}
         _ if field

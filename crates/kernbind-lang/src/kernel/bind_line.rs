@@ -1,6 +1,6 @@
 //! Reads one `#bind` line.
 
-use kernbind_types::Scalar;
+use kernbind_types::{Scalar, Transfer};
 
 use super::binding::{Binding, Border, Class, Kind, Tuple, ValueType, is_vector_size};
 use super::numbers::parse_numbers;
@@ -32,7 +32,7 @@ const UNSUPPORTED_KINDS: [&str; 7] = [
 const TYPES: [&str; 8] = [
     "half", "float", "double", "fpreal", "short", "int", "long", "exint",
 ];
-const SWITCHES: [&str; 13] = [
+const SWITCHES: [&str; 14] = [
     "write",
     "opt",
     "optional",
@@ -46,9 +46,10 @@ const SWITCHES: [&str; 13] = [
     "persist",
     "planes",
     "overlay",
+    "progressive",
 ];
-const KEYS: [&str; 8] = [
-    "val", "value", "name", "input", "port", "portname", "border", "size",
+const KEYS: [&str; 9] = [
+    "val", "value", "name", "input", "port", "portname", "border", "size", "color",
 ];
 
 /// The binding that `words`, which follow `#bind` in the line at `span`, declare.
@@ -161,6 +162,7 @@ impl<'a> BindLine<'a> {
             "persist" => binding.persist = on,
             "planes" => binding.planes = on,
             "overlay" => binding.overlay = on,
+            "progressive" => binding.progressive = on,
             "bvh" | "pointbvh" if on => {
                 return Err(
                     Diagnostic::at(word.span, format!("`{name}` is not supported"))
@@ -212,6 +214,14 @@ impl<'a> BindLine<'a> {
                     "WRAP" => Border::Wrap,
                     _ => return Err(expected("CONSTANT, CLAMP, MIRROR, WRAP or INPUT")),
                 };
+            }
+            "color" => {
+                binding.color = Some(match value.to_lowercase().as_str() {
+                    "bt709" => Transfer::Standard,
+                    "hlg" => Transfer::Hlg,
+                    "pq" => Transfer::Pq,
+                    _ => return Err(expected("bt709, hlg or pq")),
+                });
             }
             // A port is a connector on a Houdini node. For a layer, its name is the data's.
             "port" | "portname" if binding.kind == Kind::Layer => binding.data = value.to_owned(),
@@ -277,6 +287,11 @@ fn validate(binding: &Binding) -> Result<(), String> {
         }
         (Kind::Volume | Kind::Layer, Tuple::List) => "cannot hold lists",
         (Kind::Layer, Tuple::Of(5..)) => "has at most 4 channels",
+        _ if (binding.color.is_some() || binding.progressive)
+            && !(*kind == Kind::Layer && binding.written) =>
+        {
+            "takes `color=` and `progressive` only if it is a layer that is written"
+        }
         _ if binding.size.is_some() && !kind.is_detail() => {
             "takes no `size=`; only a `detail` does"
         }

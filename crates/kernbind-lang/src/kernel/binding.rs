@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kernbind_types::Scalar;
+use kernbind_types::{Scalar, Transfer};
 
 use crate::source::Span;
 
@@ -39,6 +39,10 @@ pub struct Binding {
     pub planes: bool,
     /// Whether it is a picture or a looping clip that lies on the [`planes`](Self::planes) binding.
     pub overlay: bool,
+    /// How the video that it writes encodes light, if the kernel changes that.
+    pub color: Option<Transfer>,
+    /// Whether the video that it writes has no fields, whatever it had.
+    pub progressive: bool,
     /// For an explicit argument inside `#ifdef HAS_name`, that name.
     pub guard: Option<String>,
     /// Where it is declared.
@@ -65,6 +69,8 @@ impl Binding {
             persist: false,
             planes: false,
             overlay: false,
+            color: None,
+            progressive: false,
             guard: None,
             span,
             constant: kind == Kind::Ramp,

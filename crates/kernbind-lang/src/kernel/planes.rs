@@ -35,10 +35,15 @@ pub(super) fn check(bindings: &[Binding], origin_top: bool) -> Outcome {
         check_overlay(overlay, origin_top)?;
     }
     for binding in bindings {
-        if binding.persist || binding.written && binding.data != plane.data {
+        let is_memory = binding.persist && binding.is_scratch() && binding.kind == Kind::Layer;
+        if !is_memory && (binding.persist || binding.written && binding.data != plane.data) {
             let message =
                 "a kernel with `planes` runs once for each, so it can write or keep nothing else";
-            return refuse(binding, message, "bind the planes as `Y` and `UV` instead");
+            return refuse(
+                binding,
+                message,
+                "bind the planes as `Y` and `UV` instead, or keep a scratch layer for each, like `#bind layer &__before float? persist`",
+            );
         }
         check_companion(binding, plane, overlay)?;
     }
@@ -71,13 +76,20 @@ fn check_overlay(overlay: &Binding, origin_top: bool) -> Outcome {
 
 /// A misspelt `NAME:alpha` or `NAME:corner` would take its default in silence.
 fn check_companion(binding: &Binding, plane: &Binding, overlay: Option<&Binding>) -> Outcome {
-    let mut known = vec![format!("{}:alpha", plane.name)];
-    if let Some(Binding { name, .. }) = overlay {
-        known.extend([format!("{name}:alpha"), format!("{name}:corner")]);
-    }
-    if !binding.data.contains(':') || binding.data.starts_with("topo:") {
+    let of_plane = ["alpha", "transfer", "primaries", "peak", "fields"].map(|part| (plane, part));
+    let of_overlay = overlay
+        .into_iter()
+        .flat_map(|overlay| ["alpha", "corner", "during", "fade"].map(|part| (overlay, part)));
+    let known: Vec<_> = (of_plane.into_iter().chain(of_overlay))
+        .map(|(owner, part)| format!("{}:{part}", owner.name))
+        .collect();
+    let Some((_, part)) = binding
+        .data
+        .split_once(':')
+        .filter(|(owner, _)| *owner != "topo")
+    else {
         return Ok(());
-    }
+    };
     if !known.contains(&binding.data) {
         let message = format!("this kernel has no `{}`", binding.data);
         let help = format!(
@@ -89,12 +101,15 @@ fn check_companion(binding: &Binding, plane: &Binding, overlay: Option<&Binding>
     let Binding {
         kind, value_type, ..
     } = binding;
-    let (fits, form) = match binding.data.ends_with(":corner") {
-        true => (
-            (*kind, value_type.scalar, value_type.tuple) == (Kind::Parm, Scalar::I32, Tuple::Of(2)),
-            "parm corner int2",
-        ),
-        false => (*kind == Kind::Layer, "layer alpha float"),
+    let is_parm = |scalar, size| {
+        (*kind, value_type.scalar, value_type.tuple) == (Kind::Parm, scalar, Tuple::Of(size))
+    };
+    let (fits, form) = match part {
+        "alpha" => (*kind == Kind::Layer, "layer alpha float".to_owned()),
+        "corner" => (is_parm(Scalar::I32, 2), "parm corner int2".to_owned()),
+        "during" => (is_parm(Scalar::F32, 2), "parm during float2".to_owned()),
+        "peak" | "fade" => (is_parm(Scalar::F32, 1), format!("parm {part} float")),
+        _ => (is_parm(Scalar::I32, 1), format!("parm {part} int")),
     };
     match fits {
         true => Ok(()),

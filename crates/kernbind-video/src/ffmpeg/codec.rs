@@ -110,6 +110,12 @@ impl Codec {
         self.0.id
     }
 
+    pub fn encodes_sound(self) -> bool {
+        // SAFETY: the codec is a static table.
+        self.0.type_ == sys::AVMediaType::AVMEDIA_TYPE_AUDIO
+            && unsafe { sys::av_codec_is_encoder(self.0) } != 0
+    }
+
     pub fn encodes_video(self) -> bool {
         // SAFETY: the codec is valid.
         self.0.type_ == sys::AVMediaType::AVMEDIA_TYPE_VIDEO

@@ -28,6 +28,18 @@ owned!(
     sys::avformat_close_input
 );
 
+/// A packet, as a file's index lists it.
+#[derive(Clone, Copy)]
+pub struct IndexEntry {
+    /// The tick at which it is decoded.
+    pub time: i64,
+    /// Where it starts in the file.
+    pub position: i64,
+    pub is_key: bool,
+    /// An edit list may hide it.
+    pub is_shown: bool,
+}
+
 /// A container being read.
 pub struct Demuxer {
     // Dropped before the input, to which it points.
@@ -153,6 +165,26 @@ impl Demuxer {
     pub fn indexed_packets(&self, index: usize) -> u64 {
         // SAFETY: the stream is valid.
         unsafe { sys::avformat_index_get_entries_count(self.raw_streams()[index]) as u64 }
+    }
+
+    /// Entry `number` in the file's index of stream `index`.
+    pub fn index_entry(&self, index: usize, number: u64) -> Option<IndexEntry> {
+        let (stream, number) = (self.raw_streams()[index], number.try_into().ok()?);
+        // SAFETY: the stream is valid; FFmpeg answers with null, or an entry that lasts until the next call.
+        let entry = unsafe { sys::avformat_index_get_entry(stream, number).as_ref() }?;
+        Some(IndexEntry {
+            time: entry.timestamp,
+            position: entry.pos,
+            is_key: entry.flags() & sys::AVINDEX_KEYFRAME != 0,
+            is_shown: entry.flags() & sys::AVINDEX_DISCARD_FRAME == 0,
+        })
+    }
+
+    /// Goes to a key frame of stream `index` at or before the tick `time`.
+    pub fn seek(&mut self, index: usize, time: i64) -> Result<()> {
+        let (index, back) = (index as c_int, sys::AVSEEK_FLAG_BACKWARD);
+        // SAFETY: the context is open, and has that stream.
+        check(unsafe { sys::av_seek_frame(self.context.raw(), index, time, back) }).map(drop)
     }
 
     pub fn tags(&self) -> Result<Dictionary> {

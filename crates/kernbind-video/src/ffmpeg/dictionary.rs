@@ -19,11 +19,32 @@ impl Dictionary {
     pub fn of<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<Self> {
         let mut dictionary = Self(ptr::null_mut());
         for (key, value) in pairs {
-            let (key, value) = (c_string(key)?, c_string(value)?);
-            // SAFETY: both strings are terminated, and FFmpeg copies them.
-            check(unsafe { sys::av_dict_set(dictionary.slot(), key.as_ptr(), value.as_ptr(), 0) })?;
+            dictionary.set(key, value)?;
         }
         Ok(dictionary)
+    }
+
+    pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        let (key, value) = (c_string(key)?, c_string(value)?);
+        // SAFETY: both strings are terminated, and FFmpeg copies them.
+        check(unsafe { sys::av_dict_set(self.slot(), key.as_ptr(), value.as_ptr(), 0) }).map(drop)
+    }
+
+    /// The value of `key`, in any letter case.
+    pub fn get(&self, key: &str) -> Option<String> {
+        // SAFETY: entries hold terminated strings.
+        let mut pairs = self
+            .entries()
+            .map(|entry| unsafe { (text(entry.key), text(entry.value)) });
+        Some(pairs.find(|(known, _)| known.eq_ignore_ascii_case(key))?.1)
+    }
+
+    /// A copy of the entries whose keys pass `keep`.
+    pub fn filtered(&self, keep: impl Fn(&str) -> bool) -> Result<Self> {
+        let mut copy = Self(ptr::null_mut());
+        // SAFETY: the copy is null.
+        unsafe { self.copy_into(copy.slot(), keep) }?;
+        Ok(copy)
     }
 
     /// Copies FFmpeg's dictionary.
@@ -35,11 +56,6 @@ impl Dictionary {
         // SAFETY: the caller's promise.
         check(unsafe { sys::av_dict_copy(dictionary.slot(), source, 0) })?;
         Ok(dictionary)
-    }
-
-    pub fn duplicate(&self) -> Result<Self> {
-        // SAFETY: this dictionary is null or valid.
-        unsafe { Self::copy_of(self.0) }
     }
 
     /// Adds the entries whose keys pass `keep` to FFmpeg's dictionary, byte for byte.

@@ -15,13 +15,14 @@ mod scaler;
 mod sound;
 mod stream;
 mod subtitles;
+mod timecode;
 
 use std::ffi::{CStr, CString, c_char, c_int};
 
 pub use ffmpeg_sys_next as sys;
 
 pub use codec::{Codec, Coder, codec_name};
-pub use demuxer::Demuxer;
+pub use demuxer::{Demuxer, IndexEntry};
 pub use dictionary::Dictionary;
 pub use io::Io;
 pub use log::take_complaint;
@@ -32,6 +33,7 @@ pub use scaler::Scaler;
 pub use sound::SoundConverter;
 pub use stream::{Chapter, Parameters, Stream};
 pub use subtitles::SubtitleConverter;
+pub use timecode::move_timecode;
 
 use crate::{Error, ErrorKind, Result};
 

@@ -58,7 +58,7 @@ impl Container {
     pub fn try_streams(self, streams: &[&Stream]) -> Result<()> {
         let mut muxer = Muxer::new(self, Io::writing(std::io::empty(), true)?)?;
         for stream in streams {
-            muxer.add_stream(stream)?;
+            muxer.add_stream(stream, &stream.tags)?;
         }
         muxer.write_header(&[])
     }
@@ -137,14 +137,14 @@ impl<File: Write + Seek> Muxer<File> {
         Ok(())
     }
 
-    /// Adds a stream like `stream`, and returns its number.
-    pub fn add_stream(&mut self, stream: &Stream) -> Result<usize> {
+    /// Adds a stream like `stream`, with `tags`, and returns its number.
+    pub fn add_stream(&mut self, stream: &Stream, tags: &Dictionary) -> Result<usize> {
         // SAFETY: the context is valid, and owns the new stream with its parameters and tags.
         unsafe {
             let raw = sys::avformat_new_stream(self.context.raw(), ptr::null()).as_mut();
             let raw = raw.ok_or_else(out_of_memory)?;
             stream.describe(raw)?;
-            stream.tags.copy_into(&mut raw.metadata, still_holds)?;
+            tags.copy_into(&mut raw.metadata, still_holds)?;
             let parameters = &mut *raw.codecpar;
             if !self
                 .container
@@ -207,6 +207,17 @@ impl<File: Write + Seek> Muxer<File> {
         // SAFETY: the header is written, and the packet is valid.
         check(unsafe { sys::av_interleaved_write_frame(self.context.raw(), packet.raw()) })
             .map(drop)
+    }
+
+    /// Ends a fragment of an MP4 file, and gives the number of bytes so far.
+    pub fn end_fragment(&mut self) -> Result<u64> {
+        let (context, none) = (self.context.raw(), ptr::null_mut());
+        // SAFETY: the header is written. With no packet, these write out what waits.
+        unsafe {
+            check(sys::av_interleaved_write_frame(context, none))?;
+            check(sys::av_write_frame(context, none))?;
+            Ok(sys::avio_seek(self.context.pb, 0, libc::SEEK_CUR) as u64)
+        }
     }
 
     /// Completes the file.

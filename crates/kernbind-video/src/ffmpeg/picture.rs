@@ -3,7 +3,8 @@
 use std::ffi::c_int;
 use std::fmt;
 
-use sys::{AVFieldOrder, AVFrameSideDataType, AVPixelFormat};
+use kernbind_types::Scan;
+use sys::{AVFrameSideDataType, AVPixelFormat};
 
 use super::{c_string, check, elements, out_of_memory, owned, sys, text};
 use crate::Result;
@@ -284,7 +285,7 @@ impl Picture {
         }
     }
 
-    pub fn field_order(&self) -> AVFieldOrder {
+    pub fn scan(&self) -> Scan {
         let (interlaced, top_first) = cfg_select! {
             ffmpeg_6_1 => (
                 self.flags & sys::AV_FRAME_FLAG_INTERLACED,
@@ -293,9 +294,9 @@ impl Picture {
             _ => (self.interlaced_frame, self.top_field_first),
         };
         match (interlaced, top_first) {
-            (0, _) => AVFieldOrder::AV_FIELD_PROGRESSIVE,
-            (_, 0) => AVFieldOrder::AV_FIELD_BB,
-            _ => AVFieldOrder::AV_FIELD_TT,
+            (0, _) => Scan::Progressive,
+            (_, 0) => Scan::BottomFieldFirst,
+            _ => Scan::TopFieldFirst,
         }
     }
 

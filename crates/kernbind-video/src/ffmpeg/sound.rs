@@ -1,4 +1,4 @@
-//! Encodes sound anew, for a container that cannot hold it as it is.
+//! Encodes sound anew.
 
 use std::ffi::c_int;
 use std::ptr;
@@ -28,14 +28,19 @@ pub struct SoundConverter {
 }
 
 impl SoundConverter {
-    pub fn new(stream: &Stream, codec: Codec, global_header: bool) -> Result<Self> {
+    pub fn new(
+        stream: &Stream,
+        codec: Codec,
+        most_channels: c_int,
+        global_header: bool,
+    ) -> Result<Self> {
         let mut decoder = Coder::decoding(Codec::decoder(stream.parameters.codec_id)?, stream)?;
         decoder.open(Dictionary::of([])?)?;
         let mut encoder = Coder::new(codec)?;
         let (rate, rates, channels) = (
             decoder.sample_rate,
             codec.sample_rates(),
-            decoder.ch_layout.nb_channels,
+            decoder.ch_layout.nb_channels.min(most_channels),
         );
         let enough = rates.iter().filter(|offered| **offered >= rate).min();
         encoder.sample_rate = *enough.or(rates.iter().max()).unwrap_or(&rate);
@@ -125,7 +130,8 @@ impl SoundConverter {
     }
 
     fn prepare(&mut self, sound: &Picture) -> Result<Resampler> {
-        let mut options = Dictionary::of([("async", "1")])?;
+        // Channels that are mixed down must not add up to more than full scale.
+        let mut options = Dictionary::of([("async", "1"), ("rematrix_maxval", "1")])?;
         let (mut raw, to) = (ptr::null_mut(), &mut *self.encoder);
         // SAFETY: the layouts are valid and only read, and the new resampler is ours.
         unsafe {

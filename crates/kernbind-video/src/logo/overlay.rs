@@ -3,8 +3,8 @@
 use kernbind_types::FrameFormat;
 
 use super::resample::Raster;
-use super::{Logo, MOST_PIXELS, Placement, light, too_large};
-use crate::{Error, Result};
+use super::{Logo, Placement, light};
+use crate::Result;
 
 /// Some of a plane's samples, counted as stored from the top left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,25 +78,12 @@ impl Logo {
     /// Scales, turns, clips and converts the logo for frames of `format`.
     pub fn prepare(&self, format: &FrameFormat, placement: &Placement) -> Result<Overlay> {
         placement.check()?;
-        let ((corner, whole), frame) =
-            (placement.locate(self.size(), format), format.upright_size());
-        let clip = |axis: usize, offset: usize| {
-            (corner[axis] + offset as i64).clamp(0, frame[axis] as i64) as usize
-        };
-        let (first, end) = (
-            [0, 1].map(|axis| clip(axis, 0)),
-            [0, 1].map(|axis| clip(axis, whole[axis])),
+        let composition = self.compose(format, placement)?;
+        let (first, size) = (
+            composition.area.corner.map(|at| at as usize),
+            composition.area.size,
         );
-        let size = [0, 1].map(|axis| end[axis] - first[axis]);
-        if size.contains(&0) {
-            let ([x, y], [width, height]) = (corner, frame);
-            return Err(Error::failed(format!(
-                "at {x},{y} the logo would lie wholly outside the {width}×{height} picture"
-            )));
-        }
-        if size[0] * size[1] * self.pictures.len() > MOST_PIXELS {
-            return Err(too_large());
-        }
+        let end = [0, 1].map(|axis| first[axis] + size[axis]);
 
         let turn = format.orientation;
         let ends = [first, end.map(|end| end - 1)]
@@ -115,13 +102,8 @@ impl Logo {
                 cosited[axis],
             )
         });
-        let patch = |index: usize| {
-            let hidden = [0, 1].map(|axis| (first[axis] as i64 - corner[axis]) as usize);
-            let inks = inks(
-                &self.raster(index).resampled(whole, hidden, size),
-                format,
-                placement.opacity,
-            );
+        let patch = |raster: Raster| {
+            let inks = inks(&raster, format, placement.opacity);
             let average = |rows: &[(usize, f32)], columns: &[(usize, f32)]| {
                 let under = rows
                     .iter()
@@ -144,13 +126,15 @@ impl Logo {
                     .collect(),
             }
         };
+        let mut patches = Vec::new();
+        self.draw(&composition, |raster| patches.push(patch(raster)))?;
         Ok(Overlay {
             luma,
             chroma: Rectangle {
                 corner: [across.first, down.first],
                 size: [across.taps.len(), down.taps.len()],
             },
-            patches: (0..self.pictures.len()).map(patch).collect(),
+            patches,
         })
     }
 }

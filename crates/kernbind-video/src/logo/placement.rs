@@ -60,6 +60,8 @@ pub struct Placement {
     pub scale: Option<f64>,
     /// From 0 to 1, which is the default.
     pub opacity: f64,
+    /// Whether copies cover the frame, as far apart as the margin.
+    pub tile: bool,
 }
 
 impl Default for Placement {
@@ -69,6 +71,7 @@ impl Default for Placement {
             margin: None,
             scale: None,
             opacity: 1.0,
+            tile: false,
         }
     }
 }
@@ -77,7 +80,7 @@ impl Default for Placement {
 const FARTHEST: f64 = 1e9;
 
 impl Placement {
-    /// Reads the parameters `at`, `margin`, `scale` and `opacity`.
+    /// Reads the parameters `at`, `margin`, `scale`, `opacity` and `tile`.
     pub fn parse(parameters: &BTreeMap<String, String>) -> Result<Self> {
         let number = |name: &str| {
             let parse = |text: &String| {
@@ -92,6 +95,13 @@ impl Placement {
             margin: number("margin")?,
             scale: number("scale")?,
             opacity: number("opacity")?.unwrap_or(default.opacity),
+            tile: match parameters.get("tile").map(String::as_str) {
+                None | Some("0" | "false") => false,
+                Some("1" | "true") => true,
+                Some(text) => {
+                    return Err(Error::usage(format!("`tile` takes 0 or 1, not `{text}`")));
+                }
+            },
         })
     }
 
@@ -111,41 +121,38 @@ impl Placement {
         Err(Error::usage(wrong))
     }
 
-    /// The corner and size of a logo of `logo_size`, in pixels of the upright frame.
-    ///
-    /// A displayed pixel is square and as high as a row, so only x depends on the pixel aspect.
-    pub(super) fn locate(
-        &self,
-        logo_size: [usize; 2],
-        format: &FrameFormat,
-    ) -> ([i64; 2], [usize; 2]) {
-        let [wide, high] = format.orientation.swap(format.pixel_aspect).map(f64::from);
-        let (frame, pixel) = (
-            format.upright_size().map(|length| length as f64),
-            [wide / high, 1.0],
-        );
-        let displayed = [frame[0] * pixel[0], frame[1]];
-        let zoom = self
-            .scale
-            .map_or(1.0, |scale| scale * displayed[0] / logo_size[0] as f64);
-        let margin = self
-            .margin
-            .unwrap_or((displayed[0].min(displayed[1]) / 40.0).round());
-        let size = [0, 1].map(|axis| {
-            (logo_size[axis] as f64 * zoom / pixel[axis])
+    /// The upright pixels that something of a displayed `size` takes, or of a `scale` if there is one.
+    pub(super) fn pixels(size: [f64; 2], scale: Option<f64>, format: &FrameFormat) -> [usize; 2] {
+        let zoom = scale.map_or(1.0, |scale| scale * format.displayed_size()[0] / size[0]);
+        [0, 1].map(|axis| {
+            (size[axis] * zoom / pixel_size(format)[axis])
                 .round()
-                .clamp(1.0, FARTHEST)
-        });
+                .clamp(1.0, FARTHEST) as usize
+        })
+    }
+
+    /// Where a logo of `size` starts, in pixels of the upright frame.
+    pub(super) fn corner(&self, size: [usize; 2], format: &FrameFormat) -> [i64; 2] {
+        let ([width, height], frame, pixel) = (
+            format.displayed_size(),
+            format.upright_size(),
+            pixel_size(format),
+        );
+        let margin = self.margin.unwrap_or((width.min(height) / 40.0).round());
         let corner = [0, 1].map(|axis| match self.position {
             Position::At(point) => point[axis] / pixel[axis],
             Position::Aligned(shares) => {
                 let margin = (margin / pixel[axis]).round();
-                (margin + shares[axis] * (frame[axis] - size[axis] - 2.0 * margin)).floor()
+                (margin + shares[axis] * (frame[axis] as f64 - size[axis] as f64 - 2.0 * margin))
+                    .floor()
             }
         });
-        (
-            corner.map(|at| at.round().clamp(-FARTHEST, FARTHEST) as i64),
-            size.map(|length| length as usize),
-        )
+        corner.map(|at| at.round().clamp(-FARTHEST, FARTHEST) as i64)
     }
+}
+
+/// The size of an upright pixel. A displayed one is square and as high as a row.
+fn pixel_size(format: &FrameFormat) -> [f64; 2] {
+    let [wide, high] = format.orientation.swap(format.pixel_aspect).map(f64::from);
+    [wide / high, 1.0]
 }

@@ -1,6 +1,7 @@
 //! Resizes a logo with a Catmull-Rom filter, widened when it shrinks so that thin strokes survive.
 
 /// Rows of red, green and blue times coverage, and coverage.
+#[derive(Clone)]
 pub struct Raster {
     pub size: [usize; 2],
     pub pixels: Vec<[f32; 4]>,
@@ -28,6 +29,29 @@ fn taps(index: usize, from: usize, to: usize) -> Vec<(usize, f32)> {
 }
 
 impl Raster {
+    pub fn empty(size: [usize; 2]) -> Self {
+        Self {
+            size,
+            pixels: vec![[0.0; 4]; size[0] * size[1]],
+        }
+    }
+
+    /// Puts `part` in place of the pixels from `corner` on.
+    pub fn paste(&mut self, part: &Self, [left, top]: [usize; 2]) {
+        let rows = self.pixels.chunks_exact_mut(self.size[0]).skip(top);
+        for (row, new) in rows.zip(part.pixels.chunks_exact(part.size[0])) {
+            row[left..][..new.len()].copy_from_slice(new);
+        }
+    }
+
+    /// The luma of each pixel.
+    pub fn brightness(&self) -> Vec<f32> {
+        let luma = |[red, green, blue, _]: &[f32; 4]| {
+            green + 0.2126 * (red - green) + 0.0722 * (blue - green)
+        };
+        self.pixels.iter().map(luma).collect()
+    }
+
     /// The part of `size` at `corner` of this picture, once it is resized to `whole`.
     pub fn resampled(&self, whole: [usize; 2], corner: [usize; 2], size: [usize; 2]) -> Self {
         let narrowed = self.columns_to_rows(whole[0], corner[0], size[0]);

@@ -1,43 +1,45 @@
 //! Reading a video's frames onto a device.
 
+mod aperture;
+mod frames;
 mod in_turn;
+mod manner;
 mod open;
 mod options;
 mod packets;
 mod parts;
 mod probe;
+mod retime;
 mod session;
 mod split;
 mod timeline;
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::mpsc::channel;
 
-use kernbind_runtime::{Device, Queue};
-use kernbind_types::FrameLayout;
+use kernbind_runtime::Device;
+use kernbind_types::{FrameLayout, Scan};
 
+use self::frames::Frames;
 pub use self::in_turn::read_in_turn;
 pub(crate) use self::open::open_source;
+use self::options::SAME_TIME;
 pub use self::options::{Decoder, ReadOptions};
 use self::packets::Packets;
 use self::parts::Parts;
 pub(crate) use self::probe::{DynamicHdr, Traits, describe, side_data};
+use self::retime::Retimer;
 pub(crate) use self::session::software_decoder;
-use self::session::{Decoded, Pixels};
 use self::timeline::Timeline;
 use crate::ffmpeg::{codec_name, sys};
 use crate::hardware::Hardware;
 use crate::origin::{Ending, Origin};
-use crate::{Error, ErrorKind, Frame, HostFrame, Ratio, Result, Source};
+use crate::{Error, Frame, Ratio, Result, Source};
 
 const HOST_BUDGET: usize = 256 << 20;
 
 /// Decoders seldom predict from a frame further back than this.
 const LONGEST_HOLD: usize = 24;
-
-/// Matroska rounds times to milliseconds, so frames that belong together may differ by this.
-const SAME_TIME: f64 = 0.0011;
 
 /// What is known of a video once it is open.
 #[derive(Clone, Debug)]
@@ -61,25 +63,20 @@ pub struct VideoInfo {
     pub interlaced: bool,
     /// What decodes it: `software`, `NVDEC`, `VA-API` and so on.
     pub decoder: &'static str,
+    /// Whether a later frame can be reached without decoding all before it.
+    pub can_skip: bool,
     /// The file's other streams, each like `aac audio`.
     pub other_streams: Vec<String>,
 }
 
 /// The frames of a video's first video stream, in order. Decoding runs ahead on other threads.
 pub struct Reader {
-    source: Source,
     info: VideoInfo,
-    options: ReadOptions,
-    queue: Queue,
-    parts: Parts,
-    /// What the decoders have delivered, and how much of it may be held back.
-    held: VecDeque<Result<Option<Decoded>>>,
-    most_held: usize,
-    timeline: Timeline,
+    frames: Frames,
+    retimer: Option<Retimer>,
     /// The next frame, if it was read early to learn its time.
     peeked: Option<Frame>,
     origins: Vec<Origin>,
-    ending: Ending,
 }
 
 impl Reader {
@@ -89,13 +86,25 @@ impl Reader {
             Self::start(source, device, options).map_err(|error| error.during(source))?;
         reader.peeked = reader.read()?;
         let Some(first) = &reader.peeked else {
-            let (count, wanted) = (reader.timeline.count(), options.first_frame);
-            return Err(Error::failed(format!(
-                "{source} has {count} frames, so there is no frame {wanted}"
-            )));
+            let (timeline, wanted) = (&reader.frames.timeline, options.first_frame);
+            return Err(Error::failed(
+                match options.start_seconds.or(options.end_seconds) {
+                    Some(_) if reader.frames.ending.is_whole() => format!(
+                        "{source} ends at {:.3} s, before the part that --trim asks for",
+                        timeline.seconds()
+                    ),
+                    Some(_) => format!(
+                        "no frame of {source} starts in the time that --trim gives; make it longer"
+                    ),
+                    None => format!(
+                        "{source} has {} frames, so there is no frame {wanted}",
+                        timeline.count()
+                    ),
+                },
+            ));
         };
         for origin in &mut reader.origins {
-            origin.start = (options.first_frame > 0).then_some(first.timing);
+            origin.start = options.skips().then_some(first.timing);
         }
         Ok(reader)
     }
@@ -129,7 +138,15 @@ impl Reader {
             (0..options.writers).map(|_| channel()).unzip();
         // A writer waits for its packets to end, and need not where there are none.
         senders.retain(|_| wanted.contains(&true));
-        let mut packets = Packets::new(demuxer, &streams, video, senders, options.ignore_damage);
+        let is_quicktime = demuxer.name() == "mov";
+        let mut packets = Packets::new(
+            source,
+            demuxer,
+            &streams,
+            video,
+            senders,
+            options.ignore_damage,
+        );
         let lead_in = packets.drop_lead_in();
         if lead_in > 0 {
             log::warn!(
@@ -139,10 +156,21 @@ impl Reader {
         let streams: Vec<_> = streams.into_iter().map(Arc::new).collect();
         let stream = streams[video].clone();
         let (setup, session, traits) =
-            probe::choose_decoder(&stream, device, options, &mut packets)?;
+            probe::choose_decoder(source, &stream, device, options, &mut packets)?;
         if traits.tags.has_foreign_matrix() {
             log::warn!(
                 "{source} has an unusual colour matrix; colours will be wrong in kernels that use RGB"
+            );
+        }
+
+        if let Source::File(path) = source
+            && is_quicktime
+            && options.writers > 0
+            && !source.is_live()
+            && let Some([[x, y], [width, height]]) = aperture::crop(path, traits.layout.format.size)
+        {
+            log::warn!(
+                "{source} asks players to crop it, and outputs do not; `crop -p size={width},{height} -p corner={x},{y}` does, if it is upright"
             );
         }
 
@@ -159,11 +187,12 @@ impl Reader {
             }
             const { Ratio::new(25, 1).unwrap() }
         });
-        let first_index = if options.first_frame > 0 {
-            packets.skip_towards(options.first_frame)
-        } else {
-            0
+        let first_index = match options.skips() && (stamped || options.start_seconds.is_none()) {
+            true => packets.skip_towards(options)?,
+            false => 0,
         };
+        let new_rate = options.frame_rate.filter(|_| stamped && options.retimes);
+        let retimer = new_rate.map(|rate| Retimer::new(frame_rate, rate));
 
         let device = setup.device.clone();
         let share = options.videos_at_once.max(1);
@@ -179,23 +208,36 @@ impl Reader {
         let estimate = seconds.filter(|_| stamped).map(|seconds| {
             (seconds * stream.frame_rate.unwrap_or(frame_rate).value()).round() as u64
         });
-        let last = [listed_frames.or(estimate), options.end_frame]
+        let frame_at = |seconds: f64| (seconds * frame_rate.value()).round() as u64;
+        let ends = [
+            listed_frames.or(estimate),
+            options.end_frame,
+            options.end_seconds.map(frame_at),
+        ];
+        let first = options.start_seconds.map_or(options.first_frame, frame_at);
+        let count = ends
             .into_iter()
             .flatten()
-            .min();
+            .min()
+            .map(|end| end.saturating_sub(first));
         let others: Vec<_> = (streams.into_iter().enumerate())
             .filter(|(index, _)| wanted[*index])
             .collect();
         let info = VideoInfo {
             layout: traits.layout,
-            frame_rate,
-            expected_frames: last.map(|last| last.saturating_sub(options.first_frame)),
+            frame_rate: new_rate.unwrap_or(frame_rate),
+            expected_frames: count.map(|count| {
+                retimer
+                    .as_ref()
+                    .map_or(count, |retimer| retimer.count(count))
+            }),
             seconds,
             codec: codec_name(stream.parameters.codec_id),
             pixel_format: traits.pixels.to_string(),
             tagged: traits.tags.has_matrix(),
-            interlaced: traits.field_order != sys::AVFieldOrder::AV_FIELD_PROGRESSIVE,
+            interlaced: traits.layout.format.scan != Scan::Progressive,
             decoder: setup.hardware.as_ref().map_or("software", Hardware::name),
+            can_skip: packets.is_countable() && !source.is_live(),
             other_streams: others.iter().map(|(_, stream)| stream.summary()).collect(),
         };
         let ending = Ending::default();
@@ -203,11 +245,11 @@ impl Reader {
             source: source.clone(),
             video: stream.clone(),
             traits: traits.clone(),
-            tick: if stamped {
-                stream.tick
-            } else {
-                frame_rate.inverse()
+            tick: match stamped && retimer.is_none() {
+                true => stream.tick,
+                false => info.frame_rate.inverse(),
             },
+            frame_rate,
             tags: tags.clone(),
             chapters: chapters.clone(),
             others: others.clone(),
@@ -215,8 +257,10 @@ impl Reader {
             ending: ending.clone(),
             packets,
         };
-        Ok(Self {
+        let origins = receivers.into_iter().map(origin).collect();
+        let frames = Frames {
             source: source.clone(),
+            layout: info.layout,
             options: options.clone(),
             queue: device.queue()?,
             parts: Parts::start(
@@ -228,21 +272,51 @@ impl Reader {
                 options.memory_budget.unwrap_or(room / share),
             )?,
             timeline: Timeline::new(stream.tick, frame_rate, stamped, first_index),
-            held: VecDeque::new(),
+            held: Default::default(),
             most_held: match options.for_drawing && !source.is_live() {
                 true => (HOST_BUDGET / 4 / info.layout.planes()[0].bytes()).min(LONGEST_HOLD),
                 false => 0,
             },
-            peeked: None,
-            origins: receivers.into_iter().map(origin).collect(),
+            first_manner: traits.manner,
+            warnings: Vec::new(),
             ending,
+        };
+        Ok(Self {
             info,
+            frames,
+            retimer,
+            peeked: None,
+            origins,
         })
+    }
+
+    /// Starts again at frame `number`.
+    pub fn seek(&mut self, number: u64) -> Result<()> {
+        if self.source().is_live() {
+            return Err(Error::usage(format!(
+                "{} is a pipe, so its frames can only be taken in order",
+                self.source()
+            )));
+        }
+        let options = ReadOptions {
+            first_frame: number,
+            ..self.frames.options.clone()
+        };
+        self.frames.parts.close();
+        let reader = Self::open(self.source(), self.device(), &options)?;
+        if reader.info.layout != self.info.layout {
+            return Err(Error::failed(format!(
+                "{} has changed while it was read",
+                self.source()
+            )));
+        }
+        *self = reader;
+        Ok(())
     }
 
     /// Where the video comes from.
     pub fn source(&self) -> &Source {
-        &self.source
+        &self.frames.source
     }
 
     /// What the video is.
@@ -253,12 +327,12 @@ impl Reader {
     /// The device that frames arrive on, and kernels should be built for. It is the one asked for,
     /// or the same hardware in the OpenCL context that it shares with its decoder.
     pub fn device(&self) -> &Device {
-        self.queue.device()
+        self.frames.queue.device()
     }
 
     /// The number of parts, each decoded on its own, that frames have come from so far.
     pub fn parts(&self) -> usize {
-        self.parts.count()
+        self.frames.parts.count()
     }
 
     /// Everything that one [`Writer`](crate::Writer) should carry over from this video.
@@ -271,18 +345,17 @@ impl Reader {
         if let Some(frame) = self.peeked.take() {
             return Ok(Some(frame));
         }
-        self.decode().map_err(|error| {
-            self.parts.close();
-            self.held.clear();
-            let (source, position) = (&self.source, self.timeline.position());
-            match error.kind() {
-                ErrorKind::Damaged => {
-                    let message = format!("{source} is cut off or damaged at {position}: {error}; --ignore-damage keeps what can be read");
-                    Error::damaged(message)
-                }
-                _ => error.during(format_args!("{source}, at {position}")),
-            }
-        })
+        let Some(retimer) = &mut self.retimer else {
+            return self.frames.read();
+        };
+        let frame = retimer.read(&self.frames.queue.clone(), || self.frames.read());
+        if std::mem::take(&mut retimer.lost_captions) {
+            self.frames.warn_once(
+                "captions",
+                "--fps drops frames, and their closed captions with them",
+            );
+        }
+        frame
     }
 
     /// The next frame if it is shown by the time `seconds`. A later one stays to be read.
@@ -291,55 +364,6 @@ impl Reader {
         Ok(self
             .peeked
             .take_if(|frame| frame.timing.seconds() <= seconds + SAME_TIME))
-    }
-
-    fn next_decoded(&mut self) -> Result<Option<Decoded>> {
-        let is_needed = |oldest: &Result<Option<Decoded>>| matches!(oldest, Ok(Some(Decoded { pixels: Pixels::Borrowed(picture), .. })) if !picture.is_exclusive());
-        while self.held.len() <= self.most_held
-            && self.held.front().is_none_or(is_needed)
-            && matches!(self.held.back(), None | Some(Ok(Some(_))))
-        {
-            self.held.push_back(self.parts.next(&self.options.cancel));
-        }
-        self.held.pop_front().unwrap_or(Ok(None))
-    }
-
-    fn decode(&mut self) -> Result<Option<Frame>> {
-        loop {
-            if self.options.end_frame == Some(self.timeline.count()) {
-                self.parts.close();
-                self.ending.reach(false);
-                return Ok(None);
-            }
-            let Some(decoded) = self.next_decoded()? else {
-                self.ending.reach(true);
-                return Ok(None);
-            };
-            if decoded.damaged && self.timeline.count() >= self.options.first_frame {
-                if !self.options.ignore_damage {
-                    return Err(Error::damaged("part of the picture is missing"));
-                }
-                log::warn!("{} is damaged at {}", self.source, self.timeline.position());
-            }
-            let timing = self.timeline.place(decoded.stamp);
-            if timing.index < self.options.first_frame {
-                continue;
-            }
-            let layout = self.info.layout;
-            let planes = match decoded.pixels {
-                Pixels::Device(planes) => planes,
-                Pixels::Borrowed(picture) => {
-                    HostFrame::sharing(picture, layout).upload_planes(&self.queue)?
-                }
-            };
-            let captions = decoded.captions;
-            return Ok(Some(Frame {
-                layout,
-                planes,
-                timing,
-                captions,
-            }));
-        }
     }
 }
 
@@ -355,7 +379,7 @@ impl Drop for Reader {
     /// A hardware decoder ends with its last frame, on whichever thread lets go of that. NVIDIA's
     /// library can hang if the process exits meanwhile.
     fn drop(&mut self) {
-        self.parts.close();
-        self.queue.device().finish_freeing();
+        self.frames.parts.close();
+        self.device().finish_freeing();
     }
 }

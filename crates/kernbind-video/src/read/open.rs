@@ -10,10 +10,7 @@ pub(crate) fn open_source(
     source: &Source,
     cancel: &Cancel,
 ) -> Result<(Demuxer, Vec<Stream>, usize)> {
-    let input = source
-        .open(cancel)
-        .map_err(|error| Error::failed(error.to_string()))?;
-    let opened = Demuxer::open(input, source.extension()).and_then(|mut demuxer| {
+    let opened = read_header(source, cancel).and_then(|mut demuxer| {
         // The container may claim one size, and the stream inside it another.
         check_size(&demuxer.streams()?)?;
         demuxer.explore()?;
@@ -27,6 +24,14 @@ pub(crate) fn open_source(
     let video = streams.iter().position(Stream::is_video);
     let video = video.ok_or_else(|| Error::failed("it has no picture"))?;
     Ok((demuxer, streams, video))
+}
+
+/// Opens `source`, and reads no more than its header.
+pub(super) fn read_header(source: &Source, cancel: &Cancel) -> Result<Demuxer> {
+    let input = source
+        .open(cancel)
+        .map_err(|error| Error::failed(error.to_string()))?;
+    Demuxer::open(input, source.extension())
 }
 
 fn check_size(streams: &[Stream]) -> Result<()> {

@@ -43,8 +43,14 @@ pub struct ReadOptions {
     pub first_frame: u64,
     /// The number of the first frame that is no longer wanted.
     pub end_frame: Option<u64>,
+    /// The time in seconds before which no frame is wanted.
+    pub start_seconds: Option<f64>,
+    /// The time in seconds from which no frame is wanted.
+    pub end_seconds: Option<f64>,
     /// The frame rate of a stream that has no usable timestamps. The default is its own, or 25.
     pub frame_rate: Option<Ratio>,
+    /// Whether any other stream is brought to that rate too, by dropping and repeating frames.
+    pub retimes: bool,
     /// The number of writers that sound, subtitles and data are kept for. Each must
     /// [take its origin](crate::Reader::take_origin).
     pub writers: usize,
@@ -63,4 +69,28 @@ pub struct ReadOptions {
     pub videos_at_once: usize,
     /// Ends reading when raised.
     pub cancel: Cancel,
+}
+
+/// Matroska rounds times to milliseconds, so frames that belong together may differ by this.
+pub(super) const SAME_TIME: f64 = 0.0011;
+
+impl ReadOptions {
+    /// Whether the frames wanted may start after the first.
+    pub(super) fn skips(&self) -> bool {
+        self.first_frame > 0 || self.start_seconds.is_some_and(|start| start > 0.0)
+    }
+
+    /// Whether frame `index`, which is shown at `seconds`, comes before those wanted.
+    pub(super) fn is_early(&self, index: u64, seconds: f64) -> bool {
+        index < self.first_frame
+            || self
+                .start_seconds
+                .is_some_and(|start| seconds + SAME_TIME < start)
+    }
+
+    /// Whether a frame that is shown at `seconds` comes after those wanted.
+    pub(super) fn is_late(&self, seconds: f64) -> bool {
+        self.end_seconds
+            .is_some_and(|end| seconds + SAME_TIME >= end)
+    }
 }

@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use kernbind_runtime::Device;
-use kernbind_types::{FrameFormat, FrameLayout};
-use sys::{AVFieldOrder, AVFrameSideDataType as OfFrame, AVPacketSideDataType as OfStream};
+use kernbind_types::{FrameFormat, FrameLayout, Scan};
+use sys::{AVFrameSideDataType as OfFrame, AVPacketSideDataType as OfStream};
 
+use super::manner::Manner;
 use super::options::{Decoder, ReadOptions};
 use super::packets::Packets;
 use super::session::{Session, Setup, has_separate_alpha};
 use crate::ffmpeg::{Picture, PixelFormat, Scaler, Stream, codec_name, sys};
 use crate::hardware::Hardware;
 use crate::tags::Tags;
-use crate::{Error, HostFrame, Ratio, Result, display_matrix, pixel_format};
+use crate::{Error, HostFrame, Ratio, Result, Source, display_matrix, hdr, pixel_format};
 
 /// More packets than any decoder needs for a first frame, even in an edit list's run-up.
 const MOST_PACKETS: usize = 5000;
@@ -23,7 +24,8 @@ pub struct Traits {
     pub layout: FrameLayout,
     pub pixels: PixelFormat,
     pub tags: Tags,
-    pub field_order: AVFieldOrder,
+    pub manner: Manner,
+
     /// Whether the file says what shape its pixels have.
     pub states_aspect: bool,
     /// What an output's stream should say too, whether the container or the first frame said it.
@@ -56,6 +58,7 @@ impl DynamicHdr {
 
 /// Tries hardware on the first frame, and then software.
 pub fn choose_decoder(
+    source: &Source,
     stream: &Arc<Stream>,
     device: &Device,
     options: &ReadOptions,
@@ -65,6 +68,7 @@ pub fn choose_decoder(
     let decoders = options.videos_at_once.max(1) * options.sessions.unwrap_or(1).max(1);
     let mut attempt = |hardware: Option<Hardware>| {
         let setup = Arc::new(Setup {
+            source: source.clone(),
             stream: stream.clone(),
             device: hardware
                 .as_ref()
@@ -101,7 +105,7 @@ pub fn choose_decoder(
             Err(Error::failed(format!("{refusal}; try --decoder software")))
         }
         Some(Err(refusal)) => {
-            attempt(None).inspect(|_| log::info!("decoding in software: {refusal}"))
+            attempt(None).inspect(|_| log::info!("{source}: decoding in software: {refusal}"))
         }
     }
 }
@@ -137,8 +141,10 @@ fn probe(setup: &Arc<Setup>, packets: &mut Packets) -> Result<(Session, Traits)>
     let aspect = stream
         .pixel_aspect
         .or(Ratio::from_raw(picture.sample_aspect_ratio));
-    let format = describe(pixels, picture.size(), tags, &side_data, aspect)?;
-    let (field_order, dynamic_hdr) = (picture.field_order(), DynamicHdr::of(stream, &picture));
+    let mut format = describe(pixels, picture.size(), tags, &side_data, aspect)?;
+    format.scan = picture.scan();
+    let manner = Manner::of(&picture, stream);
+    let dynamic_hdr = DynamicHdr::of(stream, &picture);
 
     let mut layout = None;
     if let Some(hardware) = &setup.hardware {
@@ -166,7 +172,7 @@ fn probe(setup: &Arc<Setup>, packets: &mut Packets) -> Result<(Session, Traits)>
             layout,
             pixels,
             tags,
-            field_order,
+            manner,
             states_aspect,
             side_data,
             dynamic_hdr,
@@ -261,5 +267,7 @@ pub fn describe(
         pixel_aspect: aspect.map_or([1, 1], |aspect| {
             [aspect.raw().num as u32, aspect.raw().den as u32]
         }),
+        scan: Scan::Progressive,
+        peak_nits: hdr::peak_nits(side_data),
     })
 }

@@ -6,14 +6,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use kernbind_runtime::{Buffer, Device, Queue};
 use kernbind_types::FrameLayout;
 
+use super::manner::Manner;
 use super::timeline::Stamp;
 use crate::ffmpeg::{Codec, Coder, Dictionary, Packet, Picture, Scaler, Stream, sys};
 use crate::hardware::{Borrows, Hardware};
 use crate::tags::Tags;
-use crate::{Error, HostFrame, Result, pixel_format};
+use crate::{Error, HostFrame, Result, Source, pixel_format};
 
 /// What all the decoders of a video share.
 pub struct Setup {
+    pub source: Source,
     pub stream: Arc<Stream>,
     pub device: Device,
     pub hardware: Option<Hardware>,
@@ -28,6 +30,7 @@ pub struct Setup {
 pub struct Decoded {
     pub pixels: Pixels,
     pub stamp: Stamp,
+    pub manner: Manner,
     pub damaged: bool,
     pub captions: Option<Arc<[u8]>>,
 }
@@ -143,6 +146,7 @@ impl Session {
         self.received += 1;
         Ok(Some(Decoded {
             stamp: Stamp::of(&picture),
+            manner: Manner::of(&picture, &self.setup.stream),
             damaged: picture.is_damaged() || concealed,
             captions: picture
                 .side_data(sys::AVFrameSideDataType::AV_FRAME_DATA_A53_CC)
@@ -159,7 +163,10 @@ impl Session {
             if !self.setup.tolerant {
                 return Err(Error::damaged(error.to_string()));
             }
-            log::warn!("a damaged frame was left out: {error}");
+            log::warn!(
+                "{}: a damaged frame was left out: {error}",
+                self.setup.source
+            );
             Ok(T::default())
         })
     }
@@ -180,8 +187,9 @@ impl Session {
                 picture = picture.download()?;
             } else if !self.setup.told.swap(true, Ordering::Relaxed) {
                 log::info!(
-                    "{} refused part of the video, which is decoded in software",
-                    hardware.name()
+                    "{} refused part of {}, which is decoded in software",
+                    hardware.name(),
+                    self.setup.source
                 );
             }
         }
@@ -196,7 +204,8 @@ impl Session {
                     let ([width, height], [first_width, first_height]) =
                         (picture.size(), format.size);
                     log::info!(
-                        "the video changes size to {width}×{height}; frames are scaled to its first, {first_width}×{first_height}"
+                        "{} changes size to {width}×{height}; frames are scaled to its first, {first_width}×{first_height}",
+                        self.setup.source
                     );
                 }
                 Tags::saying(color).apply(&mut picture);

@@ -22,6 +22,7 @@ pub enum Role {
 }
 
 /// Follows one stream's packets.
+#[derive(Clone)]
 pub struct Splitter {
     codec: AVCodecID,
     /// The bytes in each unit's length field; 0 where start codes part the units.

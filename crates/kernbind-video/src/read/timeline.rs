@@ -1,12 +1,17 @@
-//! Gives every frame a time later than the one before, keeping the file's own wherever it has one.
+//! Gives every frame a time later than the one before, keeping the file's own wherever it is credible.
 
 use crate::ffmpeg::{Picture, known};
 use crate::{Ratio, Timing};
+
+/// A step in time of more seconds than this may be a wrong timestamp.
+const JUMP: f64 = 1.0;
 
 /// What a decoder says of a frame's time.
 #[derive(Clone, Copy)]
 pub struct Stamp {
     start: Option<i64>,
+    /// The start that the file gives. FFmpeg goes by the time of decoding once it has seen a wrong one.
+    stated: Option<i64>,
     duration: i64,
 }
 
@@ -14,6 +19,7 @@ impl Stamp {
     pub fn of(picture: &Picture) -> Self {
         Self {
             start: known(picture.best_effort_timestamp),
+            stated: known(picture.pts),
             duration: picture.ticks(),
         }
     }
@@ -27,6 +33,8 @@ pub struct Timeline {
     stamped: bool,
     next_index: u64,
     previous: Option<Timing>,
+    /// Whether a stamp has been found wrong.
+    is_mending: bool,
 }
 
 impl Timeline {
@@ -37,34 +45,66 @@ impl Timeline {
             stamped,
             next_index: first_index,
             previous: None,
+            is_mending: false,
         }
     }
 
-    /// The timing of the next frame.
-    pub fn place(&mut self, stamp: Stamp) -> Timing {
-        let index = self.next_index;
-        let timing = if self.stamped {
-            let usual = self.rate.inverse().rescale(1, self.tick).max(1);
-            let start = match (stamp.start, self.previous) {
-                (Some(start), Some(previous)) => start.max(previous.start.saturating_add(1)),
-                (None, Some(previous)) => previous.start.saturating_add(previous.duration),
-                (start, None) => start.unwrap_or(0),
-            };
-            Timing {
-                index,
-                start,
-                duration: if stamp.duration > 0 {
-                    stamp.duration
-                } else {
-                    usual
-                },
-                tick: self.tick,
-            }
-        } else {
-            Timing::regular(index, self.rate)
+    /// The tick at which the next frame should start.
+    fn expected(&self) -> i64 {
+        self.previous.map_or(0, |previous| {
+            previous.start.saturating_add(previous.duration)
+        })
+    }
+
+    fn start(&self, stamp: Stamp) -> Option<i64> {
+        stamp.stated.filter(|_| self.is_mending).or(stamp.start)
+    }
+
+    fn is_jump(&self, from: i64, to: i64) -> bool {
+        self.stamped && to.saturating_sub(from) as f64 * self.tick.value() > JUMP
+    }
+
+    /// Whether `stamp` is so late that only the frames after it can tell a pause from a mistake.
+    pub fn is_doubtful(&self, stamp: Stamp) -> bool {
+        self.start(stamp)
+            .is_some_and(|start| self.is_jump(self.expected(), start))
+    }
+
+    /// Whether `stamp` is far behind the frame before, or far ahead of one of the `later` ones.
+    pub fn is_wrong(&self, stamp: Stamp, later: impl Iterator<Item = Stamp>) -> bool {
+        let Some(start) = self.start(stamp) else {
+            return false;
         };
-        (self.next_index, self.previous) = (index + 1, Some(timing));
-        timing
+        let previous = self.previous.map(|previous| previous.start);
+        let mut later = later.filter_map(|later| self.start(later));
+        previous.is_some_and(|previous| self.is_jump(start, previous))
+            || later.any(|later| previous < Some(later) && self.is_jump(later, start))
+    }
+
+    /// The timing of the next frame, which follows the one before if its stamp `is_wrong`.
+    pub fn timing(&mut self, stamp: Stamp, is_wrong: bool) -> Timing {
+        if !self.stamped {
+            return Timing::regular(self.next_index, self.rate);
+        }
+        let earliest = self
+            .previous
+            .map_or(i64::MIN, |previous| previous.start.saturating_add(1));
+        self.is_mending |= is_wrong;
+        let start = self.start(stamp).filter(|_| !is_wrong);
+        Timing {
+            index: self.next_index,
+            start: start.unwrap_or(self.expected()).max(earliest),
+            duration: match stamp.duration {
+                1.. => stamp.duration,
+                _ => self.rate.inverse().rescale(1, self.tick).max(1),
+            },
+            tick: self.tick,
+        }
+    }
+
+    /// Goes on to the frame after the one at `timing`.
+    pub fn pass(&mut self, timing: Timing) {
+        (self.next_index, self.previous) = (timing.index + 1, Some(timing));
     }
 
     /// The number of frames so far.
@@ -72,9 +112,13 @@ impl Timeline {
         self.next_index
     }
 
+    /// The time at which the frames so far end.
+    pub fn seconds(&self) -> f64 {
+        self.previous.map_or(0.0, |previous| previous.end_seconds())
+    }
+
     /// Where the next frame would be, in words.
     pub fn position(&self) -> String {
-        let seconds = self.previous.map_or(0.0, |previous| previous.end_seconds());
-        format!("{seconds:.3} s (frame {})", self.next_index)
+        format!("{:.3} s (frame {})", self.seconds(), self.next_index)
     }
 }

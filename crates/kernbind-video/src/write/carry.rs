@@ -3,21 +3,17 @@
 use std::collections::HashMap;
 use std::io::{Seek, Write};
 
+use kernbind_types::Transfer;
 use sys::AVCodecID::*;
+use sys::AVColorTransferCharacteristic::*;
 use sys::AVMediaType::*;
 
-use super::containers::Habits;
-use crate::ffmpeg::{
-    Codec, Container, Muxer, Packet, SoundConverter, Stream, SubtitleConverter, known, sys,
-};
+use super::WriteOptions;
+use super::fate::{Fate, Target, Way};
+use super::metadata::inherit;
+use crate::ffmpeg::{Container, Muxer, Packet, Stream, known, sys};
 use crate::read::DynamicHdr;
 use crate::{Error, Origin, Ratio, Result};
-
-enum Way {
-    Copied,
-    Sound(SoundConverter),
-    Subtitles(SubtitleConverter),
-}
 
 /// One stream on its way from input to output.
 struct Track {
@@ -29,6 +25,9 @@ struct Track {
     tick: Ratio,
     kind: sys::AVMediaType,
     summary: String,
+    sound_codec: Option<sys::AVCodecID>,
+    /// For AAC whose every packet has a header, in a file that keeps only the first: that header's settings.
+    adts: Option<Option<[u8; 2]>>,
 }
 
 pub struct Carrier {
@@ -39,6 +38,7 @@ pub struct Carrier {
     start: Option<i64>,
     /// A packet whose time has not come.
     early: Option<Packet>,
+    keeps_chapters: bool,
 }
 
 impl Carrier {
@@ -47,36 +47,82 @@ impl Carrier {
         origin: Origin,
         container: Container,
         video: &Stream,
+        options: &WriteOptions,
         muxer: &mut Muxer<File>,
     ) -> Result<Self> {
-        let (source, mut tracks) = (&origin.source, HashMap::new());
+        let (source, mut tracks) = (&origin.source, HashMap::<usize, Track>::new());
+        let rate = video.frame_rate.unwrap_or(origin.frame_rate);
+        // The videos of a ladder would all say the same.
+        let warn = |text: String| {
+            if options.rung.is_none_or(|rung| rung == 0) {
+                log::warn!("{source}: {text}");
+            }
+        };
         for (number, stream) in &origin.others {
             let summary = stream.summary();
-            let (way, converted) = match find_way(stream, container, video) {
-                Ok(found) => found,
-                Err(reason) => {
-                    log::warn!("{source}: stream {number} ({summary}) is left out: {reason}");
+            let target = Target {
+                container,
+                video,
+                options,
+                has_sound: tracks
+                    .values()
+                    .any(|track| track.kind == AVMEDIA_TYPE_AUDIO),
+            };
+            let failed = |error: Error| error.during(format_args!("stream {number} ({summary})"));
+            let (way, converted) = match target.fate(stream).map_err(failed)? {
+                Fate::Unwanted => continue,
+                Fate::Lost(reason) => {
+                    warn(format!("stream {number} ({summary}) is left out: {reason}"));
                     continue;
                 }
+                Fate::Copied => (Way::Copied, None),
+                Fate::Converted {
+                    way,
+                    stream,
+                    reason,
+                } => {
+                    if let Some(reason) = reason {
+                        warn(format!(
+                            "stream {number} ({summary}) is converted to {}, since {reason}",
+                            stream.summary()
+                        ));
+                    }
+                    (way, Some(stream))
+                }
             };
-            if let Some(converted) = &converted {
-                let (container, result) = (container.name(), converted.summary());
-                log::warn!(
-                    "{source}: stream {number} ({summary}) is converted to {result}, since {container} cannot hold it"
-                );
-            }
             let written = converted.as_ref().unwrap_or(stream);
+            let is_adts = written.parameters.codec_id == AV_CODEC_ID_AAC
+                && written.parameters.headers().is_empty();
             let track = Track {
-                index: muxer.add_stream(written)?,
+                index: muxer
+                    .add_stream(written, &inherit(&stream.tags, &origin, rate, options)?)?,
                 input_tick: stream.tick,
                 tick: written.tick,
                 kind: stream.kind(),
+                sound_codec: (stream.kind() == AVMEDIA_TYPE_AUDIO)
+                    .then_some(written.parameters.codec_id),
+                adts: (is_adts && container.has_flag(sys::AVFMT_GLOBALHEADER)).then_some(None),
                 way,
                 summary,
             };
             tracks.insert(*number, track);
         }
-        if let Some(lost) = origin.traits.dynamic_hdr {
+        // Metadata for HDR is not missed in a video that is no longer HDR.
+        let is_hdr = matches!(
+            video.parameters.color_trc,
+            AVCOL_TRC_SMPTE2084 | AVCOL_TRC_ARIB_STD_B67
+        );
+        let is_missed = |lost: &DynamicHdr| {
+            is_hdr
+                || matches!(
+                    lost,
+                    DynamicHdr::DolbyVision {
+                        stands_alone: false
+                    }
+                )
+                || origin.traits.layout.format.color.transfer == Transfer::Standard
+        };
+        if let Some(lost) = origin.traits.dynamic_hdr.filter(is_missed) {
             let (name, outcome) = match lost {
                 DynamicHdr::Hdr10Plus => ("HDR10+", "the picture is kept as HDR10"),
                 DynamicHdr::DolbyVision { stands_alone: true } => {
@@ -89,9 +135,9 @@ impl Carrier {
                     "without it, this profile's colours are wrong",
                 ),
             };
-            log::warn!("{source}: its {name} metadata is left out; {outcome}");
+            warn(format!("its {name} metadata is left out; {outcome}"));
         }
-        muxer.add_tags(&origin.tags)?;
+        muxer.add_tags(&inherit(&origin.tags, &origin, rate, options)?)?;
         let start = origin
             .start
             .map(|first| first.tick.rescale(first.start, Ratio::MICROSECOND));
@@ -100,7 +146,17 @@ impl Carrier {
             tracks,
             start,
             early: None,
+            keeps_chapters: !options.strip_metadata && options.rung.is_none(),
         })
+    }
+
+    /// The format of the first sound.
+    pub fn sound_codec(&self) -> Option<sys::AVCodecID> {
+        let sounds = self
+            .tracks
+            .values()
+            .filter(|track| track.sound_codec.is_some());
+        sounds.min_by_key(|track| track.index)?.sound_codec
     }
 
     /// Writes the packets that have arrived and are due by `time`, in microseconds of the input.
@@ -152,11 +208,10 @@ impl Carrier {
         }
         // Only now is it known where an excerpt ends. The containers with chapters take them this late.
         let start = self.start.unwrap_or(0);
-        for chapter in self
-            .origin
-            .chapters
-            .iter()
-            .filter(|chapter| chapter.end >= start && chapter.start < end)
+        for chapter in
+            self.origin.chapters.iter().filter(|chapter| {
+                self.keeps_chapters && chapter.end >= start && chapter.start < end
+            })
         {
             muxer.add_chapter(
                 chapter,
@@ -188,6 +243,20 @@ impl Carrier {
                 (packet.pts, packet.dts, packet.duration) = (0, 0, time + packet.duration);
             }
         }
+        // The profile, the sample rate and the channels.
+        if let (Some(first), &[0xff, _, settings, more, ..]) = (&mut track.adts, packet.bytes())
+            && *first.get_or_insert([settings & 0xfd, more & 0xc0])
+                != [settings & 0xfd, more & 0xc0]
+        {
+            let (source, seconds) = (
+                &self.origin.source,
+                packet.pts as f64 * track.input_tick.value(),
+            );
+            log::warn!(
+                "{source}: the sound changes its channels or rate at {seconds:.3} s, and a copy cannot be played from there; add `--audio aac`"
+            );
+            track.adts = None;
+        }
         let packets = match &mut track.way {
             Way::Copied => Ok(vec![packet]),
             Way::Sound(converter) => converter.convert(Some(&packet)),
@@ -202,59 +271,4 @@ impl Carrier {
             .and_then(write)
             .map_err(|error| error.during(format_args!("the {} stream", track.summary)))
     }
-}
-
-/// How `stream` gets into a file beside `video`, and what it becomes if it must be converted.
-fn find_way(
-    stream: &Stream,
-    container: Container,
-    video: &Stream,
-) -> Result<(Way, Option<Stream>)> {
-    let habits = Habits::of(container);
-    let refusal = || Error::failed(format!("{} cannot hold it", container.name()));
-    let codec = stream.parameters.codec_id;
-    match stream.kind() {
-        // Copied as it is, it would be a version of the video that no kernel has touched.
-        _ if stream.is_video() => {
-            return Err(Error::failed("only the first video stream is processed"));
-        }
-        AVMEDIA_TYPE_VIDEO if !habits.quicktime => return Err(refusal()),
-        AVMEDIA_TYPE_DATA | AVMEDIA_TYPE_UNKNOWN if codec == AV_CODEC_ID_NONE => {
-            return Err(Error::failed("FFmpeg cannot write this kind of data"));
-        }
-        _ if habits.plays(codec) && container.try_streams(&[video, stream]).is_ok() => {
-            return Ok((Way::Copied, None));
-        }
-        _ => {}
-    }
-    let sound = |codec| {
-        let converter =
-            SoundConverter::new(stream, codec, container.has_flag(sys::AVFMT_GLOBALHEADER)).ok()?;
-        Some((converter.output().ok()?, Way::Sound(converter)))
-    };
-    let subtitles = |codec| {
-        let converter = SubtitleConverter::new(stream, codec).ok()?;
-        Some((converter.output().ok()?, Way::Subtitles(converter)))
-    };
-    let named = |names: &'static [&str]| names.iter().filter_map(|name| Codec::encoder_named(name));
-    let fits = |(converted, _): &(Stream, Way)| {
-        habits.plays(converted.parameters.codec_id)
-            && container.try_streams(&[video, converted]).is_ok()
-    };
-    let found = match stream.kind() {
-        AVMEDIA_TYPE_AUDIO => {
-            let usual = Codec::encoder(container.usual_audio_codec());
-            named(habits.sound_encoders)
-                .chain(usual)
-                .filter_map(sound)
-                .find(fits)
-        }
-        AVMEDIA_TYPE_SUBTITLE => named(&["ass", "mov_text", "webvtt"])
-            .filter_map(subtitles)
-            .find(fits),
-        _ => None,
-    };
-    let (mut converted, way) = found.ok_or_else(refusal)?;
-    (converted.tags, converted.disposition) = (stream.tags.duplicate()?, stream.disposition);
-    Ok((way, Some(converted)))
 }

@@ -4,19 +4,20 @@
 use std::ffi::c_int;
 
 use kernbind_runtime::{DriverKind, Queue};
-use kernbind_types::{FrameFormat, FrameLayout, Matrix, Orientation, Transfer};
+use kernbind_types::{FrameFormat, FrameLayout, Matrix, Orientation, Scan, Transfer};
 use sys::AVCodecID::*;
 use sys::{AVFieldOrder, AVPacketSideDataType};
 
 use super::containers::Habits;
-use super::{WriteOptions, quality};
+use super::{Destination, WriteOptions, quality};
 use crate::ffmpeg::{Codec, Coder, Container, Dictionary, PixelFormat, Stream, sys};
 use crate::hardware::EncoderSurfaces;
 use crate::tags::Tags;
-use crate::{Error, ErrorKind, Origin, Ratio, Result, display_matrix, pixel_format};
+use crate::{Error, ErrorKind, Origin, Ratio, Result, display_matrix, hdr, pixel_format};
 
 /// What is to be encoded.
 pub struct Request<'a> {
+    pub destination: &'a Destination,
     pub container: Container,
     pub layout: FrameLayout,
     pub rate: Ratio,
@@ -39,7 +40,7 @@ pub struct Intake {
     pub format: FrameFormat,
     pub pixels: PixelFormat,
     pub tags: Tags,
-    pub field_order: AVFieldOrder,
+
     pub surfaces: Option<EncoderSurfaces>,
 }
 
@@ -78,7 +79,7 @@ fn is_nvenc(codec: Codec) -> bool {
 impl Request<'_> {
     pub fn open(&self) -> Result<Encoder> {
         let format = self.stored_format();
-        let codecs = self.codecs()?;
+        let (codecs, asked) = (self.codecs()?, self.options.pixels()?);
         // First all that lose nothing, then the nearest that each can do.
         let exact = codecs
             .iter()
@@ -98,7 +99,25 @@ impl Request<'_> {
         if wants_nvenc && !codecs.iter().copied().any(is_nvenc) {
             hardware_refusal = Some(Error::failed("this FFmpeg has no NVENC for it"));
         }
-        for (codec, pixels) in exact.chain(nearest.flatten()) {
+        let takes = |codec: &&Codec, pixels| {
+            codec.pixel_formats().is_empty() || codec.pixel_formats().contains(&pixels)
+        };
+        let choices: Vec<_> = match asked {
+            Some(pixels) => codecs
+                .iter()
+                .filter(|codec| takes(codec, pixels))
+                .map(|codec| (*codec, pixels))
+                .collect(),
+            None => exact.chain(nearest.flatten()).collect(),
+        };
+        if let Some(pixels) = asked.filter(|_| choices.is_empty()) {
+            let names: Vec<_> = codecs.iter().map(|codec| codec.name()).collect();
+            return Err(Error::usage(format!(
+                "{pixels} is taken by none of {}; choose another --pixel-format, --codec or container",
+                names.join(", ")
+            )));
+        }
+        for (codec, pixels) in choices {
             if tried.contains(&(codec.name(), pixels)) {
                 continue;
             }
@@ -132,22 +151,37 @@ impl Request<'_> {
 
     fn report(&self, encoder: &Encoder, hardware_refusal: Option<Error>, refusal: Option<Error>) {
         let (name, format, pixels) = (&encoder.name, self.layout.format, encoder.intake.pixels);
+        let destination = self.destination;
         if let Some(reason) = refusal {
-            log::info!("encoding {pixels} with {name}, since the first choice failed ({reason})");
+            log::info!(
+                "{destination}: encoding {pixels} with {name}, since the first choice failed ({reason})"
+            );
         } else if let Some(reason) = hardware_refusal.filter(|_| !name.ends_with("_nvenc")) {
             log::info!(
-                "encoding in software with {name}: the card's encoder did not open ({reason})"
+                "{destination}: encoding in software with {name}: the card's encoder did not open ({reason})"
             );
+        }
+        if format.scan != encoder.intake.format.scan {
+            log::warn!(
+                "{destination}: turning the picture upright leaves its fields mixed; run `deinterlace` first"
+            );
+        }
+        if self.options.pixel_format.is_some() {
+            return;
         }
         let rgb = format.color.matrix == Matrix::Rgb;
         let coarser = (0..2).any(|axis| pixels.subsampling()[axis] > format.subsampling[axis]);
-        if !rgb && (coarser || pixels.depth() < format.depth) {
+        let is_refused = self
+            .options
+            .depth
+            .is_some_and(|depth| depth != pixels.depth());
+        if is_refused || !rgb && (coarser || pixels.depth() < format.depth) {
             log::warn!(
-                "{name} cannot keep the video's depth or chroma sampling, and writes {pixels}"
+                "{destination}: {name} cannot keep the video's depth or chroma sampling, and writes {pixels}"
             );
         }
         if format.alpha && !pixels.has_alpha() {
-            log::warn!("the video's alpha is dropped; .webm, .mov and .mkv keep it");
+            log::warn!("{destination}: the video's alpha is dropped; .webm, .mov and .mkv keep it");
         }
     }
 
@@ -163,6 +197,12 @@ impl Request<'_> {
             subsampling: turn.swap(format.subsampling),
             pixel_aspect: turn.swap(format.pixel_aspect),
             orientation: Orientation::default(),
+            // Fields are rows, so they do not survive a turn.
+            scan: if turn == Orientation::default() {
+                format.scan
+            } else {
+                Scan::Progressive
+            },
             ..format
         }
     }
@@ -184,6 +224,14 @@ impl Request<'_> {
                     .collect()
             }
         };
+        if self.options.rung.is_some() || self.options.for_web && self.options.codec.is_none() {
+            codecs.retain(|codec| codec.id() == AV_CODEC_ID_H264);
+            if codecs.is_empty() {
+                return Err(Error::usage(
+                    "it needs an encoder for H.264, such as libx264",
+                ));
+            }
+        }
         // Players expect HDR in HEVC.
         if format.color.transfer != Transfer::Standard {
             codecs.sort_by_key(|codec| codec.id() != AV_CODEC_ID_HEVC);
@@ -220,11 +268,13 @@ impl Request<'_> {
         {
             (format.color.matrix, format.depth) = (
                 Matrix::Bt709,
-                if format.depth > 8 && !format.alpha {
-                    10
-                } else {
-                    8
-                },
+                self.options
+                    .depth
+                    .unwrap_or(if format.depth > 8 && !format.alpha {
+                        10
+                    } else {
+                        8
+                    }),
             );
             format.subsampling = if exact || format.size.iter().all(|length| length % 2 == 0) {
                 [2, 2]
@@ -256,13 +306,15 @@ impl Request<'_> {
         if pixels.is_rgb() {
             (color.matrix, color.full_range) = (Matrix::Rgb, color.full_range || !was_rgb);
         } else if was_rgb {
-            let wide = color.primaries == kernbind_types::Primaries::Bt2020;
-            (color.matrix, color.full_range) =
-                (if wide { Matrix::Bt2020 } else { Matrix::Bt709 }, false);
+            (color.matrix, color.full_range) = (color.primaries.matrix(), false);
         }
-        color.full_range |= pixel_format::without_range(pixels) != pixels;
+        color.full_range |= pixel_format::without_range(pixels) != pixels || pixels.is_grey();
+        // Tags that are missing or merely near stay so only while the colours are the source's.
+        let is_as_it_was = |origin: &Origin| {
+            origin.traits.layout.format.color == format.color && !self.options.for_web
+        };
         match self.origin {
-            Some(origin) if !was_rgb || pixels.is_rgb() => {
+            Some(origin) if is_as_it_was(origin) && (!was_rgb || pixels.is_rgb()) => {
                 origin.traits.tags.corrected(color, format.size)
             }
             _ => Tags::saying(color),
@@ -274,8 +326,15 @@ impl Request<'_> {
         let mut entries = self
             .origin
             .map_or(Vec::new(), |origin| origin.traits.side_data.clone());
-        entries.retain(|(kind, bytes)| {
-            *kind != matrix || display_matrix::read(bytes) == format.orientation
+        let light = |format: FrameFormat| (format.color.transfer, format.color.primaries);
+        let is_regraded = self
+            .origin
+            .is_some_and(|origin| light(origin.traits.layout.format) != light(format));
+        let is_of_colors =
+            |kind| hdr::is_metadata(kind) || kind == AVPacketSideDataType::AV_PKT_DATA_ICC_PROFILE;
+        entries.retain(|(kind, bytes)| match *kind == matrix {
+            true => display_matrix::read(bytes) == format.orientation,
+            false => !(is_regraded && is_of_colors(*kind)),
         });
         if format.orientation != Orientation::default()
             && entries.iter().all(|(kind, _)| *kind != matrix)
@@ -293,17 +352,11 @@ impl Request<'_> {
     ) -> Result<Encoder> {
         let (format, habits) = (self.stored_format(), Habits::of(self.container));
         let tags = self.tags_for(format, pixels);
-        // Fields are rows, so they do not survive a change of height or a turn.
-        let same_rows = |origin: &&Origin| {
-            let source = origin.traits.layout.format;
-            source.size[1] == format.size[1] && source.orientation == format.orientation
+        let field_order = match format.scan {
+            Scan::Progressive => AVFieldOrder::AV_FIELD_PROGRESSIVE,
+            Scan::TopFieldFirst => AVFieldOrder::AV_FIELD_TT,
+            Scan::BottomFieldFirst => AVFieldOrder::AV_FIELD_BB,
         };
-        let field_order = self
-            .origin
-            .filter(same_rows)
-            .map_or(AVFieldOrder::AV_FIELD_PROGRESSIVE, |origin| {
-                origin.traits.field_order
-            });
         let counts_frames = matches!(codec.id(), AV_CODEC_ID_MPEG1VIDEO | AV_CODEC_ID_MPEG2VIDEO);
         let tick = match self.origin.map(|origin| origin.tick) {
             Some(tick) if codec.id() == AV_CODEC_ID_MPEG4 && tick.raw().den > 65535 => {
@@ -327,6 +380,7 @@ impl Request<'_> {
         (coder.color_primaries, coder.color_trc) = (tags.primaries, tags.transfer);
         (coder.field_order, coder.thread_count) = (field_order, 0);
         if format.pixel_aspect != [1, 1]
+            || options.for_web
             || self.origin.is_none_or(|origin| origin.traits.states_aspect)
         {
             [coder.sample_aspect_ratio.num, coder.sample_aspect_ratio.den] =
@@ -357,6 +411,14 @@ impl Request<'_> {
 
         let side_data = self.side_data(format);
         let settings = quality::settings(codec, options, tags, &side_data)?;
+        let shape = |coder: &Coder| {
+            (
+                coder.pix_fmt,
+                [coder.width, coder.height],
+                Ratio::from_raw(coder.time_base),
+            )
+        };
+        let meant = shape(&coder);
         let unknown = coder.open(Dictionary::of(
             settings
                 .iter()
@@ -373,12 +435,15 @@ impl Request<'_> {
             )));
         }
 
+        if shape(&coder) != meant {
+            return Err(Error::usage(
+                "an --encoder-option cannot change the frames that it is given; use --pixel-format, --size or --fps",
+            ));
+        }
+
         let mut stream = Stream::new(coder.parameters()?, tick)?;
         (stream.frame_rate, stream.side_data) = (Some(self.rate), side_data);
-        if let Some(origin) = self.origin {
-            (stream.tags, stream.disposition) =
-                (origin.video.tags.duplicate()?, origin.video.disposition);
-        }
+        stream.disposition = self.origin.map_or(0, |origin| origin.video.disposition);
         // Apple's players know HEVC only under this name.
         if habits.quicktime && codec.id() == AV_CODEC_ID_HEVC {
             stream.parameters.codec_tag = u32::from_le_bytes(*b"hvc1");
@@ -388,7 +453,6 @@ impl Request<'_> {
             format,
             pixels,
             tags,
-            field_order,
             surfaces,
         };
         Ok(Encoder {

@@ -1,8 +1,8 @@
 //! Brings a frame from the device into the form that the encoder takes.
 
 use kernbind_runtime::Queue;
-use kernbind_types::{FrameLayout, Packing};
-use sys::{AVFieldOrder, AVFrameSideDataType};
+use kernbind_types::{FrameLayout, Packing, Scan};
+use sys::AVFrameSideDataType;
 
 use super::encoder::Intake;
 use crate::ffmpeg::{Picture, Scaler, sys};
@@ -21,8 +21,8 @@ impl Fetcher {
             None => self.download(&frame)?,
         };
         self.intake.tags.apply(&mut picture);
-        if self.intake.field_order != AVFieldOrder::AV_FIELD_PROGRESSIVE {
-            picture.mark_interlaced(self.intake.field_order == AVFieldOrder::AV_FIELD_TT);
+        if self.intake.format.scan != Scan::Progressive {
+            picture.mark_interlaced(self.intake.format.scan == Scan::TopFieldFirst);
         }
         if let Some(captions) = &frame.captions {
             picture.add_side_data(AVFrameSideDataType::AV_FRAME_DATA_A53_CC, captions)?;

@@ -5,7 +5,11 @@
 mod carry;
 mod containers;
 mod encoder;
+mod fate;
 mod fetch;
+mod ladder;
+mod metadata;
+mod options;
 mod output;
 mod quality;
 
@@ -22,7 +26,9 @@ use kernbind_types::{FrameFormat, FrameLayout, Matrix};
 use self::containers::Habits;
 use self::encoder::{Encoder, Request};
 use self::fetch::Fetcher;
-use self::output::{File, Output};
+pub use self::ladder::Ladder;
+pub use self::options::{Samples, WriteOptions};
+use self::output::{File, Output, Written};
 use crate::ffmpeg::{Codec, Container, Scaler};
 use crate::{Error, Frame, Origin, Ratio, Result, threads};
 
@@ -89,24 +95,6 @@ impl fmt::Display for Destination {
     }
 }
 
-/// How to encode. Start from the default and set fields.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct WriteOptions {
-    /// An FFmpeg encoder such as `libx265`, or a format such as `hevc`.
-    pub codec: Option<String>,
-    /// The quality, on the encoder's own scale: lower is better, and 0 loses nothing.
-    pub crf: Option<f32>,
-    /// Options for the encoder, by FFmpeg's names.
-    pub encoder_options: Vec<(String, String)>,
-}
-
-impl WriteOptions {
-    fn is_lossless(&self) -> bool {
-        self.crf == Some(0.0)
-    }
-}
-
 /// A video being written. Dropping it before [`finish`](Self::finish) leaves no file.
 pub struct Writer {
     destination: Destination,
@@ -119,19 +107,13 @@ pub struct Writer {
 struct Running {
     frames: SyncSender<Option<Frame>>,
     fetching: JoinHandle<Result<()>>,
-    encoding: JoinHandle<Result<Option<PendingFile>>>,
+    encoding: JoinHandle<Result<Written>>,
 }
 
 impl Writer {
     /// Checks all that can be known of an output before there are frames.
     pub fn check(destination: &Destination, options: &WriteOptions) -> Result<()> {
-        destination.container()?;
-        options.codec.as_deref().map(encoder::named).transpose()?;
-        if let Some(crf) = options.crf.filter(|crf| !(0.0..=63.0).contains(crf)) {
-            return Err(Error::usage(format!(
-                "--crf {crf} is out of range; 0 loses nothing, and 18 to 28 is usual"
-            )));
-        }
+        options.check(destination.container()?)?;
         match destination {
             Destination::File(path) => Ok(PendingFile::check(path)?),
             Destination::StandardOutput if std::io::stdout().is_terminal() => Err(Error::usage(
@@ -193,12 +175,18 @@ impl Writer {
     ) -> Result<Self> {
         Self::check(destination, options)?;
         let (container, queue) = (destination.container()?, device.queue()?);
-        let plain = WriteOptions::default();
+        let plain = WriteOptions {
+            codec: None,
+            crf: None,
+            encoder_options: Vec::new(),
+            ..options.clone()
+        };
         if is_y4m(container) && (options.codec.is_some() || !options.encoder_options.is_empty()) {
             log::info!("{destination} is Y4M, which no encoder touches");
         }
         let options = if is_y4m(container) { &plain } else { options };
         let request = Request {
+            destination,
             container,
             layout,
             rate,
@@ -221,7 +209,16 @@ impl Writer {
                 File::StandardOutput
             }
         };
-        let mut output = Output::start(file, container, coder, &stream, origin).map_err(failed)?;
+        let mut output = Output::start(
+            destination,
+            file,
+            container,
+            coder,
+            &stream,
+            origin,
+            options,
+        )
+        .map_err(failed)?;
 
         let (frames, to_fetch) = sync_channel::<Option<Frame>>(WAITING);
         let (pictures, to_encode) = sync_channel(WAITING);
@@ -290,7 +287,11 @@ impl Writer {
     }
 
     /// Completes the video, and returns its file to be committed, alone or with others.
-    pub fn complete(mut self) -> Result<Option<PendingFile>> {
+    pub fn complete(self) -> Result<Option<PendingFile>> {
+        Ok(self.into_written()?.file)
+    }
+
+    fn into_written(mut self) -> Result<Written> {
         // A thread that has failed says why when it is joined.
         if let Some(running) = &self.running {
             let _ = running.frames.send(None);
@@ -298,7 +299,7 @@ impl Writer {
         self.stop()
     }
 
-    fn stop(&mut self) -> Result<Option<PendingFile>> {
+    fn stop(&mut self) -> Result<Written> {
         let Running {
             frames,
             fetching,

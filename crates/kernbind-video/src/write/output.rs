@@ -7,7 +7,10 @@ use kernbind_data::PendingFile;
 
 use super::carry::Carrier;
 use super::containers::Habits;
-use crate::ffmpeg::{Coder, Container, Io, Muxer, Picture, Stream};
+use super::ladder::{Rendition, Segmenter};
+use super::metadata::inherit;
+use super::{Destination, WriteOptions};
+use crate::ffmpeg::{Coder, Container, Io, Muxer, Picture, Stream, sys};
 use crate::{Error, Origin, Ratio, Result, Timing};
 
 /// Where the bytes go.
@@ -41,7 +44,17 @@ impl Seek for File {
     }
 }
 
+/// A complete video.
+pub struct Written {
+    pub file: Option<PendingFile>,
+    /// What a playlist says of it, if it is in segments.
+    pub rendition: Option<Rendition>,
+}
+
 pub struct Output {
+    /// Its name, until it has been said that this file cannot keep the frames' times.
+    constant_rate: Option<Destination>,
+    segmenter: Option<Segmenter>,
     coder: Coder,
     muxer: Muxer<File>,
     carrier: Option<Carrier>,
@@ -58,22 +71,27 @@ pub struct Output {
 impl Output {
     /// Writes the header of a file with `video` from `coder`.
     pub fn start(
+        destination: &Destination,
         file: File,
         container: Container,
         coder: Coder,
         video: &Stream,
         origin: Option<Origin>,
+        options: &WriteOptions,
     ) -> Result<Self> {
         let path = match &file {
             File::Pending(file) => file.working_path(),
             File::StandardOutput => None,
         };
         let mut muxer = Muxer::new(container, Io::writing(file, path.is_some())?)?;
-        muxer.add_stream(video)?;
-        let mut flags = String::from(if path.is_some() {
-            "+faststart"
-        } else {
-            "+frag_keyframe+delay_moov"
+        let rate = video.frame_rate.unwrap_or(video.tick.inverse());
+        let inherited = |origin: &Origin| inherit(&origin.video.tags, origin, rate, options);
+        let tags = origin.as_ref().map(inherited).transpose()?;
+        muxer.add_stream(video, tags.as_ref().unwrap_or(&video.tags))?;
+        let mut flags = String::from(match path {
+            _ if options.rung.is_some() => "+frag_custom+delay_moov+default_base_moof+skip_trailer",
+            Some(_) => "+faststart",
+            None => "+frag_keyframe+delay_moov",
         });
         if let Some(path) = path {
             muxer.allow_reading_back(&path)?;
@@ -83,14 +101,26 @@ impl Output {
             .iter()
             .flat_map(|origin| origin.tags.keys())
             .any(|key| key.contains('.'))
+            && !options.strip_metadata
         {
             flags.push_str("+use_metadata_tags");
         }
         let start = origin.as_ref().and_then(|origin| origin.start);
         let carrier = origin
-            .map(|origin| Carrier::new(origin, container, video, &mut muxer))
+            .map(|origin| Carrier::new(origin, container, video, options, &mut muxer))
             .transpose()?;
-        let options = match container.name().as_str() {
+        let sound = carrier.as_ref().and_then(Carrier::sound_codec);
+        let segmenter = options
+            .rung
+            .map(|_| Segmenter::new(video, rate, sound))
+            .transpose()?;
+        let settings = match container.name().as_str() {
+            // Browsers and playlists have no use for a track of timecodes.
+            _ if options.for_web => vec![
+                ("movflags", flags.as_str()),
+                ("movie_timescale", "90000"),
+                ("write_tmcd", "0"),
+            ],
             // Edit lists count in the movie's own ticks, by default too coarse to keep a late start exact.
             _ if Habits::of(container).quicktime => {
                 vec![("movflags", flags.as_str()), ("movie_timescale", "90000")]
@@ -100,8 +130,12 @@ impl Output {
             "apng" => vec![("plays", "0")],
             _ => Vec::new(),
         };
-        muxer.write_header(&options)?;
+        muxer.write_header(&settings)?;
         Ok(Self {
+            constant_rate: Habits::of(container)
+                .constant_rate
+                .then(|| destination.clone()),
+            segmenter,
             coder,
             muxer,
             carrier,
@@ -124,6 +158,21 @@ impl Output {
         picture.pts = self
             .latest
             .map_or(time, |(_, latest)| time.max(latest.saturating_add(1)));
+        let is_off_beat = self
+            .latest
+            .is_some_and(|(_, latest)| picture.pts > latest + 2 || picture.pts > time + 1);
+        if let Some(destination) = self.constant_rate.take_if(|_| is_off_beat) {
+            log::warn!(
+                "{destination} has a constant frame rate, and the frames have not; --fps drops and repeats frames to keep their times"
+            );
+        }
+        if self
+            .segmenter
+            .as_mut()
+            .is_some_and(|segmenter| segmenter.is_due(picture.pts))
+        {
+            picture.pict_type = sys::AVPictureType::AV_PICTURE_TYPE_I;
+        }
         (picture.quality, picture.sample_aspect_ratio) =
             (self.coder.global_quality, self.coder.sample_aspect_ratio);
         self.durations.insert(
@@ -149,6 +198,9 @@ impl Output {
             let time = packet
                 .time()
                 .map(|time| self.tick.rescale(time, Ratio::MICROSECOND));
+            if let Some(segmenter) = &mut self.segmenter {
+                segmenter.before(&packet, &mut self.muxer)?;
+            }
             self.muxer.write(0, packet, self.tick)?;
             if let (Some(carrier), Some(time)) = (&mut self.carrier, time) {
                 let zero = self.start.map_or(0, |first| {
@@ -160,7 +212,7 @@ impl Output {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Option<PendingFile>> {
+    pub fn finish(mut self) -> Result<Written> {
         let (last, _) = self
             .latest
             .ok_or_else(|| Error::failed("a video needs at least one frame"))?;
@@ -171,9 +223,14 @@ impl Output {
                 .rescale(last.start.saturating_add(last.duration), Ratio::MICROSECOND);
             carrier.finish(end, &mut self.muxer)?;
         }
-        Ok(match self.muxer.finish()? {
+        let rendition = self
+            .segmenter
+            .map(|segmenter| segmenter.finish(&mut self.muxer))
+            .transpose()?;
+        let file = match self.muxer.finish()? {
             File::Pending(file) => Some(file),
             File::StandardOutput => None,
-        })
+        };
+        Ok(Written { file, rendition })
     }
 }

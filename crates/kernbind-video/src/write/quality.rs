@@ -5,7 +5,7 @@ use sys::AVPacketSideDataType::{self, *};
 use super::WriteOptions;
 use crate::ffmpeg::{Codec, sys};
 use crate::tags::Tags;
-use crate::{Error, Result};
+use crate::{Error, Result, hdr};
 
 /// Whether the encoder never loses anything.
 pub fn is_lossless(codec: Codec) -> bool {
@@ -76,6 +76,11 @@ pub fn settings(
     let mut settings: Vec<_> = pairs
         .map(|(key, value)| (key.to_owned(), value.to_owned()))
         .collect();
+    if options.rung.is_some() {
+        // The only key frames are those that start segments.
+        let fixed = [("forced-idr", "1"), ("sc_threshold", "0"), ("g", "100000")];
+        settings.extend(fixed.map(|(key, value)| (key.to_owned(), value.to_owned())));
+    }
     settings.extend(options.encoder_options.iter().cloned());
 
     let (key, mut parameters) = match name.as_str() {
@@ -111,33 +116,24 @@ pub fn settings(
 /// HDR metadata as x264 and x265 take it, so that it is in the stream and not only in the container.
 fn hdr_parameter(kind: AVPacketSideDataType, bytes: &[u8], x265: bool) -> Option<String> {
     match kind {
-        // `AVMasteringDisplayMetadata`: fractions for red, green, blue, white and two luminances, then two flags.
         AV_PKT_DATA_MASTERING_DISPLAY_METADATA => {
-            let fields: [[i32; 2]; 11] = bytemuck::try_pod_read_unaligned(bytes.get(..88)?).ok()?;
-            let scaled = |index: usize, unit: f64| {
-                (f64::from(fields[index][0]) / f64::from(fields[index][1]) * unit).round()
+            let display = hdr::MasteringDisplay::read(bytes)?;
+            let [red, green, blue, white] = (display.chromaticities)
+                .map(|[x, y]| format!("({},{})", (x * 5e4).round(), (y * 5e4).round()));
+            let [least, most] = display.nits.map(|nits| (nits * 1e4).round());
+            let key = if x265 {
+                "master-display"
+            } else {
+                "mastering-display"
             };
-            let [red, green, blue, white] = [0, 2, 4, 6]
-                .map(|index| format!("({},{})", scaled(index, 5e4), scaled(index + 1, 5e4)));
-            let (key, most, least) = (
-                if x265 {
-                    "master-display"
-                } else {
-                    "mastering-display"
-                },
-                scaled(9, 1e4),
-                scaled(8, 1e4),
-            );
-            (!fields[10].contains(&0))
-                .then(|| format!("{key}=G{green}B{blue}R{red}WP{white}L({most},{least})"))
+            Some(format!(
+                "{key}=G{green}B{blue}R{red}WP{white}L({most},{least})"
+            ))
         }
         AV_PKT_DATA_CONTENT_LIGHT_LEVEL => {
-            let [brightest, average]: [u32; 2] =
-                bytemuck::try_pod_read_unaligned(bytes.get(..8)?).ok()?;
-            Some(format!(
-                "{}={brightest},{average}",
-                if x265 { "max-cll" } else { "cll" }
-            ))
+            let [brightest, average] = hdr::light_levels(bytes)?;
+            let key = if x265 { "max-cll" } else { "cll" };
+            Some(format!("{key}={brightest},{average}"))
         }
         _ => None,
     }

@@ -108,7 +108,7 @@ impl Data {
 
     /// Like [`write`](Self::write), with `options`.
     pub fn write_with(&self, path: impl AsRef<Path>, options: &WriteOptions) -> Result<()> {
-        for warning in kernbind_data::write(path.as_ref(), &self.download()?, &options.inner())? {
+        for warning in kernbind_data::write(path.as_ref(), &self.download()?, &options.inner()?)? {
             log::warn!("{warning}");
         }
         Ok(())

@@ -14,7 +14,7 @@ options! {
     #[non_exhaustive]
     pub struct Settings {
         /// The size of the output.
-        #[help = "The size of the output"]
+        #[help = "The size of the output; with one side alone, as in x720, the other keeps the shape"]
         #[option(value_name = "WxH[xD]", heading = "Output")]
         pub size: Option<Size>,
         /// `@Time` in seconds, or the time of the first frame.
@@ -51,6 +51,11 @@ options! {
 }
 
 impl Settings {
+    /// The size, unless it leaves a side to the last result's shape.
+    pub(crate) fn whole_size(&self) -> Option<&Size> {
+        self.size.as_ref().filter(|size| size.is_whole())
+    }
+
     pub(crate) fn time_step(&self) -> f64 {
         1.0 / self.fps.unwrap_or(24.0)
     }
@@ -69,6 +74,8 @@ impl Settings {
 }
 
 /// A count, a width and height, or those and a depth. It is written `N`, `WxH` or `WxHxD`.
+///
+/// In `Wx` and `xH`, the other side keeps the shape of a run's result, and is 0 here.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Size(Vec<usize>);
 
@@ -76,6 +83,10 @@ impl Size {
     /// The one to three numbers.
     pub fn extents(&self) -> &[usize] {
         &self.0
+    }
+
+    pub(crate) fn is_whole(&self) -> bool {
+        !matches!(self.0[..], [0, (1..)] | [(1..), 0])
     }
 
     /// All three, with 1 for those left out.
@@ -95,10 +106,15 @@ impl FromStr for Size {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let size = kernbind_lang::parse_size(text).map(Self);
+        let side = |text: &str| text.trim().parse().ok().filter(|side| *side > 0);
+        let size = match text.trim().split_once(['x', 'X', '×']) {
+            Some(("", height)) => side(height).map(|height| Self(vec![0, height])),
+            Some((width, "")) => side(width).map(|width| Self(vec![width, 0])),
+            _ => kernbind_lang::parse_size(text).map(Self),
+        };
         size.ok_or_else(|| {
             Error::usage(format!(
-                "`{text}` is not a size; write it like 1920x1080 or 64x64x64"
+                "`{text}` is not a size; write it like 1920x1080, x720 or 64x64x64"
             ))
         })
     }
@@ -106,7 +122,14 @@ impl FromStr for Size {
 
 impl fmt::Display for Size {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let extents: Vec<_> = self.0.iter().map(usize::to_string).collect();
+        let word = |side: &usize| {
+            if *side == 0 && !self.is_whole() {
+                String::new()
+            } else {
+                side.to_string()
+            }
+        };
+        let extents: Vec<_> = self.0.iter().map(word).collect();
         formatter.write_str(&extents.join("x"))
     }
 }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::video::FrameRange;
+use super::video::{FrameRange, Heights, Preset, TimeRange};
 use super::{Depth, Precision, Range, Size};
 use crate::error::{Error, Result};
 use crate::named_path::NamedPath;
@@ -122,11 +122,17 @@ words! {
     (Option<String>, u32): Form::Text, |word| iterations(text(word)?), |(step, count)| named(step, count);
     Size: Form::Numbers("x"), from_str, Self::to_string;
     Precision: Form::Count, |word| precision(text(word)?), |precision| ["32", "64"][*precision as usize].into();
-    Depth: Form::Numbers(","), from_str, |depth| ["8", "16", "half", "float"][*depth as usize].into();
+    Depth: Form::Numbers(","), from_str, |depth| depth.word().into();
     Range: Form::Numbers(","), from_str, |range| match range {
         Self::Auto => "auto".into(),
         Self::Between(low, high) => format!("{low},{high}"),
     };
+    TimeRange: Form::Numbers(":"), from_str, |Self { start, end }| match end {
+        Some(end) => format!("{start}:{end}"),
+        None => format!("{start}:"),
+    };
+    Preset: Form::Text, from_str, |preset| format!("{preset:?}").to_lowercase();
+    Heights: Form::Numbers(","), from_str, |heights| Vec::from_iter(heights.0.iter().map(usize::to_string)).join(",");
     FrameRange: Form::Numbers(":"), from_str, |Self { first, end }| match end {
         Some(end) => format!("{first}:{end}"),
         None => format!("{first}:"),

@@ -21,6 +21,10 @@ options! {
         #[help = "The frames to work on, or to make; B is not included"]
         #[option(value_name = "A:B")]
         pub frames: Option<FrameRange>,
+        /// The time to work on, in place of [`frames`](Self::frames).
+        #[help = "The seconds to work on; either may be left out"]
+        #[option(value_name = "START:END")]
+        pub trim: Option<TimeRange>,
         /// What decodes the inputs. By default the device's own decoder, where it can.
         #[help = "What decodes the input [default: auto]"]
         #[option(value_name = "auto|hardware|software")]
@@ -28,6 +32,14 @@ options! {
         /// Whether damage in an input is a warning, and not an error.
         #[help = "Warn of a cut-off or damaged input, and keep what can be read"]
         pub ignore_damage: bool,
+        /// What video outputs are made for. The other options outrank it.
+        #[help = "web: an MP4 file that every browser plays, whatever the input"]
+        #[option(value_name = "web")]
+        pub preset: Option<Preset>,
+        /// The sizes of an output that ends in `.m3u8`, each as for [`Preset::Web`].
+        #[help = "Heights to make from one decode, as HLS for `-o FOLDER/master.m3u8`"]
+        #[option(value_name = "1080,720,360")]
+        pub ladder: Option<Heights>,
         /// An FFmpeg encoder such as `libx265`, or a format such as `hevc`. By default the first that suits.
         #[help = "An FFmpeg encoder, such as libx265 or ffv1 [default: the first that suits the video and the container]"]
         #[option(value_name = "NAME")]
@@ -40,6 +52,17 @@ options! {
         #[help = "An option for the encoder, such as preset=veryfast"]
         #[option(value_name = "KEY=VALUE", long = "encoder-option")]
         pub encoder_options: Vec<(String, String)>,
+        /// The pixel format of video outputs, by FFmpeg's name. By default the nearest to the input's.
+        #[help = "FFmpeg's name for the output's samples, such as yuv420p [default: the input's]"]
+        #[option(value_name = "NAME")]
+        pub pixel_format: Option<String>,
+        /// `copy`, `none`, or an FFmpeg encoder or format for the sound.
+        #[help = "What becomes of the sound [default: copied, or converted if the container cannot hold it]"]
+        #[option(value_name = "copy|none|CODEC")]
+        pub audio: Option<String>,
+        /// Whether video outputs leave out the input's tags, chapters, cover art and data streams.
+        #[help = "Leave out the input's tags, chapters, cover art and data streams"]
+        pub strip_metadata: bool,
         /// Called before the first frame and after each.
         pub progress: Option<ProgressHandler>,
     }
@@ -51,7 +74,92 @@ impl VideoOptions {
         let mut options = kernbind_video::WriteOptions::default();
         (options.codec, options.crf) = (self.codec.clone(), self.crf);
         options.encoder_options = self.encoder_options.clone();
+        (options.pixel_format, options.audio) = (self.pixel_format.clone(), self.audio.clone());
+        (options.strip_metadata, options.for_web) = (self.strip_metadata, self.preset.is_some());
         options
+    }
+}
+
+/// What a video is made for. It is written `web`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Preset {
+    /// Every browser: upright, progressive SDR in H.264 with AAC, and no location.
+    Web,
+}
+
+impl FromStr for Preset {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text {
+            "web" => Ok(Self::Web),
+            _ => Err(Error::usage(format!(
+                "the only preset is `web`; for the encoder's own, write `--encoder-option preset={text}`"
+            ))),
+        }
+    }
+}
+
+/// The heights of a ladder's videos. It is written like `1080,720,360`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Heights(pub(crate) Vec<usize>);
+
+impl FromStr for Heights {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let height = |word: &str| {
+            word.trim()
+                .trim_end_matches('p')
+                .parse()
+                .ok()
+                .filter(|rows| *rows > 0 && rows % 2 == 0)
+        };
+        let mistake = || {
+            Error::usage(format!(
+                "`{text}` is not a list of even heights; write it like 1080,720,360"
+            ))
+        };
+        let mut heights: Vec<usize> = text
+            .split(',')
+            .map(height)
+            .collect::<Option<_>>()
+            .ok_or_else(mistake)?;
+        heights.sort_by(|one, other| other.cmp(one));
+        heights.dedup();
+        Ok(Self(heights))
+    }
+}
+
+/// A stretch of a video in seconds. It is written `START:END`, `START:` or `:END`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct TimeRange {
+    pub(crate) start: f64,
+    pub(crate) end: Option<f64>,
+}
+
+impl FromStr for TimeRange {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let bound = |text: &str| match text.trim() {
+            "" => Some(None),
+            number => number
+                .parse()
+                .ok()
+                .filter(|seconds| (0.0..1e9).contains(seconds))
+                .map(Some),
+        };
+        let bounds = text
+            .split_once(':')
+            .and_then(|(start, end)| Some((bound(start)?.unwrap_or(0.0), bound(end)?)));
+        match bounds {
+            Some((start, end)) if end.is_none_or(|end| end > start) => Ok(Self { start, end }),
+            _ => Err(Error::usage(format!(
+                "`{text}` is not a stretch of time; write it in seconds, like 2.5:10, 90: or :30"
+            ))),
+        }
     }
 }
 

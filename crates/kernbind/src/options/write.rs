@@ -16,26 +16,66 @@ pub struct WriteOptions {
 }
 
 impl WriteOptions {
-    pub(crate) fn inner(&self) -> kernbind_data::WriteOptions {
+    pub(crate) fn inner(&self) -> Result<kernbind_data::WriteOptions> {
         let mut options = kernbind_data::WriteOptions::default();
-        options.depth = self.depth.map(Depth::inner);
+        options.depth = self.depth.map(Depth::of_pictures).transpose()?;
         options.range = self.range.map(Range::inner);
-        options
+        Ok(options)
     }
 }
 
-mirror! {
-    /// The type of a picture's samples. It is written `8`, `16`, `half` or `float`.
-    #[derive(Eq)]
-    pub enum Depth as kernbind_data::Depth {
-        /// 8-bit integers.
-        Eight,
-        /// 16-bit integers.
-        Sixteen,
-        /// 16-bit floats.
-        Half,
-        /// 32-bit floats.
-        Float,
+/// The type of a picture's or video's samples. It is written `8`, `10`, `12`, `16`, `half` or `float`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Depth {
+    /// 8-bit integers.
+    Eight,
+    /// 16-bit integers.
+    Sixteen,
+    /// 16-bit floats, for pictures.
+    Half,
+    /// 32-bit floats, for pictures.
+    Float,
+    /// 10-bit integers, for video.
+    Ten,
+    /// 12-bit integers, for video.
+    Twelve,
+}
+
+impl Depth {
+    const ALL: [Self; 6] = [
+        Self::Eight,
+        Self::Ten,
+        Self::Twelve,
+        Self::Sixteen,
+        Self::Half,
+        Self::Float,
+    ];
+
+    pub(crate) fn word(self) -> &'static str {
+        match self {
+            Self::Eight => "8",
+            Self::Ten => "10",
+            Self::Twelve => "12",
+            Self::Sixteen => "16",
+            Self::Half => "half",
+            Self::Float => "float",
+        }
+    }
+
+    /// The bits in an integer sample.
+    pub(crate) fn bits(self) -> Option<u32> {
+        self.word().parse().ok()
+    }
+
+    pub(crate) fn of_pictures(self) -> Result<kernbind_data::Depth> {
+        let only_video = |_| {
+            Error::usage(format!(
+                "only video has {} bits; give pictures a depth of 8, 16, half or float",
+                self.word()
+            ))
+        };
+        self.word().parse().map_err(only_video)
     }
 }
 
@@ -53,7 +93,14 @@ impl FromStr for Depth {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        text.parse().map(Self::of).map_err(Error::usage)
+        let found = Self::ALL
+            .into_iter()
+            .find(|depth| depth.word().eq_ignore_ascii_case(text));
+        found.ok_or_else(|| {
+            Error::usage(format!(
+                "`{text}` is not a depth; use 8, 16, half or float, or for video 10 or 12"
+            ))
+        })
     }
 }
 

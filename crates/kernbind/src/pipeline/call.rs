@@ -15,6 +15,8 @@ use crate::options::KernelOptions;
 
 /// The parameters that place an overlay.
 const PLACEMENT: [&str; 4] = ["at", "margin", "scale", "opacity"];
+/// Further ones, which a step that has a parameter of the same name goes before.
+const STYLE: [&str; 6] = ["text", "font", "color", "tile", "during", "fade"];
 const MASK: &str = "mask";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,11 +53,37 @@ impl Call {
         KERNEL.clone().map(Self::new)
     }
 
-    /// The call that scales the plane `src` to `dst`, whose samples lie at `position` in their cells.
+    /// The call that scales the plane `src` to `dst`, whose samples lie at `positions` in their cells, with a `gain`.
     pub fn plane_scaler() -> Result<Self> {
         let (builtin, mut options) = (Builtin::find("resize")?, KernelOptions::default());
         options.defines.push("KB_PLANE".to_owned());
         Kernel::with_options(builtin.file(), builtin.source(), &options).map(Self::new)
+    }
+
+    /// The call that makes the last result progressive.
+    pub fn deinterlacer() -> Result<Self> {
+        Kernel::builtin("deinterlace").map(Self::new)
+    }
+
+    /// The call that makes the picture `src` SDR in BT.709.
+    pub fn tone_mapper() -> Result<Self> {
+        Kernel::builtin("tonemap").map(Self::new)
+    }
+
+    /// The parms that are called `name=OWNER:FACT`, each with that binding's number and the fact.
+    pub fn facts(&self) -> impl Iterator<Item = (&Binding, usize, &str)> {
+        let bindings = &self.kernel.parsed.bindings;
+        bindings
+            .iter()
+            .filter(|parm| parm.kind == Kind::Parm)
+            .filter_map(|parm| {
+                let (owner, fact) = parm.data.split_once(':')?;
+                Some((
+                    parm,
+                    bindings.iter().position(|own| own.name == owner)?,
+                    fact,
+                ))
+            })
     }
 
     /// Whether it is done for each plane of a video, in place.
@@ -74,16 +102,22 @@ impl Call {
         values.filter(|value| Format::from_path(Path::new(value)).is_ok())
     }
 
-    /// Whether it names a file, which may have changed by the next run.
-    pub fn reads_files(&self) -> bool {
-        self.overlay.picture.is_some() || self.ramp_files().next().is_some()
+    /// Whether a plan of it serves only once: it names a file, which may change, or a parm sizes its output.
+    pub fn needs_replanning(&self) -> bool {
+        self.overlay_binding().is_some()
+            || self.ramp_files().next().is_some()
+            || self.facts().any(|(_, _, fact)| fact == "size")
     }
 
     /// The names that [`set`](Self::set) takes.
     pub fn parameter_names(&self) -> impl Iterator<Item = &str> {
         let of_overlay = self.overlay_binding().into_iter();
-        let of_overlay =
-            of_overlay.flat_map(|overlay| [&overlay.data, MASK].into_iter().chain(PLACEMENT));
+        let of_overlay = of_overlay.flat_map(|overlay| {
+            [&overlay.data, MASK]
+                .into_iter()
+                .chain(PLACEMENT)
+                .chain(STYLE)
+        });
         of_overlay.chain(self.settable().map(|binding| binding.name.as_str()))
     }
 
@@ -104,6 +138,15 @@ impl Call {
         file.is_some() || is_placement || own.is_some()
     }
 
+    /// Gives `value` to its overlay's further parameter called `name`, and says whether there is one.
+    pub fn set_style(&mut self, name: &str, value: &str) -> bool {
+        let is_known = self.overlay_binding().is_some() && STYLE.contains(&name);
+        if is_known {
+            self.overlay.placement.insert(name.into(), value.into());
+        }
+        is_known
+    }
+
     /// Takes `input` as its overlay or that one's mask, unless it has that already, and says whether it did.
     pub fn take_input(&mut self, input: &NamedPath) -> bool {
         let file = input.name.as_ref().and_then(|name| self.overlay_file(name));
@@ -119,12 +162,14 @@ impl Call {
 
     /// The bindings that a parameter can give a value.
     pub fn settable(&self) -> impl Iterator<Item = &Binding> {
-        let corner = self
+        let placed = self
             .overlay_binding()
-            .map(|overlay| format!("{}:corner", overlay.name));
+            .map(|overlay| format!("{}:", overlay.name));
         self.kernel.parsed.bindings.iter().filter(move |binding| {
             (matches!(binding.kind, Kind::Parm | Kind::Ramp) || binding.kind.is_detail())
-                && Some(&binding.data) != corner.as_ref()
+                && !placed
+                    .as_ref()
+                    .is_some_and(|prefix| binding.data.starts_with(prefix))
         })
     }
 }

@@ -11,6 +11,8 @@ use std::collections::HashMap;
 
 pub use self::builtins::Builtin;
 pub(crate) use self::call::Call;
+#[cfg(feature = "video")]
+pub(crate) use self::call::Overlay;
 pub use self::kernel::Kernel;
 pub(crate) use self::kernel::bare_binding;
 pub(crate) use self::step::{Action, Step};
@@ -104,6 +106,11 @@ impl Pipeline {
         self.within(scope, |step| {
             taken |= step.change_calls(|call| call.set(name, &value))
         })?;
+        if !taken {
+            self.within(scope, |step| {
+                taken |= step.change_calls(|call| call.set_style(name, &value))
+            })?;
+        }
         if taken {
             return Ok(self);
         }

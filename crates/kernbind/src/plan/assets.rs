@@ -13,7 +13,7 @@ use crate::pipeline::Pipeline;
 pub(super) struct Assets {
     /// The pictures for ramps, by their paths as they were written.
     pub ramps: HashMap<String, Data>,
-    /// The overlays that have a file, by their steps.
+    /// The overlays that have a file or text, by their steps.
     #[cfg(feature = "video")]
     pub overlays: HashMap<String, Logo>,
 }
@@ -29,14 +29,33 @@ impl Assets {
                 assets.ramps.insert(path.clone(), Data::read(path)?);
             }
             #[cfg(feature = "video")]
-            if let Some(path) = &call.overlay.picture {
-                let mut logo = Logo::open(path)?;
-                if let Some(mask) = &call.overlay.mask {
-                    logo = logo.with_mask(mask)?;
-                }
+            if let Some(logo) = read_logo(&call.overlay)? {
                 assets.overlays.insert(step.name.clone(), logo);
             }
         }
         Ok(assets)
     }
+}
+
+#[cfg(feature = "video")]
+fn read_logo(overlay: &crate::pipeline::Overlay) -> Result<Option<Logo>> {
+    let [text, font, color] =
+        ["text", "font", "color"].map(|name| overlay.placement.get(name).map(String::as_str));
+    if text.is_none() && font.or(color).is_some() {
+        return Err(crate::Error::usage(
+            "`font` and `color` are for a watermark's `text`, and there is none",
+        ));
+    }
+    let mut logo = overlay.picture.as_deref().map(Logo::open).transpose()?;
+    if let Some(text) = text {
+        logo = Some(logo.unwrap_or_default().with_text(
+            text,
+            font.map(std::path::Path::new),
+            color,
+        )?);
+    }
+    Ok(match (logo, &overlay.mask) {
+        (Some(logo), Some(mask)) => Some(logo.with_mask(mask)?),
+        (logo, _) => logo,
+    })
 }

@@ -34,7 +34,7 @@ pub(crate) use self::graph::{BufferId, BufferPlan, Contents, Output};
 pub(crate) use self::lower::{Plan, Program};
 pub(crate) use self::operation::{Argument, CheckPlan, Launch, Operation, Parm, Scan};
 use self::request::Request;
-pub(crate) use self::request::{Input, InputKind, Want, target};
+pub(crate) use self::request::{Delivery, Input, InputKind, Want, target};
 pub(crate) use self::tier::Outlook;
 use crate::error::Result;
 use crate::pipeline::Pipeline;

@@ -75,11 +75,25 @@ pub(crate) enum Want {
     Frame {
         name: Option<String>,
         format: FrameFormat,
+        delivery: Delivery,
     },
     /// All that was written, the result first. The first mesh, if any, is a second output.
     Everything,
     /// Nothing is kept.
     Nothing,
+}
+
+/// How a video output is to differ from the frames that the steps leave.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Delivery {
+    /// Upright and progressive, in square pixels and an even size, as SDR in 8-bit 4:2:0 BT.709.
+    pub for_web: bool,
+    pub depth: Option<u32>,
+    pub subsampling: Option<[usize; 2]>,
+    /// Whether the planes hold RGB, or else YUV.
+    pub is_rgb: Option<bool>,
+    /// The upright height, which the width follows.
+    pub height: Option<usize>,
 }
 
 /// What the generator needs to know of `device`.

@@ -24,6 +24,8 @@ pub struct BatchOptions {
     pub every: u64,
     /// The part of each video to read.
     pub frames: FrameRange,
+    /// The numbers of the frames to take from each video, in this order, in place of `frames` and `every`.
+    pub picks: Option<Vec<u64>>,
     /// What decodes the videos.
     pub decoder: Decoder,
     /// Whether damage is a warning, and not an error.
@@ -36,6 +38,7 @@ impl Default for BatchOptions {
             batch: 32,
             every: 1,
             frames: FrameRange::default(),
+            picks: None,
             decoder: Decoder::Auto,
             ignore_damage: false,
         }
@@ -101,6 +104,12 @@ impl Batches {
         if options.batch == 0 || options.every == 0 {
             return Err(Error::usage(
                 "a batch's size, and the step between frames, are at least 1",
+            ));
+        }
+        if options.picks.is_some() && (options.every, options.frames) != (1, FrameRange::default())
+        {
+            return Err(Error::usage(
+                "a list of frames takes no range or step besides",
             ));
         }
         let producer = Producer {

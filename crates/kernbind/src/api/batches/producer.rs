@@ -11,7 +11,7 @@ use super::{Batch, BatchOptions};
 use crate::execute::Executor;
 use crate::plan::{self, Input, Outlook, Want};
 use crate::run::sink::{Batcher, Sink};
-use crate::run::source::{Source, Tick, Video};
+use crate::run::source::{Picks, Source, Tick, Video};
 use crate::run::{self, Planned};
 use crate::{Cancel, Error, ErrorKind, Pipeline, Result, Seconds};
 
@@ -56,10 +56,15 @@ impl Producer {
         }
     }
 
+    fn first_pick(&self) -> Option<u64> {
+        self.options.picks.as_ref()?.first().copied()
+    }
+
     fn decoding(&self) -> ReadOptions {
         let (mut options, range) = (ReadOptions::default(), self.options.frames);
         options.decoder = self.options.decoder.inner();
-        (options.first_frame, options.end_frame) = (range.first, range.end);
+        options.end_frame = range.end;
+        options.first_frame = self.first_pick().unwrap_or(range.first);
         options.ignore_damage = self.options.ignore_damage;
         options.cancel = self.stop.flag.clone();
         options
@@ -86,6 +91,18 @@ impl Producer {
         )?;
         let mut executor = planned.start()?;
         executor.obey(&self.stop);
+        if let Some(picks) = self.options.picks.clone() {
+            let (wanted, next) = (picks.into_iter(), self.first_pick().unwrap_or(0));
+            return Ok((
+                Box::new(Picks {
+                    reader,
+                    wanted,
+                    next,
+                    clip,
+                }),
+                executor,
+            ));
+        }
         let mut video = Video::new(0, reader);
         (video.clip, video.every) = (clip, self.options.every);
         Ok((Box::new(video), executor))

@@ -76,7 +76,7 @@ pub(super) fn choose(pipeline: &Pipeline, load: Load) -> Result<(Device, String)
     let defaults = pipeline
         .calls()
         .map(|call| call.kernel.parsed.size.as_deref());
-    let load = match &pipeline.settings.size {
+    let load = match pipeline.settings.whole_size() {
         Some(size) => load.at_least(Some(size.extents())),
         None => defaults.fold(load, Load::at_least),
     };

@@ -1,6 +1,6 @@
 //! One job for each of several files. A bad one fails alone.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
@@ -14,6 +14,15 @@ use crate::{Pipeline, Stats};
 
 /// A card has several decoders, and short files cannot keep them busy one at a time.
 const AT_ONCE_ON_CUDA: usize = 4;
+
+/// One job among several.
+#[derive(Clone, Copy)]
+pub(super) struct Turn<'a> {
+    /// Its own input.
+    pub file: &'a Path,
+    /// So many share the device's decoders.
+    pub at_once: usize,
+}
 
 impl Job {
     /// The jobs, each with its one unnamed input.
@@ -49,7 +58,12 @@ impl Job {
         let mut jobs: Vec<(PathBuf, Self)> = Vec::new();
         let mut names = std::collections::HashMap::new();
         for file in files {
-            let name = file.path.file_name().unwrap_or_default().to_owned();
+            let name = PathBuf::from(file.path.file_name().unwrap_or_default());
+            #[cfg(feature = "video")]
+            let name = self
+                .video
+                .preset
+                .map_or(name.clone(), |_| name.with_extension("mp4"));
             let mut job = Self {
                 each: false,
                 ..self.clone()
@@ -82,7 +96,7 @@ impl Job {
         let (jobs, device) = (self.split()?, self.select_device()?);
         let _folders = NewFolders::make(self.outputs.iter().map(|output| &*output.path))?;
         if let [(_, job)] = jobs.as_slice() {
-            return job.run_once(pipeline, 1);
+            return job.run_once(pipeline, None);
         }
         let at_once = if device.info().driver == DriverKind::Cuda {
             AT_ONCE_ON_CUDA.min(jobs.len())
@@ -93,7 +107,13 @@ impl Job {
         let (sender, outcomes) = mpsc::channel();
         let work = || {
             while let Some((path, job)) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
-                let outcome = job.run_once(pipeline, at_once);
+                let outcome = job.run_once(
+                    pipeline,
+                    Some(Turn {
+                        file: path,
+                        at_once,
+                    }),
+                );
                 match &outcome {
                     Err(error) if ends_all(error) => next.store(jobs.len(), Ordering::Relaxed),
                     Err(error) if error.to_string().contains(&*path.to_string_lossy()) => {

@@ -1,20 +1,18 @@
 //! Opens the inputs and videos of a job that runs once for each of some frames.
 
-use std::path::Path;
-
 use kernbind_data::{Depth, NumberedReader, Sequence};
 use kernbind_runtime::Device;
-use kernbind_video::{Destination, Ratio, ReadOptions, Reader, Source, Writer, is_video};
+use kernbind_video::{Ladder, Ratio, ReadOptions, Reader, Source, is_video};
 
 use super::Job;
 use super::inputs::Inputs;
 use super::timeline::Timeline;
 use crate::error::{Error, Result};
-use crate::execute::Executor;
+use crate::options::video::FrameRange;
 use crate::pipeline::Call;
-use crate::plan::{self, Input, Output, Want};
+use crate::plan::{self, Input};
 use crate::run::files::warn;
-use crate::run::{sink, source};
+use crate::run::source;
 use crate::stats::{Seconds, timed};
 use crate::{Data, NamedPath, Pipeline};
 
@@ -24,7 +22,8 @@ impl Job {
     pub(super) fn has_frames(&self) -> bool {
         let is_numbered = |input: &NamedPath| Sequence::of_input(&input.path).is_some();
         self.video.frames.is_some()
-            || count_videos(&self.inputs) + count_videos(&self.outputs) > 0
+            || self.video.trim.is_some()
+            || count_videos(&self.inputs) + self.count_encoders() > 0
             || self.inputs.iter().any(is_numbered)
     }
 
@@ -40,12 +39,12 @@ impl Job {
     /// Opens each input. The first that moves leads, and else a counter does.
     fn open_on(&self, device: Device, pipeline: &Pipeline, at_once: usize) -> Result<Inputs> {
         pipeline.settings.validate()?;
-        let range = self.video.frames.unwrap_or_default();
         let rate = pipeline
             .settings
             .fps
             .and_then(Ratio::frame_rate)
             .unwrap_or(USUAL_RATE);
+        let range = self.range_at(rate)?;
         let mut timeline = Timeline {
             name: String::new(),
             expected_frames: range.end.map(|end| end.saturating_sub(range.first)),
@@ -105,6 +104,34 @@ impl Job {
         Ok(inputs)
     }
 
+    /// The frames that were asked for, of those that come at a constant `rate`.
+    fn range_at(&self, rate: Ratio) -> Result<FrameRange> {
+        let number = |seconds: f64| (seconds * rate.value() - 1e-6).ceil() as u64;
+        match (self.video.frames, self.video.trim) {
+            (Some(_), Some(_)) => Err(Error::usage(
+                "--frames and --trim both choose frames; leave one out",
+            )),
+            (_, Some(trim)) => Ok(FrameRange {
+                first: number(trim.start),
+                end: trim.end.map(number),
+            }),
+            (frames, None) => Ok(frames.unwrap_or_default()),
+        }
+    }
+
+    fn count_encoders(&self) -> usize {
+        let rungs = self
+            .video
+            .ladder
+            .as_ref()
+            .map_or(0, |heights| heights.0.len());
+        let ladders = self
+            .outputs
+            .iter()
+            .filter_map(|output| Ladder::at(&output.path));
+        count_videos(&self.outputs) + rungs * ladders.count()
+    }
+
     fn decoding(&self, pipeline: &Pipeline, leads: bool, at_once: usize) -> ReadOptions {
         let mut options = ReadOptions::default();
         options.decoder = self.video.decoder.unwrap_or_default().inner();
@@ -116,51 +143,11 @@ impl Job {
             let range = self.video.frames.unwrap_or_default();
             (options.first_frame, options.end_frame) = (range.first, range.end);
             options.for_drawing = pipeline.calls().any(Call::takes_planes);
-            options.writers = count_videos(&self.outputs);
+            options.start_seconds = self.video.trim.map(|trim| trim.start);
+            options.end_seconds = self.video.trim.and_then(|trim| trim.end);
+            (options.writers, options.retimes) = (self.count_encoders(), true);
         }
         options
-    }
-
-    /// What the plan must make for the video `output`.
-    pub(super) fn want_frames(&self, output: &NamedPath) -> Want {
-        let is_deep = self
-            .depth
-            .is_some_and(|depth| depth.inner() != Depth::Eight);
-        let destination = Destination::from_argument(&output.path);
-        let mut format = Writer::format_for_pictures(&destination, &self.video.encoding(), is_deep);
-        format.alpha = matches!(self.settings.channels, Some(2 | 4));
-        Want::Frame {
-            name: output.name.clone(),
-            format,
-        }
-    }
-
-    /// Starts the video at `path`, for the plan's output number `output`.
-    pub(super) fn encode(
-        &self,
-        output: usize,
-        path: &Path,
-        timeline: &mut Timeline,
-        executor: &Executor,
-    ) -> Result<sink::Video> {
-        let outputs = &executor.plan().interface.outputs;
-        let Output::Frame { layout, .. } = outputs[output] else {
-            return Err(Error::binding("the plan has no frame for a video"));
-        };
-        let writer = Writer::create(
-            &Destination::from_argument(path),
-            executor.queue().device(),
-            layout,
-            timeline.rate,
-            timeline.origins.pop(),
-            &self.video.encoding(),
-        )?;
-        Ok(sink::Video::new(
-            output,
-            writer,
-            timeline.rate,
-            outputs.len() == 1,
-        ))
     }
 }
 

@@ -84,7 +84,7 @@ impl Job {
             Format::from_path(&input.path),
             Ok(Format::R16 | Format::R32)
         );
-        let size = self.settings.size.as_ref().filter(|_| is_raw);
+        let size = self.settings.whole_size().filter(|_| is_raw);
         options.size = size.map(Size::padded);
         // A size that a raw file does not have may be the output's alone.
         let data = Data::read_with(&input.path, &options).or_else(|error| match size {

@@ -2,6 +2,8 @@
 
 mod choice;
 mod each;
+#[cfg(feature = "video")]
+mod encoding;
 mod file;
 #[cfg(feature = "video")]
 mod frames;
@@ -53,7 +55,7 @@ impl Job {
         }
         let mut stats = match job.has_several() {
             true => job.run_each(&pipeline)?,
-            false => job.run_once(&pipeline, 1)?,
+            false => job.run_once(&pipeline, None)?,
         };
         stats.peak_host_bytes = peak_host_bytes();
         stats.seconds.total = start.elapsed().as_secs_f64();

@@ -58,9 +58,9 @@ options! {
         #[help = "Draw the result: shaded relief, a lit mesh, a volume's slices, or a video's contact sheet"]
         #[option(value_name = "FILE.png", heading = "Output")]
         pub preview: Option<PathBuf>,
-        /// The type of the samples in picture outputs. By default that of their source.
-        #[help = "The type of a picture's samples [default: its source's]"]
-        #[option(value_name = "8|16|half|float", heading = "Output")]
+        /// The type of the samples in picture and video outputs. By default that of their source.
+        #[help = "The type of a picture's or video's samples [default: its source's]"]
+        #[option(value_name = "8|10|12|16|half|float", heading = "Output")]
         pub depth: Option<Depth>,
         /// The values that become 0 and full scale in picture outputs.
         #[help = "The values that become 0 and full scale"]

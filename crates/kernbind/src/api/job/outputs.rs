@@ -14,14 +14,33 @@ use crate::run::sink::{self, Download, Sink};
 use crate::{NamedPath, WriteOptions};
 
 /// Where one output of a plan goes.
+#[derive(Clone)]
 pub(super) struct Destination {
-    path: PathBuf,
+    pub path: PathBuf,
     pub want: Want,
 }
 
 impl Destination {
     pub fn is_standard_output(&self) -> bool {
         self.path == Path::new("-")
+    }
+
+    pub fn is_video(&self) -> bool {
+        matches!(self.want, Want::Frame { .. })
+    }
+
+    /// The folder that is made for it, if it is one of a ladder's many files.
+    pub fn folder(&self) -> Option<PathBuf> {
+        let parent = self.rung().and(self.path.parent())?;
+        Some(Path::new(".").join(parent).join(""))
+    }
+
+    /// Its height, if it is one of a ladder's videos, which share their path.
+    fn rung(&self) -> Option<usize> {
+        match self.want {
+            Want::Frame { delivery, .. } => delivery.height,
+            _ => None,
+        }
     }
 }
 
@@ -30,6 +49,11 @@ impl Job {
     pub(super) fn destinations(&self) -> Result<Vec<Destination>> {
         let mut destinations = Vec::new();
         for output in &self.outputs {
+            #[cfg(feature = "video")]
+            if let videos @ [_, ..] = &self.videos(output)?[..] {
+                destinations.extend_from_slice(videos);
+                continue;
+            }
             let (path, want) = (output.path.clone(), self.want(output)?);
             destinations.push(Destination { path, want });
         }
@@ -48,8 +72,6 @@ impl Job {
 
     fn want(&self, output: &NamedPath) -> Result<Want> {
         Ok(match &output.path {
-            #[cfg(feature = "video")]
-            path if kernbind_video::is_video(path) => self.want_frames(output),
             path if is_null(path) => Want::Nothing,
             path => Want::File {
                 name: output.name.clone(),
@@ -60,18 +82,21 @@ impl Job {
 
     /// Checks that each file can be written, and is named once.
     pub(super) fn check(&self, destinations: &[Destination]) -> Result<()> {
+        #[cfg(feature = "video")]
+        self.check_encoding(destinations)?;
         for Destination { path, want } in destinations {
             match want {
                 Want::Nothing => {}
                 #[cfg(feature = "video")]
-                Want::Frame { .. } => kernbind_video::Writer::check(
-                    &kernbind_video::Destination::from_argument(path),
-                    &self.video.encoding(),
-                )?,
+                Want::Frame { delivery, .. } => {
+                    let (file, options) = self.encoding(path, delivery.height);
+                    kernbind_video::Writer::check(&file, &options)?;
+                }
                 _ => drop(kernbind_data::check_output(path)?),
             }
         }
-        match repeated(destinations.iter().map(|output| &*output.path)) {
+        let files = destinations.iter().filter(|output| output.rung().is_none());
+        match repeated(files.map(|output| &*output.path)) {
             Some(path) => Err(Error::usage(format!(
                 "two outputs are both called {}; give each its own file",
                 path.display()
@@ -91,14 +116,20 @@ impl Job {
         let mut sinks: Vec<Box<dyn Sink>> = Vec::new();
         let mut in_order: Vec<_> = destinations.iter().enumerate().collect();
         // Videos go last, since they take buffers away that another output may share.
-        in_order.sort_by_key(|(_, output)| matches!(output.want, Want::Frame { .. }));
-        for (output, Destination { path, want }) in in_order {
+        in_order.sort_by_key(|(_, output)| output.is_video());
+        for together in
+            in_order.chunk_by(|(_, one), (_, other)| one.rung().and(other.rung()).is_some())
+        {
+            let (output, Destination { path, want }) = together[0];
             let channels = self.settings.channels;
             let download = Download { output, channels };
             sinks.push(match (want, timeline.as_deref_mut()) {
                 #[cfg(feature = "video")]
                 (Want::Frame { .. }, Some(timeline)) => {
-                    Box::new(self.encode(output, path, timeline, executor)?)
+                    let videos = together
+                        .iter()
+                        .map(|(output, video)| (*output, video.rung()));
+                    Box::new(self.encode(path, videos, timeline, executor)?)
                 }
                 (Want::File { format, .. }, timeline) => {
                     self.file(download, path, *format, timeline.as_deref())?
@@ -124,7 +155,7 @@ impl Job {
         timeline: Option<&Timeline>,
     ) -> Result<Box<dyn Sink>> {
         let (depth, range) = (self.depth, self.range);
-        let mut options = WriteOptions { depth, range }.inner();
+        let mut options = WriteOptions { depth, range }.inner()?;
         if let Some(timeline) = timeline {
             if matches!(format, Format::Png | Format::Tiff) {
                 options.depth = options.depth.or(timeline.depth);

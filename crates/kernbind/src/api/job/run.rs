@@ -1,19 +1,32 @@
 //! Runs a job on one set of inputs: opens its sources and sinks, and hands them to the run loop.
 
+use std::path::PathBuf;
+
+use kernbind_data::NewFolders;
+
 use super::Job;
+use super::each::Turn;
 use super::inputs::Inputs;
+use super::outputs::Destination;
 use crate::error::{Error, ErrorKind, Result};
 use crate::run::{self, files};
 use crate::stats::timed;
 use crate::{Cancel, Pipeline, Stats};
 
 impl Job {
-    /// Runs the job, which shares the device's decoders with others if there are more `at_once`.
-    pub(super) fn run_once(&self, pipeline: &Pipeline, at_once: usize) -> Result<Stats> {
+    /// Runs the job, alone or as a `turn` among others.
+    pub(super) fn run_once(&self, pipeline: &Pipeline, turn: Option<Turn>) -> Result<Stats> {
         let destinations = self.destinations()?;
+        let folders = Vec::from_iter(destinations.iter().filter_map(Destination::folder));
+        let _folders = NewFolders::make(folders.iter().map(PathBuf::as_path))?;
         self.check(&destinations)?;
-        let mut inputs = self.open(pipeline, at_once)?;
-        let planned = inputs.plan(pipeline, &destinations)?;
+        let mut inputs = self.open(pipeline, turn.map_or(1, |turn| turn.at_once))?;
+        let mut planned = inputs.plan(pipeline, &destinations)?;
+        if let Some(Turn { file, .. }) = turn {
+            for note in &mut planned.plan.notes {
+                *note = format!("{}: {note}", file.display());
+            }
+        }
         let is_endless = inputs.timeline.as_ref().is_some_and(|line| line.is_endless);
         if is_endless
             && !destinations

@@ -228,6 +228,11 @@ impl DispatchJob {
             roles[find(name)?].bytes = Some(*bytes);
         }
         for (name, size) in &self.sizes {
+            if !size.is_whole() {
+                return Err(Error::usage(format!(
+                    "a buffer's size needs both sides, not {size}"
+                )));
+            }
             if let Some(name) = name {
                 roles[find(name)?].size = Some(size.extents());
             }
@@ -313,7 +318,7 @@ impl DispatchJob {
 
     fn write(&self, roles: &[Role]) -> Result<()> {
         let mut options = WriteOptions::default();
-        options.depth = self.depth.map(Depth::inner);
+        options.depth = self.depth.map(Depth::of_pictures).transpose()?;
         let save = |role: &Role| {
             let counter = roles.iter().find(|other| {
                 other.counted() == Some(&role.resource.name) && role.inputs.is_empty()

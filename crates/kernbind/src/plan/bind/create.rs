@@ -2,7 +2,7 @@
 
 use kernbind_data::{Array, Class, Field};
 use kernbind_lang::{Binding, Kind, MAX_ELEMENTS, Notation, Storage, Tuple};
-use kernbind_types::Scalar;
+use kernbind_types::{FrameFormat, Scalar};
 
 use super::Binder;
 use super::matching::Matched;
@@ -145,8 +145,10 @@ impl Binder<'_> {
     fn asked_size<'a>(&'a self, step: &'a Matched) -> Option<&'a [usize]> {
         let own = step.kernel.size.as_deref();
         let is_meant = own.is_none() || self.survey.sized_step == Some(step.name);
-        let given = self.request.settings.size.as_ref().filter(|_| is_meant);
-        given.map(|size| size.extents()).or(own)
+        let given = self.request.settings.whole_size().filter(|_| is_meant);
+        (step.size.as_ref().map(|size| &size[..]))
+            .or(given.map(|size| size.extents()))
+            .or(own)
     }
 
     fn new_attribute(
@@ -213,12 +215,7 @@ impl Binder<'_> {
                 .chain(step.present().map(|(_, _, value)| value))
                 .filter(is_grid)
         };
-        let whole = |value: ValueId| {
-            step.frames
-                .iter()
-                .find(|(_, planes)| planes.contains(&value))
-                .map_or(value, |(frame, _)| *frame)
-        };
+
         let model = own_inputs().next().or(self.scope.live().find(is_grid));
         let own_size = leader
             .filter(is_grid)
@@ -238,7 +235,13 @@ impl Binder<'_> {
                 array.open && !binding.read && array.reinterpret(binding, Class::Grid).is_ok();
             fits.then_some(array.size)
         };
-        let Some(mut size) = own_size.or(asked).or(model_size).or_else(array_size) else {
+        let chosen = step.size_from_parm(number)?;
+        let Some(mut size) = chosen
+            .or(own_size)
+            .or(asked)
+            .or(model_size)
+            .or_else(array_size)
+        else {
             return Err(match binding.read && !self.sources.inputs.is_empty() {
                 true => self.missing(step, number),
                 false => step.refuse(
@@ -278,7 +281,15 @@ impl Binder<'_> {
         }
         template.gray_alpha &= binding.value_type.tuple == Tuple::Any;
         let mut value = Value::new(template, size, Storage::Default(channels));
-        value.video = model.and_then(|value| self.values[whole(value)].video);
+        value.video = model.and_then(|value| self.values[step.whole(value)].video);
+        // A size that the kernel chose is that of a part, whose pixels and fields are the whole's.
+        if let Some(layout) = value.video.as_mut().filter(|_| chosen.is_some()) {
+            let size = layout.format.orientation.swap([size[0], size[1]]);
+            *layout = layout.holding(FrameFormat {
+                size,
+                ..layout.format
+            });
+        }
         value.shape = source
             .filter(|source| source.size == size && source.channels() == channels)
             .and_then(|source| source.shape.clone());

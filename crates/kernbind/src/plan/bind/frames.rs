@@ -40,11 +40,10 @@ pub(super) fn needs_planes(step: &Step) -> bool {
 
 /// Whether the last result is needed as a video frame, if it is a video's, and in no other form.
 pub(super) fn ends_in_frames(wants: &[Want]) -> bool {
-    wants.iter().all(|want| {
-        matches!(
-            want,
-            Want::Frame { name: None, .. } | Want::Nothing | Want::Preview
-        )
+    wants.iter().all(|want| match want {
+        // Samples of another kind are best made from what the kernel computed.
+        Want::Frame { name, delivery, .. } => name.is_none() && delivery.depth.is_none(),
+        _ => matches!(want, Want::Nothing | Want::Preview),
     })
 }
 
@@ -77,6 +76,12 @@ impl Binder<'_> {
                 value.describe()
             ))
         })?;
+        if self.values[id]
+            .video
+            .is_some_and(|own| own.format.scan != layout.format.scan)
+        {
+            self.note("a step changes the height of interlaced video, which mixes its fields; run `deinterlace` before it".to_owned());
+        }
         self.convert_in_place(id, Storage::Rgb(layout));
         self.values[id].video = Some(layout);
         Ok(layout)

@@ -138,7 +138,7 @@ impl Binder<'_> {
         model: Option<ValueId>,
         draws: bool,
     ) -> Result<ValueId> {
-        let asked = self.request.settings.size.as_ref().map(flat);
+        let asked = self.request.settings.whole_size().map(flat);
         let mut image = match (model, asked) {
             (Some(model), _) => {
                 if self.values[model].open {

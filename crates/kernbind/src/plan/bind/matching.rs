@@ -1,11 +1,13 @@
 //! Finds the data for each binding of a step, and checks that it fits.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kernbind_data::{Class, Topology};
 use kernbind_lang::{Binding, Kernel, Kind, Notation, Storage, Tuple};
 
 use super::Binder;
+use super::facts::video_facts;
 use super::step::Invocation;
 use crate::error::{Error, Result};
 use crate::pipeline::Call;
@@ -21,6 +23,10 @@ pub(super) struct Matched<'a> {
     pub data: Vec<Option<ValueId>>,
     /// The frames that were taken apart for it, each with its planes.
     pub frames: Vec<(ValueId, Vec<ValueId>)>,
+    /// The size of the picture that it creates, whatever else is asked.
+    pub size: Option<[usize; 2]>,
+    /// What its videos say for the parms that ask about them.
+    pub facts: BTreeMap<String, String>,
     /// Which iteration counter is its own.
     pub counter: usize,
     /// The start and length of each workset, if it runs over them.
@@ -32,6 +38,15 @@ impl Matched<'_> {
     pub fn present(&self) -> impl Iterator<Item = (usize, &Binding, ValueId)> {
         let bindings = self.kernel.bindings.iter().enumerate();
         bindings.filter_map(|(number, binding)| Some((number, binding, self.data[number]?)))
+    }
+
+    /// The frame that `value` is a plane of, or else itself.
+    pub fn whole(&self, value: ValueId) -> ValueId {
+        let frame = self
+            .frames
+            .iter()
+            .find(|(_, planes)| planes.contains(&value));
+        frame.map_or(value, |(frame, _)| *frame)
     }
 
     /// An error that shows the line where binding `number` is declared.
@@ -59,6 +74,8 @@ impl Binder<'_> {
             kernel,
             data: vec![None; kernel.bindings.len()],
             frames: Vec::new(),
+            facts: BTreeMap::new(),
+            size: invocation.size,
             counter,
             worksets: Vec::new(),
         };
@@ -101,6 +118,9 @@ impl Binder<'_> {
                 self.interpret(&step, number, value)?;
             }
         }
+        step.facts = video_facts(call, |owner| {
+            Some(self.values[step.whole(step.data[owner]?)].video?.format)
+        });
         Ok(step)
     }
 

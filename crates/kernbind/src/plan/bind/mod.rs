@@ -7,7 +7,9 @@
 mod channels;
 mod convert;
 mod create;
+mod deliver;
 mod domain;
+mod facts;
 mod frames;
 mod group;
 mod images;
@@ -116,7 +118,7 @@ pub(super) fn bind(request: Request, inputs: Vec<Input>) -> Result<Graph<Task>> 
 
 /// The last step with a `#size`. Three extents are meant for the last that has three, if any has.
 fn sized_step(pipeline: &Pipeline) -> Option<&str> {
-    let asked = pipeline.settings.size.as_ref()?.extents().len();
+    let asked = pipeline.settings.whole_size()?.extents().len();
     let sized = pipeline
         .all_steps()
         .filter_map(|step| Some((step, step.call()?.kernel.parsed.size.as_ref()?.len())));

@@ -11,6 +11,7 @@ use crate::plan::{Output, Want};
 
 impl Binder<'_> {
     pub(super) fn bind_outputs(&mut self) -> Result<()> {
+        let mut tallest = None;
         for want in self.request.wants {
             let output = match want {
                 Want::Nothing => {
@@ -41,10 +42,13 @@ impl Binder<'_> {
                         Format::Npy
                     })?
                 }
-                Want::Frame { name, .. } => {
+                Want::Frame { name, delivery, .. } => {
+                    // The lower rungs of a ladder are made from its first.
+                    let value = tallest.map_or_else(|| self.wanted(name.as_deref()), Ok)?;
                     // A copy, so that other outputs still find the data at full precision.
-                    let value = self.wanted(name.as_deref())?;
-                    let frame = self.add_value(self.values[value].clone());
+                    let copy = self.view_of(value);
+                    let frame = self.deliver(copy, delivery)?;
+                    tallest = tallest.or(delivery.height.map(|_| frame));
                     Output::Frame {
                         layout: self.make_frame(frame)?,
                         planes: self.values[frame].buffers.clone(),

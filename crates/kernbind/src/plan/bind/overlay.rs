@@ -10,9 +10,47 @@ use kernbind_video::Placement;
 use super::Binder;
 use super::planes::Turn;
 use crate::error::{Error, Result};
+use crate::options::video::TimeRange;
+use crate::pipeline::Call;
 use crate::plan::operation::Choice;
 use crate::plan::value::ValueId;
 use crate::plan::{Contents, Operation};
+
+/// Gives `value` to the parms of `call` that are called `OVERLAY:part`, and says whether there are any.
+fn give(call: &mut Call, overlay: &Binding, part: &str, value: String) -> bool {
+    let name = format!("{}:{part}", overlay.name);
+    let parms = call
+        .kernel
+        .parsed
+        .bindings
+        .iter()
+        .filter(|parm| parm.data == name);
+    parms
+        .map(|parm| call.parameters.insert(parm.name.clone(), value.clone()))
+        .count()
+        > 0
+}
+
+/// The values that `during` and `fade` give the parms of those names. A fade with no start starts at 0.
+fn timing(call: &Call) -> Result<Vec<(&'static str, String)>> {
+    let [during, fade] = ["during", "fade"].map(|name| call.overlay.placement.get(name));
+    let mut values = Vec::new();
+    if during.or(fade).is_some() {
+        let TimeRange { start, end } = during.map_or(Ok(TimeRange::default()), |text| {
+            text.replace(',', ":").parse()
+        })?;
+        values.push(("during", format!("{start},{:e}", end.unwrap_or(1e30))));
+    }
+    if let Some(text) = fade {
+        let seconds = text
+            .parse()
+            .ok()
+            .filter(|seconds: &f32| (0.0..1e9).contains(seconds));
+        let mistake = || Error::usage(format!("`fade` takes seconds, not `{text}`"));
+        values.push(("fade", seconds.ok_or_else(mistake)?.to_string()));
+    }
+    Ok(values)
+}
 
 impl Binder<'_> {
     /// Gives each of `turns`, which are for the planes of `under`, its part of the overlay.
@@ -29,7 +67,7 @@ impl Binder<'_> {
         );
         let Some(logo) = self.request.assets.overlays.get(step) else {
             return Err(Error::usage(format!(
-                "{step} needs a file for its overlay; give it with `-i {name}=FILE`, or as the parameter `{name}`"
+                "{step} needs a file for its overlay; give it with `-i {name}=FILE`, or as the parameter `{name}`, or give `-p text=TEXT`"
             )));
         };
         let layers = match self.values[under].video {
@@ -49,12 +87,15 @@ impl Binder<'_> {
                 let value = self.looping(&name, layer.area.size, pictures, &logo.timetable())?;
                 turn.preset.push((name, value));
             }
-            let ([x, y], corner) = (layer.area.corner, format!("{}:corner", binding.name));
-            let bindings = turn.call.kernel.parsed.bindings.iter();
-            for parm in bindings.filter(|parm| parm.data == corner) {
-                turn.call
-                    .parameters
-                    .insert(parm.name.clone(), format!("{x},{y}"));
+            let [x, y] = layer.area.corner;
+            give(&mut turn.call, binding, "corner", format!("{x},{y}"));
+            for (part, value) in timing(&turn.call)? {
+                if !give(&mut turn.call, binding, part, value) {
+                    return Err(Error::usage(format!(
+                        "{step} cannot obey `{part}`, since it has no parm with `name={}:{part}`",
+                        binding.name
+                    )));
+                }
             }
             // Once: `-n` counts for every step, and would make a translucent overlay more opaque.
             (turn.call.run_over, turn.iterations) = (Some(binding.name.clone()), Some(1));

@@ -4,6 +4,7 @@ use kernbind_data::Class;
 use kernbind_lang::Binding;
 
 use super::Binder;
+use super::facts::video_facts;
 use super::step::Invocation;
 use crate::error::{Error, Result};
 use crate::pipeline::Call;
@@ -37,11 +38,18 @@ impl Binder<'_> {
         } else {
             vec![whole]
         };
+        let mut call = invocation.call.clone();
+        let is_own = |owner: usize| invocation.call.kernel.parsed.bindings[owner].planes;
+        let format = self.values[whole].video.map(|layout| layout.format);
+        for (parm, value) in video_facts(invocation.call, |owner| format.filter(|_| is_own(owner)))
+        {
+            call.parameters.entry(parm).or_insert(value);
+        }
         let turn = |(index, &plane): (usize, &ValueId)| {
             let alpha = planes.get(2).filter(|_| index < 2);
             let alpha = alpha.map(|&alpha| (format!("{}:alpha", binding.name), alpha));
             Turn {
-                call: invocation.call.clone(),
+                call: call.clone(),
                 preset: [(binding.data.clone(), plane)]
                     .into_iter()
                     .chain(alpha)
@@ -57,15 +65,36 @@ impl Binder<'_> {
         let is_piped = scope.first_piped() == Some(original);
         for (plane, turn) in turns.iter().enumerate() {
             self.scope.pipe = scope.pipe[usize::from(is_piped)..].to_vec();
+            // Each plane has its own scratch that lasts, which goes by another name between its turns.
+            let lasting = turn
+                .call
+                .kernel
+                .parsed
+                .bindings
+                .iter()
+                .filter(|own| own.persist);
+            let names = Vec::from_iter(lasting.map(|own| {
+                (
+                    &own.data,
+                    format!("{}:{}:{plane}", own.data, invocation.name),
+                )
+            }));
+            names
+                .iter()
+                .for_each(|(name, hidden)| self.rename(hidden, name));
             self.bind_call(Invocation {
                 iterations: turn.iterations,
                 preset: &turn.preset,
                 plane,
                 ..Invocation::new(invocation.name, &turn.call)
             })?;
+            names
+                .iter()
+                .for_each(|(name, hidden)| self.rename(name, hidden));
         }
         if is_frame {
             self.rejoin(whole, &planes)?;
+            self.restate(whole, binding, true);
             self.scope.kept = scope.kept;
             if self.request.asks_for(&binding.data) {
                 self.name_after(binding, whole);
@@ -76,6 +105,12 @@ impl Binder<'_> {
         }
         (self.scope.pipe, self.scope.result) = (scope.pipe, Some(whole));
         Ok(())
+    }
+
+    fn rename(&mut self, old: &str, new: &str) {
+        for id in Vec::from_iter(self.called(old)) {
+            self.values[id].name = new.to_owned();
+        }
     }
 
     /// The first data in the pipe, or else the last result, or else the data of the binding's name.

@@ -26,6 +26,8 @@ pub(super) struct Invocation<'a> {
     pub preset: &'a [(String, ValueId)],
     /// Which plane of a frame it is on, if it is done for each.
     pub plane: usize,
+    /// The size of the picture that it creates, whatever else is asked.
+    pub size: Option<[usize; 2]>,
 }
 
 impl<'a> Invocation<'a> {
@@ -37,6 +39,7 @@ impl<'a> Invocation<'a> {
             then_frames: false,
             preset: &[],
             plane: 0,
+            size: None,
         }
     }
 }
@@ -87,6 +90,11 @@ impl Binder<'_> {
         let result = result.map(|(number, _, id)| (number, id));
 
         let iterations = invocation.iterations.or(kernel.iterations).unwrap_or(1);
+        for (_, binding, id) in step.present() {
+            if !self.values[id].is_plane {
+                self.restate(id, binding, false);
+            }
+        }
         let mut members = self.members(&step, domain, iterations);
         for member in &mut members {
             let is_result = member.value == leader && result.is_some_and(|(_, id)| id == leader);
@@ -100,6 +108,9 @@ impl Binder<'_> {
             self.settle(&step, member)?;
         }
         let frame = self.rejoin_planes(&step, result.map(|(_, id)| id))?;
+        for (_, binding, id) in step.present().filter(|&(_, _, id)| step.whole(id) != id) {
+            self.restate(step.whole(id), binding, true);
+        }
         self.pass_on(
             &step,
             result.map(|(number, id)| (number, frame.unwrap_or(id))),
@@ -199,7 +210,7 @@ impl Matched<'_> {
             if binding.kind != Kind::Parm {
                 return Ok(None);
             }
-            let text = self.call.parameters.get(&binding.name);
+            let text = (self.call.parameters.get(&binding.name)).or(self.facts.get(&binding.name));
             let parm = Parm {
                 step: self.name.to_owned(),
                 binding: number,

@@ -79,7 +79,7 @@ impl Cache {
             executor: Box::new(planned.start()?),
             is_fixed,
             runs: outlook.runs + 1,
-            is_reusable: is_reusable && !pipeline.calls().any(Call::reads_files),
+            is_reusable: is_reusable && !pipeline.calls().any(Call::needs_replanning),
             pipeline: pipeline.clone(),
             device: device.clone(),
             descriptors: inputs.iter().map(Descriptor::of).collect::<Result<_>>()?,

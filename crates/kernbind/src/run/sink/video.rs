@@ -1,17 +1,16 @@
-//! A video, whose encoder takes each frame's planes away from the plan.
+//! A video, or a ladder of them, whose encoders take each frame's planes away from the plan.
 
 use kernbind_data::Prepared;
-use kernbind_video::{ErrorKind, Frame, Ratio, Timing, Writer};
+use kernbind_video::{ErrorKind, Frame, Ladder, Ratio, Timing, Writer};
 
 use super::{Sink, Tick};
 use crate::error::{Error, Result};
 use crate::execute::Executor;
 
 pub(crate) struct Video {
-    /// Its position among the plan's outputs.
-    output: usize,
-    /// `None` once the reader of standard output has gone.
-    writer: Option<Writer>,
+    /// Each with its position among the plan's outputs. There is none once the reader of standard output has gone.
+    writers: Vec<(usize, Writer)>,
+    ladder: Option<Ladder>,
     rate: Ratio,
     /// The frame that is shown at time 0, where no input video says so.
     first: Option<u64>,
@@ -20,10 +19,15 @@ pub(crate) struct Video {
 }
 
 impl Video {
-    pub fn new(output: usize, writer: Writer, rate: Ratio, is_alone: bool) -> Self {
+    pub fn new(
+        writers: Vec<(usize, Writer)>,
+        ladder: Option<Ladder>,
+        rate: Ratio,
+        is_alone: bool,
+    ) -> Self {
         Self {
-            output,
-            writer: Some(writer),
+            writers,
+            ladder,
             rate,
             first: None,
             is_alone,
@@ -35,35 +39,44 @@ impl Video {
         if !self.is_alone || error.kind() != ErrorKind::Closed {
             return Err(error.into());
         }
-        self.writer = None;
+        self.writers.clear();
         Ok(())
     }
 }
 
 impl Sink for Video {
     fn add(&mut self, tick: &Tick, executor: &mut Executor) -> Result<()> {
-        let (layout, planes) = executor
-            .take_frame(self.output)?
-            .ok_or_else(|| Error::binding("the plan has no frame for a video"))?;
         let index = tick.position.index - *self.first.get_or_insert(tick.position.index);
-        let frame = match &tick.frame {
-            Some(source) => source.with_planes(layout, planes),
-            None => Frame::new(layout, planes, Timing::regular(index, self.rate)),
-        };
-        match self.writer.as_mut().map(|writer| writer.write(frame)) {
-            Some(Err(error)) => self.close_or_fail(error),
-            _ => Ok(()),
+        for (output, writer) in &mut self.writers {
+            let (layout, planes) = executor
+                .take_frame(*output)?
+                .ok_or_else(|| Error::binding("the plan has no frame for a video"))?;
+            let frame = match &tick.frame {
+                Some(source) => source.with_planes(layout, planes),
+                None => Frame::new(layout, planes, Timing::regular(index, self.rate)),
+            };
+            if let Err(error) = writer.write(frame) {
+                return self.close_or_fail(error);
+            }
         }
+        Ok(())
     }
 
     fn is_closed(&self) -> bool {
-        self.writer.is_none()
+        self.writers.is_empty()
     }
 
     fn finish(mut self: Box<Self>) -> Result<Prepared> {
+        let writers = self.writers.drain(..).map(|(_, writer)| writer);
+        let files = match &self.ladder {
+            Some(ladder) => ladder.complete(writers.collect()),
+            None => writers
+                .filter_map(|writer| writer.complete().transpose())
+                .collect(),
+        };
         let mut prepared = Prepared::default();
-        match self.writer.take().map_or(Ok(None), Writer::complete) {
-            Ok(file) => prepared.files.extend(file),
+        match files {
+            Ok(files) => prepared.files.extend(files),
             Err(error) => self.close_or_fail(error)?,
         }
         Ok(prepared)

@@ -6,6 +6,8 @@
 mod counter;
 #[cfg(feature = "video")]
 mod numbered;
+#[cfg(feature = "video")]
+mod picks;
 mod still;
 #[cfg(feature = "video")]
 mod video;
@@ -14,7 +16,7 @@ use kernbind_data::FramePosition;
 
 pub(crate) use self::still::Still;
 #[cfg(feature = "video")]
-pub(crate) use self::{counter::Counter, numbered::Numbered, video::Video};
+pub(crate) use self::{counter::Counter, numbered::Numbered, picks::Picks, video::Video};
 use crate::Settings;
 use crate::error::Result;
 use crate::execute::{Executor, Moment};

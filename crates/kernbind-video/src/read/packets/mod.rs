@@ -1,6 +1,8 @@
 //! The video packets of an input. On the way this passes the other streams on to a writer, keeps
 //! broadcast clocks steady, and notices a file that ends before it should.
 
+mod skip;
+
 use std::collections::VecDeque;
 use std::sync::mpsc::Sender;
 
@@ -8,7 +10,7 @@ use sys::{AVCodecID, AVFieldOrder, AVMediaType};
 
 use super::split::{Role, Splitter};
 use crate::ffmpeg::{Demuxer, Packet, Stream, known, sys, take_complaint};
-use crate::{Error, Ratio, Result};
+use crate::{Error, Ratio, Result, Source};
 
 const SECOND: i64 = 1_000_000;
 
@@ -28,6 +30,7 @@ struct Clock {
 
 /// Reads one video stream.
 pub struct Packets {
+    source: Source,
     demuxer: Demuxer,
     container: String,
     video: usize,
@@ -50,6 +53,7 @@ pub struct Packets {
 
 impl Packets {
     pub fn new(
+        source: &Source,
         demuxer: Demuxer,
         streams: &[Stream],
         video: usize,
@@ -79,6 +83,7 @@ impl Packets {
                 },
             splitter: Splitter::new(parameters),
             clocks: streams.iter().map(clock).collect(),
+            source: source.clone(),
             held: VecDeque::new(),
             held_failure: None,
             count: 0,
@@ -90,6 +95,10 @@ impl Packets {
             others,
             tolerant,
         }
+    }
+
+    pub fn is_countable(&self) -> bool {
+        self.countable
     }
 
     /// The next video packet.
@@ -130,34 +139,6 @@ impl Packets {
         let count = keys.position(|key| key).unwrap_or(0);
         self.held.drain(..count);
         count
-    }
-
-    /// Drops the groups of pictures that end before frame `wanted`, where they can be counted
-    /// without decoding them. Returns the number of the first frame that is left.
-    pub fn skip_towards(&mut self, wanted: u64) -> u64 {
-        if !self.countable || self.peek(0).is_none_or(|(_, role)| *role != Role::Fresh) {
-            return 0;
-        }
-        let (mut first, mut counted, mut distance) = (0, 0, 0);
-        // A possible start, and the number of the first frame that it would give.
-        let mut start = None;
-        while let Some((packet, role)) = self.peek(distance) {
-            let (role, shown) = (*role, u64::from(!packet.has_flag(sys::AV_PKT_FLAG_DISCARD)));
-            if let Role::Leading { skipped } = role {
-                start = start.map(|(at, number)| (at, number + shown * u64::from(skipped)));
-            } else {
-                if let Some((at, number)) = start.take().filter(|(_, number)| *number <= wanted) {
-                    self.held.drain(..at);
-                    (first, distance) = (number, distance - at);
-                }
-                if counted > wanted {
-                    break;
-                }
-                start = (role != Role::Inside).then_some((distance, counted));
-            }
-            (counted, distance) = (counted + shown, distance + 1);
-        }
-        first
     }
 
     /// Reads on a little after the last frame that anyone wants, since sound may lie later in the file.
@@ -219,7 +200,8 @@ impl Packets {
             return Err(Error::damaged(damage));
         }
         log::warn!(
-            "the input is damaged near {:.3} s: {damage}",
+            "{} is damaged near {:.3} s: {damage}",
+            self.source,
             self.reached as f64 / 1e6
         );
         Ok(())
