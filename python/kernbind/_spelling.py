@@ -75,5 +75,5 @@ def frames(given: Frames) -> str:
     if isinstance(given, tuple) and len(given) == 2:
         given = slice(*given)
     if not isinstance(given, (range, slice)) or given.step not in (None, 1):
-        raise UsageError(f"`frames` takes range(first, end) with no step, not {given!r}")
+        raise UsageError(f"`frames` takes range(first, end), or for batches a list, not {given!r}")
     return f"{given.start or 0}:{'' if given.stop is None else given.stop}"

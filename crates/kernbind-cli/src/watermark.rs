@@ -14,7 +14,7 @@ pub const EXAMPLES: &str = "\
 Examples:
   kernbind watermark in.mp4 --logo logo.png -o out.mp4
   kernbind watermark *.mov --logo logo.webm --at bottom-left --scale 0.15 --opacity 0.8 -o marked/
-  kernbind watermark in.mov --text 'For Ada only' --tile --opacity 0.2 --preset web -o out.mp4";
+  kernbind watermark in.mp4 --text 'For Ada only' --tile --opacity 0.2 --preset web -o out.mp4";
 
 #[derive(Args)]
 pub struct Arguments {

@@ -25,17 +25,24 @@ pub struct Origin {
     pub(crate) packets: Receiver<Packet>,
     /// The first frame, if those before it were left out.
     pub(crate) start: Option<Timing>,
+    /// The seconds from which no sound is wanted, however long the last frame stays.
+    pub(crate) end: Option<f64>,
     pub(crate) ending: Ending,
 }
 
 /// How reading ended, once it has.
 #[derive(Clone, Default)]
-pub(crate) struct Ending(Arc<OnceLock<bool>>);
+pub(crate) struct Ending(Arc<OnceLock<Option<f64>>>);
 
 impl Ending {
-    /// Notes that the last frame wanted has been read, and whether it was the file's `last`.
-    pub fn reach(&self, last: bool) {
-        self.0.get_or_init(|| last);
+    /// Notes that the last frame wanted has been read, and the `seconds` at which the rest starts if there is any.
+    pub fn reach(&self, seconds: Option<f64>) {
+        self.0.get_or_init(|| seconds);
+    }
+
+    /// The time at which reading stopped short of the file's end.
+    pub fn seconds(&self) -> Option<f64> {
+        *self.0.get()?
     }
 
     /// Whether the rest of the packets will come without anyone reading more frames.
@@ -45,6 +52,6 @@ impl Ending {
 
     /// Whether every frame to the end of the file was read.
     pub fn is_whole(&self) -> bool {
-        self.0.get() == Some(&true)
+        self.0.get() == Some(&None)
     }
 }

@@ -180,6 +180,14 @@ impl Tags {
             || self.matrix as u32 > AVCOL_SPC_BT2020_CL as u32
     }
 
+    /// Whether the file names a curve that is neither HDR nor near BT.709's.
+    pub fn has_foreign_curve(self) -> bool {
+        matches!(
+            self.transfer,
+            AVCOL_TRC_LINEAR | AVCOL_TRC_LOG | AVCOL_TRC_LOG_SQRT | AVCOL_TRC_SMPTE428
+        )
+    }
+
     pub fn apply(self, picture: &mut Picture) {
         picture.color_range = self.range;
         picture.colorspace = self.matrix;

@@ -15,7 +15,7 @@ float3 entry(int3 at) { return @lut.getAt(at.x, at.y, at.z); }
     const float3 above = (float3)(@lut.getAt(low.x + 1, 0, 0).x, @lut.getAt(low.y + 1, 0, 0).y, @lut.getAt(low.z + 1, 0, 0).z);
     @src.xyz = mix(below, above, share);
 #else
-    _Static_assert(@lut.xres == @lut.yres && @lut.xres == @lut.zres, "the table must be a cube or a row; give a .cube file");
+    _Static_assert(@lut.xres == @lut.yres && @lut.xres == @lut.zres, "give the table with `-i lut=FILE.cube`");
     // The path to the far corner takes the axes in the order of their shares.
     const float most = fmax(share.x, fmax(share.y, share.z)), least = fmin(share.x, fmin(share.y, share.z));
     const float middle = share.x + share.y + share.z - most - least;

@@ -129,6 +129,14 @@ fn a_watermark_fades_within_its_time() {
 }
 
 #[test]
+fn a_watermark_that_never_shows_gets_a_warning() {
+    let studio = studio();
+    studio.ffmpeg("-f lavfi -i color=black:s=32x16:r=10 -t 1 in.mp4");
+    let said = studio.remarks("watermark in.mp4 --logo dot.svg --during 10:20 -o null");
+    assert!(said.contains("no watermark shows"), "{said}");
+}
+
+#[test]
 fn another_steps_parameter_of_the_same_name_is_its_own() {
     let studio = studio();
     studio.kernbind(

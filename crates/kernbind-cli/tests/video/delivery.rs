@@ -293,3 +293,11 @@ fn a_ladder_appears_whole_or_not_at_all() {
     studio.assert_refused("run -i in.mp4 -o hls/master.m3u8", "--ladder 1080");
     assert!(!studio.path("hls").exists());
 }
+
+#[test]
+fn narrow_video_is_scaled_by_short_code() {
+    let studio = Studio::new();
+    studio.ffmpeg(&format!("{PATTERN} -frames 1 -s 64x48 in.mp4"));
+    let code = studio.kernbind("show -i in.mp4 --size 32x24 -o out.mp4");
+    assert!(code.len() < 200_000, "{}", code.len());
+}

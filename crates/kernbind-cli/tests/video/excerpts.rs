@@ -193,3 +193,27 @@ fn a_change_of_aspect_is_told_with_the_files_name() {
         "{said}"
     );
 }
+
+#[test]
+fn a_new_rate_keeps_to_the_trimmed_time() {
+    let studio = Studio::new();
+    studio.ffmpeg(&format!(
+        "{PATTERN} -f lavfi -i sine=r=48000 -t 3 -c:v ffv1 -c:a pcm_u8 in.mkv"
+    ));
+    let all = studio.raw("in.mkv", "");
+    for (options, numbers, seconds) in [
+        ("1.1:2.1 --fps 2", vec![27, 40], 1.0),
+        ("1:2.5 --fps 1", vec![25, 50], 1.5),
+        ("1:1.5 --fps 0.2", vec![25], 0.5),
+    ] {
+        studio.kernbind(&format!(
+            "run -i in.mkv --trim {options} --codec ffv1 -o out.mkv"
+        ));
+        assert!(
+            studio.raw("out.mkv", "") == frames(&all, numbers),
+            "{options}"
+        );
+        let sound = studio.ffmpeg("-i out.mkv -f u8 -").len() as f64 / 48e3;
+        assert!((sound - seconds).abs() < 0.03, "{options}: {sound}");
+    }
+}

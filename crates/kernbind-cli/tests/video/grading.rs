@@ -111,6 +111,14 @@ fn a_kernel_says_what_its_colours_are() {
         "yuv420p10le,bt2020nc,smpte2084,bt2020"
     );
     studio.write(
+        "typo.cl",
+        "#bind layer &src\n#bind parm t int name=src:tranfser val=0\n@KERNEL {}",
+    );
+    studio.assert_refused(
+        "run typo.cl -i out.mp4 -o null",
+        "a layer has no `tranfser`",
+    );
+    studio.write(
         "planes.cl",
         "#bind layer &Y float color=hlg\n@KERNEL { @Y = @Y; }",
     );

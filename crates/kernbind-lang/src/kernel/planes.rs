@@ -1,4 +1,4 @@
-//! What a kernel with a `planes` binding, and perhaps an `overlay`, must be like.
+//! What a kernel with a `planes` binding, and perhaps an `overlay`, must be like, and what a parm may ask of a layer.
 
 use kernbind_types::Scalar;
 
@@ -6,6 +6,9 @@ use super::{Binding, Kind, Tuple};
 use crate::diagnostic::Diagnostic;
 
 type Outcome = Result<(), Diagnostic>;
+
+/// What a parm called `LAYER:FACT` can ask of a video.
+const FACTS: [&str; 4] = ["transfer", "primaries", "peak", "fields"];
 
 fn refuse(binding: &Binding, message: impl Into<String>, help: impl Into<String>) -> Outcome {
     Err(Diagnostic::at(binding.span, message).help(help))
@@ -16,7 +19,11 @@ pub(super) fn check(bindings: &[Binding], origin_top: bool) -> Outcome {
     let mut overlays = bindings.iter().filter(|binding| binding.overlay);
     let (plane, overlay) = match (planes.next(), overlays.next()) {
         (Some(plane), overlay) => (plane, overlay),
-        (None, None) => return Ok(()),
+        (None, None) => {
+            return bindings
+                .iter()
+                .try_for_each(|binding| check_fact(binding, bindings));
+        }
         (None, Some(overlay)) => {
             let help = "add `#bind layer &plane float? planes`";
             return refuse(overlay, "this overlay has nothing to lie on", help);
@@ -50,6 +57,27 @@ pub(super) fn check(bindings: &[Binding], origin_top: bool) -> Outcome {
     Ok(())
 }
 
+/// Refuses a parm that asks of a layer what none can tell.
+fn check_fact(binding: &Binding, all: &[Binding]) -> Outcome {
+    let is_layer = |name: &str| {
+        all.iter()
+            .any(|own| own.kind == Kind::Layer && own.name == name)
+    };
+    let known = || FACTS.into_iter().chain(["size"]);
+    match binding.data.split_once(':') {
+        Some((owner, fact))
+            if binding.kind == Kind::Parm && is_layer(owner) && !known().any(|own| own == fact) =>
+        {
+            refuse(
+                binding,
+                format!("a layer has no `{fact}`"),
+                format!("it has {}", crate::listing(known())),
+            )
+        }
+        _ => Ok(()),
+    }
+}
+
 fn takes_any_plane(binding: &Binding) -> bool {
     binding.kind == Kind::Layer
         && binding.value_type.tuple == Tuple::Any
@@ -76,11 +104,11 @@ fn check_overlay(overlay: &Binding, origin_top: bool) -> Outcome {
 
 /// A misspelt `NAME:alpha` or `NAME:corner` would take its default in silence.
 fn check_companion(binding: &Binding, plane: &Binding, overlay: Option<&Binding>) -> Outcome {
-    let of_plane = ["alpha", "transfer", "primaries", "peak", "fields"].map(|part| (plane, part));
+    let of_plane = FACTS.into_iter().chain(["alpha"]).map(|part| (plane, part));
     let of_overlay = overlay
         .into_iter()
         .flat_map(|overlay| ["alpha", "corner", "during", "fade"].map(|part| (overlay, part)));
-    let known: Vec<_> = (of_plane.into_iter().chain(of_overlay))
+    let known: Vec<_> = (of_plane.chain(of_overlay))
         .map(|(owner, part)| format!("{}:{part}", owner.name))
         .collect();
     let Some((_, part)) = binding

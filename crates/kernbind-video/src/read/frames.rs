@@ -7,6 +7,7 @@ use kernbind_types::FrameLayout;
 
 use super::ReadOptions;
 use super::manner::Manner;
+use super::options::SAME_TIME;
 use super::parts::Parts;
 use super::session::{Decoded, Pixels};
 use super::timeline::{Stamp, Timeline};
@@ -20,6 +21,8 @@ pub struct Frames {
     pub source: Source,
     pub layout: FrameLayout,
     pub options: ReadOptions,
+    /// Whether frames get new times, so that one that began before the part that is wanted may be shown in it.
+    pub is_retimed: bool,
     pub queue: Queue,
     pub parts: Parts,
     /// What the decoders have delivered, and how much of it may be held back.
@@ -90,26 +93,33 @@ impl Frames {
         self.timeline.timing(stamp, is_wrong)
     }
 
-    fn stop(&mut self, is_last: bool) -> Result<Option<Frame>> {
+    fn stop(&mut self, seconds: Option<f64>) -> Result<Option<Frame>> {
         self.parts.close();
         self.held.clear();
-        self.ending.reach(is_last);
+        self.ending.reach(seconds);
         Ok(None)
     }
 
     fn decode(&mut self) -> Result<Option<Frame>> {
         loop {
             if self.options.end_frame == Some(self.timeline.count()) {
-                return self.stop(false);
+                return self.stop(Some(self.timeline.seconds()));
             }
             let Some(decoded) = self.next_decoded()? else {
-                return self.stop(true);
+                return self.stop(None);
             };
             let timing = self.timing(decoded.stamp);
             if self.options.is_late(timing.seconds()) {
-                return self.stop(false);
+                return self.stop(Some(timing.seconds()));
             }
-            let is_wanted = !self.options.is_early(timing.index, timing.seconds());
+            let latest = if self.is_retimed {
+                timing.end_seconds() - 3.0 * SAME_TIME
+            } else {
+                f64::MIN
+            };
+            let is_wanted = !self
+                .options
+                .is_early(timing.index, timing.seconds().max(latest));
             if is_wanted {
                 self.inspect(&decoded)?;
             }

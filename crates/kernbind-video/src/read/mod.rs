@@ -94,7 +94,8 @@ impl Reader {
                         timeline.seconds()
                     ),
                     Some(_) => format!(
-                        "no frame of {source} starts in the time that --trim gives; make it longer"
+                        "no frame of {source} starts in the time that --trim gives; the next is at {:.3} s",
+                        reader.frames.ending.seconds().unwrap_or(0.0)
                     ),
                     None => format!(
                         "{source} has {} frames, so there is no frame {wanted}",
@@ -192,7 +193,7 @@ impl Reader {
             false => 0,
         };
         let new_rate = options.frame_rate.filter(|_| stamped && options.retimes);
-        let retimer = new_rate.map(|rate| Retimer::new(frame_rate, rate));
+        let retimer = new_rate.map(|rate| Retimer::new(frame_rate, rate, options));
 
         let device = setup.device.clone();
         let share = options.videos_at_once.max(1);
@@ -254,6 +255,7 @@ impl Reader {
             chapters: chapters.clone(),
             others: others.clone(),
             start: None,
+            end: options.end_seconds,
             ending: ending.clone(),
             packets,
         };
@@ -261,6 +263,7 @@ impl Reader {
         let frames = Frames {
             source: source.clone(),
             layout: info.layout,
+            is_retimed: retimer.is_some(),
             options: options.clone(),
             queue: device.queue()?,
             parts: Parts::start(
@@ -312,6 +315,11 @@ impl Reader {
         }
         *self = reader;
         Ok(())
+    }
+
+    /// The time of the next frame, if that has been read already, as the first has.
+    pub fn next_seconds(&self) -> Option<f64> {
+        Some(self.peeked.as_ref()?.timing.seconds())
     }
 
     /// Where the video comes from.

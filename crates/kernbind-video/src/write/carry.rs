@@ -186,6 +186,10 @@ impl Carrier {
         } else {
             end
         };
+        let limits = [self.origin.end, self.origin.ending.seconds()]
+            .into_iter()
+            .flatten();
+        let end = limits.fold(end, |end, seconds| end.min((seconds * 1e6).round() as i64));
         let waits = self.origin.ending.is_reached();
         let next = |origin: &Origin| {
             if waits {

@@ -1,6 +1,7 @@
 //! Chooses and opens the encoder: the first that keeps the frames' depth and sampling, and that
 //! both opens and fits the container when it is tried.
 
+use std::collections::BTreeSet;
 use std::ffi::c_int;
 
 use kernbind_runtime::{DriverKind, Queue};
@@ -111,7 +112,8 @@ impl Request<'_> {
             None => exact.chain(nearest.flatten()).collect(),
         };
         if let Some(pixels) = asked.filter(|_| choices.is_empty()) {
-            let names: Vec<_> = codecs.iter().map(|codec| codec.name()).collect();
+            let names =
+                Vec::from_iter(BTreeSet::from_iter(codecs.iter().map(|codec| codec.name())));
             return Err(Error::usage(format!(
                 "{pixels} is taken by none of {}; choose another --pixel-format, --codec or container",
                 names.join(", ")
@@ -165,6 +167,18 @@ impl Request<'_> {
             log::warn!(
                 "{destination}: turning the picture upright leaves its fields mixed; run `deinterlace` first"
             );
+        }
+        if let Some(origin) = self.origin {
+            if format.scan != Scan::Progressive && origin.frame_rate != self.rate {
+                log::warn!(
+                    "{destination}: at another rate, the fields of interlaced video play out of order; run `deinterlace`"
+                );
+            }
+            if self.options.for_web && origin.traits.tags.has_foreign_curve() {
+                log::warn!(
+                    "{destination} is tagged BT.709, but the input's linear or logarithmic curve is not converted; grade it, as with `lut`"
+                );
+            }
         }
         if self.options.pixel_format.is_some() {
             return;
@@ -224,6 +238,15 @@ impl Request<'_> {
                     .collect()
             }
         };
+        // A lossless encoder has no quality to set, and players do not know one in these files.
+        let is_lossy = self.options.crf.is_some_and(|crf| crf > 0.0);
+        let is_for_players = self.options.depth.is_some() && Habits::of(self.container).quicktime;
+        if self.options.codec.is_none()
+            && (is_lossy || is_for_players)
+            && !codecs.iter().all(|codec| quality::is_lossless(*codec))
+        {
+            codecs.retain(|codec| !quality::is_lossless(*codec));
+        }
         if self.options.rung.is_some() || self.options.for_web && self.options.codec.is_none() {
             codecs.retain(|codec| codec.id() == AV_CODEC_ID_H264);
             if codecs.is_empty() {

@@ -89,7 +89,7 @@ impl WriteOptions {
                 let codecs: Vec<_> = Codec::all().filter(is_meant).collect();
                 if codecs.is_empty() {
                     return Err(Error::usage(format!(
-                        "this FFmpeg has no sound encoder called `{name}`; --audio takes copy, none, or a name such as aac, opus or flac"
+                        "this FFmpeg has no sound encoder called `{name}`; --audio takes copy, none, or a name such as aac or opus"
                     )));
                 }
                 Audio::Convert(codecs)

@@ -12,6 +12,7 @@ use super::{Builtin, Kernel};
 use crate::NamedPath;
 use crate::error::Result;
 use crate::options::KernelOptions;
+use crate::options::video::TimeRange;
 
 /// The parameters that place an overlay.
 const PLACEMENT: [&str; 4] = ["at", "margin", "scale", "opacity"];
@@ -35,6 +36,14 @@ pub(crate) struct Overlay {
     pub mask: Option<PathBuf>,
     /// As they were written.
     pub placement: BTreeMap<String, String>,
+}
+
+impl Overlay {
+    /// The time in which it shows, if that was given.
+    pub fn during(&self) -> Result<Option<TimeRange>> {
+        let text = self.placement.get("during");
+        text.map(|text| text.replace(',', ":").parse()).transpose()
+    }
 }
 
 impl Call {

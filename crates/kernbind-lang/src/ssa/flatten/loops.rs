@@ -23,10 +23,13 @@ pub(super) struct Parts {
     pub condition: Id,
 }
 
-/// The rounds that have been unrolled so far.
+/// What has been spent so far.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Budget {
+    /// The rounds that have been unrolled.
     rounds: usize,
+    /// The numbers that reads of private arrays have had to pick among.
+    pub choices: usize,
 }
 
 /// How a slot changes from round to round.

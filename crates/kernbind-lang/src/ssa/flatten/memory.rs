@@ -9,6 +9,8 @@ use crate::ssa::{Buffer, Kind, Memory, Op, Origin, Value};
 
 /// A subscript that could pick more numbers than this needs its array in memory.
 const MOST_CHOICES: usize = 32;
+/// So do reads that pick among more than this in all, since each choice is a select.
+const MOST_CHOICES_IN_ALL: usize = 384;
 /// Among more constants than this, a load is quicker than selects.
 const MOST_CONSTANT_CHOICES: usize = 6;
 /// Objects are taken to lie so many bytes apart, for the guards that subtract one address from another.
@@ -363,7 +365,11 @@ impl Flattener<'_> {
             return Ok(self.function.load(table, index));
         }
         let choices = self.choices(&leaves, offset, leaf)?;
-        if choices.len() > MOST_CHOICES {
+        let can_move = variable.is_some_and(|variable| self.program[variable].ty.ty.is_array())
+            && self.frame_is_users();
+        let is_counted = can_move && choices.len() > 1;
+        self.budget.choices += choices.len() * usize::from(is_counted);
+        if choices.len() > MOST_CHOICES || is_counted && self.budget.choices > MOST_CHOICES_IN_ALL {
             return self.too_many_choices(variable);
         }
         let mut result = None;

@@ -60,10 +60,10 @@ impl Job {
         for file in files {
             let name = PathBuf::from(file.path.file_name().unwrap_or_default());
             #[cfg(feature = "video")]
-            let name = self
-                .video
-                .preset
-                .map_or(name.clone(), |_| name.with_extension("mp4"));
+            let name = match self.video.preset.is_some() && kernbind_video::is_video(&file.path) {
+                true => name.with_extension("mp4"),
+                false => name,
+            };
             let mut job = Self {
                 each: false,
                 ..self.clone()

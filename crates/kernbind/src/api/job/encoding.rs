@@ -12,7 +12,7 @@ use crate::execute::Executor;
 use crate::plan::{Delivery, Output, Want};
 use crate::run::files::is_null;
 use crate::run::sink;
-use crate::{Depth, NamedPath};
+use crate::{Depth, NamedPath, Size};
 
 impl Job {
     /// The videos that `output` stands for: itself, a ladder's, or none if it is no video.
@@ -89,7 +89,28 @@ impl Job {
                 "--ladder writes one playlist, and no other video; give `-o FOLDER/master.m3u8`",
             ));
         }
+        if video.ladder.is_some() && self.settings.size.is_some() {
+            return Err(Error::usage(
+                "--ladder and --size both give sizes; leave out --size",
+            ));
+        }
+        let is_odd = |size: &Size| size.extents().iter().any(|side| side % 2 == 1);
+        if video.preset.is_some() && self.settings.size.as_ref().is_some_and(is_odd) {
+            return Err(Error::usage(
+                "browsers need an even width and height; change --size",
+            ));
+        }
         if destinations.iter().any(Destination::is_video) {
+            if self.settings.fps.is_some_and(|fps| fps > 1000.0)
+                && self
+                    .inputs
+                    .iter()
+                    .any(|input| kernbind_video::is_video(&input.path))
+            {
+                return Err(Error::usage(
+                    "a video can be brought to 1000 frames a second at most",
+                ));
+            }
             if let Some(depth) = self.depth.filter(|depth| depth.bits().is_none()) {
                 log::info!(
                     "a video holds integers, so `--depth {}` only makes one of pictures deeper than 8 bits",

@@ -63,6 +63,7 @@ impl Job {
                 let mut reader = Reader::open(&origin, &inputs.device, &options)?;
                 if leads {
                     timeline.take_after(&mut reader);
+                    warn_of_unseen_overlays(pipeline, &reader);
                 }
                 inputs.device = reader.device().clone();
                 let layout = reader.info().layout;
@@ -162,6 +163,25 @@ impl Timeline {
             ..=8 => Depth::Eight,
             _ => Depth::Sixteen,
         });
+    }
+}
+
+/// A video that should be marked must not go out unmarked without a word.
+fn warn_of_unseen_overlays(pipeline: &Pipeline, leader: &Reader) {
+    let (info, first) = (leader.info(), leader.next_seconds().unwrap_or(0.0));
+    let length = info
+        .expected_frames
+        .map_or(f64::MAX, |count| count as f64 / info.frame_rate.value());
+    for during in pipeline
+        .calls()
+        .filter_map(|call| call.overlay.during().ok()?)
+    {
+        if during.start >= first + length || during.end.is_some_and(|end| end <= first) {
+            log::warn!(
+                "{}: its frames from {first:.3} s on are all outside `during`, so no watermark shows",
+                leader.source()
+            );
+        }
     }
 }
 

@@ -33,12 +33,10 @@ fn give(call: &mut Call, overlay: &Binding, part: &str, value: String) -> bool {
 
 /// The values that `during` and `fade` give the parms of those names. A fade with no start starts at 0.
 fn timing(call: &Call) -> Result<Vec<(&'static str, String)>> {
-    let [during, fade] = ["during", "fade"].map(|name| call.overlay.placement.get(name));
+    let (during, fade) = (call.overlay.during()?, call.overlay.placement.get("fade"));
     let mut values = Vec::new();
-    if during.or(fade).is_some() {
-        let TimeRange { start, end } = during.map_or(Ok(TimeRange::default()), |text| {
-            text.replace(',', ":").parse()
-        })?;
+    if during.is_some() || fade.is_some() {
+        let TimeRange { start, end } = during.unwrap_or_default();
         values.push(("during", format!("{start},{:e}", end.unwrap_or(1e30))));
     }
     if let Some(text) = fade {

@@ -20,7 +20,12 @@ pub(super) fn refuse_unset(pipeline: &Pipeline) -> Result<()> {
             let is_needed =
                 binding.kind == Kind::Parm && !binding.optional && binding.default.is_none();
             if is_needed && !call.parameters.contains_key(&binding.name) {
-                let example = vec!["0"; binding.value_type.tuple_size_or(1)].join(",");
+                let number = if binding.data.ends_with(":size") {
+                    "256"
+                } else {
+                    "0"
+                };
+                let example = vec![number; binding.value_type.tuple_size_or(1)].join(",");
                 unset += &format!("\n  -p {}={example}    for {}", binding.name, step.name);
             }
         }

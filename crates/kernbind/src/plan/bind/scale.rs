@@ -39,7 +39,7 @@ impl Binder<'_> {
         }
         let (&[width, height], 1, Class::Grid) = (&size[..], value.size[2], value.class) else {
             return Err(Error::usage(format!(
-                "the result is {}, as its input is, and cannot be made {asked}; leave out `--size`",
+                "the result is {}, as its input is, and cannot be made {asked}; leave out `--size`, or for a picture write it like 1280x720 or x720",
                 describe_size(value.size)
             )));
         };

@@ -10,11 +10,11 @@ pub fn window(dice: &mut Dice) -> Case {
     } else {
         dice.pick(&[-1, 0, 1, 8, 40, 9000])
     };
-    let head = |dice: &mut Dice, axis: char| match dice.random.usize(..7) {
-        5 => format!(
+    let head = |dice: &mut Dice, axis: char| match dice.random.usize(..5) {
+        4 if radius != 3 && dice.one_in(2) => format!(
             "for (int d{axis} = -@radius; d{axis} < @radius + @spread / 10; d{axis}++) {{ const int {axis} = @i{axis} + d{axis};"
         ),
-        6 => format!(
+        2 if radius != 3 && dice.one_in(2) => format!(
             "for (int d{axis} = 0; d{axis} >= @radius * -1.5f; d{axis}--) {{ const int {axis} = @i{axis} + d{axis};"
         ),
         0 => format!(
