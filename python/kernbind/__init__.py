@@ -25,6 +25,7 @@ from ._errors import (
 from ._pipeline import Kernel, Pipeline, builtin, builtins
 from ._results import Results, Stats
 from ._video import Batch, Batches, Video, VideoInfo, watermark
+from ._writer import VideoWriter
 
 __all__ = [
     "Batch",
@@ -45,6 +46,7 @@ __all__ = [
     "UsageError",
     "Video",
     "VideoInfo",
+    "VideoWriter",
     "array",
     "builtin",
     "builtins",

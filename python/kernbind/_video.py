@@ -67,8 +67,9 @@ class Batch(Data):
 class Batches(Iterator[Batch]):
     """One pass over videos. Decoding runs a little ahead, until this is closed or dropped."""
 
-    def __init__(self, native: _native.Batches, paths: list[Path]) -> None:
-        self._native, self._paths = native, paths
+    def __init__(self, native: _native.Batches, video: Video) -> None:
+        # A video of bytes must outlive the reading of its file.
+        self._native, self._video, self._paths = native, video, list(video.paths)
         # This also runs at exit, while the drivers that the decoders use are still there.
         self._close = weakref.finalize(self, native.close)
 
@@ -91,7 +92,7 @@ class Video:
     """A video file, or several that are read one after another as if they were one.
 
     Args:
-        paths: A path, or any number of them.
+        paths: A path, any number of them, or a file's bytes, which go to a temporary file.
         decoder: "hardware" refuses to fall back on software, and "software" never tries hardware.
         ignore_damage: Warn of damage and go on, where it would be an error.
     """
@@ -101,11 +102,17 @@ class Video:
 
     def __init__(
         self,
-        paths: Path | Iterable[Path],
+        paths: Path | Iterable[Path] | bytes,
         *,
         decoder: Decoder = "auto",
         ignore_damage: bool = False,
     ) -> None:
+        if isinstance(paths, (bytes, bytearray, memoryview)):
+            handle, name = tempfile.mkstemp(prefix="kernbind-")
+            weakref.finalize(self, os.remove, name)
+            with open(handle, "wb") as file:
+                file.write(paths)
+            paths = name
         self.paths = [paths] if isinstance(paths, (str, os.PathLike)) else list(paths)
         if not self.paths:
             raise UsageError("the list of videos is empty")
@@ -172,7 +179,7 @@ class Video:
         native = _native.Batches(
             Pipeline(*_listed(steps))._steps, self.paths, counts, picks, device, words
         )
-        return Batches(native, list(self.paths))
+        return Batches(native, self)
 
     def __repr__(self) -> str:
         more = f" and {len(self.paths) - 1} more" if len(self.paths) > 1 else ""

@@ -143,3 +143,43 @@ def test_a_logo_may_be_an_array(clip, tmp_path):
     logo = np.full((8, 16, 3), (255, 0, 0), np.uint8)
     kb.watermark(clip, tmp_path / "out.png", logo=logo, at=(0, 0), trim=(None, 0.01))
     assert_allclose(kb.read(tmp_path / "out.png").numpy()[4, 8], (255, 0, 0), atol=2)
+
+
+def probed(path, entries):
+    command = ["ffprobe", "-v", "error", "-of", "csv=p=0", "-show_entries", entries, path]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
+
+
+def test_a_writer_has_the_times_and_sound_of_its_model(tmp_path, device):
+    source, copy, short = (tmp_path / name for name in ["in.mkv", "copy.mkv", "short.mkv"])
+    pattern = "testsrc2=64x48:r=10,format=gray,setpts=N+5*gt(N\\,2)"
+    inputs = ["-f", "lavfi", "-i", pattern, "-f", "lavfi", "-i", "sine=r=8000", "-t", "3"]
+    codecs = ["-vsync", "passthrough", "-pix_fmt", "yuv420p", "-c:v", "ffv1", "-c:a", "pcm_u8"]
+    subprocess.run(["ffmpeg", "-v", "error", *inputs, *codecs, source], check=True)
+    video = kb.Video(source.read_bytes())
+    with kb.VideoWriter(copy, like=video, codec="ffv1") as out:
+        for batch in video.tensors(None, 7, device=device):
+            out.write(batch)
+        assert not copy.exists()
+    assert_array_equal(decoded(copy, 64, 48), decoded(source, 64, 48))
+    assert sorted(probed(copy, "packet=codec_type,pts")) == sorted(
+        probed(source, "packet=codec_type,pts")
+    )
+    with kb.VideoWriter(short, like=source, device=device) as out:
+        out.write(np.zeros((5, 3, 24, 32)))
+    assert 1 <= float(probed(short, "format=duration")[0]) < 1.2
+
+
+def test_a_writer_that_fails_leaves_no_file(tmp_path, clip):
+    path, grey = tmp_path / "out.mp4", np.full((2, 3, 16, 16), 0.5, np.float32)
+    for wrong, reason in [(grey[0], "N×3×H×W"), (grey[..., :8], "the frames so far")]:
+        with pytest.raises(kb.BindingError, match=reason), kb.VideoWriter(path) as out:
+            out.write(grey)
+            out.write(wrong)
+    with pytest.raises(kb.UsageError, match="has only"), kb.VideoWriter(path, like=clip) as out:
+        out.write(grey.repeat(500, 0))
+    assert not path.exists()
+    with kb.VideoWriter(path, fps=5, preset="web") as out:
+        out.write(grey)
+    assert probed(path, "stream=avg_frame_rate,nb_frames") == ["5/1,2"]
+    assert_allclose(decoded(path, 16, 16), 0.5, atol=0.01)

@@ -9,6 +9,7 @@ mod dlpack;
 mod files;
 mod options;
 mod steps;
+mod writer;
 
 use pyo3::prelude::*;
 
@@ -21,6 +22,7 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<steps::Steps>()?;
     module.add_class::<steps::Results>()?;
     module.add_class::<files::Batches>()?;
+    module.add_class::<writer::VideoWriter>()?;
     module.add_function(wrap_pyfunction!(call::note_fork, module)?)?;
     module.add_function(wrap_pyfunction!(dlpack::note_exit, module)?)?;
     module.add_function(wrap_pyfunction!(files::probe, module)?)?;

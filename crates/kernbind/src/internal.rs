@@ -9,6 +9,8 @@ use kernbind_data::{Document, Format, PendingFile, WriteOptions};
 pub use kernbind_runtime::blame_for_crash;
 pub use kernbind_types::Scalar;
 
+#[cfg(feature = "video")]
+pub use crate::api::video_writer::{Timing, VideoWriter};
 use crate::device::requested;
 pub use crate::interop::{Export, Stream, View, borrow};
 pub use crate::options::{Description, Form, Options, Row, Value, assignment};

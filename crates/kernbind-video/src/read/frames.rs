@@ -93,7 +93,7 @@ impl Frames {
         self.timeline.timing(stamp, is_wrong)
     }
 
-    fn stop(&mut self, seconds: Option<f64>) -> Result<Option<Frame>> {
+    pub fn stop(&mut self, seconds: Option<f64>) -> Result<Option<Frame>> {
         self.parts.close();
         self.held.clear();
         self.ending.reach(seconds);

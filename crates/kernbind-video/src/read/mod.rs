@@ -293,6 +293,14 @@ impl Reader {
         })
     }
 
+    /// Reads no further. Writers get the other streams up to the next frame, or all of them if there is none.
+    pub fn stop(&mut self) -> Result<()> {
+        match self.read()? {
+            Some(next) => self.frames.stop(Some(next.timing.seconds())).map(drop),
+            None => Ok(()),
+        }
+    }
+
     /// Starts again at frame `number`.
     pub fn seek(&mut self, number: u64) -> Result<()> {
         if self.source().is_live() {

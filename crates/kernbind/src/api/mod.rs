@@ -7,6 +7,8 @@ mod results;
 mod runner;
 #[cfg(feature = "video")]
 pub(crate) mod video_info;
+#[cfg(feature = "video")]
+pub(crate) mod video_writer;
 
 pub use self::job::{Job, StepSource};
 pub use self::results::Results;

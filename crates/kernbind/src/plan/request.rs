@@ -96,6 +96,21 @@ pub(crate) struct Delivery {
     pub height: Option<usize>,
 }
 
+#[cfg(feature = "video")]
+impl Delivery {
+    /// What a video that is written with `options` asks of its frames.
+    pub fn of(options: &kernbind_video::WriteOptions) -> crate::Result<Self> {
+        let samples = options.samples()?;
+        Ok(Self {
+            for_web: options.for_web,
+            depth: samples.map(|samples| samples.depth).or(options.depth),
+            subsampling: samples.map(|samples| samples.subsampling),
+            is_rgb: samples.map(|samples| samples.is_rgb),
+            height: None,
+        })
+    }
+}
+
 /// What the generator needs to know of `device`.
 pub(crate) fn target(device: &Device, settings: &Settings) -> Target {
     let info = device.info();

@@ -60,10 +60,10 @@ impl Planned {
 /// Queues the work of each frame, until the first of `sources` ends or a sink closes.
 ///
 /// `on_progress` is given the count of frames before the first and after each, and may end the run.
-pub(crate) fn frames(
+pub(crate) fn frames<S: Source + ?Sized>(
     executor: &mut Executor,
     settings: &Settings,
-    sources: &mut [Box<dyn Source>],
+    sources: &mut [Box<S>],
     sinks: &mut [Box<dyn Sink>],
     mut on_progress: impl FnMut(u64) -> Result<()>,
 ) -> Result<()> {
@@ -105,7 +105,10 @@ fn keep_pace(executor: &mut Executor, in_flight: &mut VecDeque<Event>) -> Result
 }
 
 /// Supplies the leader's next frame, and what the other sources show at its time.
-fn supply(sources: &mut [Box<dyn Source>], executor: &mut Executor) -> Result<Option<Tick>> {
+fn supply<S: Source + ?Sized>(
+    sources: &mut [Box<S>],
+    executor: &mut Executor,
+) -> Result<Option<Tick>> {
     let Some((leader, followers)) = sources.split_first_mut() else {
         return Ok(None);
     };

@@ -34,11 +34,8 @@ impl Job {
             format.alpha = matches!(self.settings.channels, Some(2 | 4))
                 || samples.is_some_and(|samples| samples.alpha);
             let delivery = Delivery {
-                for_web: options.for_web,
-                depth: samples.map(|samples| samples.depth).or(options.depth),
-                subsampling: samples.map(|samples| samples.subsampling),
-                is_rgb: samples.map(|samples| samples.is_rgb),
                 height,
+                ..Delivery::of(&options)?
             };
             let want = Want::Frame {
                 name: output.name.clone(),

@@ -40,7 +40,7 @@ impl<Deliver: FnMut(Data, &[Tick]) -> Result<()>> Batcher<Deliver> {
     }
 }
 
-impl<Deliver: FnMut(Data, &[Tick]) -> Result<()>> Sink for Batcher<Deliver> {
+impl<Deliver: FnMut(Data, &[Tick]) -> Result<()> + Send> Sink for Batcher<Deliver> {
     fn add(&mut self, tick: &Tick, executor: &mut Executor) -> Result<()> {
         let result = executor.output(0)?.residents.pop().flatten();
         let result =

@@ -24,7 +24,7 @@ use crate::error::Result;
 use crate::execute::Executor;
 
 /// Takes the results of a run, frame by frame.
-pub(crate) trait Sink {
+pub(crate) trait Sink: Send {
     /// Takes what it needs of the frame that has just been queued. The next frame overwrites that.
     fn add(&mut self, tick: &Tick, executor: &mut Executor) -> Result<()>;
 

@@ -10,13 +10,19 @@ mod numbered;
 mod picks;
 mod still;
 #[cfg(feature = "video")]
+mod tensors;
+#[cfg(feature = "video")]
 mod video;
 
 use kernbind_data::FramePosition;
 
 pub(crate) use self::still::Still;
 #[cfg(feature = "video")]
-pub(crate) use self::{counter::Counter, numbered::Numbered, picks::Picks, video::Video};
+pub(crate) use self::still::buffers;
+#[cfg(feature = "video")]
+pub(crate) use self::{
+    counter::Counter, numbered::Numbered, picks::Picks, tensors::Tensors, video::Video,
+};
 use crate::Settings;
 use crate::error::Result;
 use crate::execute::{Executor, Moment};

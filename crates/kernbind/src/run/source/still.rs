@@ -34,7 +34,7 @@ impl Source for Still {
 }
 
 /// The buffers of the fields that the planner takes from `input`, in order.
-fn buffers(input: &Data, device: &Device) -> Result<Vec<Buffer>> {
+pub(crate) fn buffers(input: &Data, device: &Device) -> Result<Vec<Buffer>> {
     let mut buffers = Vec::new();
     for number in input.numeric_fields(input.name.as_deref()) {
         let numbers = input.document.fields[number].numbers()?;
