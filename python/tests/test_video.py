@@ -183,3 +183,9 @@ def test_a_writer_that_fails_leaves_no_file(tmp_path, clip):
         out.write(grey)
     assert probed(path, "stream=avg_frame_rate,nb_frames") == ["5/1,2"]
     assert_allclose(decoded(path, 16, 16), 0.5, atol=0.01)
+
+
+def test_a_plan_that_is_used_again_starts_anew(clip, device):
+    batches = kb.Video([clip] * 12).tensors(SIZE, 3, frames=(0, 3), steps="trails", device=device)
+    first, *others = (batch.numpy() for batch in batches)
+    assert_array_equal(others, [first] * 11)

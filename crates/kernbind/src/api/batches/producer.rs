@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 use std::sync::mpsc::SyncSender;
+use std::sync::{Mutex, PoisonError};
 
 use kernbind_data::Format;
 use kernbind_runtime::Device;
+use kernbind_types::FrameLayout;
 use kernbind_video::{ReadOptions, Reader, read_in_turn};
 
 use super::{Batch, BatchOptions};
@@ -14,6 +16,9 @@ use crate::run::sink::{Batcher, Sink};
 use crate::run::source::{Picks, Source, Tick, Video};
 use crate::run::{self, Planned};
 use crate::{Cancel, Error, ErrorKind, Pipeline, Result, Seconds};
+
+/// They hold programs, but no working memory.
+const MOST_SPARES: usize = 32;
 
 pub(super) struct Producer {
     pub paths: Vec<PathBuf>,
@@ -38,17 +43,24 @@ impl Producer {
             batches.send(Ok(batch)).map_err(unwanted)
         };
         let mut sinks: [Box<dyn Sink>; 1] = [Box::new(Batcher::new(self.options.batch, deliver))];
-        let play = |(video, mut executor)| {
+        let spares = Spares::default();
+        let play = |Clip {
+                        source,
+                        layout,
+                        mut executor,
+                    }| {
             let (settings, on_progress) = (&self.pipeline.settings, |_| self.stop.check());
             run::frames(
                 &mut executor,
                 settings,
-                &mut [video],
+                &mut [source],
                 &mut sinks,
                 on_progress,
-            )
+            )?;
+            spares.keep(layout, executor);
+            Ok(())
         };
-        let prepare = |clip, reader| self.prepare(clip, reader);
+        let prepare = |clip, reader| self.prepare(clip, reader, &spares);
         let outcome = read_in_turn(&self.paths, &self.device, &self.decoding(), prepare, play);
         let [batcher] = sinks;
         if let Err(error) = batcher.finish().and(outcome) {
@@ -70,7 +82,33 @@ impl Producer {
         options
     }
 
-    fn prepare(&self, clip: usize, reader: Reader) -> Result<(Box<dyn Source>, Executor)> {
+    fn prepare(&self, clip: usize, reader: Reader, spares: &Spares) -> Result<Clip> {
+        let layout = reader.info().layout;
+        let executor = match spares.take(layout, reader.device()) {
+            Some(executor) => executor,
+            None => self.plan(&reader)?,
+        };
+        let source: Box<dyn Source> = match self.options.picks.clone() {
+            Some(picks) => Box::new(Picks {
+                reader,
+                wanted: picks.into_iter(),
+                next: self.first_pick().unwrap_or(0),
+                clip,
+            }),
+            None => {
+                let mut video = Video::new(0, reader);
+                (video.clip, video.every) = (clip, self.options.every);
+                Box::new(video)
+            }
+        };
+        Ok(Clip {
+            source,
+            layout,
+            executor,
+        })
+    }
+
+    fn plan(&self, reader: &Reader) -> Result<Executor> {
         let inputs = vec![Input {
             name: None,
             label: reader.source().to_string(),
@@ -91,20 +129,39 @@ impl Producer {
         )?;
         let mut executor = planned.start()?;
         executor.obey(&self.stop);
-        if let Some(picks) = self.options.picks.clone() {
-            let (wanted, next) = (picks.into_iter(), self.first_pick().unwrap_or(0));
-            return Ok((
-                Box::new(Picks {
-                    reader,
-                    wanted,
-                    next,
-                    clip,
-                }),
-                executor,
-            ));
+        Ok(executor)
+    }
+}
+
+/// A video that is ready to be played.
+struct Clip {
+    source: Box<dyn Source>,
+    layout: FrameLayout,
+    executor: Executor,
+}
+
+/// The plans of videos that have ended, for later ones with the same frames. The latest is last.
+#[derive(Default)]
+struct Spares(Mutex<Vec<(FrameLayout, Executor)>>);
+
+impl Spares {
+    fn take(&self, layout: FrameLayout, device: &Device) -> Option<Executor> {
+        let mut spares = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let fits = |(own, executor): &(FrameLayout, Executor)| {
+            *own == layout && executor.queue().device() == device
+        };
+        let position = spares.iter().rposition(fits)?;
+        let (_, mut executor) = spares.remove(position);
+        executor.restart(&executor.queue().clone());
+        Some(executor)
+    }
+
+    fn keep(&self, layout: FrameLayout, mut executor: Executor) {
+        executor.release();
+        let mut spares = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if spares.len() == MOST_SPARES {
+            spares.remove(0);
         }
-        let mut video = Video::new(0, reader);
-        (video.clip, video.every) = (clip, self.options.every);
-        Ok((Box::new(video), executor))
+        spares.push((layout, executor));
     }
 }
