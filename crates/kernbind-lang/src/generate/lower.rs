@@ -6,7 +6,7 @@ use crate::diagnostic::Diagnostic;
 use crate::emit::{Head, Mapped, Style, emit};
 use crate::remark::Remarks;
 use crate::transform::{
-    Checks, define_values, divide_by_lanes, guard, split_positions, wrap_overflows,
+    Checks, avoid_nvidias_faults, define_values, guard, split_positions, wrap_overflows,
 };
 
 /// A block as OpenCL C.
@@ -68,7 +68,7 @@ impl Generator<'_> {
             &mut remarks,
         );
         if target.nvidia {
-            divide_by_lanes(&mut program);
+            avoid_nvidias_faults(&mut program);
         }
         define_values(&mut program);
         program.verify()?;

@@ -8,6 +8,7 @@ use crate::diagnostic::{Diagnostic, Error};
 use crate::emit::{Head, Mapped, Style, emit, is_reserved};
 use crate::ir::{Lifetime, Op, Program, Qualified, Space, Type};
 use crate::kernel::PlainKernel;
+use crate::transform::avoid_nvidias_faults;
 
 impl PlainKernel {
     /// What the kernel is called in generated code.
@@ -28,9 +29,12 @@ impl PlainKernel {
         formats: &[TextureFormat],
         samplers: &[Sampler],
     ) -> Result<DeviceCode, Error> {
-        let program = self
+        let mut program = self
             .with_buffers(formats, samplers)
             .map_err(|problem| self.sources.explain(&[problem]))?;
+        if self.target.nvidia {
+            avoid_nvidias_faults(&mut program);
+        }
         let own = emit(
             &program,
             Style {

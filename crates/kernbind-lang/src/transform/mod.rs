@@ -3,17 +3,17 @@
 mod bind;
 mod check;
 mod define;
-mod divide;
 mod guard;
 mod lift;
+mod nvidia;
 mod split;
 mod wrap;
 
 pub(crate) use bind::bind_parameters;
 pub(crate) use check::Checks;
 pub(crate) use define::define_values;
-pub(crate) use divide::divide_by_lanes;
 pub(crate) use guard::guard;
 pub(crate) use lift::lift;
+pub(crate) use nvidia::avoid_nvidias_faults;
 pub(crate) use split::split_positions;
 pub(crate) use wrap::wrap_overflows;

@@ -249,3 +249,30 @@ fn a_quotient_of_vectors_can_go_into_a_longer_one() {
         }
     });
 }
+
+#[test]
+fn a_table_can_hold_vectors_of_three() {
+    let colours = "{(float3)(1, 2, 3), FOUR, {7, 8, 9}, (float3)(10)}";
+    let stops = "{{(short3)(1, 2, 3), 0}, {(short3)(4), 0}, {(short3)(7, 8, 9), 100}, [3].at = 10}";
+    let head = "constant float3 FOUR = 4;\ntypedef struct { short3 place; char at; } Stop;";
+    let cases = [
+        format!("constant float3 TABLE[] = {colours};\n@KERNEL {{ @v = TABLE[@ix].z; }}"),
+        format!("@KERNEL {{ const float3 table[] = {colours}; @v = table[@ix].z; }}"),
+        format!("@KERNEL {{ @v = (float3[]){colours}[@ix].z; }}"),
+        format!(
+            "constant float3 TABLE[] = {colours};\nconstant float3 *constant LAST = &TABLE[3];
+            @KERNEL {{ @v = LAST[@ix - 3].z; }}"
+        ),
+        format!(
+            "constant Stop STOPS[] = {stops};\n@KERNEL {{ @v = STOPS[@ix].place.z + STOPS[@ix].at % 100; }}"
+        ),
+        format!(
+            "@KERNEL {{ Stop stops[] = {stops}; @v = stops[@ix].place.z + stops[@ix].at % 100; }}"
+        ),
+    ];
+    on_each_device(|device| {
+        for code in &cases {
+            assert_row(device, &format!("{head}\n{code}"), [3., 4., 9., 10.]);
+        }
+    });
+}

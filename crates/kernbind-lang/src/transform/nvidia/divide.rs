@@ -1,11 +1,11 @@
-//! Divides vectors of integers lane by lane, for NVIDIA's compiler.
+//! Divides vectors of integers lane by lane.
 //!
-//! Where a quotient goes into a longer vector, as in `v.zx = w / 7` or in any store of an `int3`, that compiler
+//! Where a quotient goes into a longer vector, as in `v.zx = w / 7` or in any store of an `int3`, the compiler
 //! lengthens the divisor with undefined lanes, and then takes the whole quotient to be undefined.
 
 use crate::ir::{Binary, Id, Op, Program, Type};
 
-pub(crate) fn divide_by_lanes(program: &mut Program) {
+pub(super) fn divide_by_lanes(program: &mut Program) {
     for id in program.reached_nodes() {
         if !(program[id].ty.is_vector() && program[id].ty.is_integer()) {
             continue;
