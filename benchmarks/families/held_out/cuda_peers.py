@@ -15,8 +15,9 @@ def tissue(job: Job) -> Work:
     return cuda.accumulating(job, launch, 0, 0)
 
 
-def tent(job: Job) -> Work:
-    return cuda.separable(job, SOURCES / "tent.cu", coefficients.tent(job))
+def gabor(job: Job) -> Work:
+    weights = coefficients.gabor(job)
+    return cuda.tiled(job, SOURCES / "gabor.cu", radius=len(weights) // 2, weights=weights)
 
 
 def ridges(job: Job) -> Work:

@@ -17,10 +17,15 @@ def tissue(job: Job) -> Work:
     return work
 
 
-def tent(job: Job) -> Work:
+def gabor(job: Job) -> Work:
     (src,), (dst,) = job.inputs, job.outputs
-    taps = coefficients.tent(job)
-    return lambda: cv2.sepFilter2D(src, -1, taps, taps, dst=dst, borderType=cv2.BORDER_REFLECT)
+    weights = coefficients.gabor(job)
+
+    def work() -> None:
+        cv2.filter2D(src, -1, weights, dst=dst, borderType=cv2.BORDER_REFLECT)
+        cv2.absdiff(dst, 0, dst=dst)
+
+    return work
 
 
 def binomial(job: Job) -> Work:

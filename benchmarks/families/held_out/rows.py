@@ -25,13 +25,13 @@ ROWS = [
         tolerance=0,
     ),
     Row(
-        "tent",
-        "a tent filter on RGBA in two steps, mirrored",
+        "gabor",
+        "the size of a Gabor filter's response, 9×9, mirrored",
         targets.PARM_LOOPS,
-        Sizes((1801, 2303), (3601, 4603), (1033, 1109)),
-        lambda shape: one_grid((*shape, 4)),
+        ODD,
+        one_grid,
         (OPENCV, HALIDE),
-        params={"width": 4.5},
+        params={"reach": 4, "wavelength": 5.5},
     ),
     Row(
         "ridges",

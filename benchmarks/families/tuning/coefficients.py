@@ -20,6 +20,12 @@ def cone(job: Job) -> Array:
     return np.asarray(weights / weights.sum(), np.float32)
 
 
+def tent(job: Job) -> Array:
+    radius = math.ceil(job.params["width"]) - 1
+    weights = 1 - abs(np.arange(-radius, radius + 1)) / job.params["width"]
+    return np.asarray(weights / weights.sum(), np.float32)
+
+
 def affine(job: Job) -> Array:
     """The 2×3 matrix from a pixel's column and row to those of its source."""
     cos, sin = math.cos(job.params["angle"]), math.sin(job.params["angle"])

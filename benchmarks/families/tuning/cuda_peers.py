@@ -41,6 +41,10 @@ def cone(job: Job) -> Work:
     return cuda.tiled(job, SOURCES / "cone.cu", radius=len(weights) // 2, weights=weights)
 
 
+def tent(job: Job) -> Work:
+    return cuda.separable(job, SOURCES / "tent.cu", coefficients.tent(job))
+
+
 def edges(job: Job) -> Work:
     return cuda.tiled(job, SOURCES / "edges.cu", **_floats(job))
 

@@ -42,6 +42,23 @@ def cone(job: Job) -> Work:
     return call(dst, [src], *job.inputs, *job.outputs)
 
 
+def tent(job: Job) -> Work:
+    """Each row is one run of numbers, in which a channel's neighbours are four away."""
+    flat_src, flat_dst = (array.reshape(len(array), -1) for array in (*job.inputs, *job.outputs))
+    src, width, weights = image(flat_src), flat_src.shape[1], coefficients.tent(job)
+    taps = [(i - len(weights) // 2, hl.f32(float(weight))) for i, weight in enumerate(weights)]
+    mirrored = hl.select(x < 0, -4, 2 * width - 4) - x + 2 * (x % 4)
+    column = hl.clamp(hl.select((x < 0) | (x >= width), mirrored, hl.likely(x)), 0, width - 1)
+    height = len(flat_src)
+    row = hl.clamp(hl.select(y < 0, -1 - y, hl.min(y, 2 * height - 1 - y)), 0, height - 1)
+    padded = func(src[column, row])
+    across = func(sum(weight * padded[x + 4 * i, y] for i, weight in taps))
+    dst = func(sum(weight * across[x, y + i] for i, weight in taps))
+    line_buffered(dst, [across], rows=4)
+    padded.compute_at(across, y).vectorize(x, 4 * LANES)
+    return call(dst, [src], flat_src, flat_dst)
+
+
 def edges(job: Job) -> Work:
     src = image(job.inputs[0])
     padded = mirrored(src)  # The mean of this is the clamped mean, one pixel out.

@@ -32,6 +32,12 @@ def cone(job: Job) -> Work:
     return lambda: cv2.filter2D(src, -1, weights, dst=dst, borderType=CLAMP)
 
 
+def tent(job: Job) -> Work:
+    (src,), (dst,) = job.inputs, job.outputs
+    taps = coefficients.tent(job)
+    return lambda: cv2.sepFilter2D(src, -1, taps, taps, dst=dst, borderType=cv2.BORDER_REFLECT)
+
+
 def edges(job: Job) -> Work:
     (src,), (dst,) = job.inputs, job.outputs
     gx, gy, gain = job.scratch(src), job.scratch(src), job.params["gain"]

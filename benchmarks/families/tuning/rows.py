@@ -65,6 +65,15 @@ ROWS = [
         params={"radius": 3},
     ),
     Row(
+        "tent",
+        "a tent filter on RGBA in two steps, mirrored",
+        targets.PARM_LOOPS,
+        Sizes((1801, 2303), (3601, 4603), (1033, 1109)),
+        lambda shape: one_grid((*shape, 4)),
+        (OPENCV, HALIDE),
+        params={"width": 4.5},
+    ),
+    Row(
         "edges",
         "a 3×3 mean, Sobel and a curve",
         targets.CHAINS,
