@@ -65,13 +65,17 @@ KB_FUNCTION float3 kb_cross(float3 a, float3 b) {
 }
 KB_FUNCTION float4 kb_cross(float4 a, float4 b) { return (float4)(cross(a.xyz, b.xyz), 0); }
 
-// Whether a squared length has overflowed or lost digits. Few have, so the way around that is seldom taken.
-#define kb_is_extreme(squared) (as_uint(squared) - as_uint(0x1p-100f) >= as_uint(INFINITY) - as_uint(0x1p-100f))
+// Flattening knows these two by their names.
+KB_FUNCTION bool kb_usually(bool condition) { return condition; }
+KB_FUNCTION float kb_sqrt_of_normal(float a) { return sqrt(a); }
+
+// Whether a squared length has overflowed or lost digits.
+#define kb_is_extreme(squared) !kb_usually(as_uint(squared) - as_uint(0x1p-100f) < as_uint(INFINITY) - as_uint(0x1p-100f))
 
 #define KB_FOR_VECTORS(V, I)                                                             \
     KB_FUNCTION float kb_length(V a) {                                                   \
         const float squared = dot(a, a);                                                 \
-        if (!kb_is_extreme(squared)) return sqrt(squared);                               \
+        if (!kb_is_extreme(squared)) return kb_sqrt_of_normal(squared);                      \
         a *= squared > 1 ? 0x1p-70f : 0x1p100f;                                          \
         return sqrt(dot(a, a)) * (squared > 1 ? 0x1p70f : 0x1p-100f);                    \
     }                                                                                    \
@@ -84,7 +88,7 @@ KB_FUNCTION float4 kb_cross(float4 a, float4 b) { return (float4)(cross(a.xyz, b
             squared = dot(a, a);                                                         \
             squared = squared == 0 ? 1 : squared;                                        \
         }                                                                                \
-        return a / sqrt(squared);                                                        \
+        return a / kb_sqrt_of_normal(squared);                                              \
     }                                                                                    \
     KB_FUNCTION float kb_distance(V a, V b) { return length(a - b); }                    \
     KB_FUNCTION float kb_fast_length(V a) { return sqrt(dot(a, a)); }                    \

@@ -76,7 +76,9 @@ impl Facts {
             lanes: 1,
             compute_units: 1,
             max_group: 256,
+            local_memory: 32 << 10,
             optimize: true,
+            is_brief: false,
             check: false,
         };
         Self {

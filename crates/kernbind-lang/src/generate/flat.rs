@@ -3,11 +3,11 @@
 //! That code is the same text that a plain launch calls, accessors and guards included. So the two ways cannot
 //! differ in what a kernel means.
 
+use super::ENTRY;
 use super::general::Sizes;
 use super::parameter::{Form, Parameter, Pointer, Slot};
 use super::support::Preamble;
 use super::template::Values;
-use super::{ENTRY, Target};
 use crate::emit::Mapped;
 use crate::front::read_kernel;
 use crate::nest::{Nest, PARTIALS, PHASE};
@@ -25,12 +25,14 @@ pub(super) struct ElementCode<'a> {
 impl ElementCode<'_> {
     /// An obstacle's place is in the user's text.
     pub fn flatten(&self) -> Result<Function, Obstacle> {
-        let Target { cpu, fp64, .. } = self.preamble.target;
+        let target = self.preamble.target;
         let before = self.preamble.before_element(&self.code.text);
         let program =
-            read_kernel(&format!("{before}{}", self.code.text), fp64).map_err(|_| Obstacle {
-                span: None,
-                text: "the kernel is too large",
+            read_kernel(&format!("{before}{}", self.code.text), target.fp64).map_err(|_| {
+                Obstacle {
+                    span: None,
+                    text: "the kernel is too large",
+                }
             })?;
         let buffer = |own: &Parameter| {
             let Form::Pointer(pointer) = &own.form else {
@@ -62,7 +64,7 @@ impl ElementCode<'_> {
                 .filter_map(size)
                 .collect(),
             buffers: self.parameters.iter().filter_map(buffer).collect(),
-            is_for_cpu: cpu,
+            target,
         };
         flatten(&program, &signature).map_err(|obstacle| Obstacle {
             span: obstacle

@@ -74,8 +74,12 @@ pub struct Target {
     pub compute_units: usize,
     /// The most work-items in a group.
     pub max_group: usize,
+    /// The bytes of local memory that a group may have.
+    pub local_memory: usize,
     /// Whether to shape the code for speed.
     pub optimize: bool,
+    /// Whether the work is over so soon that long code would not repay compiling it in a loop nest.
+    pub is_brief: bool,
     /// Whether to report stray accesses and values that are not finite.
     pub check: bool,
 }

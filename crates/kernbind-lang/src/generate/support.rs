@@ -22,6 +22,10 @@ static CORRECTIONS: LazyLock<Support> = LazyLock::new(|| {
     Support::new(include_str!("templates/pocl.cl")).expect("our own headers are well-formed")
 });
 
+static INSTRUCTIONS: LazyLock<Support> = LazyLock::new(|| {
+    Support::new(include_str!("templates/nvidia.cl")).expect("our own headers are well-formed")
+});
+
 /// Functions that the IR takes for OpenCL's own, and what the accessors share.
 static COMMON: LazyLock<Support> = LazyLock::new(|| {
     let text = concat!(
@@ -118,7 +122,9 @@ impl Preamble<'_> {
         let vectors =
             Support::new(&values.fill(include_str!("templates/vectors.cl"))).unwrap_or_default();
         self.with(
-            self.corrections().into_iter().chain([&*ATOMICS, &vectors]),
+            self.corrections()
+                .into_iter()
+                .chain([&*INSTRUCTIONS, &*ATOMICS, &vectors]),
             code,
         )
     }

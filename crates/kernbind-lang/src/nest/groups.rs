@@ -1,21 +1,23 @@
 //! The nest for a GPU. A work-item takes a small block of the interior, whose elements share their loads, their loops
 //! and whole words of memory. The frame around the interior is shared out one element at a time.
 
+use super::blocks::Blocks;
 use super::interior::{Axes, Interior};
 use super::private::PrivateArrays;
 use super::reduce::{Partials, Reductions, Room};
+use super::staging::{self, Bounds, Staging, Worker};
 use super::survey::Survey;
 use super::tables::{Tables, settle};
 use super::{Nest, Request};
 use crate::analysis::Interval;
 use crate::generate::Geometry;
 use crate::ir::Space;
-use crate::ssa::{
-    Arithmetic, Buffer, Combine, Copier, Dialect, Element, Function, Kind, Op, Origin, Value,
-};
+use crate::ssa::{Arithmetic, Combine, Copier, Dialect, Element, Function, Kind, Op, Value};
 
 /// Work-items in a group.
 const GROUP: usize = 256;
+/// Those that go in step.
+const WARP: usize = 32;
 /// The local memory that hoisted tables may take, and those of reductions.
 const TABLE_BYTES: usize = 8 << 10;
 const TALLY_BYTES: usize = 20 << 10;
@@ -23,21 +25,6 @@ const TALLY_BYTES: usize = 20 << 10;
 const GROUPS_PER_UNIT: usize = 8;
 /// How many values one work-item combines between two barriers.
 const FAN_IN: usize = 16;
-/// Turned data is crossed by groups that are so many work-items wide.
-const TURNED_WIDTH: usize = 8;
-/// Likewise where it gathers.
-const GATHERING_WIDTH: usize = 32;
-
-/// How the interior is divided.
-#[derive(Clone, Copy)]
-struct Blocks {
-    /// The elements of one work-item, along x and y.
-    size: [usize; 2],
-    /// The work-items of a group that lie side by side, if they do not simply follow one another.
-    tile_width: Option<usize>,
-    /// The rounds of a loop that are done at a time.
-    unrolling: usize,
-}
 
 struct Launch<'a> {
     general: &'a Function,
@@ -45,12 +32,15 @@ struct Launch<'a> {
     blocks: Blocks,
     reductions: &'a Reductions,
     arrays: PrivateArrays,
+    staging: &'a Option<Staging<'a>>,
+    worker: Worker,
     /// The number of the work-item, and of all.
     item: Value,
     items: usize,
 }
 
-pub(super) fn build(element: &Function, mut request: Request) -> Option<Nest> {
+/// If `element` `is_improved` already, any nest beats the plain entry.
+pub(super) fn build(element: &Function, is_improved: bool, mut request: Request) -> Option<Nest> {
     let (target, count) = (request.target, element.extent.iter().product::<usize>());
     let (group, busy) = (
         1 << GROUP.min(target.max_group).ilog2(),
@@ -69,22 +59,46 @@ pub(super) fn build(element: &Function, mut request: Request) -> Option<Nest> {
         Reductions::of(general, &mut to, room),
         Survey::of(&interior.function),
     );
-    let blocks = Blocks::choose(
-        &interior.function,
-        &survey,
-        &reductions,
-        count / (busy * group / 2),
-        group,
-    );
-    let is_worthwhile = !reductions.is_empty()
+    let room = staging::Room {
+        group_size: group,
+        most_elements: count / (busy * group / 2),
+        bytes: target.local_memory.saturating_sub(
+            TABLE_BYTES
+                + if reductions.is_empty() {
+                    0
+                } else {
+                    TALLY_BYTES + 16 * group
+                },
+        ),
+    };
+    let staging = Staging::of(&interior.function, &survey, &mut to, room);
+    let (blocks, each) = match &staging {
+        Some(Staging::Rounds(rounds)) => (Blocks::single(rounds.unrolling), rounds.each),
+        _ => (
+            Blocks::choose(
+                &interior.function,
+                &survey,
+                &reductions,
+                room.most_elements,
+                group,
+            ),
+            1,
+        ),
+    };
+    // A plain entry goes down the columns as well.
+    let is_shaped =
+        survey.is_turned || survey.gathers || survey.narrowest.is_some_and(|size| size < 4);
+    let is_worthwhile = is_improved
+        || !reductions.is_empty()
         || tables.count() > 0
-        || blocks.size != [1, 1]
+        || staging.is_some()
+        || blocks.size != [1, 1] && is_shaped
         || survey.carried.is_some()
         || survey.is_divergent && !survey.gathers;
     if reductions.has_results || !is_worthwhile {
         return None;
     }
-    let mut groups = blocks.count(general.extent, group).div_ceil(group);
+    let mut groups = blocks.count(general.extent, group).div_ceil(group * each);
     if !reductions.is_empty() || tables.count() > 0 {
         groups = groups.min(if reductions.is_empty() {
             4 * busy
@@ -101,7 +115,14 @@ pub(super) fn build(element: &Function, mut request: Request) -> Option<Nest> {
         interior: &interior,
         blocks,
         reductions: &reductions,
-        arrays: PrivateArrays::new(general, &mut to, blocks.size[0] * blocks.size[1]),
+        arrays: PrivateArrays::new(general, &mut to, blocks.size[0] * blocks.size[1] * each),
+        staging: &staging,
+        worker: Worker {
+            rank,
+            group_size: group,
+            group: own_group,
+            groups,
+        },
         item: to.sum(Kind::Int, &[(own_group, group as i64), (rank, 1)], 0),
         items: groups * group,
     };
@@ -110,10 +131,13 @@ pub(super) fn build(element: &Function, mut request: Request) -> Option<Nest> {
 
     to.when(partials.is_first, &mut [], |to, _| {
         reductions.clear(to, rank, group);
-        let mut fits = tables.fill(to, is_leader);
-        if tables.count() > 0 {
-            fits = broadcast(to, is_leader, fits);
-        } else if reductions.has_tallies() {
+        // The warps take turns, since the work-items of one could only wait for each other.
+        let fits = tables.fill(to, |to, entry| {
+            let worker = to.apply(Arithmetic::Multiply, entry, WARP);
+            let worker = to.apply(Arithmetic::And, worker, group - 1);
+            to.equal(worker, rank)
+        });
+        if tables.count() > 0 || reductions.has_tallies() {
             to.barrier();
         }
         let mut totals = reductions.start(to);
@@ -136,11 +160,15 @@ pub(super) fn build(element: &Function, mut request: Request) -> Option<Nest> {
     });
 
     request.remark_on(&tables, &reductions);
+    if let Some(staging) = &staging {
+        request.applied("staging", staging.describe());
+    }
     request.applied(
         "thread coarsening",
         format!(
             "each work-item takes {}×{} elements at a time",
-            blocks.size[0], blocks.size[1]
+            blocks.size[0] * each,
+            blocks.size[1]
         ),
     );
     Some(Nest {
@@ -152,32 +180,6 @@ pub(super) fn build(element: &Function, mut request: Request) -> Option<Nest> {
         geometry: Geometry::line(launch.items, group, count.div_ceil(launch.items)),
         partial_bytes: partials.bytes,
     })
-}
-
-fn add_local(to: &mut Function, kind: Kind, length: usize) -> crate::ssa::Memory {
-    let buffer = Buffer::declared(
-        format!("kb_shared_{}", to.buffers.len()),
-        Space::Local,
-        kind.scalar(),
-        length,
-    );
-    to.add_buffer(Buffer {
-        origin: Origin::Shared,
-        ..buffer
-    })
-}
-
-/// The leader's `truth`, for all its group.
-fn broadcast(to: &mut Function, is_leader: Value, truth: Value) -> Value {
-    let (cell, zero, number) = (
-        add_local(to, Kind::Int, 1),
-        to.int(0),
-        to.convert(truth, Kind::Int, false),
-    );
-    to.store(is_leader, cell, zero, number);
-    to.barrier();
-    let number = to.read(cell, zero);
-    to.convert(number, Kind::Truth, false)
 }
 
 /// Each of `values`, combined over the group in a tree. Only its first work-item gets the result.
@@ -192,7 +194,7 @@ fn across_group(
         let kind = to[*value].kind;
         let cell = *cells
             .entry(kind)
-            .or_insert_with(|| add_local(to, kind, group));
+            .or_insert_with(|| to.add_shared(Space::Local, kind.scalar(), group));
         to.store(Value::TRUE, cell, rank, *value);
         to.barrier();
         let mut length = group;
@@ -221,100 +223,6 @@ fn across_group(
     values.into_iter().map(|(_, value)| value).collect()
 }
 
-impl Blocks {
-    /// `most` is how many elements a work-item may have, for the device to stay busy.
-    fn choose(
-        interior: &Function,
-        survey: &Survey,
-        reductions: &Reductions,
-        most: usize,
-        group: usize,
-    ) -> Self {
-        let ([width, height, _], step) = (interior.extent, survey.widest.max(1));
-        let most = most.min(1600 / survey.size.max(1)).clamp(1, 16);
-        // Words can only be used where every row starts with one.
-        let word = |columns: usize| width >= 8 * columns && (height == 1 || width % columns == 0);
-        let across = |wanted: usize| {
-            (0..=wanted.min(most).ilog2())
-                .map(|power| 1 << power)
-                .rfind(|&columns| columns == 1 || word(columns))
-                .unwrap_or(1)
-        };
-        let down = |wanted: usize| wanted.min(most).min(height / 4).max(1);
-        let size = match survey.narrowest {
-            _ if survey.is_divergent || survey.has_private_arrays => [1, 1],
-            _ if survey.is_turned && height > 1 => {
-                [across(4), down(4).min(if width % 4 == 0 { 4 } else { 8 })]
-            }
-            _ if survey.carried.is_some() => [1, down(8 / survey.carried.unwrap_or(1).clamp(1, 2))],
-            Some(1 | 2) => {
-                let columns = across(if step % 3 == 0 { 4 } else { (8 / step).max(2) });
-                [columns, down((most / columns).min(4))]
-            }
-            _ if !reductions.is_empty() => {
-                let columns = across(if height == 1 { 8 } else { 4 });
-                [columns, down((most / columns).min(4))]
-            }
-            _ if survey.gathers => [1, down(4)],
-            _ => [1, 1],
-        };
-        // Neighbours in both directions read the same lines, and leave a loop at about the same time.
-        let tile_width = match () {
-            () if survey.is_turned || survey.is_divergent => Some(TURNED_WIDTH),
-            () => survey.gathers.then_some(GATHERING_WIDTH),
-        };
-        let tile_width = tile_width.filter(|&tile| tile < group && height * tile >= 4 * group);
-        let unrolling = match survey.carried {
-            Some(_) if survey.size < 60 && height == 1 => 8,
-            Some(_) if survey.size < 60 && survey.slides_down => 4,
-            _ => 1,
-        };
-        Self {
-            size,
-            tile_width,
-            unrolling,
-        }
-    }
-
-    /// How many there are along x and y, in whole tiles.
-    fn grid(&self, extent: [usize; 3], group: usize) -> [usize; 2] {
-        let tile = self
-            .tile_width
-            .map_or([1, 1], |width| [width, group / width]);
-        [0, 1].map(|axis| {
-            extent[axis]
-                .div_ceil(self.size[axis])
-                .next_multiple_of(tile[axis])
-        })
-    }
-
-    fn count(&self, extent: [usize; 3], group: usize) -> usize {
-        self.grid(extent, group).iter().product::<usize>() * extent[2]
-    }
-
-    /// Where number `block` is among them, and its z.
-    fn locate(
-        &self,
-        to: &mut Function,
-        block: Value,
-        extent: [usize; 3],
-        group: usize,
-    ) -> [Value; 3] {
-        let ([across, down], [width, height]) = (
-            self.grid(extent, group),
-            self.tile_width
-                .map_or([1, 1], |width| [width, group / width]),
-        );
-        let [within, tile] = to.split(block, width * height);
-        let ([column, row], [tile_column, rest]) =
-            (to.split(within, width), to.split(tile, across / width));
-        let [tile_row, z] = to.split(rest, down / height);
-        let [x, y] = [(tile_column, width, column), (tile_row, height, row)]
-            .map(|(tile, side, within)| to.sum(Kind::Int, &[(tile, side as i64), (within, 1)], 0));
-        [x, y, z]
-    }
-}
-
 impl Launch<'_> {
     fn cover(&self, to: &mut Function, fits: Value, group: usize, totals: &mut [Value]) {
         let (extent, size, zero) = (self.general.extent, self.blocks.size, to.int(0));
@@ -330,61 +238,73 @@ impl Launch<'_> {
                 [raised, high].map(|bound| to.apply(Arithmetic::Divide, bound, size[axis]));
             [to.min(low, high), high]
         });
-        to.each(
-            self.item,
-            self.items,
-            self.blocks.count(extent, group),
-            totals,
-            |to, block, totals| {
-                let (place, mut is_inside) =
-                    (self.blocks.locate(to, block, extent, group), Value::TRUE);
-                for (own, [low, high]) in place.into_iter().zip(bounds) {
-                    for holds in [to.less_or_equal(low, own), to.less(own, high)] {
-                        is_inside = to.and(is_inside, holds);
-                    }
-                }
-                to.when(is_inside, totals, |to, totals| {
-                    let [column, row] = [0, 1].map(|axis| {
-                        to.pin(
-                            place[axis],
-                            Interval::new(
-                                to[bounds[axis][0]].range.low,
-                                to[bounds[axis][1]].range.high - 1,
-                            ),
-                        )
-                    });
-                    let element = |number: usize| {
-                        let x = to.sum(
-                            Kind::Int,
-                            &[(column, size[0] as i64)],
-                            (number % size[0]) as i64,
-                        );
-                        Element::from([
-                            x,
-                            to.sum(
-                                Kind::Int,
-                                &[(row, size[1] as i64)],
-                                (number / size[0]) as i64,
-                            ),
-                            place[2],
-                        ])
-                    };
-                    let elements = Vec::from_iter((0..size[0] * size[1]).map(element));
-                    self.copy(to, &self.interior.function, &elements, Value::TRUE, totals);
-                });
-            },
-        );
-        let bounds = [0, 1].map(|axis| {
+        let in_elements = [0, 1].map(|axis| {
             bounds[axis].map(|bound| to.sum(Kind::Int, &[(bound, size[axis] as i64)], 0))
         });
-        self.frame(to, bounds, fits, totals);
+        let is_done = match self.staging {
+            Some(Staging::Tiles(tiles)) => tiles.cover(to, self.worker, in_elements),
+            Some(Staging::Rounds(rounds)) => {
+                rounds.cover(
+                    to,
+                    self.worker,
+                    in_elements,
+                    totals,
+                    |to, elements, totals| {
+                        self.copy(to, &self.interior.function, elements, Value::TRUE, totals)
+                    },
+                );
+                Value::TRUE
+            }
+            None => Value::FALSE,
+        };
+        let count = to.int(self.blocks.count(extent, group));
+        let count = to.select(is_done, zero, count);
+        to.each_of(self.item, self.items, count, totals, |to, block, totals| {
+            let (place, mut is_inside) =
+                (self.blocks.locate(to, block, extent, group), Value::TRUE);
+            for (own, [low, high]) in place.into_iter().zip(bounds) {
+                for holds in [to.less_or_equal(low, own), to.less(own, high)] {
+                    is_inside = to.and(is_inside, holds);
+                }
+            }
+            to.when(is_inside, totals, |to, totals| {
+                let [column, row] = [0, 1].map(|axis| {
+                    to.pin(
+                        place[axis],
+                        Interval::new(
+                            to[bounds[axis][0]].range.low,
+                            to[bounds[axis][1]].range.high - 1,
+                        ),
+                    )
+                });
+                let element = |number: usize| {
+                    let x = to.sum(
+                        Kind::Int,
+                        &[(column, size[0] as i64)],
+                        (number % size[0]) as i64,
+                    );
+                    Element::from([
+                        x,
+                        to.sum(
+                            Kind::Int,
+                            &[(row, size[1] as i64)],
+                            (number / size[0]) as i64,
+                        ),
+                        place[2],
+                    ])
+                };
+                let elements = Vec::from_iter((0..size[0] * size[1]).map(element));
+                self.copy(to, &self.interior.function, &elements, Value::TRUE, totals);
+            });
+        });
+        self.frame(to, in_elements, fits, totals);
     }
 
     /// Does the elements outside `bounds`: in each slice the rows above and below, and then the ends of the others.
     fn frame(
         &self,
         to: &mut Function,
-        [[left, right], [top, bottom]]: [[Value; 2]; 2],
+        [[left, right], [top, bottom]]: Bounds,
         fits: Value,
         totals: &mut [Value],
     ) {
@@ -459,22 +379,22 @@ impl Launch<'_> {
         totals: &mut [Value],
     ) {
         let mut parts = self.reductions.identities(to);
-        let unrolling = if std::ptr::eq(source, &self.interior.function) {
-            self.blocks.unrolling
-        } else {
-            1
-        };
-        Copier::new(source).unrolling(unrolling).copy(
-            to,
-            elements,
-            &mut parts,
-            &mut |to, mut site| {
-                let (op, own) = (site.op, to.int(site.element));
-                settle(op, fits)
-                    .or_else(|| self.arrays.rewrite(to, op, &site, own))
-                    .or_else(|| self.reductions.rewrite(to, op, &mut site, None))
-            },
-        );
+        let (mut copier, mut rounds) = (Copier::new(source), None);
+        if std::ptr::eq(source, &self.interior.function) {
+            copier = copier
+                .unrolling(self.blocks.unrolling)
+                .hinting(self.blocks.hint);
+            if let Some(Staging::Rounds(own)) = self.staging {
+                (copier, rounds) = (copier.converging(&own.loops), Some(own));
+            }
+        }
+        copier.copy(to, elements, &mut parts, &mut |to, mut site| {
+            let (op, own) = (site.op, to.int(site.element));
+            settle(op, fits)
+                .or_else(|| rounds?.rewrite(to, &site, self.worker))
+                .or_else(|| self.arrays.rewrite(to, op, &site, own))
+                .or_else(|| self.reductions.rewrite(to, op, &mut site, None))
+        });
         self.reductions.fold(to, totals, &parts);
     }
 }

@@ -3,8 +3,10 @@
 //! Each file but `rows`, `groups`, `lines` and `stream` is one transform of that function. Those four are the nests:
 //! for one launch and for a pipeline of them, on a CPU and on a GPU.
 
+mod blocks;
 mod chain;
 mod channels;
+mod commoning;
 mod confine;
 mod division;
 mod groups;
@@ -19,6 +21,7 @@ mod private;
 mod promote;
 mod reduce;
 mod rows;
+mod staging;
 mod stream;
 mod survey;
 mod tables;
@@ -31,7 +34,10 @@ pub(crate) use self::reduce::{PARTIALS, PHASE};
 use crate::generate::{Geometry, Target};
 use crate::remark::Remarks;
 use crate::source::Span;
-use crate::ssa::{Dialect, Function};
+use crate::ssa::{Dialect, Function, Op};
+
+/// A function of so many nodes takes a few tenths of a second more to compile in a nest.
+const LONG_CODE: usize = 500;
 
 /// What a CPU's work-item is called in code.
 pub(crate) const ITEM: &str = "item";
@@ -71,19 +77,36 @@ pub(crate) fn build(element: &Function, mut request: Request) -> Option<Nest> {
     } else {
         element
     };
-    let element =
-        order::select_by_networks(&element, request.target.cpu).map_or(element, |networked| {
-            request.applied(
-                "selection network",
-                "a value of some rank is found by minima and maxima alone",
-            );
-            networked
-        });
+    let networked = order::select_by_networks(&element, request.target.cpu);
+    let is_improved = confined.is_some() || networked.is_some();
+    if networked.is_some() {
+        request.applied(
+            "selection network",
+            "a value of some rank is found by minima and maxima alone",
+        );
+    }
+    let element = networked.unwrap_or(element);
+    if request.target.is_brief && !is_improved && is_slow_to_compile(&element) {
+        request.missed(
+            subject(request.target),
+            "the job is too short to repay compiling so long a kernel that way",
+        );
+        return None;
+    }
     let element = linear::linearize(&element).unwrap_or(element);
     match request.target.cpu {
-        true => rows::build(&element, confined.is_some(), request),
-        false => groups::build(&element, request),
+        true => rows::build(&element, is_improved, request),
+        false => groups::build(&element, is_improved, request),
     }
+}
+
+/// Whether a nest for `element` takes much longer to compile than the plain entry, and is not needed for exact sums.
+fn is_slow_to_compile(element: &Function) -> bool {
+    let nodes = element.live().nodes();
+    nodes.len() > LONG_CODE
+        && !nodes
+            .iter()
+            .any(|&value| matches!(element[value].op, Op::Atomic(..)))
 }
 
 /// What `show` calls the having of a nest.

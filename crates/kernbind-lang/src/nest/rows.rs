@@ -22,8 +22,8 @@ const ITEM_WORK: f64 = 1e5;
 /// More work-items than cores even out their finishing times.
 const ITEMS_PER_CORE: usize = 32;
 
-/// If `element` `is_confined` to a part of the launch, any nest beats the plain entry.
-pub(super) fn build(element: &Function, is_confined: bool, mut request: Request) -> Option<Nest> {
+/// If `element` `is_improved` already, any nest beats the plain entry.
+pub(super) fn build(element: &Function, is_improved: bool, mut request: Request) -> Option<Nest> {
     let (target, tables) = (
         request.target,
         Tables::of(element, Space::Private, TABLE_BYTES),
@@ -71,7 +71,7 @@ pub(super) fn build(element: &Function, is_confined: bool, mut request: Request)
                     format!("{count} loop(s) do {} rounds at once", target.lanes),
                 ),
             }
-            (is_confined || !reductions.is_empty() || tables.count() > 0 || !inner.is_empty())
+            (is_improved || !reductions.is_empty() || tables.count() > 0 || !inner.is_empty())
                 .then_some(Pace::SCALAR)?
         }
     };
@@ -108,7 +108,7 @@ pub(super) fn build(element: &Function, is_confined: bool, mut request: Request)
     let partials = Partials::new(&reductions, &mut to, division.items());
 
     to.when(partials.is_first, &mut [], |to, _| {
-        let fits = tables.fill(to, Value::TRUE);
+        let fits = tables.fill(to, |_, _| Value::TRUE);
         let support = |to: &mut Function, op: &Op, site: &mut Site, lane: Option<Value>| {
             let own = to.offset(lane.unwrap_or(zero), (site.element * pace.lanes) as i64);
             settle(op, fits)

@@ -41,11 +41,8 @@ pub(super) struct Survey {
 /// How often each scope is taken to run for one element.
 pub(super) fn rounds(function: &Function, live: &crate::ssa::Live) -> Vec<f64> {
     let own = |scope: Scope| {
-        let counter = live.blocks[scope.0]
-            .iter()
-            .find(|&&value| function[value].op == Op::Counter);
-        let range = counter
-            .map(|&counter| function[counter].range)
+        let range = (function.counter_of(live, scope))
+            .map(|counter| function[counter].range)
             .filter(|range| range.high < 1 << 30);
         if scope == Scope::ROOT {
             1.0

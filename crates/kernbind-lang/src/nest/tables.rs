@@ -30,12 +30,7 @@ impl Tables {
     /// They take at most so many `bytes` in `space`.
     pub fn of(element: &Function, space: Space, bytes: usize) -> Self {
         let live = element.live();
-        let is_varying = element.dependents(&live, |value| {
-            matches!(
-                element[value].op,
-                Op::Position(_) | Op::Read(_) | Op::Atomic(..) | Op::Neighbour(..)
-            )
-        });
+        let is_varying = element.varying(&live);
         let (chosen, mut original) = (choose(element, &live, &is_varying), element.clone());
         let table = |(number, &value): (usize, &Value)| {
             let (scalar, name) = (element[value].kind.scalar(), format!("kb_hoisted_{number}"));
@@ -96,8 +91,8 @@ impl Tables {
         self.entries.len()
     }
 
-    /// Fills them where `predicate` holds, and gives whether they were long enough.
-    pub fn fill(&self, to: &mut Function, predicate: Value) -> Value {
+    /// Fills those entries that `is_own` picks by their number, and gives whether the tables were long enough.
+    pub fn fill(&self, to: &mut Function, is_own: impl Fn(&mut Function, Value) -> Value) -> Value {
         let (original, zero) = (&self.original, to.int(0));
         if self.entries.is_empty() {
             return Value::TRUE;
@@ -114,20 +109,20 @@ impl Tables {
             .filter(|node| matches!(node.op, Op::Loop(_)));
         let agains = Vec::from_iter(loops.map(|the_loop| the_loop.operands[1]));
         let mut cursors = vec![zero; self.entries.len()];
-        let element = crate::ssa::Element {
-            position: [zero; 3],
-            predicate,
-        };
-        Copier::new(original).copy(to, &[element], &mut cursors, &mut |to, site| {
+        Copier::new(original).copy(to, &[[zero; 3].into()], &mut cursors, &mut |to, site| {
             let node = &original[site.old];
             if let Some(number) = self.entries.iter().position(|entry| entry.0 == site.old) {
-                let (value, has_room) = (
-                    to.add(&node.op, site.operands, node.kind),
-                    have_room(to, site.state),
-                );
-                to.store(has_room, self.entries[number].1, site.state[number], value);
+                let (is_own, has_room) =
+                    (is_own(to, site.state[number]), have_room(to, site.state));
+                let is_due = to.and(is_own, has_room);
+                let value = to.add(&node.op, site.operands, node.kind);
+                to.store(is_due, self.entries[number].1, site.state[number], value);
                 site.state[number] = to.offset(site.state[number], 1);
                 return Some(value);
+            }
+            if node.scope != Scope::ROOT {
+                // Made before the work, so that the work can go into its branch.
+                site.state.iter().for_each(|&cursor| _ = is_own(to, cursor));
             }
             match node.op {
                 _ if node.op.has_effect() => Some(to.zero(node.kind)),
@@ -163,10 +158,7 @@ fn choose(element: &Function, live: &Live, is_varying: &[bool]) -> Vec<Value> {
             .all(|(body, the_loop)| {
                 let (predicate, again) =
                     (element[the_loop].operands[0], element[the_loop].operands[1]);
-                let is_counted = live.blocks[body.0]
-                    .iter()
-                    .any(|&value| element[value].op == Op::Counter);
-                is_counted
+                element.counter_of(live, body).is_some()
                     && !is_varying[again.0]
                     && (element[the_loop].scope == Scope::ROOT || !is_varying[predicate.0])
             })

@@ -170,6 +170,7 @@ impl Walk<'_> {
                 to.sum(Kind::Int, &[(own, unit)], 0),
                 |to: &mut Function, old: Value| {
                     let mut site = Site {
+                        copies: &[],
                         old,
                         op: &function[old].op,
                         element: 0,

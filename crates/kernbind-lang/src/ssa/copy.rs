@@ -13,6 +13,8 @@ pub(crate) struct Site<'a> {
     /// For which of the elements.
     pub element: usize,
     pub operands: &'a [Value],
+    /// What stands for each node that has been copied for this element.
+    pub copies: &'a [Value],
     /// Values of the rewriter's own, which are carried through the loops.
     pub state: &'a mut [Value],
 }
@@ -31,7 +33,11 @@ pub(crate) struct Element {
 pub(crate) struct Copier<'a> {
     source: &'a Function,
     live: Live,
-    unrolling: usize,
+    unrolling: Vec<usize>,
+    /// How far the device's compiler is to unroll the other innermost loops.
+    hint: usize,
+    /// The loops that are entered even for an element whose effects do not take place.
+    converged: &'a [Value],
     /// The loops whose rounds become so many lanes.
     widened: (&'a [Value], usize),
 }
@@ -61,16 +67,35 @@ impl<'a> Copier<'a> {
         Self {
             source,
             live: source.live(),
-            unrolling: 1,
+            unrolling: Vec::new(),
+            hint: 1,
+            converged: &[],
             widened: (&[], 1),
         }
     }
 
     /// The same, with so many `rounds` at a time of each innermost loop that is counted and has no other end.
+    /// Called again, it says the same of the rounds that are left over.
     #[must_use]
-    pub fn unrolling(self, rounds: usize) -> Self {
+    pub fn unrolling(mut self, rounds: usize) -> Self {
+        self.unrolling.extend((rounds > 1).then_some(rounds));
+        self
+    }
+
+    /// The same, where the device's compiler is asked for so many `rounds` at a time of the other innermost loops.
+    #[must_use]
+    pub fn hinting(self, rounds: usize) -> Self {
         Self {
-            unrolling: rounds,
+            hint: rounds,
+            ..self
+        }
+    }
+
+    /// The same, with `loops` entered whatever an element's predicate, so that a group can meet in them.
+    #[must_use]
+    pub fn converging(self, loops: &'a [Value]) -> Self {
+        Self {
+            converged: loops,
             ..self
         }
     }
@@ -172,6 +197,7 @@ impl Run<'_, '_> {
             op: &node.op,
             element,
             operands: &operands,
+            copies: &self.maps[element],
             state,
         };
         let new = (self.rewrite)(self.to, site).unwrap_or_else(|| match node.op {
@@ -180,11 +206,7 @@ impl Run<'_, '_> {
                 .narrow(self.elements[element].position[axis], node.range),
             Op::Exit if operands[0] == Value::FALSE => self.to.zero(node.kind),
             Op::Exit => self.to.exit(operands[0], operands[1]),
-            Op::Sum(..) | Op::Convert { .. } => {
-                let sum = self.to.add(&node.op, &operands, node.kind);
-                self.to.narrow(sum, node.range)
-            }
-            _ => self.to.add(&node.op, &operands, node.kind),
+            _ => self.to.copy_node(node, &operands),
         });
         node.name
             .as_ref()
@@ -198,9 +220,17 @@ impl Run<'_, '_> {
         };
         let (mut inside, mut any) = (Vec::new(), Value::FALSE);
         for &(element, outer) in present {
-            let own = self.to.and(outer, self.maps[element][predicate.0]);
+            let enters = self.maps[element][predicate.0];
+            let own = self.to.and(outer, enters);
             inside.push((element, own));
-            any = self.to.or(any, own);
+            any = self.to.or(
+                any,
+                if self.copier.converged.contains(&old) {
+                    enters
+                } else {
+                    own
+                },
+            );
         }
         let mut new = Value::FALSE;
         if any != Value::FALSE {
@@ -213,18 +243,17 @@ impl Run<'_, '_> {
                 .iter()
                 .map(|&(phi, element)| self.maps[element][source[phi].operands[0].0]);
             let mut values = Vec::from_iter(initial.chain(state.iter().copied()));
-            let counter = live.blocks[body.0]
-                .iter()
-                .copied()
-                .find(|&value| source[value].op == Op::Counter);
+            let counter = source.counter_of(live, body);
             let mut last =
                 counter.map(|counter| self.maps[inside[0].0][source[counter].operands[0].0]);
             let mut done = self.to.int(0);
             if let Some((count, lanes)) = self.widened(old) {
                 last = Some(self.to.int((count - 1) / lanes));
             }
-            if let Some(rest) = last.as_mut().filter(|_| self.is_unrolled(old)) {
-                let rounds = self.copier.unrolling;
+            for &rounds in &self.copier.unrolling {
+                let Some(rest) = last.as_mut().filter(|_| self.is_unrolled(old)) else {
+                    break;
+                };
                 let count = self.to.apply(Arithmetic::DivideUnsigned, *rest, rounds);
                 let (zero, final_round) = (self.to.int(0), self.to.offset(count, -1));
                 let has_rounds = self.to.less(zero, count);
@@ -234,13 +263,14 @@ impl Run<'_, '_> {
                         old,
                         &inside,
                         predicate,
-                        [zero, final_round],
+                        [done, final_round],
                         rounds,
                         &mut values,
                     );
                 }
                 (done, *rest) = (
-                    self.to.apply(Arithmetic::Multiply, count, rounds),
+                    self.to
+                        .sum(Kind::Int, &[(done, 1), (count, rounds as i64)], 0),
                     self.to.apply(Arithmetic::RemainderUnsigned, *rest, rounds),
                 );
             }
@@ -297,15 +327,10 @@ impl Run<'_, '_> {
 
     fn is_unrolled(&self, the_loop: Value) -> bool {
         let (source, live) = (self.copier.source, &self.copier.live);
-        let Op::Loop(body) = source[the_loop].op else {
-            return false;
-        };
-        self.copier.unrolling > 1
+        !self.copier.unrolling.is_empty()
             && source.last_round(the_loop).is_some()
             && self.widened(the_loop).is_none()
-            && !live.blocks[body.0]
-                .iter()
-                .any(|&value| matches!(source[value].op, Op::Loop(_)))
+            && source.is_innermost(live, the_loop)
     }
 
     /// Makes a loop that does `each` rounds of `old` at a time, from the one after those that are `done`. If it is counted, it goes round
@@ -323,14 +348,11 @@ impl Run<'_, '_> {
         let (&Op::Loop(body), &[_, again]) = source.parts(old) else {
             return Value::FALSE;
         };
-        let (carried, old_counter) = (
-            self.carried(body, present),
-            live.blocks[body.0]
-                .iter()
-                .copied()
-                .find(|&value| source[value].op == Op::Counter),
-        );
+        let (carried, old_counter) = (self.carried(body, present), source.counter_of(live, body));
         self.to.open();
+        if self.copier.hint > 1 && !self.is_unrolled(old) && source.is_innermost(live, old) {
+            self.to.unroll(self.copier.hint);
+        }
         let counter = old_counter.map(|old| self.to.counter(last, source[old].range.low >= 0));
         let phis = Vec::from_iter(values.iter().map(|&initial| self.to.phi(initial)));
         let mut next = phis.clone();

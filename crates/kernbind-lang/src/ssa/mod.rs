@@ -213,6 +213,23 @@ impl Function {
         }
     }
 
+    /// Adds an array of `length` numbers that a nest needs.
+    pub fn add_shared(&mut self, space: Space, scalar: Scalar, length: usize) -> Memory {
+        let name = format!("kb_shared_{}", self.buffers.len());
+        self.add_buffer(Buffer {
+            origin: Origin::Shared,
+            ..Buffer::declared(name, space, scalar, length)
+        })
+    }
+
+    /// Whether `value` follows from the arguments alone.
+    pub fn is_fixed_at_launch(&self, value: Value) -> bool {
+        self.cone(value).into_iter().all(|part| {
+            let node = &self[part];
+            node.scope == Scope::ROOT && !node.op.is_pinned() && !matches!(node.op, Op::Position(_))
+        })
+    }
+
     /// How many numbers there are at least in `memory`.
     pub fn length(&self, memory: Memory) -> i128 {
         (self.buffers[memory.buffer].bytes / memory.scalar.size()) as i128
@@ -258,6 +275,16 @@ impl Function {
             live.blocks[self.nodes[number].scope.0].push(Value(number));
         }
         live
+    }
+
+    /// For each node, whether elements may differ in it.
+    pub fn varying(&self, live: &Live) -> Vec<bool> {
+        self.dependents(live, |value| {
+            matches!(
+                self[value].op,
+                Op::Position(_) | Op::Read(_) | Op::Atomic(..) | Op::Neighbour(..)
+            )
+        })
     }
 
     /// For each node, whether it depends on those that `is_source` picks, by data or by how often a loop goes round.

@@ -284,6 +284,7 @@ impl Op {
             Self::Binary(Divide | Remainder | DivideUnsigned | RemainderUnsigned) => 12,
             Self::Call(call) => match &*call.name {
                 "fabs" | "floor" | "ceil" | "trunc" | "rint" | "fmin" | "fmax" | "fma" => 1,
+                "kb_sqrt_of_normal" => 4,
                 "sqrt" | "rsqrt" => 8,
                 _ => 24,
             },

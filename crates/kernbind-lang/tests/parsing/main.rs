@@ -33,7 +33,9 @@ fn compile(text: &str) -> Result<String, String> {
         lanes: 1,
         compute_units: 2,
         max_group: 256,
+        local_memory: 32 << 10,
         optimize: true,
+        is_brief: false,
         check: false,
     };
     let placement = Placement {

@@ -18,6 +18,12 @@ pub(crate) fn cpu_seconds(operations: f64, bytes: f64, cores: f64) -> f64 {
     CPU_LAUNCH_SECONDS + memory.max(operations / (CORE_OPERATIONS_PER_SECOND * cores))
 }
 
+/// The simple operations in one launch of `stage`.
+pub(super) fn operations(stage: &Stage) -> f64 {
+    let elements = stage.placement.domain.count();
+    elements as f64 * stage.kernel.effort(stage.block, elements)
+}
+
 /// The time of one launch of `stage`, beyond that of any launch.
 pub(super) fn seconds(stage: &Stage) -> f64 {
     let (
@@ -27,7 +33,6 @@ pub(super) fn seconds(stage: &Stage) -> f64 {
         },
     ) = (&stage.placement, stage.placement.target);
     let elements = placement.domain.count();
-    let operations = elements as f64 * stage.kernel.effort(stage.block, elements);
     let places = placement.places.iter().flatten();
     let channels = places.map(|place| place.written_storage().channels()).max();
     let bytes = (elements * channels.unwrap_or(1) * size_of::<f32>()) as f64;
@@ -35,5 +40,5 @@ pub(super) fn seconds(stage: &Stage) -> f64 {
         true => (compute_units as f64, 1.0),
         false => (CORES_THAT_ADD_BANDWIDTH, GPU_ADVANTAGE),
     };
-    (cpu_seconds(operations, bytes, cores) - CPU_LAUNCH_SECONDS) / advantage
+    (cpu_seconds(operations(stage), bytes, cores) - CPU_LAUNCH_SECONDS) / advantage
 }

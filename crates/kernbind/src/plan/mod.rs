@@ -60,7 +60,7 @@ impl Plan {
         let graph = expand::expand(graph)?;
         let graph = check_ranges::check_ranges(graph)?;
         let graph = liveness::liveness(graph);
-        let graph = tier::tier(graph, outlook);
+        let graph = tier::tier(graph, outlook)?;
         let graph = pipeline::pipeline(graph)?;
         let graph = fuse::fuse(graph)?;
         let graph = generalize::generalize(graph)?;

@@ -132,7 +132,9 @@ pub(crate) fn target(device: &Device, settings: &Settings) -> Target {
         extensions: Extensions::among(&info.extensions),
         compute_units: info.compute_units.clamp(1, usable),
         max_group: info.max_group_size.min(info.max_group[0]).max(1),
+        local_memory: info.local_memory,
         optimize: !settings.no_optimize,
+        is_brief: false,
         check: settings.check,
     }
 }

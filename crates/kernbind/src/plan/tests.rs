@@ -14,7 +14,9 @@ const GPU: Target = Target {
     lanes: 1,
     compute_units: 2,
     max_group: 256,
+    local_memory: 32 << 10,
     optimize: true,
+    is_brief: false,
     check: false,
 };
 const CPU: Target = Target {

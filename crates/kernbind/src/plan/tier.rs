@@ -2,11 +2,17 @@
 
 use std::collections::HashMap;
 
-use super::cost::{COMPILE_SECONDS, seconds};
+use kernbind_lang::{Schedule, Stage};
+
+use super::cost::{COMPILE_SECONDS, operations, seconds};
 use super::graph::{Graph, Schedules};
 use super::operation::Operation;
 use super::request::{Input, InputKind};
+use crate::error::Result;
 use crate::pipeline::Pipeline;
+
+/// One core does so many simple operations, one at a time, in a small part of what compiling takes.
+const BRIEF_OPERATIONS: f64 = 1e8;
 
 /// What is known of how a plan will be used.
 #[derive(Clone, Copy)]
@@ -17,6 +23,8 @@ pub(crate) struct Outlook {
     pub runs: u64,
     /// Whether the same steps also run on data of other sizes.
     pub sizes_vary: bool,
+    /// Whether the process is likely to end with this run, as a command does.
+    pub is_last: bool,
 }
 
 impl Outlook {
@@ -25,6 +33,7 @@ impl Outlook {
         repeats: true,
         runs: 0,
         sizes_vary: false,
+        is_last: false,
     };
 
     /// That of one run of `pipeline` on still `inputs`, which its kernels take note of.
@@ -49,32 +58,56 @@ impl Outlook {
             repeats: false,
             runs,
             sizes_vary,
+            is_last: false,
         }
     }
 }
 
-pub(super) fn tier(mut graph: Graph, outlook: Outlook) -> Graph {
-    if outlook.sizes_vary && graph.target.optimizes() {
-        let each = duration(&graph.schedules, &graph.operations, &mut HashMap::new());
-        let runs = (COMPILE_SECONDS / each) as u64;
+pub(super) fn tier(mut graph: Graph, outlook: Outlook) -> Result<Graph> {
+    let total = |measure| {
+        total(
+            &graph.schedules,
+            &graph.operations,
+            measure,
+            &mut HashMap::new(),
+        )
+    };
+    if !graph.target.optimizes() {
+        return Ok(graph);
+    } else if outlook.sizes_vary {
+        let runs = (COMPILE_SECONDS / total(seconds)) as u64;
         graph.is_general = outlook.runs < runs;
         graph.outgrown_after = graph.is_general.then_some(runs);
+    } else if outlook.is_last && total(operations) < BRIEF_OPERATIONS {
+        let mut outcome = Ok(());
+        Operation::walk(&mut graph.operations, &mut |operation| {
+            if let (Operation::Work(launch), Ok(())) = (operation, &outcome) {
+                let mut stage = graph.schedules.of(launch).last_stage().clone();
+                stage.placement.target.is_brief = true;
+                outcome = (graph.schedules.add(Schedule::Single(stage)))
+                    .map(|(number, _)| launch.program = number);
+            }
+        });
+        outcome?;
     }
-    graph
+    Ok(graph)
 }
 
-/// About how long `operations` take. `known` has the time of each schedule so far.
-fn duration(
+/// The sum of `measure` over the launches of `operations`. `known` has that of each schedule so far.
+fn total(
     schedules: &Schedules,
     operations: &[Operation],
+    measure: fn(&Stage) -> f64,
     known: &mut HashMap<usize, f64>,
 ) -> f64 {
     let each = |operation: &Operation| match operation {
         Operation::Work(launch) => *known
             .entry(launch.program)
-            .or_insert_with(|| seconds(schedules.of(launch).last_stage())),
-        Operation::Repeat { count, body } => f64::from(*count) * duration(schedules, body, known),
-        Operation::Once(body) => duration(schedules, body, known),
+            .or_insert_with(|| measure(schedules.of(launch).last_stage())),
+        Operation::Repeat { count, body } => {
+            f64::from(*count) * total(schedules, body, measure, known)
+        }
+        Operation::Once(body) => total(schedules, body, measure, known),
         _ => 0.0,
     };
     operations.iter().map(each).sum()

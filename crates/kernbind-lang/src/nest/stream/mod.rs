@@ -2,28 +2,29 @@
 //! slices of a volume. It keeps the last few values of every step of every round in registers, and its group swaps
 //! the columns at their edges through local memory, with one barrier for each line.
 
+mod band;
 mod turn;
 
 use std::collections::BTreeMap;
 
-use self::turn::Turn;
+use self::band::Band;
 use super::Nest;
 use super::chain::{Chain, bordered};
 use crate::generate::{Geometry, Target};
 use crate::ir::Space;
 use crate::kernel::Border;
-use crate::ssa::{Arithmetic, Buffer, Dialect, Function, Kind, Op, Origin, Value};
+use crate::ssa::{Arithmetic, Dialect, Function, Kind, Memory, Op, Value};
 
 /// The registers that the windows may take, and the operations in one turn of the loop.
-const MOST_REGISTERS: usize = 112;
+const MOST_REGISTERS: usize = 128;
 const MOST_SIZE: usize = 2400;
 const MOST_LOCAL_BYTES: usize = 32 << 10;
 const MOST_ROUNDS: usize = 8;
 /// With more operations for each byte of an element, memory is not what the steps wait for.
 const MOST_WORK_PER_BYTE: usize = 12;
 /// A line is loaded so many turns before it is needed.
-const PREFETCH: i64 = 2;
-/// So many groups keep a multiprocessor busy.
+const PREFETCH: usize = 4;
+/// So many groups keep a multiprocessor busy. With several rounds, their bands overlap so far that half are better.
 const GROUPS_PER_UNIT: usize = 16;
 
 /// A field in some round, or as it is in memory.
@@ -43,6 +44,9 @@ pub(super) struct Streams<'a> {
     /// For each lane, the oldest line that is read of it, counted from the newest of its stream.
     ages: BTreeMap<Lane, i64>,
 }
+
+/// For each channel that is swapped, its local memory and the elements of a block that go there.
+type Cells = BTreeMap<(Stream, usize), (Memory, Vec<usize>)>;
 
 /// One work-item's place.
 struct Thread {
@@ -98,6 +102,8 @@ impl<'a> Streams<'a> {
         });
         let tries = shapes
             .iter()
+            // Four columns pay only where they move as a word.
+            .skip(usize::from(outer == 1 && !extent[0].is_multiple_of(4)))
             .flat_map(|&shape| counts.iter().map(move |&count| (shape, count)));
         for ((block, threads), rounds) in tries {
             let mut streams = Self {
@@ -117,7 +123,8 @@ impl<'a> Streams<'a> {
                 .ages
                 .iter()
                 .map(|(lane, age)| age - i64::from(!streams.is_own(lane.2)))
-                .sum();
+                .sum::<i64>()
+                + (PREFETCH * streams.loaded().count()) as i64;
             let size = chain.size * rounds * block[0] * block[1];
             if fits
                 && registers as usize <= MOST_REGISTERS
@@ -125,7 +132,7 @@ impl<'a> Streams<'a> {
                 && streams.local_bytes() <= MOST_LOCAL_BYTES
             {
                 let across = streams.count(0) * streams.count(1);
-                let bands = (GROUPS_PER_UNIT * target.compute_units * 128
+                let bands = (GROUPS_PER_UNIT / rounds.min(2) * target.compute_units * 128
                     / (across * threads[0] * threads[1]))
                     .max(1);
                 streams.band = extent[outer]
@@ -142,6 +149,16 @@ impl<'a> Streams<'a> {
         (0..2).all(|axis| (0..self.block[axis] as i64).contains(&column[axis]))
     }
 
+    /// The lanes that a work-item loads, each with the element of its block.
+    fn loaded(&self) -> impl Iterator<Item = (Lane, usize)> {
+        let is_loaded = |&&(stream, _, column): &&Lane| stream.1.is_none() && self.is_own(column);
+        let element = |[x, y]: [i64; 2]| x as usize + y as usize * self.block[0];
+        self.ages
+            .keys()
+            .filter(is_loaded)
+            .map(move |&lane| (lane, element(lane.2)))
+    }
+
     /// What a step reads as `field` in `round`, and by how much that trails the front.
     fn source(&self, field: usize, round: usize) -> (Stream, i64) {
         let chain = self.chain;
@@ -155,7 +172,7 @@ impl<'a> Streams<'a> {
     fn lag(&self, (field, round): Stream) -> i64 {
         round
             .zip(self.chain.writer(field))
-            .map_or(-PREFETCH, |(round, step)| self.lags[round][step])
+            .map_or(0, |(round, step)| self.lags[round][step])
     }
 
     /// The column and row that `offsets` lead to from `element` of the block, and the line.
@@ -255,7 +272,6 @@ impl<'a> Streams<'a> {
     /// The turns that a band takes beyond its own lines.
     fn overlap(&self) -> i64 {
         self.chain.halo(self.chain.outer_axis(), self.rounds)
-            + PREFETCH
             + self.lags.iter().flatten().max().unwrap_or(&0)
     }
 
@@ -317,58 +333,11 @@ impl<'a> Streams<'a> {
         let thread = self.locate(&mut to, groups);
         let mut cells = BTreeMap::new();
         for ((stream, channel), edge) in self.swapped() {
-            let buffer = Buffer::declared(
-                format!("kb_edges_{}", cells.len()),
-                Space::Local,
-                chain.fields[stream.0].linear.scalar,
-                2 * edge.len() * group,
-            );
-            cells.insert(
-                (stream, channel),
-                (
-                    to.add_buffer(Buffer {
-                        origin: Origin::Shared,
-                        ..buffer
-                    }),
-                    edge,
-                ),
-            );
+            let scalar = chain.fields[stream.0].linear.scalar;
+            let memory = to.add_shared(Space::Local, scalar, 2 * edge.len() * group);
+            cells.insert((stream, channel), (memory, edge));
         }
-        // The state has each lane's lines from the one before its newest to its oldest.
-        let slots = Vec::from_iter(self.ages.iter().flat_map(|(&lane, &age)| {
-            (1 + i64::from(!self.is_own(lane.2))..=age).map(move |age| (lane, age))
-        }));
-        let mut state = Vec::from_iter(
-            slots
-                .iter()
-                .map(|(((field, _), ..), _)| Kind::of(chain.fields[*field].linear.scalar))
-                .map(|kind| to.zero(kind)),
-        );
-        let left = to.sum(Kind::Int, &[(thread.top, -1)], chain.extent[outer] as i64);
-        let lines = to.apply(Arithmetic::Min, left, self.band);
-        let turns = to.offset(lines, self.overlap());
-        to.repeat(Value::TRUE, turns, &mut state, |to, number, state| {
-            to.unroll(4);
-            let front = to.sum(
-                Kind::Int,
-                &[(thread.top, 1), (number, 1)],
-                -chain.halo(outer, self.rounds) - PREFETCH,
-            );
-            let window = slots.iter().copied().zip(state.iter().copied()).collect();
-            let mut turn = Turn {
-                streams: self,
-                thread: &thread,
-                cells: &cells,
-                front,
-                parity: to.apply(Arithmetic::And, number, 1),
-                window,
-            };
-            turn.run(to);
-            for (line, &(lane, age)) in state.iter_mut().zip(&slots) {
-                *line = turn.window[&(lane, age - 1)];
-            }
-            to.barrier();
-        });
+        Band::new(self, &thread, &cells, &mut to).cover(&mut to);
         Nest {
             function: to,
             dialect: Dialect {

@@ -1,55 +1,64 @@
 //! What a work-item does for each line: it takes in the newest values, runs each step, and swaps its edges.
 
-use super::{Lane, Stream, Streams, Thread};
+use super::{Cells, Lane, Streams, Thread};
 use crate::kernel::Border;
 use crate::nest::chain::{ROUND, bordered, neighbour};
-use crate::ssa::{Arithmetic, Copier, Element, Function, Kind, Memory, Op, Value};
-use std::collections::{BTreeMap, HashMap};
+use crate::ssa::{Arithmetic, Copier, Element, Function, Kind, Op, Value};
+use std::collections::HashMap;
 
 /// One turn of the loop.
 pub(super) struct Turn<'a> {
     pub streams: &'a Streams<'a>,
     pub thread: &'a Thread,
-    /// For each channel that is swapped, its local memory and the elements of a block that go there.
-    pub cells: &'a BTreeMap<(Stream, usize), (Memory, Vec<usize>)>,
+    pub cells: &'a Cells,
     pub front: Value,
+    /// Whether lines beyond the edges may have to be made up.
+    pub is_near_edge: bool,
     /// Which half of the local memory is written. The other is read.
     pub parity: Value,
     /// Each lane's lines by their age.
     pub window: HashMap<(Lane, i64), Value>,
 }
 
+impl Streams<'_> {
+    /// The numbers of the lanes that are loaded, on `line`.
+    pub(super) fn load(&self, to: &mut Function, thread: &Thread, line: Value) -> Vec<Value> {
+        let positions = self.positions(to, thread, line);
+        Vec::from_iter(self.loaded().map(|(((field, _), channel, _), element)| {
+            let (memory, index) = self.chain.place(to, field, positions[element], channel);
+            to.load(memory, index)
+        }))
+    }
+
+    /// Those of a block's elements on `line`.
+    fn positions(&self, to: &mut Function, thread: &Thread, line: Value) -> Vec<[Value; 3]> {
+        let (chain, [columns, rows], zero) = (self.chain, &thread.positions, to.int(0));
+        let border = if chain.wraps() {
+            Border::Wrap
+        } else {
+            Border::Clamp
+        };
+        let line = bordered(to, border, line, chain.extent[chain.outer_axis()]);
+        match chain.outer_axis() {
+            2 => rows
+                .iter()
+                .flat_map(|&y| columns.iter().map(move |&x| [x, y, line]))
+                .collect(),
+            _ => columns.iter().map(|&x| [x, line, zero]).collect(),
+        }
+    }
+}
+
 impl Turn<'_> {
-    pub fn run(&mut self, to: &mut Function) {
+    /// `loaded` is what [`Streams::load`] gave for the front.
+    pub fn run(&mut self, to: &mut Function, loaded: &[Value]) {
         let (streams, chain) = (self.streams, self.streams.chain);
         for &lane in streams.ages.keys().filter(|lane| !streams.is_own(lane.2)) {
             let value = self.receive(to, lane);
             self.enter(to, lane, 1, value);
         }
-        let loaded = std::collections::BTreeSet::from_iter(
-            streams
-                .ages
-                .keys()
-                .map(|lane| lane.0)
-                .filter(|stream| stream.1.is_none()),
-        );
-        for stream in loaded {
-            for (element, position) in self
-                .positions(to, streams.lag(stream))
-                .into_iter()
-                .enumerate()
-            {
-                for channel in 0..chain.fields[stream.0].linear.channels {
-                    let (memory, index) = chain.place(to, stream.0, position, channel);
-                    let value = to.load(memory, index);
-                    self.enter(
-                        to,
-                        (stream, channel, streams.split(element, [0; 3]).0),
-                        0,
-                        value,
-                    );
-                }
-            }
+        for ((lane, _), &value) in streams.loaded().zip(loaded) {
+            self.enter(to, lane, 0, value);
         }
         for round in 0..streams.rounds {
             (0..chain.steps.len()).for_each(|step| self.step(to, step, round));
@@ -65,29 +74,6 @@ impl Turn<'_> {
                     self.window[&((stream, channel, streams.split(element, [0; 3]).0), 0)],
                 );
             }
-        }
-    }
-
-    /// Those of the block's elements, on the line that is `lag` behind the front.
-    fn positions(&self, to: &mut Function, lag: i64) -> Vec<[Value; 3]> {
-        let (chain, [columns, rows]) = (self.streams.chain, &self.thread.positions);
-        let (line, zero) = (to.offset(self.front, -lag), to.int(0));
-        let line = bordered(
-            to,
-            if chain.wraps() {
-                Border::Wrap
-            } else {
-                Border::Clamp
-            },
-            line,
-            chain.extent[chain.outer_axis()],
-        );
-        match chain.outer_axis() {
-            2 => rows
-                .iter()
-                .flat_map(|&y| columns.iter().map(move |&x| [x, y, line]))
-                .collect(),
-            _ => columns.iter().map(|&x| [x, line, zero]).collect(),
         }
     }
 
@@ -159,10 +145,10 @@ impl Turn<'_> {
             streams.border(lane.0),
             chain.extent[chain.outer_axis()] as i64,
         );
-        let reach = if chain.wraps() {
-            0
-        } else {
+        let reach = if self.is_near_edge {
             streams.reach(lane.0.0, chain.outer_axis())
+        } else {
+            0
         };
         let line = to.offset(self.front, -streams.lag(lane.0) - age);
         let is_line = |to: &mut Function, number: i64| {
@@ -198,7 +184,13 @@ impl Turn<'_> {
             streams.lags[round][number],
             Vec::new(),
         );
-        let elements = Vec::from_iter(self.positions(to, lag).into_iter().map(Element::from));
+        let line = to.offset(self.front, -lag);
+        let elements = Vec::from_iter(
+            streams
+                .positions(to, self.thread, line)
+                .into_iter()
+                .map(Element::from),
+        );
         Copier::new(function).copy(
             to,
             &elements,
@@ -225,10 +217,7 @@ impl Turn<'_> {
                 _ => None,
             },
         );
-        let (line, count) = (
-            to.offset(self.front, -lag),
-            chain.extent[chain.outer_axis()],
-        );
+        let count = chain.extent[chain.outer_axis()];
         let within = to.binary(Arithmetic::Subtract, line, self.thread.top);
         let is_kept = [
             to.is_within(within, streams.band),

@@ -95,7 +95,7 @@ impl Function {
             ("ceil", Some([value])) => self.real(kind, value.ceil()),
             ("trunc", Some([value])) => self.real(kind, value.trunc()),
             ("rint", Some([value])) => self.real(kind, value.round_ties_even()),
-            ("sqrt", Some([value])) => self.real(kind, value.sqrt()),
+            ("sqrt" | "kb_sqrt_of_normal", Some([value])) => self.real(kind, value.sqrt()),
             _ => {
                 let call = Call {
                     name: name.into(),

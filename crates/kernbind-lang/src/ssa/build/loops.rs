@@ -1,7 +1,7 @@
 //! Loops.
 
 use crate::analysis::Interval;
-use crate::ssa::{Arithmetic, Function, Kind, Op, Scope, Value};
+use crate::ssa::{Arithmetic, Function, Kind, Live, Op, Scope, Value};
 
 impl Function {
     /// Starts the body of a loop.
@@ -71,6 +71,18 @@ impl Function {
         };
         (self.parts(counter) == (&Op::Counter, &[last][..]) && self[counter].scope == body)
             .then_some(last)
+    }
+
+    /// That of the loop whose `body` this is, if it has one.
+    pub fn counter_of(&self, live: &Live, body: Scope) -> Option<Value> {
+        let mut nodes = live.blocks[body.0].iter().copied();
+        nodes.find(|&value| self[value].op == Op::Counter)
+    }
+
+    /// Whether `the_loop` has no other in it.
+    pub fn is_innermost(&self, live: &Live, the_loop: Value) -> bool {
+        let is_loop = |&value: &Value| matches!(self[value].op, Op::Loop(_));
+        matches!(self[the_loop].op, Op::Loop(body) if !live.blocks[body.0].iter().any(is_loop))
     }
 
     /// How often such a loop goes round, if that is a constant.

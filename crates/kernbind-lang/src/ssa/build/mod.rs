@@ -8,10 +8,13 @@ mod loops;
 mod memory;
 mod sum;
 
+use std::collections::HashMap;
+
 pub(super) use self::integer::fold;
 pub(crate) use self::sum::Affine;
 use super::{Arithmetic, Combine, Function, Kind, Node, Op, Scope, Value};
 use crate::analysis::Interval;
+use crate::ir::recurse;
 
 impl Function {
     /// The node that does `op` to `operands`, for any but a loop's own nodes.
@@ -126,7 +129,7 @@ impl Function {
         position: [Value; 3],
         mut rewrite: impl FnMut(&mut Self, Value, &[Value]) -> Option<Value>,
     ) -> Value {
-        let mut copies = std::collections::HashMap::new();
+        let mut copies = HashMap::new();
         for old in source.cone(value) {
             let operands =
                 Vec::from_iter(source[old].operands.iter().map(|operand| copies[operand]));
@@ -137,6 +140,44 @@ impl Function {
             copies.insert(old, new);
         }
         copies[&value]
+    }
+
+    /// The same as `value` of `source`, which is pure as far as the nodes that are `known` by their copies.
+    /// What is copied joins those. An arm that a constant rules out is not.
+    pub fn replay(
+        &mut self,
+        source: &Self,
+        value: Value,
+        known: &dyn Fn(Value) -> Option<Value>,
+        copies: &mut HashMap<Value, Value>,
+    ) -> Value {
+        if let Some(copy) = copies.get(&value).copied().or_else(|| known(value)) {
+            return copy;
+        }
+        let (node, mut operands) = (&source[value], Vec::new());
+        for (number, &operand) in node.operands.iter().enumerate() {
+            let is_ruled_out = node.op == Op::Select
+                && matches!(
+                    (number, operands.first()),
+                    (1, Some(&Value::FALSE)) | (2, Some(&Value::TRUE))
+                );
+            operands.push(match is_ruled_out {
+                true => self.zero(node.kind),
+                false => recurse(|| self.replay(source, operand, known, copies)),
+            });
+        }
+        let copy = self.copy_node(node, &operands);
+        copies.insert(value, copy);
+        copy
+    }
+
+    /// A node like `node` with other `operands`, which stand for its own.
+    pub(super) fn copy_node(&mut self, node: &Node, operands: &[Value]) -> Value {
+        let copy = self.add(&node.op, operands, node.kind);
+        match node.op {
+            Op::Sum(..) | Op::Convert { .. } => self.narrow(copy, node.range),
+            _ => copy,
+        }
     }
 
     /// Gives `value` a name to be printed by, unless it has one.

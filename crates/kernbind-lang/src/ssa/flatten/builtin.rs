@@ -48,9 +48,9 @@ impl Flattener<'_> {
             .trim_start_matches("half_");
         let wanted = format!(
             "kb_{}",
-            if self.is_for_cpu { plain } else { name }.trim_start_matches("kb_")
+            if self.target.cpu { plain } else { name }.trim_start_matches("kb_")
         );
-        if !self.is_for_cpu && IS_FOR_CPU.contains(&*wanted) || !WORDS.contains(&*wanted) {
+        if !self.target.cpu && IS_FOR_CPU.contains(&*wanted) || !WORDS.contains(&*wanted) {
             return None;
         }
         let library =
@@ -235,8 +235,8 @@ impl Flattener<'_> {
             (_, &[value]) if name.starts_with("convert_") => {
                 return self.convert(name, value, given, ty);
             }
-            ("min", &[a, b]) if !is_float || self.is_for_cpu => least(self, [b, a], [b, a]),
-            ("max", &[a, b]) if !is_float || self.is_for_cpu => least(self, [a, b], [b, a]),
+            ("min", &[a, b]) if !is_float || self.target.cpu => least(self, [b, a], [b, a]),
+            ("max", &[a, b]) if !is_float || self.target.cpu => least(self, [a, b], [b, a]),
             ("clamp", &[value, low, high]) if !is_float => {
                 let raised = least(self, [value, low], [low, value]);
                 least(self, [high, raised], [high, raised])

@@ -142,6 +142,13 @@ impl Flattener<'_> {
                     .collect::<Result<Vec<_>>>()?;
                 match &*program[callee].name {
                     "kb_neighbour" => vec![self.neighbour(&values.concat())],
+                    "kb_usually" => {
+                        self.usual.push(values[0][0]);
+                        values.concat()
+                    }
+                    "kb_sqrt_of_normal" if self.target.nvidia => {
+                        vec![self.function.call("kb_sqrt_of_normal", &values[0])]
+                    }
                     _ => self.call(callee, values)?,
                 }
             }
@@ -172,7 +179,7 @@ impl Flattener<'_> {
                 .position(|known| name.strip_prefix("CLK_") == Some(known))?;
             Some(first + step * position as i128)
         };
-        match NAMED.iter().find_map(find).filter(|_| self.is_for_cpu) {
+        match NAMED.iter().find_map(find).filter(|_| self.target.cpu) {
             Some(value) => Ok(self.function.integer(self.kind(ty)?, value)),
             None if name == "NAN" => Ok(self.function.real(self.kind(ty)?, f64::NAN)),
             None => self.obstacle("only the device's compiler knows this constant"),

@@ -9,12 +9,15 @@ mod expression;
 mod layout;
 mod loops;
 mod memory;
+mod speculate;
 
 use std::collections::{HashMap, HashSet};
 
 use self::control::{Jump, Target};
 use self::memory::Object;
+use self::speculate::speculate;
 use super::{Buffer, Count, Function, Kind, Op, Origin, Size, Value};
+use crate::generate;
 use crate::ir::{self, FunctionId, Id, Program, Type, VariableId};
 use crate::source::Span;
 
@@ -37,8 +40,8 @@ pub(crate) struct Signature {
     pub sizes: Vec<Size>,
     /// For each pointer, by its name: the size of its buffer, and where that comes from.
     pub buffers: HashMap<String, (usize, Option<Count>, Origin)>,
-    /// Whether to use our own elementary functions, which work in a CPU's vectors.
-    pub is_for_cpu: bool,
+    /// A CPU gets our own elementary functions, which work in its vectors.
+    pub target: generate::Target,
 }
 
 /// Where the run is.
@@ -62,8 +65,10 @@ struct Frame {
 
 struct Flattener<'a> {
     program: &'a Program,
-    is_for_cpu: bool,
+    target: generate::Target,
     function: Function,
+    /// The conditions that hardly ever fail.
+    usual: Vec<Value>,
     objects: Vec<Object>,
     constants: HashMap<VariableId, usize>,
     /// `None` where no element can be.
@@ -87,7 +92,8 @@ pub(crate) fn flatten(program: &Program, signature: &Signature) -> Result<Functi
     loop {
         let mut flattener = Flattener {
             program,
-            is_for_cpu: signature.is_for_cpu,
+            target: signature.target,
+            usual: Vec::new(),
             function: Function::new(Vec::new(), signature.extent),
             objects: Vec::new(),
             constants: HashMap::new(),
@@ -106,7 +112,7 @@ pub(crate) fn flatten(program: &Program, signature: &Signature) -> Result<Functi
             fuel: FUEL,
         };
         match (flattener.entry(signature), flattener.wants_memory) {
-            (Ok(()), _) => return Ok(flattener.function),
+            (Ok(()), _) => return Ok(speculate(flattener.function, &flattener.usual)),
             (Err(_), Some(variable)) if in_memory.insert(variable) => {}
             (Err(obstacle), _) => return Err(obstacle),
         }

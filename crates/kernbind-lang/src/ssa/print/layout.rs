@@ -3,7 +3,8 @@
 //! A node's guard is the conditions that hold whenever it is needed. Where one condition guards enough
 //! work, that work goes into a branch, which is taken if any lane needs it.
 
-use std::collections::{HashMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::Dialect;
 use super::stores::group_stores;
@@ -13,6 +14,8 @@ use crate::ssa::{Arithmetic, Function, Live, Op, Shapes, Value};
 /// The cost that pays for a branch that all lanes take alike, and for one that tests a mask.
 const UNIFORM_BRANCH: usize = 6;
 const MASKED_BRANCH: usize = 14;
+/// The most nodes that wait while a branch gathers more work.
+const LONGEST_WAIT: usize = 64;
 /// The most nodes in one expression.
 const LONGEST_EXPRESSION: usize = 6;
 
@@ -24,8 +27,8 @@ pub(super) enum Item {
     Branch {
         literal: Literal,
         items: Vec<Item>,
-        /// Its values that are needed behind it.
-        escaping: Vec<Value>,
+        /// Its values that are needed behind it. A select has the arm that it is if the branch is not taken.
+        escaping: Vec<(Value, Option<Value>)>,
     },
 }
 
@@ -48,6 +51,7 @@ struct Planner<'a> {
     /// For each node, the statements of its own scope that name it, or have a loop that does.
     users: Vec<Vec<Value>>,
     guards: Vec<Vec<Literal>>,
+    is_inline: Vec<bool>,
 }
 
 pub(super) fn literal(function: &Function, truth: Value) -> Literal {
@@ -68,6 +72,7 @@ impl Layout {
             inputs: vec![Vec::new(); count],
             users: vec![Vec::new(); count],
             guards: vec![Vec::new(); count],
+            is_inline: vec![false; count],
         };
         let nodes = planner.find_inputs(live, &stores);
         planner.find_guards(&nodes, live, shapes);
@@ -76,7 +81,8 @@ impl Layout {
             .iter()
             .flat_map(|node| &planner.inputs[node.0])
             .for_each(|input| is_used[input.0] = true);
-        let is_inline = planner.inline(&nodes);
+        planner.is_inline = planner.inline(&nodes);
+        let is_inline = planner.is_inline.clone();
         let scopes = live.blocks.len();
         let (mut statements, mut phis, mut exits) = (
             vec![Vec::new(); scopes],
@@ -213,10 +219,11 @@ impl Planner<'_> {
                 let known = demands[input.0].get_or_insert_with(|| demand.clone());
                 known.retain(|literal| demand.contains(literal));
             }
-            let cost = if op.is_pinned() && op.access().is_none() {
-                0
-            } else {
-                op.cost(function[value].kind)
+            let cost = match op {
+                // It has a test in any case. As a branch, that takes in the selects of its results.
+                Op::Loop(_) => UNIFORM_BRANCH,
+                Op::Barrier | Op::Exit => 0,
+                _ => op.cost(function[value].kind),
             };
             for &literal in &self.guards[value.0] {
                 *costs.entry(literal).or_default() += cost;
@@ -232,9 +239,12 @@ impl Planner<'_> {
                         MASKED_BRANCH
                     }
         };
-        nodes
-            .iter()
-            .for_each(|value| self.guards[value.0].retain(pays));
+        for value in nodes {
+            let guard = &mut self.guards[value.0];
+            guard.retain(pays);
+            // What guards more work is tested first.
+            guard.sort_by_key(|literal| Reverse(costs[literal]));
+        }
     }
 
     /// Says which nodes are printed within their users, and gives those their inputs.
@@ -275,6 +285,12 @@ impl Planner<'_> {
                 }
                 // Within a sum, the device's compiler would fuse it.
                 (Op::Binary(Arithmetic::Multiply), _) if node.kind.is_float() => false,
+                _ if self.ends_branch(value) => false,
+                (_, &[user])
+                    if self.ends_branch(user) && self.guards[user.0] == self.guards[value.0] =>
+                {
+                    false
+                }
                 (op, &[user]) => {
                     is_plain(op)
                         && is_plain(&function[user].op)
@@ -290,47 +306,60 @@ impl Planner<'_> {
         is_inline
     }
 
+    /// The arm that `value` is unless `literal` holds, if it is a select that has one.
+    fn fallback(&self, value: Value, literal: Literal) -> Option<Value> {
+        let (Op::Select, &[condition, then, otherwise]) = self.function.parts(value) else {
+            return None;
+        };
+        let mut conjuncts = self.function.conjuncts(condition).into_iter();
+        match literal == (condition, false) {
+            true => Some(then),
+            false => conjuncts
+                .any(|own| self::literal(self.function, own) == literal)
+                .then_some(otherwise),
+        }
+    }
+
+    /// Whether `value` is a select with an arm that goes into a branch. It can then be an assignment there.
+    fn ends_branch(&self, value: Value) -> bool {
+        let (Op::Select, [_, arms @ ..]) = self.function.parts(value) else {
+            return false;
+        };
+        let mut literals = arms.iter().flat_map(|arm| &self.guards[arm.0]);
+        literals.any(|&literal| self.fallback(value, literal).is_some())
+    }
+
+    /// The statement that gives `value` its value.
+    fn statement_of(&self, value: Value) -> Value {
+        match self.function.parts(value) {
+            (Op::Exit, &[the_loop, _]) => the_loop,
+            _ => value,
+        }
+    }
+
     fn note_uses(&mut self, user: Value, live: &Live) {
         let tested = self.guards[user.0].iter().map(|literal| literal.0);
         for input in Vec::from_iter(self.inputs[user.0].iter().copied().chain(tested)) {
             let holder = self.holder(user, input, live);
-            let input = if self.function[input].op == Op::Exit {
-                self.function[input].operands[0]
-            } else {
-                input
-            };
+            let input = self.statement_of(input);
             self.users[input.0].push(holder.unwrap_or(Value::FALSE));
         }
     }
 
     /// `statements`, with a branch around each run that has a guard beyond those that are `tested`.
     fn arrange(&self, statements: &[Value], tested: &[Literal]) -> Vec<Item> {
-        let (mut items, mut rest) = (Vec::new(), statements);
-        while let Some(&first) = rest.first() {
+        let (mut items, mut rest) = (Vec::new(), VecDeque::from_iter(statements.iter().copied()));
+        while let Some(&first) = rest.front() {
             let Some(&literal) = self.guards[first.0]
                 .iter()
                 .find(|literal| !tested.contains(literal))
             else {
                 items.push(Item::Node(first));
-                rest = &rest[1..];
+                rest.pop_front();
                 continue;
             };
-            // What lies among the run and does not belong to it goes before it, for as long as it can.
-            let (mut run, mut before, mut blocked) =
-                (Vec::new(), Vec::new(), HashSet::<Value>::new());
-            let (mut taken, mut passed) = (0, 0);
-            for (number, &value) in rest.iter().enumerate() {
-                if self.guards[value.0].contains(&literal) {
-                    run.push(value);
-                    blocked.extend(&self.users[value.0]);
-                    (taken, passed) = (number + 1, before.len());
-                } else if self.function[value].op.is_pinned() || blocked.contains(&value) {
-                    break;
-                } else {
-                    before.push(value);
-                }
-            }
-            items.extend(recurse(|| self.arrange(&before[..passed], tested)));
+            let (before, run) = self.take_run(&mut rest, literal);
+            items.extend(recurse(|| self.arrange(&before, tested)));
             let escapes = |value: &Value| {
                 !matches!(self.function[*value].op, Op::Loop(_))
                     && self.users[value.0]
@@ -339,11 +368,57 @@ impl Planner<'_> {
             };
             items.push(Item::Branch {
                 literal,
-                escaping: run.iter().copied().filter(escapes).collect(),
+                escaping: Vec::from_iter(run.iter().copied().filter(escapes).map(|value| {
+                    let is_guarded = self.guards[value.0].contains(&literal);
+                    (value, self.fallback(value, literal).filter(|_| !is_guarded))
+                })),
                 items: recurse(|| self.arrange(&run, &[tested, &[literal]].concat())),
             });
-            rest = &rest[taken..];
         }
         items
+    }
+
+    /// Takes from `rest` the run that `literal` guards, and what lies among it and can go before it.
+    /// What needs the run stays, to go behind it.
+    fn take_run(&self, rest: &mut VecDeque<Value>, literal: Literal) -> (Vec<Value>, Vec<Value>) {
+        let [mut before, mut run, mut behind] = [const { Vec::new() }; 3];
+        let [mut needs_run, mut needs_behind] = [(); 2].map(|()| HashSet::<Value>::new());
+        let mut taken = 0;
+        for (number, &value) in rest.iter().enumerate() {
+            let is_ready = |arm: Value| {
+                let named = if self.is_inline[arm.0] {
+                    &self.inputs[arm.0][..]
+                } else {
+                    &[arm][..]
+                };
+                named
+                    .iter()
+                    .all(|&input| run.binary_search(&self.statement_of(input)).is_err())
+            };
+            let belongs = self.guards[value.0].contains(&literal)
+                || needs_run.contains(&value)
+                    && self.fallback(value, literal).is_some_and(is_ready);
+            let is_late = needs_behind.contains(&value);
+            if belongs && !is_late {
+                run.push(value);
+                needs_run.extend(&self.users[value.0]);
+                taken = number + 1;
+            } else if self.function[value].op.is_pinned() || behind.len() > LONGEST_WAIT {
+                break;
+            } else if is_late || needs_run.contains(&value) {
+                behind.push(value);
+                needs_behind.extend(&self.users[value.0]);
+            } else {
+                before.push(value);
+            }
+        }
+        let passed = HashSet::<Value>::from_iter(rest.drain(..taken));
+        before.retain(|value| passed.contains(value));
+        let behind = behind
+            .into_iter()
+            .rev()
+            .filter(|value| passed.contains(value));
+        behind.for_each(|value| rest.push_front(value));
+        (before, run)
     }
 }

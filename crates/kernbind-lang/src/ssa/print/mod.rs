@@ -209,7 +209,16 @@ impl Printer<'_> {
                     ref items,
                     ref escaping,
                 } => {
-                    escaping.iter().for_each(|&value| self.declare(value));
+                    for &(value, fallback) in escaping {
+                        match fallback {
+                            Some(arm) => {
+                                let text = self.like(value, arm);
+                                self.define(value, &text);
+                                self.declared.insert(value);
+                            }
+                            None => self.declare(value),
+                        }
+                    }
                     let (test, outer) = (self.test(literal), self.known.len());
                     self.known
                         .extend(self.shapes.is_uniform(literal.0).then_some(literal));

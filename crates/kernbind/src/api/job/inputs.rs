@@ -53,7 +53,10 @@ impl Inputs {
         let inputs = std::mem::take(&mut self.described);
         let outlook = match self.timeline {
             Some(_) => Outlook::FRAMES,
-            None => Outlook::of(pipeline, &inputs),
+            None => Outlook {
+                is_last: true,
+                ..Outlook::of(pipeline, &inputs)
+            },
         };
         Planned::new(
             pipeline,

@@ -71,6 +71,85 @@ pub fn window(dice: &mut Dice) -> Case {
     }
 }
 
+/// Loops that slide along the rows, as far as fits in a GPU's tile or further.
+pub fn sliding(dice: &mut Dice) -> Case {
+    let (shape, channels) = (dice.shape(2), dice.pick(&[1, 1, 2, 3, 4]));
+    let (line, square) = (dice.pick(&[0, 1, 4, 9, 70]), dice.pick(&[0, 1, 2, 5]));
+    let (radius, loops) = dice.pick(&[
+        (line, "for (int i = -@radius; i <= @radius; i++) sum += at(i, 0) * exp(-i * i / 50.0f);"),
+        (line, "for (int i = 1; i <= @radius; i++) sum += (at(-i, 0) + at(i, 0)) / i;"),
+        (line, "for (int i = @radius; i > -3; i -= 2) sum = fmax(sum, at(i, -1) - at(i, 2));"),
+        (line, "for (int i = 0; i < @radius; i++) sum += at(i, 0) * @mask.bufferIndex(@ixy - (int2)(i, 0));"),
+        (line, "for (int i = -@radius; i < @radius; i++) sum += at(i, i) + at(i, 0);"),
+        (square, "for (int y = -@radius; y <= @radius; y++) for (int x = -@radius; x <= @radius; x++) if (x * x + y * y < 20) sum += at(x, y) * (x + 2 * y);"),
+        (square, "for (int x = 0; x <= @radius; x++) for (int y = @radius; y >= -1; y--) sum += fabs(at(x, 2 * y) - @src);"),
+        (square, "for (int y = -1; y <= 1; y++) for (int x = -@radius; x <= @radius; x++) sum = sum / 2 + at(x, y);"),
+    ]);
+    let store = dice.pick(&[
+        "@dst = sum;",
+        "@dst = sum + @ix - @iy; @mask = @ix;",
+        "if (@ix % 5) @dst = sum;",
+        "@src = sum; @dst = -sum;",
+    ]);
+    let (ty, origin) = (vector("float", channels), dice.pick(&["", "#origin top"]));
+    let border = dice.pick(&["CLAMP", "WRAP", "MIRROR", "CONSTANT"]);
+    let source = format!(
+        "{origin}\n#bind layer &src {ty} border={border}\n#bind layer &mask float\n#bind layer &!dst {ty}\n#bind parm radius int val={radius}
+{ty} at(int x, int y) {{ return @src.bufferIndex(@ixy + (int2)(x, y)); }}
+@KERNEL {{\n    {ty} sum = 0;\n    {loops}\n    {store}\n}}"
+    );
+    let scalar = dice.pick(&["float", "float", "uchar"]);
+    Case {
+        sources: vec![source],
+        iterations: 1,
+        inputs: vec![
+            dice.data("src", scalar, &shape, channels),
+            dice.data("mask", "float", &shape, 1),
+        ],
+    }
+}
+
+/// Every element goes through the whole of a table.
+pub fn search(dice: &mut Dice) -> Case {
+    let (dimensions, length) = (dice.pick(&[1, 2]), dice.pick(&[64, 255, 257, 600]));
+    let (shape, scalar) = (dice.shape(dimensions), dice.pick(&["int", "uchar"]));
+    let head = dice.pick(&[
+        "for (int j = 0; j < @table.len; j++)",
+        "for (int j = @table.len - 1; j >= @skip; j--)",
+        "for (int j = @skip; j < @table.len + 9; j += 2)",
+    ]);
+    let body = dice.pick(&[
+        "if (abs(@table(j).x - own) < best) { best = abs(@table(j).x - own); found = j; }",
+        "found += @table(j).y > own ? @table(j).z * 3 : @table(j + 1).x;",
+        "if (@table(j).z > 20) found ^= own * @table(j).x + j;",
+    ]);
+    let (kind, neighbour) = if dimensions == 1 {
+        ("point", "@src(@elemnum + 2)")
+    } else {
+        ("volume", "@src.getAt(@ix - 1, @iy + 1, 0)")
+    };
+    let (own, end) = (
+        dice.pick(&["@src", neighbour]),
+        dice.pick(&[
+            "@dst = found;",
+            "if (own & 1) @dst = found;",
+            "@dst = best; atomic_add(&@total.data[0], found & 7);",
+        ]),
+    );
+    let source = format!(
+        "#bind {kind} src int\n#bind {kind} &!dst int\n#bind prim table int3\n#bind detail &!total int\n#bind parm skip int val=3
+@KERNEL {{\n    int own = {own}, best = 999, found = 0;\n    {head} {{ {body} }}\n    {end}\n}}"
+    );
+    Case {
+        sources: vec![source],
+        iterations: 1,
+        inputs: vec![
+            dice.data("src", scalar, &shape, 1),
+            dice.data("table", "int", &[length], 3),
+        ],
+    }
+}
+
 /// Loops that each element leaves in its own time, and private arrays.
 pub fn divergent(dice: &mut Dice) -> Case {
     let (shape, length) = (dice.shape(2), dice.pick(&[3, 9, 40]));

@@ -9,10 +9,13 @@ mod reductions;
 mod stencils;
 
 use fastrand::Rng;
-use kernbind::{Data, Device, Kernel, Pipeline, Results};
+use kernbind::{Data, Device, DeviceKind, Kernel, Pipeline, Results};
 
 use crate::random_programs::setting;
 use crate::{Code, named_remarks, numbers, on_each_device};
+
+/// Only a GPU gets this.
+const STAGING: &str = "staging applied";
 
 /// Steps and their data.
 struct Case {
@@ -170,7 +173,9 @@ fn check(family: fn(&mut Dice) -> Case, usual: u64, remark: &str) {
             if seed == usual || seed % 4 == 0 && count > 3 {
                 let remarks = named_remarks(device, &case.steps(), &case.inputs);
                 println!("{remarks:#?}");
-                assert!(seed != usual || remarks.iter().any(|line| line.contains(remark)));
+                let is_due =
+                    seed == usual && (device.kind() != DeviceKind::Cpu || remark != STAGING);
+                assert!(!is_due || remarks.iter().any(|line| line.contains(remark)));
             }
         }
     };
@@ -188,6 +193,16 @@ fn sums_minima_and_histograms() {
 #[test]
 fn loops_over_parms() {
     check(loops::window, 4, "hoisting applied");
+}
+
+#[test]
+fn loops_that_slide_along_the_rows() {
+    check(loops::sliding, 0, STAGING);
+}
+
+#[test]
+fn searches_of_a_table() {
+    check(loops::search, 4, STAGING);
 }
 
 #[test]
@@ -254,7 +269,7 @@ fn loops_along_a_row() {
 
 #[test]
 fn all_pairs() {
-    check(loops::pairs, 0, "");
+    check(loops::pairs, 0, STAGING);
 }
 
 #[test]

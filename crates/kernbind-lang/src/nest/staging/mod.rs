@@ -1,0 +1,77 @@
+//! Staging: a GPU's group fetches what its loops will read together, once, into local memory.
+
+mod rounds;
+mod tiles;
+mod window;
+
+use self::rounds::Rounds;
+use self::tiles::Tiles;
+use super::survey::Survey;
+use crate::ssa::{Function, Value};
+
+/// The most operations in all the copies that a work-item has of a loop's body.
+const MOST_SIZE: usize = 1600;
+
+pub(super) enum Staging<'a> {
+    Tiles(Tiles<'a>),
+    Rounds(Rounds<'a>),
+}
+
+/// What the device and the size of the launch allow.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    pub group_size: usize,
+    /// For a work-item, if the device is to stay busy.
+    pub most_elements: usize,
+    /// Of local memory.
+    pub bytes: usize,
+}
+
+impl<'a> Staging<'a> {
+    /// That for `element`, if any pays. Its memory is added to `to`.
+    pub fn of(
+        element: &'a Function,
+        survey: &Survey,
+        to: &mut Function,
+        room: Room,
+    ) -> Option<Self> {
+        let tiles = Tiles::of(element, survey, to, room).map(Self::Tiles);
+        tiles.or_else(|| Rounds::of(element, survey, to, room).map(Self::Rounds))
+    }
+
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Tiles(tiles) => {
+                let [width, height] = tiles.size();
+                format!("tiles of {width}×{height} are read from local memory, if their halo fits")
+            }
+            Self::Rounds(_) => {
+                "what all elements read in a loop is fetched once for a group".to_owned()
+            }
+        }
+    }
+}
+
+/// A work-item's place in the launch.
+#[derive(Clone, Copy)]
+pub(super) struct Worker {
+    /// Its number within its group, and how many that has.
+    pub rank: Value,
+    pub group_size: usize,
+    /// Its group's number, and how many there are.
+    pub group: Value,
+    pub groups: usize,
+}
+
+/// The first element and the end of a rectangle, along x and then along y.
+pub(super) type Bounds = [[Value; 2]; 2];
+
+/// Whether `bounds` have room for so many elements along each axis.
+fn has_room(to: &mut Function, bounds: Bounds, size: [usize; 2]) -> Value {
+    let axes = bounds.into_iter().zip(size);
+    axes.fold(Value::TRUE, |all, ([low, high], size)| {
+        let end = to.offset(low, size as i64);
+        let fits = to.less_or_equal(end, high);
+        to.and(all, fits)
+    })
+}
