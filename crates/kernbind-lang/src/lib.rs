@@ -32,6 +32,7 @@ mod source;
 mod ssa;
 mod transform;
 
+pub use analysis::USUAL_ROUNDS;
 pub use analysis::{Additions, Channels, Usage};
 pub use diagnostic::{Diagnostic, Error, listing};
 pub use generate::{

@@ -25,7 +25,7 @@
     float sum = 0, lost = 0; // Kahan's summation.
     for (int part = 0; part < @__sums.len; part++) {
         const float term = @__sums(part) - lost, next = sum + term;
-        lost = next - sum - term;
+        lost = isinf(next) ? 0 : next - sum - term;
         sum = next;
     }
     @sum = sum;

@@ -4,8 +4,8 @@ use super::{Dependence, Pointers, Ranges};
 use crate::ir::{Effect, Id, Op, Program, Type, recurse};
 use crate::kernel::{Access, Binding};
 
-/// The rounds that a loop is taken to make when nothing bounds it.
-const UNKNOWN_ROUNDS: f64 = 12.0;
+/// The rounds that a loop is mostly taken to make when nothing bounds it.
+pub const USUAL_ROUNDS: f64 = 12.0;
 /// A bound beyond this is only that of an integer type.
 const MOST_ROUNDS: u64 = 1 << 30;
 /// How much slower a CPU is where the lanes of a vector wait for the last one to leave a loop.
@@ -24,6 +24,7 @@ pub(crate) fn effort(
     pointers: &Pointers,
     ranges: &Ranges,
     bindings: &[Binding],
+    open_rounds: f64,
 ) -> f64 {
     let dependence = Dependence::on_element(program, pointers, bindings);
     let statements = program.statements(&program.reached_nodes());
@@ -58,6 +59,7 @@ pub(crate) fn effort(
             ranges,
             &of_functions,
             &fixed_cost,
+            open_rounds,
             program[function].body,
         );
     }
@@ -75,6 +77,7 @@ fn cost(
     ranges: &Ranges,
     of_functions: &[f64],
     fixed_cost: &dyn Fn(Id) -> Option<f64>,
+    open_rounds: f64,
     id: Id,
 ) -> f64 {
     if ranges.is_unreachable(id) && !program[id].op.is_statement() {
@@ -83,7 +86,18 @@ fn cost(
     let within: f64 = program[id]
         .operands
         .iter()
-        .map(|&operand| recurse(|| cost(program, ranges, of_functions, fixed_cost, operand)))
+        .map(|&operand| {
+            recurse(|| {
+                cost(
+                    program,
+                    ranges,
+                    of_functions,
+                    fixed_cost,
+                    open_rounds,
+                    operand,
+                )
+            })
+        })
         .sum();
     match &program[id].op {
         Op::For(_) | Op::DoWhile(_) => {
@@ -92,7 +106,7 @@ fn cost(
                 .and_then(|trips| trips.most)
                 .filter(|&most| most < MOST_ROUNDS);
             within
-                * rounds.map_or(UNKNOWN_ROUNDS, |most| most as f64)
+                * rounds.map_or(open_rounds, |most| most as f64)
                 * trips.map_or(1.0, |trips| trips.share)
         }
         _ if let Some(own) = fixed_cost(id) => within + own,

@@ -49,6 +49,8 @@ pub(crate) struct Shape {
     pub bytes: usize,
     /// Whether that, and all else that follows from its size, is known only at the launch.
     pub varies: bool,
+    /// An integer parm's value. Only an estimate may know it.
+    pub value: Option<i128>,
 }
 
 impl Question {

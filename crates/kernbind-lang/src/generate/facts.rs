@@ -119,6 +119,7 @@ fn present(binding: &Binding, size: [usize; 3], linear: Linear) -> Shape {
         offset: linear.offset,
         bytes: 0,
         varies: false,
+        value: None,
     }
 }
 

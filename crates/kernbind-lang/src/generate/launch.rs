@@ -360,8 +360,18 @@ impl Generator<'_> {
         {
             let name = &self.kernel.bindings[footprint.binding].name;
             match footprint.radius(1).filter(|&own| own <= radius) {
-                Some(_) => remarks.applied("stencil", own.span, format!("`{name}` is read within a radius of {radius}, so only the edges need its border")),
-                None => remarks.missed("stencil", footprint.span, format!("this read of `{name}` is not known to stay near its element")),
+                Some(_) => remarks.applied(
+                    "stencil",
+                    own.span,
+                    format!(
+                        "`{name}` is read within {radius} row(s), so only the edges need its border"
+                    ),
+                ),
+                None => remarks.missed(
+                    "stencil",
+                    footprint.span,
+                    format!("this read of `{name}` is not known to stay near its element"),
+                ),
             }
         }
         match own.effects.groups {

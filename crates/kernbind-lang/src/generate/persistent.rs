@@ -12,7 +12,7 @@ use super::parameter::{Form, Parameter, Pointer, Slot, Space};
 use super::placement::Write;
 use super::template::Values;
 use super::{Generator, Geometry, MultiIteration, Schedule, Stage};
-use crate::analysis::effort;
+use crate::analysis::{USUAL_ROUNDS, effort};
 use crate::diagnostic::Error;
 use crate::kernel::Notation;
 use crate::remark::Remark;
@@ -82,6 +82,7 @@ impl Generator<'_> {
                 &self.translated().pointers,
                 self.ranges(),
                 &self.kernel.bindings,
+                USUAL_ROUNDS,
             );
         if domain.count() > MOST_ELEMENTS || effort > MOST_EFFORT * cores as f64 {
             return missed("each iteration is long enough to pay for its own launch");

@@ -355,16 +355,34 @@ impl Kernel {
     }
 
     /// About how many operations block number `block` takes for each of so many `elements`.
-    pub fn effort(&self, block: usize, elements: usize) -> f64 {
-        let (own, facts) = (
+    /// `parms` has the argument of each parm, by its binding. A loop with no bound is taken to make so many `open_rounds`.
+    pub fn effort(
+        &self,
+        block: usize,
+        elements: usize,
+        parms: &[(usize, Vec<u8>)],
+        open_rounds: f64,
+    ) -> f64 {
+        let (own, mut facts) = (
             &self.translation.blocks[block],
             Facts::provisional(&self.bindings, elements),
         );
+        for (binding, bytes) in parms {
+            let ty = self.bindings[*binding].value_type;
+            if !ty.scalar.is_float() && ty.tuple_size_or(1) == 1 {
+                let bits = bytes
+                    .iter()
+                    .rev()
+                    .fold(0, |bits, &byte| bits << 8 | i128::from(byte));
+                facts.shapes[*binding].value = Some(crate::ir::wrap(bits, ty.scalar));
+            }
+        }
         effort(
             &own.program,
             &own.pointers,
             &Ranges::of(&own.program, &own.pointers, &self.bindings, &facts, false),
             &self.bindings,
+            open_rounds,
         )
     }
 }

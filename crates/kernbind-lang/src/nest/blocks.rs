@@ -93,6 +93,10 @@ impl Blocks {
         }
     }
 
+    pub fn is_tiled(&self) -> bool {
+        self.tile_width.is_some()
+    }
+
     /// How many there are along x and y, in whole tiles.
     fn grid(&self, extent: [usize; 3], group: usize) -> [usize; 2] {
         let tile = self

@@ -13,7 +13,7 @@ pub(super) fn reroll(interior: &Function) -> Option<(Function, usize)> {
     let live = interior.live();
     let effects =
         Vec::from_iter(live.nodes().into_iter().filter(|&value| {
-            interior[value].op.is_pinned() && interior[value].op.access().is_some()
+            interior[value].op.is_ordered() && interior[value].op.access().is_some()
         }));
     let x = *live
         .nodes()

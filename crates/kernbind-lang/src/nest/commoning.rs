@@ -2,7 +2,7 @@
 //!
 //! Where several neighbours go through a loop together, their window then slides through registers.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::ssa::{Copier, Function, Op, Scope, Site, Value};
 
@@ -16,6 +16,7 @@ pub(super) fn common(function: &Function) -> Function {
         heirs
             .extend(repeats(function, body, counter).map(|(heir, value)| (heir, (counter, value))));
     }
+    let sources = HashSet::<Value>::from_iter(heirs.values().map(|heir| heir.1));
     let (mut phis, mut copies) = (Vec::new(), HashMap::new());
     let (mut result, _) = Copier::new(function).rewritten(|_| Vec::new(), &mut |to, site: Site| {
         let node = &function[site.old];
@@ -29,9 +30,7 @@ pub(super) fn common(function: &Function) -> Function {
                 phis.push((phi, next));
                 phi
             }
-            None if heirs.values().any(|heir| heir.1 == site.old) => {
-                to.add(site.op, site.operands, node.kind)
-            }
+            None if sources.contains(&site.old) => to.add(site.op, site.operands, node.kind),
             None => return None,
         };
         copies.insert(site.old, copy);
@@ -43,7 +42,7 @@ pub(super) fn common(function: &Function) -> Function {
     result
 }
 
-/// The data in `body` that will be in the next round what another node is in this, each with that node.
+/// The pairs of nodes in `body` where the first, in the next round, has the value that the second has in this one.
 fn repeats(
     function: &Function,
     body: &[Value],
@@ -60,7 +59,7 @@ fn repeats(
             true => next.get(&operand).copied(),
             false => Some(operand),
         };
-        if !node.op.is_pinned()
+        if !node.op.is_ordered()
             && !matches!(node.op, Op::Phi | Op::Counter)
             && let Some(operands) = node.operands.iter().map(later).collect::<Option<Vec<_>>>()
         {

@@ -5,7 +5,7 @@ use super::blocks::Blocks;
 use super::interior::{Axes, Interior};
 use super::private::PrivateArrays;
 use super::reduce::{Partials, Reductions, Room};
-use super::staging::{self, Bounds, Staging, Worker};
+use super::staging::{Bounds, Budget, Staging, Worker};
 use super::survey::Survey;
 use super::tables::{Tables, settle};
 use super::{Nest, Request};
@@ -21,6 +21,8 @@ const WARP: usize = 32;
 /// The local memory that hoisted tables may take, and those of reductions.
 const TABLE_BYTES: usize = 8 << 10;
 const TALLY_BYTES: usize = 20 << 10;
+/// What a work-item needs for a total of each kind, while the group combines them.
+const TOTAL_BYTES: usize = 24;
 /// So many groups keep a multiprocessor busy.
 const GROUPS_PER_UNIT: usize = 8;
 /// How many values one work-item combines between two barriers.
@@ -52,34 +54,43 @@ pub(super) fn build(element: &Function, is_improved: bool, mut request: Request)
     let mut to = Function::new(general.buffers.clone(), [1; 3]);
     let room = Room {
         space: Space::Local,
-        bytes: TALLY_BYTES,
+        bytes: TALLY_BYTES.min(
+            target
+                .local_memory
+                .saturating_sub(TABLE_BYTES + TOTAL_BYTES * group),
+        ),
         bins: (count / busy).max(group),
     };
     let (reductions, survey) = (
         Reductions::of(general, &mut to, room),
         Survey::of(&interior.function),
     );
-    let room = staging::Room {
+    let taken = to
+        .buffers
+        .iter()
+        .filter(|buffer| buffer.space == Space::Local)
+        .map(|buffer| buffer.bytes);
+    let for_totals = if reductions.is_empty() {
+        0
+    } else {
+        TOTAL_BYTES * group
+    };
+    let budget = Budget {
         group_size: group,
         most_elements: count / (busy * group / 2),
-        bytes: target.local_memory.saturating_sub(
-            TABLE_BYTES
-                + if reductions.is_empty() {
-                    0
-                } else {
-                    TALLY_BYTES + 16 * group
-                },
-        ),
+        bytes: target
+            .local_memory
+            .saturating_sub(taken.sum::<usize>() + for_totals),
     };
-    let staging = Staging::of(&interior.function, &survey, &mut to, room);
+    let staging = Staging::of(&interior.function, &survey, &mut to, budget);
     let (blocks, each) = match &staging {
-        Some(Staging::Rounds(rounds)) => (Blocks::single(rounds.unrolling), rounds.each),
+        Some(Staging::Broadcast(own)) => (Blocks::single(own.unrolling), own.each),
         _ => (
             Blocks::choose(
                 &interior.function,
                 &survey,
                 &reductions,
-                room.most_elements,
+                budget.most_elements,
                 group,
             ),
             1,
@@ -159,18 +170,24 @@ pub(super) fn build(element: &Function, is_improved: bool, mut request: Request)
         partials.conclude(to, is_leader, &totals);
     });
 
-    request.remark_on(&tables, &reductions);
+    request.remark_on(&interior, &tables, &reductions);
     if let Some(staging) = &staging {
         request.applied("staging", staging.describe());
     }
-    request.applied(
-        "thread coarsening",
-        format!(
-            "each work-item takes {}×{} elements at a time",
-            blocks.size[0] * each,
-            blocks.size[1]
-        ),
-    );
+    if survey.is_turned && blocks.is_tiled() {
+        request.applied(
+            "tiling",
+            "the reads do not follow the rows, so a group takes a tile",
+        );
+    }
+    if let [columns, rows] = [blocks.size[0] * each, blocks.size[1]]
+        && columns * rows > 1
+    {
+        request.applied(
+            "thread coarsening",
+            format!("each work-item takes {columns}×{rows} elements at a time"),
+        );
+    }
     Some(Nest {
         function: to,
         dialect: Dialect {
@@ -243,8 +260,8 @@ impl Launch<'_> {
         });
         let is_done = match self.staging {
             Some(Staging::Tiles(tiles)) => tiles.cover(to, self.worker, in_elements),
-            Some(Staging::Rounds(rounds)) => {
-                rounds.cover(
+            Some(Staging::Broadcast(own)) => {
+                own.cover(
                     to,
                     self.worker,
                     in_elements,
@@ -379,19 +396,19 @@ impl Launch<'_> {
         totals: &mut [Value],
     ) {
         let mut parts = self.reductions.identities(to);
-        let (mut copier, mut rounds) = (Copier::new(source), None);
+        let (mut copier, mut broadcast) = (Copier::new(source), None);
         if std::ptr::eq(source, &self.interior.function) {
             copier = copier
                 .unrolling(self.blocks.unrolling)
                 .hinting(self.blocks.hint);
-            if let Some(Staging::Rounds(own)) = self.staging {
-                (copier, rounds) = (copier.converging(&own.loops), Some(own));
+            if let Some(Staging::Broadcast(own)) = self.staging {
+                (copier, broadcast) = (copier.converging(&own.loops), Some(own));
             }
         }
         copier.copy(to, elements, &mut parts, &mut |to, mut site| {
             let (op, own) = (site.op, to.int(site.element));
             settle(op, fits)
-                .or_else(|| rounds?.rewrite(to, &site, self.worker))
+                .or_else(|| broadcast?.rewrite(to, &site, self.worker))
                 .or_else(|| self.arrays.rewrite(to, op, &site, own))
                 .or_else(|| self.reductions.rewrite(to, op, &mut site, None))
         });

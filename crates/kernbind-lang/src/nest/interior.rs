@@ -91,6 +91,11 @@ impl Interior {
         Self { function, rounds }
     }
 
+    /// Whether it is any simpler than the rest.
+    pub fn is_split(&self) -> bool {
+        !self.rounds.is_empty()
+    }
+
     /// Narrows `first..end` along `axis` to the interior, where the other axes are at `position`. It may come out empty.
     pub fn bounds(
         &self,
@@ -140,7 +145,7 @@ impl<'a> Search<'a> {
         let is_late = function.dependents(&live, |value| match function[value].op {
             Op::Position(axis) => axis == 0 || axes == Axes::Plane,
             ref op => {
-                op.is_pinned()
+                op.is_ordered()
                     || matches!(op, Op::Neighbour(..))
                     || function[value].scope != Scope::ROOT
             }

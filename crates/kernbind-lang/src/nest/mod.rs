@@ -1,7 +1,7 @@
 //! Builds a whole launch around the [function of one element](crate::ssa): the loop nest that suits the device.
 //!
-//! Each file but `rows`, `groups`, `lines` and `stream` is one transform of that function. Those four are the nests:
-//! for one launch and for a pipeline of them, on a CPU and on a GPU.
+//! `rows` and `groups` are the nests for one launch, on a CPU and on a GPU, and `lines` and `stream` those for a pipeline of
+//! launches. Each other file is a transform of that function, or a choice that a nest makes.
 
 mod blocks;
 mod chain;
@@ -172,7 +172,18 @@ impl Request<'_> {
         self.remarks.applied(subject, self.span, text);
     }
 
-    fn remark_on(&mut self, tables: &tables::Tables, reductions: &reduce::Reductions) {
+    fn remark_on(
+        &mut self,
+        interior: &interior::Interior,
+        tables: &tables::Tables,
+        reductions: &reduce::Reductions,
+    ) {
+        if interior.is_split() {
+            self.applied(
+                "stencil",
+                "away from the edges, no border or guard of a position is tested",
+            );
+        }
         if tables.count() > 0 {
             self.applied(
                 "hoisting",

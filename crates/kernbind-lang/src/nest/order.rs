@@ -279,7 +279,7 @@ fn selections(
             None => continue,
         };
         let is_pure = |&value: &Value| {
-            !element[value].op.is_pinned()
+            !element[value].op.is_ordered()
                 && !matches!(
                     element[value].op,
                     Op::Phi | Op::Counter | Op::Pin | Op::Position(_)

@@ -123,7 +123,12 @@ fn speedup(interior: &Function, lanes: usize, native: usize) -> f64 {
     let (mut position, lane) = (trial.position(), trial.index(Op::Lane, lanes));
     let pair = trial.index(Op::Input("pair".into()), interior.extent[0] / 2);
     position[0] = trial.sum(Kind::Int, &[(pair, 2), (lane, 1)], 0);
-    Copier::new(interior).copy(&mut trial, &[position.into()], &mut [], &mut |_, _| None);
+    Copier::new(interior).copy(&mut trial, &[position.into()], &mut [], &mut |to, site| {
+        interior.reads_own_array(site.old).then(|| {
+            let number = to.add(site.op, site.operands, interior[site.old].kind);
+            to.add(&Op::Spread, &[number], interior[site.old].kind)
+        })
+    });
     let live = trial.live();
     let (shapes, rounds, (mut apart, mut together)) = (
         Shapes::of(&trial, &live, lanes),

@@ -146,7 +146,7 @@ pub(super) fn build(element: &Function, is_improved: bool, mut request: Request)
         partials.conclude(to, Value::TRUE, &sums);
     });
 
-    request.remark_on(&tables, &reductions);
+    request.remark_on(&middle.interior, &tables, &reductions);
     if division.is_tiled {
         request.applied(
             "tiling",

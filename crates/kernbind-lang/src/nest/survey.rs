@@ -1,10 +1,9 @@
 //! What the shape of a nest depends on, read off the function of one element.
 
+use crate::analysis::USUAL_ROUNDS;
 use crate::ir::Space;
 use crate::ssa::{Arithmetic, Function, Kind, Op, Scope, Value};
 
-/// The rounds that a loop is taken to make when nothing bounds it.
-const UNKNOWN_ROUNDS: f64 = 12.0;
 /// A table of so many bytes stays in cache.
 const SMALL_TABLE: usize = 256 << 10;
 /// A step along x of more bytes than this leaves the cache line.
@@ -47,7 +46,7 @@ pub(super) fn rounds(function: &Function, live: &crate::ssa::Live) -> Vec<f64> {
         if scope == Scope::ROOT {
             1.0
         } else {
-            range.map_or(UNKNOWN_ROUNDS, |range| range.high as f64 + 1.0)
+            range.map_or(USUAL_ROUNDS, |range| range.high as f64 + 1.0)
         }
     };
     (0..live.blocks.len())
@@ -61,6 +60,7 @@ impl Survey {
         let (rounds, mut survey) = (rounds(element, &live), Self::default());
         let by_column = element.dependents(&live, |value| {
             matches!(element[value].op, Op::Position(0) | Op::Neighbour(..))
+                || element.reads_own_array(value)
         });
         let by_row = element.dependents(&live, |value| element[value].op == Op::Position(1));
         let is_computed = element.dependents(&live, |value| {

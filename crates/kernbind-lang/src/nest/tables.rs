@@ -175,7 +175,7 @@ fn choose(element: &Function, live: &Live, is_varying: &[bool]) -> Vec<Value> {
         let node = &element[value];
         if is_varying[value.0]
             || node.scope == Scope::ROOT
-            || node.op.is_pinned()
+            || node.op.is_ordered()
             || matches!(node.op, Op::Phi | Op::Counter)
         {
             continue;

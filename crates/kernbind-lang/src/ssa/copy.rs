@@ -33,7 +33,7 @@ pub(crate) struct Element {
 pub(crate) struct Copier<'a> {
     source: &'a Function,
     live: Live,
-    unrolling: Vec<usize>,
+    unrolling: usize,
     /// How far the device's compiler is to unroll the other innermost loops.
     hint: usize,
     /// The loops that are entered even for an element whose effects do not take place.
@@ -67,7 +67,7 @@ impl<'a> Copier<'a> {
         Self {
             source,
             live: source.live(),
-            unrolling: Vec::new(),
+            unrolling: 1,
             hint: 1,
             converged: &[],
             widened: (&[], 1),
@@ -75,11 +75,12 @@ impl<'a> Copier<'a> {
     }
 
     /// The same, with so many `rounds` at a time of each innermost loop that is counted and has no other end.
-    /// Called again, it says the same of the rounds that are left over.
     #[must_use]
-    pub fn unrolling(mut self, rounds: usize) -> Self {
-        self.unrolling.extend((rounds > 1).then_some(rounds));
-        self
+    pub fn unrolling(self, rounds: usize) -> Self {
+        Self {
+            unrolling: rounds,
+            ..self
+        }
     }
 
     /// The same, where the device's compiler is asked for so many `rounds` at a time of the other innermost loops.
@@ -250,10 +251,8 @@ impl Run<'_, '_> {
             if let Some((count, lanes)) = self.widened(old) {
                 last = Some(self.to.int((count - 1) / lanes));
             }
-            for &rounds in &self.copier.unrolling {
-                let Some(rest) = last.as_mut().filter(|_| self.is_unrolled(old)) else {
-                    break;
-                };
+            if let Some(rest) = last.as_mut().filter(|_| self.is_unrolled(old)) {
+                let rounds = self.copier.unrolling;
                 let count = self.to.apply(Arithmetic::DivideUnsigned, *rest, rounds);
                 let (zero, final_round) = (self.to.int(0), self.to.offset(count, -1));
                 let has_rounds = self.to.less(zero, count);
@@ -263,14 +262,13 @@ impl Run<'_, '_> {
                         old,
                         &inside,
                         predicate,
-                        [done, final_round],
+                        [zero, final_round],
                         rounds,
                         &mut values,
                     );
                 }
                 (done, *rest) = (
-                    self.to
-                        .sum(Kind::Int, &[(done, 1), (count, rounds as i64)], 0),
+                    self.to.apply(Arithmetic::Multiply, count, rounds),
                     self.to.apply(Arithmetic::RemainderUnsigned, *rest, rounds),
                 );
             }
@@ -327,7 +325,7 @@ impl Run<'_, '_> {
 
     fn is_unrolled(&self, the_loop: Value) -> bool {
         let (source, live) = (self.copier.source, &self.copier.live);
-        !self.copier.unrolling.is_empty()
+        self.copier.unrolling > 1
             && source.last_round(the_loop).is_some()
             && self.widened(the_loop).is_none()
             && source.is_innermost(live, the_loop)

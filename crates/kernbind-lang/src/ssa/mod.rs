@@ -4,7 +4,8 @@
 //! selects and predicates. What is left is one list of nodes, each after its operands, in which only loops
 //! nest. A pure node is made once, and belongs to the innermost loop that it depends on. Every node may be
 //! evaluated at any time, so [`print`] is free to put branches back where they pay, and to run several
-//! elements side by side in the lanes of a vector.
+//! elements side by side in the lanes of a vector. A nest keeps a node from being evaluated early, as a load from a tile must
+//! be, by making it depend on an [`Op::Pin`].
 
 mod build;
 mod copy;
@@ -222,11 +223,18 @@ impl Function {
         })
     }
 
+    /// Whether `value` is read from a private array, of which each element has its own.
+    pub fn reads_own_array(&self, value: Value) -> bool {
+        matches!(self[value].op, Op::Read(memory) if self.buffers[memory.buffer].space == Space::Private)
+    }
+
     /// Whether `value` follows from the arguments alone.
     pub fn is_fixed_at_launch(&self, value: Value) -> bool {
         self.cone(value).into_iter().all(|part| {
             let node = &self[part];
-            node.scope == Scope::ROOT && !node.op.is_pinned() && !matches!(node.op, Op::Position(_))
+            node.scope == Scope::ROOT
+                && !node.op.is_ordered()
+                && !matches!(node.op, Op::Position(_))
         })
     }
 

@@ -231,7 +231,7 @@ impl Op {
     }
 
     /// Whether it has a place in an order, rather than only operands.
-    pub fn is_pinned(&self) -> bool {
+    pub fn is_ordered(&self) -> bool {
         self.has_effect() || matches!(self, Self::Read(_) | Self::Loop(_) | Self::Exit)
     }
 

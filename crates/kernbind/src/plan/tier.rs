@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use kernbind_lang::{Schedule, Stage};
 
-use super::cost::{COMPILE_SECONDS, operations, seconds};
+use super::cost::{COMPILE_SECONDS, Parms, most_operations, seconds};
 use super::graph::{Graph, Schedules};
-use super::operation::Operation;
+use super::operation::{Argument, Operation};
 use super::request::{Input, InputKind};
 use crate::error::Result;
 use crate::pipeline::Pipeline;
@@ -24,7 +24,7 @@ pub(crate) struct Outlook {
     /// Whether the same steps also run on data of other sizes.
     pub sizes_vary: bool,
     /// Whether the process is likely to end with this run, as a command does.
-    pub is_last: bool,
+    pub is_one_shot: bool,
 }
 
 impl Outlook {
@@ -33,7 +33,7 @@ impl Outlook {
         repeats: true,
         runs: 0,
         sizes_vary: false,
-        is_last: false,
+        is_one_shot: false,
     };
 
     /// That of one run of `pipeline` on still `inputs`, which its kernels take note of.
@@ -58,7 +58,7 @@ impl Outlook {
             repeats: false,
             runs,
             sizes_vary,
-            is_last: false,
+            is_one_shot: false,
         }
     }
 }
@@ -78,7 +78,7 @@ pub(super) fn tier(mut graph: Graph, outlook: Outlook) -> Result<Graph> {
         let runs = (COMPILE_SECONDS / total(seconds)) as u64;
         graph.is_general = outlook.runs < runs;
         graph.outgrown_after = graph.is_general.then_some(runs);
-    } else if outlook.is_last && total(operations) < BRIEF_OPERATIONS {
+    } else if outlook.is_one_shot && total(most_operations) < BRIEF_OPERATIONS {
         let mut outcome = Ok(());
         Operation::walk(&mut graph.operations, &mut |operation| {
             if let (Operation::Work(launch), Ok(())) = (operation, &outcome) {
@@ -93,17 +93,27 @@ pub(super) fn tier(mut graph: Graph, outlook: Outlook) -> Result<Graph> {
     Ok(graph)
 }
 
-/// The sum of `measure` over the launches of `operations`. `known` has that of each schedule so far.
+/// The sum of `measure` over the launches of `operations`. `known` has what it gave so far, by schedule and parms.
 fn total(
     schedules: &Schedules,
     operations: &[Operation],
-    measure: fn(&Stage) -> f64,
-    known: &mut HashMap<usize, f64>,
+    measure: fn(&Stage, &Parms) -> f64,
+    known: &mut HashMap<(usize, Box<Parms>), f64>,
 ) -> f64 {
     let each = |operation: &Operation| match operation {
-        Operation::Work(launch) => *known
-            .entry(launch.program)
-            .or_insert_with(|| measure(schedules.of(launch).last_stage())),
+        Operation::Work(launch) => {
+            let parms = launch
+                .arguments
+                .iter()
+                .filter_map(|argument| match argument {
+                    Argument::Parm(parm) => Some((parm.binding, parm.bytes.clone())),
+                    _ => None,
+                });
+            let stage = schedules.of(launch).last_stage();
+            *known
+                .entry((launch.program, parms.collect()))
+                .or_insert_with_key(|(_, parms)| measure(stage, parms))
+        }
         Operation::Repeat { count, body } => {
             f64::from(*count) * total(schedules, body, measure, known)
         }

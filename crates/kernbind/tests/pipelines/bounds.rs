@@ -250,6 +250,23 @@ fn a_walking_pointer_and_local_memory_are_held_too() {
 }
 
 #[test]
+fn a_loop_whose_numbers_wrap_around_leaves_the_proofs_whole() {
+    let source = "#bind volume &o\n@KERNEL {
+        uint c = @elemnum % 97 + 1;
+        do { c = c & 1 ? 3 * c + 1 : c / 2; @o += 1; } while (c != 1);
+    }";
+    on_each_device(|device| {
+        let remarks = remarks(device, &pipeline(source), &[floats(&[5, 30], &[1.; 150])]);
+        assert!(
+            !remarks
+                .iter()
+                .any(|remark| remark.contains("range analysis")),
+            "{remarks:#?}"
+        );
+    });
+}
+
+#[test]
 fn only_what_is_not_proved_is_guarded() {
     let source = "#bind point &a float3\n#bind parm k int val=1\n@KERNEL {
         float w[3] = {1, 2, 3};

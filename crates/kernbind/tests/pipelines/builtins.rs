@@ -124,6 +124,8 @@ fn stats_leave_out_infinities_and_cells_with_no_data() {
             ["minimum", "maximum", "count", "sum", "mean"].map(|name| numbers(&stats, name)[0]),
             [-3., 7., 3., 3., 1.]
         );
+        let huge = builtin("stats").run(device, [floats(&[2, 1000], &[3e38; 2000])]);
+        assert_eq!(numbers(&huge.unwrap(), "sum"), [f64::INFINITY]);
     });
 }
 

@@ -153,3 +153,26 @@ fn a_sum_has_the_same_bits_whatever_came_before() {
         assert_eq!(sum(&steps, 300_007), numbers(&afresh, "sum"));
     });
 }
+
+#[test]
+fn a_brief_job_gives_a_long_kernel_the_plain_entry() {
+    let terms = (1..40).map(|number| format!("sin(sum * {number})"));
+    let source = format!(
+        "#bind volume &v float\n#bind parm steps int
+        @KERNEL {{ float sum = @v; for (int i = 0; i < @steps; i++) sum = {}; @v = sum; }}",
+        Vec::from_iter(terms).join(" + ")
+    );
+    let Ok(cpu) = Device::select("cpu") else {
+        return println!("skipped: there is no CPU device");
+    };
+    for (steps, is_brief) in [(3, true), (5000, false)] {
+        let mut pipeline = pipeline(&source);
+        pipeline.set("steps", steps).unwrap();
+        let remarks = remarks(&cpu, &pipeline, &[floats(&[32, 64], &random(1, 32 * 64))]);
+        let says = |text: &str| remarks.iter().any(|line| line.contains(text));
+        assert_eq!(
+            [says("too short"), says("vectorisation applied")],
+            [is_brief, !is_brief]
+        );
+    }
+}

@@ -100,3 +100,8 @@ fn a_long_bubble_sort_compiles() {
         for (int j = 0; j < N - i; j++) if (w[j] > w[j + 1]) { const T t = w[j]; w[j] = w[j + 1]; w[j + 1] = t; }";
     check(sort, "float", 25, "w[12]", false);
 }
+
+#[test]
+fn a_long_insertion_sort_runs_as_it_is_written() {
+    check(RISING, "float", 49, "w[24]", false);
+}

@@ -189,13 +189,15 @@ impl Interpreter<'_> {
                 None => self.execute(step),
             }
             let (broken, back) = (self.frame.breaks.pop().flatten(), self.state.take());
-            let next = self.merge(head.clone(), back);
+            let next = self
+                .merge(head.clone(), back)
+                .map(|next| self.widened(head.as_ref(), next));
             self.fuel = if round == MOST_ROUNDS { 0 } else { self.fuel };
             if next == head || self.fuel == 0 {
                 self.state = self.merge(left, broken);
                 return;
             }
-            head = next.map(|next| self.widened(head.as_ref(), next));
+            head = next;
             self.state = head.clone();
         }
     }

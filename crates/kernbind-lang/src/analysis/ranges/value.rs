@@ -29,6 +29,12 @@ impl Interpreter<'_> {
         let ty = &program[id].ty;
         let is_scalar_truth = *ty == Type::INT;
         match program.parts(id) {
+            (&Op::Access(binding, _), [])
+                if let Some(value) =
+                    self.facts.shapes.get(binding).and_then(|shape| shape.value) =>
+            {
+                Some(vec![Number::of(value)])
+            }
             (Op::Variable(_) | Op::Deref | Op::Index | Op::Member(_) | Op::Swizzle(_), _) => {
                 Some(self.locate(id).value)
             }

@@ -1,12 +1,14 @@
 //! Staging: a GPU's group fetches what its loops will read together, once, into local memory.
 
-mod rounds;
+mod broadcast;
+mod output;
 mod tiles;
 mod window;
 
-use self::rounds::Rounds;
+use self::broadcast::Broadcast;
 use self::tiles::Tiles;
 use super::survey::Survey;
+use crate::analysis::Interval;
 use crate::ssa::{Function, Value};
 
 /// The most operations in all the copies that a work-item has of a loop's body.
@@ -14,12 +16,12 @@ const MOST_SIZE: usize = 1600;
 
 pub(super) enum Staging<'a> {
     Tiles(Tiles<'a>),
-    Rounds(Rounds<'a>),
+    Broadcast(Broadcast<'a>),
 }
 
 /// What the device and the size of the launch allow.
 #[derive(Clone, Copy)]
-pub(super) struct Room {
+pub(super) struct Budget {
     pub group_size: usize,
     /// For a work-item, if the device is to stay busy.
     pub most_elements: usize,
@@ -33,10 +35,10 @@ impl<'a> Staging<'a> {
         element: &'a Function,
         survey: &Survey,
         to: &mut Function,
-        room: Room,
+        budget: Budget,
     ) -> Option<Self> {
-        let tiles = Tiles::of(element, survey, to, room).map(Self::Tiles);
-        tiles.or_else(|| Rounds::of(element, survey, to, room).map(Self::Rounds))
+        let tiles = Tiles::of(element, survey, to, budget).map(Self::Tiles);
+        tiles.or_else(|| Broadcast::of(element, survey, to, budget).map(Self::Broadcast))
     }
 
     pub fn describe(&self) -> String {
@@ -45,7 +47,7 @@ impl<'a> Staging<'a> {
                 let [width, height] = tiles.size();
                 format!("tiles of {width}×{height} are read from local memory, if their halo fits")
             }
-            Self::Rounds(_) => {
+            Self::Broadcast(_) => {
                 "what all elements read in a loop is fetched once for a group".to_owned()
             }
         }
@@ -66,8 +68,18 @@ pub(super) struct Worker {
 /// The first element and the end of a rectangle, along x and then along y.
 pub(super) type Bounds = [[Value; 2]; 2];
 
-/// Whether `bounds` have room for so many elements along each axis.
-fn has_room(to: &mut Function, bounds: Bounds, size: [usize; 2]) -> Value {
+/// The nearest place to `start` from which so many elements lie within `low..high`. That must span them.
+fn clamped(to: &mut Function, start: Value, [low, high]: [Value; 2], length: usize) -> Value {
+    let (raised, last) = (to.max(start, low), to.offset(high, -(length as i64)));
+    let nearest = to.min(raised, last);
+    to.pin(
+        nearest,
+        Interval::new(to[low].range.low, to[last].range.high),
+    )
+}
+
+/// Whether `bounds` span so many elements along each axis.
+fn spans(to: &mut Function, bounds: Bounds, size: [usize; 2]) -> Value {
     let axes = bounds.into_iter().zip(size);
     axes.fold(Value::TRUE, |all, ([low, high], size)| {
         let end = to.offset(low, size as i64);

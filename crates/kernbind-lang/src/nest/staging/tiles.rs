@@ -3,17 +3,16 @@
 //! A work-item takes an odd number of elements in a row. Its window then slides through registers, and no two
 //! work-items meet in a bank. The results go through local memory too, so that they are stored side by side.
 
-use std::collections::BTreeMap;
-
 use kernbind_types::Scalar;
 
-use super::window::{Reach, Window, strides};
-use super::{Bounds, MOST_SIZE, Room, Worker, has_room};
+use super::output::{Output, Results};
+use super::window::{Footprint, Window};
+use super::{Bounds, Budget, MOST_SIZE, Worker, clamped, spans};
 use crate::analysis::Interval;
 use crate::ir::Space;
 use crate::nest::commoning::common;
 use crate::nest::survey::Survey;
-use crate::ssa::{Arithmetic, Copier, Element, Function, Kind, Memory, Op, Scope, Value};
+use crate::ssa::{Arithmetic, Copier, Element, Function, Kind, Memory, Op, Value};
 
 /// A work-item's elements and a group's work-items, along x and y. The first that leaves room for a halo is taken.
 const SHAPES: [Shape; 4] = [
@@ -43,13 +42,15 @@ const LINE_HALO: usize = 128;
 const SQUARE_HALO: usize = 24;
 /// The rows of a halo are fetched so many at a time.
 const ROWS_AT_ONCE: usize = 8;
-/// A longer loop is known not to fit, so no sum of its rounds overflows.
+/// The rounds of a loop that are done at a time.
+const UNROLLING: usize = 8;
+/// No halo fits a longer loop. Refusing those first keeps the sums of rounds from overflowing.
 const MOST_ROUNDS: usize = 1 << 12;
 
 #[derive(Clone, Copy)]
-struct Shape {
-    block: [usize; 2],
-    threads: [usize; 2],
+pub(super) struct Shape {
+    pub block: [usize; 2],
+    pub threads: [usize; 2],
 }
 
 /// A part of the local memory.
@@ -60,19 +61,11 @@ struct Area {
     rows: usize,
 }
 
-/// The stores that fill an element of a buffer, in the order of its numbers.
-struct Output {
-    memory: Memory,
-    stores: Vec<Value>,
-}
-
-type Results = BTreeMap<(usize, usize), Value>;
-
 pub(in crate::nest) struct Tiles<'a> {
     element: &'a Function,
     shape: Shape,
     windows: Vec<(Window, Area)>,
-    outputs: Vec<Output>,
+    outputs: Vec<Output<'a>>,
     cells: Memory,
 }
 
@@ -116,19 +109,19 @@ impl<'a> Tiles<'a> {
         element: &'a Function,
         survey: &Survey,
         to: &mut Function,
-        room: Room,
+        budget: Budget,
     ) -> Option<Self> {
         // Tiles overlap, so an element may be done twice.
         if !survey.is_idempotent
             || survey.is_divergent
             || survey.has_private_arrays
-            || room.most_elements < 8
+            || budget.most_elements < 8
         {
             return None;
         }
         let (mut windows, cells) = (
             Window::all(element),
-            (room.bytes.min(MOST_BYTES) / size_of::<f32>()).checked_sub(4)?,
+            (budget.bytes.min(MOST_BYTES) / size_of::<f32>()).checked_sub(4)?,
         );
         // A line of whole words comes as quickly from the cache.
         windows
@@ -141,12 +134,12 @@ impl<'a> Tiles<'a> {
                 end += area.pitch * area.rows;
                 Some(area)
             });
-            let suits = shape.threads[0] * shape.threads[1] == room.group_size
+            let suits = shape.threads[0] * shape.threads[1] == budget.group_size
                 && survey.size * shape.block[0] * shape.block[1] <= MOST_SIZE
                 && (0..2).all(|axis| element.extent[axis] >= 2 * shape.side(axis));
             Some((shape, areas.collect::<Option<Vec<_>>>().filter(|_| suits)?))
         })?;
-        let mut outputs = outputs(element);
+        let mut outputs = Output::all(element);
         let cells_of = |output: &Output| output.stores.len() * shape.side(0) * shape.side(1);
         outputs.retain(|output| cells_of(output) <= cells);
         let ends = areas.iter().map(|area| area.start + area.pitch * area.rows);
@@ -175,9 +168,9 @@ impl<'a> Tiles<'a> {
 
     /// Does all elements within `bounds` if the halos fit, and gives whether they do.
     pub fn cover(&self, to: &mut Function, worker: Worker, bounds: Bounds) -> Value {
-        let (mut fits, zero) = (has_room(to, bounds, self.size()), to.int(0));
-        let reaches = Vec::from_iter(self.windows.iter().map(|(window, area)| {
-            let reach = window.reach(to, |to, counter| {
+        let (mut fits, zero) = (spans(to, bounds, self.size()), to.int(0));
+        let footprints = Vec::from_iter(self.windows.iter().map(|(window, area)| {
+            let footprint = window.footprint(to, |to, counter| {
                 let last = to.import(self.element, self.element[counter].operands[0], [zero; 3]);
                 let is_short = to.is_within(last, MOST_ROUNDS);
                 fits = to.and(fits, is_short);
@@ -185,11 +178,11 @@ impl<'a> Tiles<'a> {
             });
             let columns = (self.shape.side(0) - 1) * window.strides[0] as usize;
             let rooms = [area.pitch - columns, area.rows + 1 - self.shape.side(1)];
-            for (halo, room) in reach.halo.into_iter().zip(rooms) {
-                let has_room = to.is_within(halo, room);
+            for (halo, budget) in footprint.halo.into_iter().zip(rooms) {
+                let has_room = to.is_within(halo, budget);
                 fits = to.and(fits, has_room);
             }
-            reach
+            footprint
         }));
         let count = to.int(self.count());
         let count = to.select(fits, count, zero);
@@ -203,24 +196,19 @@ impl<'a> Tiles<'a> {
                 let [row, z] = to.split(rest, self.grid()[1]);
                 // Those at the edges overlap their neighbours, so all are whole.
                 let [x, y] = [(column, 0), (row, 1)].map(|(own, axis)| {
-                    let (side, [low, high]) = (self.shape.side(axis), bounds[axis]);
-                    let (own, last) = (
-                        to.apply(Arithmetic::Multiply, own, side),
-                        to.offset(high, -(side as i64)),
-                    );
-                    let raised = to.max(own, low);
-                    let start = to.min(raised, last);
-                    to.pin(start, Interval::new(to[low].range.low, to[last].range.high))
+                    let side = self.shape.side(axis);
+                    let start = to.apply(Arithmetic::Multiply, own, side);
+                    clamped(to, start, bounds[axis], side)
                 });
                 to.barrier();
-                for ((window, area), &reach) in self.windows.iter().zip(&reaches) {
-                    self.fetch(to, worker, (window, *area, reach), [x, y, z]);
+                for ((window, area), &footprint) in self.windows.iter().zip(&footprints) {
+                    self.fetch(to, worker, (window, *area, footprint), [x, y, z]);
                 }
                 to.barrier();
                 let thread = to.split(worker.rank, self.shape.threads[0]);
-                let results = self.compute(to, thread, &reaches, [x, y, z]);
+                let results = self.compute(to, thread, &footprints, [x, y, z]);
                 for output in &self.outputs {
-                    self.deliver(to, thread, output, &results, [x, y, z]);
+                    output.store(to, self.shape, self.cells, thread, &results, [x, y, z]);
                 }
             },
         );
@@ -239,17 +227,21 @@ impl<'a> Tiles<'a> {
         &self,
         to: &mut Function,
         worker: Worker,
-        (window, area, reach): (&Window, Area, Reach),
+        (window, area, footprint): (&Window, Area, Footprint),
         corner: [Value; 3],
     ) {
         let ([across, down], [width, height]) = (window.strides, self.size());
         let own = window.index(self.element, to, corner);
-        let terms = [(own, 1), (reach.first[0], 1), (reach.first[1], down.abs())];
+        let terms = [
+            (own, 1),
+            (footprint.first[0], 1),
+            (footprint.first[1], down.abs()),
+        ];
         let start = to.sum(Kind::Int, &terms, down.min(0) * (height as i64 - 1));
         let start = to.pin(start, Kind::Int.range());
-        let columns = to.offset(reach.halo[0], (width as i64 - 1) * across + 1);
+        let columns = to.offset(footprint.halo[0], (width as i64 - 1) * across + 1);
         let columns = to.apply(Arithmetic::Min, columns, area.pitch);
-        let more = to.offset(reach.halo[1], ROWS_AT_ONCE as i64 - 1);
+        let more = to.offset(footprint.halo[1], ROWS_AT_ONCE as i64 - 1);
         let more = to.apply(Arithmetic::Divide, more, ROWS_AT_ONCE);
         let cells = self.cells_for(Kind::of(window.memory.scalar));
         to.each_of(
@@ -340,7 +332,7 @@ impl<'a> Tiles<'a> {
         &self,
         to: &mut Function,
         thread: [Value; 2],
-        reaches: &[Reach],
+        footprints: &[Footprint],
         corner: [Value; 3],
     ) -> Results {
         let (block, size) = (self.block(to), self.shape.block.map(|side| side as i64));
@@ -351,15 +343,15 @@ impl<'a> Tiles<'a> {
                 0,
             )
         });
-        let starts = Vec::from_iter(self.windows.iter().zip(reaches).map(
-            |((window, area), reach)| {
+        let starts = Vec::from_iter(self.windows.iter().zip(footprints).map(
+            |((window, area), footprint)| {
                 let ([across, down], pitch) = (window.strides, area.pitch as i64);
                 let steps = [size[0] * across, size[1] * down.signum() * pitch];
                 let terms = [
                     (thread[0], steps[0]),
                     (thread[1], steps[1]),
-                    (reach.first[0], -1),
-                    (reach.first[1], -pitch),
+                    (footprint.first[0], -1),
+                    (footprint.first[1], -pitch),
                 ];
                 let above = if down < 0 {
                     self.shape.side(1) as i64 - 1
@@ -372,10 +364,7 @@ impl<'a> Tiles<'a> {
                 to.pin(units, Kind::Int.range())
             },
         ));
-        let (mut results, copier) = (
-            Results::new(),
-            Copier::new(&block).unrolling(4).unrolling(2),
-        );
+        let (mut results, copier) = (Results::new(), Copier::new(&block).hinting(UNROLLING));
         copier.copy(
             to,
             &[[x, y, corner[2]].into()],
@@ -396,82 +385,8 @@ impl<'a> Tiles<'a> {
         );
         results
     }
-
-    /// Hands the group's `results` for `output` round, so that neighbours store neighbours.
-    fn deliver(
-        &self,
-        to: &mut Function,
-        thread: [Value; 2],
-        output: &Output,
-        results: &Results,
-        [x, y, z]: [Value; 3],
-    ) {
-        let (Shape { block, threads }, cells) =
-            (self.shape, self.cells_for(Kind::of(output.memory.scalar)));
-        let length = output.stores.len() * block[0];
-        let (pitch, numbers) = (
-            length * threads[0],
-            (0..length * block[1]).map(|own| [own % length, own / length]),
-        );
-        let first_row = to.apply(Arithmetic::Multiply, thread[1], block[1]);
-        to.barrier();
-        for [number, row] in numbers.clone() {
-            let terms = [(thread[0], length as i64), (first_row, pitch as i64)];
-            let index = to.sum(Kind::Int, &terms, (row * pitch + number) as i64);
-            to.store(
-                Value::TRUE,
-                cells,
-                index,
-                results[&(output.memory.buffer, row * length + number)],
-            );
-        }
-        to.barrier();
-        for [number, row] in numbers {
-            let column = to.offset(thread[0], (number * threads[0]) as i64);
-            let row = to.offset(first_row, row as i64);
-            let index = to.sum(Kind::Int, &[(column, 1), (row, pitch as i64)], 0);
-            let (value, y) = (to.read(cells, index), to.binary(Arithmetic::Add, y, row));
-            let start = to.import(
-                self.element,
-                self.element[output.stores[0]].operands[1],
-                [x, y, z],
-            );
-            let index = to.sum(to[start].kind, &[(start, 1), (column, 1)], 0);
-            to.store(Value::TRUE, output.memory, index, value);
-        }
-    }
 }
 
 fn start_of(window: usize) -> String {
     format!("kb_window_{window}")
-}
-
-/// The buffers of which `element` stores all of its own numbers, and nothing else.
-fn outputs(element: &Function) -> Vec<Output> {
-    let mut by_buffer = BTreeMap::<usize, Output>::new();
-    for store in element.live().nodes() {
-        if let Op::Store(memory) = element[store].op {
-            let output = by_buffer.entry(memory.buffer).or_insert(Output {
-                memory,
-                stores: Vec::new(),
-            });
-            output.stores.push(store);
-        }
-    }
-    let index = |store: Value| element.affine(element[store].operands[1]);
-    let whole = |mut output: Output| {
-        output.stores.sort_by_key(|&store| index(store).constant);
-        let first = index(output.stores[0]);
-        let is_next = |(&store, number): (&Value, i64)| {
-            matches!(element.parts(store), (&Op::Store(memory), [Value::TRUE, ..]) if memory == output.memory)
-                && element[store].scope == Scope::ROOT
-                && (index(store).terms, index(store).constant)
-                    == (first.terms.clone(), first.constant + number)
-        };
-        let suits = strides(element, &first)?[0] == output.stores.len() as i64
-            && Kind::of(output.memory.scalar).bits() == 32
-            && output.stores.iter().zip(0..).all(is_next);
-        suits.then_some(output)
-    };
-    by_buffer.into_values().filter_map(whole).collect()
 }

@@ -20,7 +20,7 @@ pub(super) struct Window {
 
 /// Where a window is around an element, in numbers and in rows.
 #[derive(Clone, Copy)]
-pub(super) struct Reach {
+pub(super) struct Footprint {
     pub first: [Value; 2],
     /// By how much it is larger than the element.
     pub halo: [Value; 2],
@@ -113,7 +113,7 @@ impl Window {
         self.steps().any(|step| step[axis] != 0)
     }
 
-    /// The constant that those of its loads are counted from: that of the first one's element.
+    /// The constant in the first load's index, rounded down to a whole element. The others' are taken relative to it.
     pub fn base(&self) -> i64 {
         let first = self.loads.values().next().map_or(0, |index| index.constant);
         first - first.rem_euclid(self.strides[0])
@@ -129,11 +129,11 @@ impl Window {
     }
 
     /// That for so many rounds as `last` gives the last of, for each counter. It is whole elements wide.
-    pub fn reach(
+    pub fn footprint(
         &self,
         to: &mut Function,
         mut last: impl FnMut(&mut Function, Value) -> Value,
-    ) -> Reach {
+    ) -> Footprint {
         let [across, down] = [0, 1].map(|axis| {
             let [low, high] =
                 [(-1, Arithmetic::Min), (1, Arithmetic::Max)].map(|(sign, further)| {
@@ -160,7 +160,7 @@ impl Window {
             let low = to.sum(Kind::Int, &[(units, unit)], 0);
             [low, to.binary(Arithmetic::Subtract, high, low)]
         });
-        Reach {
+        Footprint {
             first: [across[0], down[0]],
             halo: [across[1], down[1]],
         }

@@ -2,12 +2,12 @@
 //! slices of a volume. It keeps the last few values of every step of every round in registers, and its group swaps
 //! the columns at their edges through local memory, with one barrier for each line.
 
-mod band;
+mod strip;
 mod turn;
 
 use std::collections::BTreeMap;
 
-use self::band::Band;
+use self::strip::Strip;
 use super::Nest;
 use super::chain::{Chain, bordered};
 use crate::generate::{Geometry, Target};
@@ -24,7 +24,7 @@ const MOST_ROUNDS: usize = 8;
 const MOST_WORK_PER_BYTE: usize = 12;
 /// A line is loaded so many turns before it is needed.
 const PREFETCH: usize = 4;
-/// So many groups keep a multiprocessor busy. With several rounds, their bands overlap so far that half are better.
+/// So many groups keep a multiprocessor busy. With several rounds, their strips overlap so far that half are better.
 const GROUPS_PER_UNIT: usize = 16;
 
 /// A field in some round, or as it is in memory.
@@ -38,7 +38,7 @@ pub(super) struct Streams<'a> {
     /// Along x, and along y in a volume: a work-item's elements, and a group's work-items.
     block: [usize; 2],
     threads: [usize; 2],
-    band: usize,
+    strip: usize,
     /// By how many lines each step of each round trails the front.
     lags: Vec<Vec<i64>>,
     /// For each lane, the oldest line that is read of it, counted from the newest of its stream.
@@ -111,7 +111,7 @@ impl<'a> Streams<'a> {
                 rounds,
                 block,
                 threads,
-                band: 0,
+                strip: 0,
                 lags: Vec::new(),
                 ages: BTreeMap::new(),
             };
@@ -129,14 +129,14 @@ impl<'a> Streams<'a> {
             if fits
                 && registers as usize <= MOST_REGISTERS
                 && size <= MOST_SIZE
-                && streams.local_bytes() <= MOST_LOCAL_BYTES
+                && streams.local_bytes() <= MOST_LOCAL_BYTES.min(target.local_memory)
             {
                 let across = streams.count(0) * streams.count(1);
-                let bands = (GROUPS_PER_UNIT / rounds.min(2) * target.compute_units * 128
+                let strips = (GROUPS_PER_UNIT / rounds.min(2) * target.compute_units * 128
                     / (across * threads[0] * threads[1]))
                     .max(1);
-                streams.band = extent[outer]
-                    .div_ceil(bands)
+                streams.strip = extent[outer]
+                    .div_ceil(strips)
                     .max(4 * streams.overlap() as usize)
                     .min(extent[outer]);
                 return Ok(streams);
@@ -269,7 +269,7 @@ impl<'a> Streams<'a> {
         }
     }
 
-    /// The turns that a band takes beyond its own lines.
+    /// The turns that a strip takes beyond its own lines.
     fn overlap(&self) -> i64 {
         self.chain.halo(self.chain.outer_axis(), self.rounds)
             + self.lags.iter().flatten().max().unwrap_or(&0)
@@ -328,7 +328,7 @@ impl<'a> Streams<'a> {
             self.chain.outer_axis(),
             self.threads[0] * self.threads[1],
         );
-        let groups = self.count(0) * self.count(1) * chain.extent[outer].div_ceil(self.band);
+        let groups = self.count(0) * self.count(1) * chain.extent[outer].div_ceil(self.strip);
         let mut to = Function::new(chain.buffers.clone(), [1; 3]);
         let thread = self.locate(&mut to, groups);
         let mut cells = BTreeMap::new();
@@ -337,7 +337,7 @@ impl<'a> Streams<'a> {
             let memory = to.add_shared(Space::Local, scalar, 2 * edge.len() * group);
             cells.insert((stream, channel), (memory, edge));
         }
-        Band::new(self, &thread, &cells, &mut to).cover(&mut to);
+        Strip::new(self, &thread, &cells, &mut to).cover(&mut to);
         Nest {
             function: to,
             dialect: Dialect {
@@ -347,7 +347,7 @@ impl<'a> Streams<'a> {
             geometry: Geometry::line(
                 groups * group,
                 group,
-                self.band * self.block[0] * self.block[1],
+                self.strip * self.block[0] * self.block[1],
             ),
             partial_bytes: 0,
         }
@@ -374,7 +374,7 @@ impl<'a> Streams<'a> {
             to.index(Op::Input("get_group_id(0)".into()), groups),
         );
         let [column, rest] = to.split(group, self.count(0));
-        let [row, band] = to.split(rest, self.count(1));
+        let [row, strip] = to.split(rest, self.count(1));
         let (mut origin, mut positions, mut is_kept) =
             ([column, row], [Vec::new(), Vec::new()], Value::TRUE);
         for axis in 0..chain.outer_axis() {
@@ -434,7 +434,7 @@ impl<'a> Streams<'a> {
             origin,
             positions,
             is_kept,
-            top: to.sum(Kind::Int, &[(band, self.band as i64)], 0),
+            top: to.sum(Kind::Int, &[(strip, self.strip as i64)], 0),
         }
     }
 }

@@ -220,7 +220,7 @@ impl Turn<'_> {
         let count = chain.extent[chain.outer_axis()];
         let within = to.binary(Arithmetic::Subtract, line, self.thread.top);
         let is_kept = [
-            to.is_within(within, streams.band),
+            to.is_within(within, streams.strip),
             to.is_within(line, count),
         ]
         .into_iter()

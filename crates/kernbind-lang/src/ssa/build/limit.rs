@@ -97,7 +97,7 @@ impl Function {
     /// Whether `value` is no constant, and the same for every element and round.
     fn is_parm(&self, value: Value) -> bool {
         let varies = |part: &Value| {
-            self[*part].op.is_pinned()
+            self[*part].op.is_ordered()
                 || matches!(
                     self[*part].op,
                     Op::Position(_) | Op::Load(_) | Op::Neighbour(_) | Op::Phi | Op::Counter

@@ -54,7 +54,7 @@ impl Function {
         if let Some(only) = range.single().filter(|_| !op.is_constant()) {
             return self.integer(kind, only);
         }
-        if op.is_pinned() {
+        if op.is_ordered() {
             return self.push(op, operands, kind, self.scope, range);
         }
         let key = (op, operands.to_vec(), kind);
@@ -84,7 +84,7 @@ impl Function {
         let is_data = match op {
             Op::Counter => false,
             Op::Load(_) | Op::Neighbour(..) | Op::Phi | Op::Binary(Arithmetic::Xor) => true,
-            _ => op.is_pinned() || operands.iter().any(|&operand| self[operand].is_data),
+            _ => op.is_ordered() || operands.iter().any(|&operand| self[operand].is_data),
         };
         self.nodes.push(Node {
             op,

@@ -10,7 +10,7 @@ use crate::ssa::{Copier, Function, Kind, Live, Op, Site, Value};
 const MOST_CONDITIONS: usize = 8;
 
 /// Conditions that are tested together.
-struct Bet {
+struct Group {
     conditions: Vec<Value>,
     /// The numbers that they choose.
     choices: Vec<Value>,
@@ -21,10 +21,10 @@ pub(super) fn speculate(function: Function, usual: &[Value]) -> Function {
     if usual.is_empty() {
         return function;
     }
-    let (bets, mut outcomes) = (bets(&function, &function.live(), usual), HashMap::new());
+    let (groups, mut outcomes) = (groups(&function, &function.live(), usual), HashMap::new());
     let mut rewrite = |to: &mut Function, site: Site| {
-        if let Some(bet) = bets.iter().find(|bet| bet.conditions[0] == site.old) {
-            outcomes.extend(bet.place(&function, to, &site));
+        if let Some(group) = groups.iter().find(|group| group.conditions[0] == site.old) {
+            outcomes.extend(group.place(&function, to, &site));
         }
         let [holds, quick, careful] = outcomes.remove(&site.old)?;
         Some(to.select(holds, quick, careful))
@@ -34,7 +34,7 @@ pub(super) fn speculate(function: Function, usual: &[Value]) -> Function {
         .0
 }
 
-impl Bet {
+impl Group {
     /// For each choice: whether all conditions hold, what it then is, and what it is in any case.
     fn place(&self, source: &Function, to: &mut Function, site: &Site) -> Vec<(Value, [Value; 3])> {
         let known = |old: Value| is_at_hand(source, old, site.old).then(|| site.copies[old.0]);
@@ -72,20 +72,20 @@ fn is_at_hand(function: &Function, value: Value, first: Value) -> bool {
         || matches!(function[value].op, Op::Phi | Op::Counter)
 }
 
-fn bets(function: &Function, live: &Live, usual: &[Value]) -> Vec<Bet> {
-    let (is_needed, mut bets) = (always_needed(function, live), Vec::new());
+fn groups(function: &Function, live: &Live, usual: &[Value]) -> Vec<Group> {
+    let (is_needed, mut groups) = (always_needed(function, live), Vec::new());
     for block in &live.blocks {
         // Pure work can be moved up to the first condition, but not past what keeps its order.
-        for stretch in block.split(|&value| function[value].op.is_pinned()) {
+        for stretch in block.split(|&value| function[value].op.is_ordered()) {
             let is_usual = |value: &Value| is_needed[value.0] && usual.contains(value);
             let conditions = Vec::from_iter(stretch.iter().copied().filter(is_usual));
-            bets.extend(conditions.chunks(MOST_CONDITIONS).map(|conditions| Bet {
+            groups.extend(conditions.chunks(MOST_CONDITIONS).map(|conditions| Group {
                 conditions: conditions.into(),
                 choices: choices(function, stretch, conditions),
             }));
         }
     }
-    bets
+    groups
 }
 
 fn choices(function: &Function, stretch: &[Value], conditions: &[Value]) -> Vec<Value> {

@@ -4,6 +4,7 @@ use super::Printer;
 use super::access::{listed, word_type};
 use super::expression::{combined, converted, type_name};
 use super::stores::offsets;
+use crate::ir::Space;
 use crate::ssa::{Affine, Combine, Kind, Memory, Op, Shape, Value};
 use kernbind_types::Scalar;
 
@@ -48,6 +49,20 @@ impl Printer<'_> {
                     .map(|source: usize| self.scalar(values[source])),
             );
             return self.store_word(memory, &address, &values);
+        }
+        // Nothing else can see a private array, so the lanes that are masked may store what was there.
+        if let (Some(mask), &[value]) = (&mask, &values[..])
+            && function.buffers[memory.buffer].space == Space::Private
+            && function.is_inside(memory, index)
+            && function[value].kind.scalar() == memory.scalar
+            && order.is_sorted()
+        {
+            let (place, new) = (
+                self.stretch(memory, &address, order.len()),
+                self.vector(value),
+            );
+            let mask = self.mask_for(mask, function[value].kind);
+            return self.line(format!("{place} = {mask} ? {new} : {place};"));
         }
         let whole = self
             .store_pixels(memory, &address, &values, &order)

@@ -239,6 +239,9 @@ impl Printer<'_> {
             }
             (Op::Input(name) | Op::Size(Size { name, .. }), _) => return name.to_string(),
             (Op::Lane, _) => return "0".to_owned(),
+            (Op::Select, _) if let Some(holds) = self.is_known(operands[0]) => {
+                return self.like(value, operands[if holds { 1 } else { 2 }]);
+            }
             (Op::Select, _) => {
                 let [then, otherwise] = [1, 2].map(|arm| self.like(value, operands[arm]));
                 let condition = self.scalar(operands[0]);

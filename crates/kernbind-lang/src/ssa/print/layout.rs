@@ -14,7 +14,7 @@ use crate::ssa::{Arithmetic, Function, Live, Op, Shapes, Value};
 /// The cost that pays for a branch that all lanes take alike, and for one that tests a mask.
 const UNIFORM_BRANCH: usize = 6;
 const MASKED_BRANCH: usize = 14;
-/// The most nodes that wait while a branch gathers more work.
+/// A branch looks for more of its work past so many other nodes.
 const LONGEST_WAIT: usize = 64;
 /// The most nodes in one expression.
 const LONGEST_EXPRESSION: usize = 6;
@@ -272,7 +272,7 @@ impl Planner<'_> {
             }
             self.inputs[value.0] = inputs;
             let is_plain = |op: &Op| {
-                !op.is_pinned()
+                !op.is_ordered()
                     && !matches!(
                         op,
                         Op::Phi | Op::Counter | Op::Pin | Op::Load(_) | Op::Across(_)
@@ -403,7 +403,7 @@ impl Planner<'_> {
                 run.push(value);
                 needs_run.extend(&self.users[value.0]);
                 taken = number + 1;
-            } else if self.function[value].op.is_pinned() || behind.len() > LONGEST_WAIT {
+            } else if self.function[value].op.is_ordered() || number - taken > LONGEST_WAIT {
                 break;
             } else if is_late || needs_run.contains(&value) {
                 behind.push(value);

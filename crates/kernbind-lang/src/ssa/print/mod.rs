@@ -241,6 +241,23 @@ impl Printer<'_> {
         }
     }
 
+    /// What `truth` is, if the branches around here have tested it.
+    fn is_known(&self, truth: Value) -> Option<bool> {
+        let is_tested = |&conjunct: &Value| {
+            self.known
+                .contains(&layout::literal(self.function, conjunct))
+        };
+        match self.known.contains(&(truth, false)) {
+            true => Some(false),
+            false => self
+                .function
+                .conjuncts(truth)
+                .iter()
+                .all(is_tested)
+                .then_some(true),
+        }
+    }
+
     /// Those of `lanes` that are in the loop, unless that is all.
     fn masked(&self, lanes: Option<String>) -> Option<String> {
         self.mask

@@ -53,7 +53,7 @@ pub(super) fn group_stores(
             let (&Op::Store(memory), &[predicate, index, _]) = function.parts(value) else {
                 let op = &function[value].op;
                 // What waits is stored later, so nothing that could tell may come between.
-                if op.is_pinned() && *op != Op::Exit {
+                if op.is_ordered() && *op != Op::Exit {
                     waiting.retain(|(own, _)| {
                         op.access()
                             .is_some_and(|(other, _)| other.buffer != own.buffer)

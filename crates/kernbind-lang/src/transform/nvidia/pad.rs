@@ -2,6 +2,7 @@
 //!
 //! The compiler leaves out their fourth place when it writes a constant's bytes, though it reads them with it.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::ir::{Effect, Id, Member, Op, Program, Record, Type, VariableId, recurse};
@@ -28,18 +29,19 @@ pub(super) fn pad_tables(program: &mut Program) {
         .iter()
         .filter_map(|&constant| program[constant].initial);
     nodes.extend(Vec::from_iter(values.flat_map(|value| program.tree(value))));
-    for constant in constants {
-        if overlay(program, constant).is_none() {
-            continue;
-        }
-        for &id in &nodes {
-            if program[id].op == Op::Variable(constant) {
-                program.replace(id, |program, own| {
-                    let (ty, span) = (program[own].ty.clone(), program[own].span);
-                    let whole = program.variable(constant, span);
-                    program.add(Op::Member(1), &[whole], ty, span)
-                });
-            }
+    let overlaid = constants
+        .into_iter()
+        .filter(|&constant| overlay(program, constant).is_some());
+    let overlaid = HashSet::<VariableId>::from_iter(overlaid);
+    for id in nodes {
+        if let Op::Variable(constant) = program[id].op
+            && overlaid.contains(&constant)
+        {
+            program.replace(id, |program, own| {
+                let (ty, span) = (program[own].ty.clone(), program[own].span);
+                let whole = program.variable(constant, span);
+                program.add(Op::Member(1), &[whole], ty, span)
+            });
         }
     }
 }
@@ -63,7 +65,7 @@ fn overlay(program: &mut Program, constant: VariableId) -> Option<()> {
         members: [("padded", &padded), ("values", &own)].map(member).into(),
         size: program.size_of(&own),
         alignment,
-        depth: usize::MAX,
+        depth: program.depth_of(&padded),
         ..Record::default()
     }));
     program[constant].initial =

@@ -1,5 +1,6 @@
 //! `--device auto` for still data. A GPU must start up and be sent the data, so it loses on a small or short job.
 
+use kernbind_lang::{Binding, Kind, USUAL_ROUNDS};
 use kernbind_runtime::{Device, DeviceKind};
 
 use crate::error::Result;
@@ -57,8 +58,16 @@ fn cpu_seconds(steps: &[Step], load: Load, cores: f64) -> f64 {
     let seconds = |step: &Step| match &step.action {
         Action::Kernel(call) => {
             let kernel = &call.kernel.parsed;
+            // Planning reports a value that is wrong.
+            let argument = |(number, binding): (usize, &Binding)| {
+                let text = call.parameters.get(&binding.name).map(String::as_str);
+                (binding.kind == Kind::Parm)
+                    .then(|| Some((number, binding.parm_bytes(text).ok()?)))?
+            };
+            let parms = Vec::from_iter(kernel.bindings.iter().enumerate().filter_map(argument));
             let launch = |block: usize| {
-                let operations = load.elements * kernel.effort(block, load.elements as usize);
+                let operations = load.elements
+                    * kernel.effort(block, load.elements as usize, &parms, USUAL_ROUNDS);
                 cost::cpu_seconds(operations, load.bytes, cores)
             };
             f64::from(step.iterations.or(kernel.iterations).unwrap_or(1))

@@ -54,7 +54,7 @@ impl Inputs {
         let outlook = match self.timeline {
             Some(_) => Outlook::FRAMES,
             None => Outlook {
-                is_last: true,
+                is_one_shot: true,
                 ..Outlook::of(pipeline, &inputs)
             },
         };

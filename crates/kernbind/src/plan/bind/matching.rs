@@ -226,6 +226,14 @@ impl Binder<'_> {
             self.values[id]
                 .reinterpret(binding, class)
                 .map_err(|message| step.refuse(number, message, help))?;
+            if let (Kind::Volume, [width @ 3..=4, (16..), (16..)]) =
+                (binding.kind, self.values[id].size)
+            {
+                self.note(format!(
+                    "`{}` takes this array for a volume {width} voxels wide. If it is a picture, give it as one, as by `kb.image`, or with the shape [1, H, W, {width}]",
+                    binding.name
+                ));
+            }
         }
         let value = &self.values[id];
         let (tuple, channels) = (binding.value_type.tuple, value.channels());

@@ -206,6 +206,47 @@ fn searches_of_a_table() {
 }
 
 #[test]
+fn a_search_can_follow_from_an_earlier_loop() {
+    let mut dice = Dice {
+        random: Rng::with_seed(0),
+        is_large: false,
+    };
+    for (before, end, factor) in [
+        (
+            "for (int k = 0; k < @n / 50; k++) m += m / 2 + 1;",
+            "@table.len",
+            "m",
+        ),
+        ("while (m < @n) m *= 2;", "m", "2"),
+        (
+            "if (@src > 0.5f) for (int k = 0; k < @n / 50; k++) m *= 3;",
+            "@table.len",
+            "m",
+        ),
+    ] {
+        let source = format!(
+            "#bind point src float\n#bind point &!dst float\n#bind prim table float\n#bind parm n int val=200
+            @KERNEL {{
+                int m = 1;
+                {before}
+                float sum = 0;
+                for (int j = 0; j < {end}; j++) sum += fmin(@table(j) * {factor}, @src(@elemnum - 1) + @src);
+                @dst = sum;
+            }}"
+        );
+        let case = Case {
+            sources: vec![source],
+            iterations: 1,
+            inputs: vec![
+                dice.data("src", "float", &[1000], 1),
+                dice.data("table", "float", &[300], 1),
+            ],
+        };
+        on_each_device(|device| case.check(device));
+    }
+}
+
+#[test]
 fn a_parm_of_any_integer_type_bounds_a_loop() {
     let mut dice = Dice {
         random: Rng::with_seed(0),

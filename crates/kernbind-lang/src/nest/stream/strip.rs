@@ -1,4 +1,4 @@
-//! The loop in which a work-item slides down its band of lines.
+//! The loop in which a work-item slides down its strip of lines.
 
 use super::turn::Turn;
 use super::{Cells, Lane, PREFETCH, Streams, Thread};
@@ -7,7 +7,7 @@ use crate::ssa::{Arithmetic, Function, Kind, Value};
 /// The turns in a stretch. They are unrolled, so that the windows slide by renaming.
 const TURNS: i64 = 4;
 
-pub(super) struct Band<'a> {
+pub(super) struct Strip<'a> {
     streams: &'a Streams<'a>,
     thread: &'a Thread,
     cells: &'a Cells,
@@ -17,7 +17,7 @@ pub(super) struct Band<'a> {
     start: Value,
 }
 
-impl<'a> Band<'a> {
+impl<'a> Strip<'a> {
     pub fn new(
         streams: &'a Streams,
         thread: &'a Thread,
@@ -52,13 +52,13 @@ impl<'a> Band<'a> {
         }
         let (count, zero) = (chain.extent[chain.outer_axis()] as i64, to.int(0));
         let left = to.sum(Kind::Int, &[(self.thread.top, -1)], count);
-        let lines = to.apply(Arithmetic::Min, left, streams.band);
+        let lines = to.apply(Arithmetic::Min, left, streams.strip);
         let turns = to.offset(lines, streams.overlap() + TURNS - 1);
         let stretches = to.apply(Arithmetic::Divide, turns, TURNS);
         if chain.wraps() {
             return self.inside(to, [zero, stretches], &mut state);
         }
-        // Between these stretches, no step is on a line that lies beyond an edge or makes one up.
+        // From the stretch `head` up to `tail`, every step is far enough from the edges to need no border.
         let [head, tail] = [streams.overlap() + TURNS, count].map(|line| {
             let turns = to.sum(Kind::Int, &[(self.start, -1)], line);
             let turns = to.max(turns, zero);

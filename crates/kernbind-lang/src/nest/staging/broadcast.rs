@@ -6,8 +6,7 @@ use std::collections::{HashMap, HashSet};
 
 use kernbind_types::Scalar;
 
-use super::{Bounds, MOST_SIZE, Room, Worker, has_room};
-use crate::analysis::Interval;
+use super::{Bounds, Budget, MOST_SIZE, Worker, clamped, spans};
 use crate::ir::Space;
 use crate::nest::survey::Survey;
 use crate::ssa::{
@@ -18,10 +17,11 @@ const MOST_NUMBERS: usize = 8;
 /// A loop with fewer rounds is over before the group has met.
 const FEWEST_ROUNDS: i128 = 64;
 
-pub(in crate::nest) struct Rounds<'a> {
+pub(in crate::nest) struct Broadcast<'a> {
     element: &'a Function,
+    /// Those that all elements go through alike. A work-item with no element of its own must too, for the others' sake.
     pub loops: Vec<Value>,
-    /// For each loop, its counter and the numbers that are staged.
+    /// For each loop that is staged, its counter and the numbers that are staged.
     numbers: Vec<(Value, Vec<Value>)>,
     cells: Memory,
     /// The elements of a work-item, and the rounds that are unrolled.
@@ -29,16 +29,16 @@ pub(in crate::nest) struct Rounds<'a> {
     pub unrolling: usize,
 }
 
-impl<'a> Rounds<'a> {
+impl<'a> Broadcast<'a> {
     /// Those of `element`, unless it has no such loop.
     pub fn of(
         element: &'a Function,
         survey: &Survey,
         to: &mut Function,
-        room: Room,
+        budget: Budget,
     ) -> Option<Self> {
         let live = element.live();
-        let is_varying = element.varying(&live);
+        let is_varying = differing(element, &live);
         let staged = |&the_loop: &Value| {
             let (&Op::Loop(body), &[predicate, _]) = element.parts(the_loop) else {
                 return None;
@@ -53,32 +53,38 @@ impl<'a> Rounds<'a> {
                 && !is_varying[last.0]
                 && element[counter].range.high + 1 >= FEWEST_ROUNDS
                 && (1..=MOST_NUMBERS).contains(&numbers.len());
-            suits.then_some((the_loop, (counter, numbers)))
+            suits.then_some((counter, numbers))
         };
-        let (loops, numbers): (_, Vec<_>) =
-            live.blocks[Scope::ROOT.0].iter().filter_map(staged).unzip();
-        let most = numbers
-            .iter()
-            .map(|(_, own): &(_, Vec<_>)| own.len())
-            .max()?;
-        let length = Some(room.group_size * most.next_power_of_two())
-            .filter(|length| 4 * length <= room.bytes)?;
+        let numbers = Vec::from_iter(live.blocks[Scope::ROOT.0].iter().filter_map(staged));
+        let most = numbers.iter().map(|(_, own)| own.len()).max()?;
+        let length = Some(budget.group_size * most.next_power_of_two())
+            .filter(|length| 4 * length <= budget.bytes)?;
         let share = |operations: usize| (operations / survey.size.max(1)).max(1);
         let each = if survey.has_private_arrays {
             1
         } else {
             1 << share(MOST_SIZE / 8)
-                .min(room.most_elements)
+                .min(budget.most_elements)
                 .clamp(1, 4)
                 .ilog2()
         };
         Some(Self {
             element,
             each,
-            loops,
+            loops: live
+                .loops
+                .iter()
+                .flatten()
+                .copied()
+                .filter(|own| !is_varying[own.0])
+                .collect(),
             numbers,
             cells: to.add_shared(Space::Local, Scalar::F32, length),
-            unrolling: 1 << share(MOST_SIZE / each).min(room.group_size).min(32).ilog2(),
+            unrolling: 1
+                << share(MOST_SIZE / each)
+                    .min(budget.group_size)
+                    .min(32)
+                    .ilog2(),
         })
     }
 
@@ -92,10 +98,7 @@ impl<'a> Rounds<'a> {
         body: impl FnOnce(&mut Function, &[Element], &mut [Value]),
     ) {
         let (extent, size, each) = (self.element.extent, worker.group_size, self.each);
-        let (count, has_any) = (
-            extent.iter().product::<usize>(),
-            has_room(to, bounds, [1, 1]),
-        );
+        let (count, has_any) = (extent.iter().product::<usize>(), spans(to, bounds, [1, 1]));
         let [parts, none] = [count.div_ceil(each * size), 0].map(|parts| to.int(parts));
         let parts = to.select(has_any, parts, none);
         to.each_of(
@@ -111,17 +114,12 @@ impl<'a> Rounds<'a> {
                     let number = to.apply(Arithmetic::Min, number, count - 1);
                     let [x, rest] = to.split(number, extent[0]);
                     let [y, z] = to.split(rest, extent[1]);
-                    // One that is outside keeps the others company, in the place of one that is inside.
+                    // An element outside the bounds is replaced by the nearest inside, whose effects are masked.
                     let [x, y] = [(x, 0), (y, 1)].map(|(own, axis)| {
-                        let [low, high] = bounds[axis];
-                        let (raised, last) = (to.max(own, low), to.offset(high, -1));
-                        let inside = to.min(raised, last);
+                        let inside = clamped(to, own, bounds[axis], 1);
                         let is_inside = to.equal(inside, own);
                         predicate = to.and(predicate, is_inside);
-                        to.pin(
-                            inside,
-                            Interval::new(to[low].range.low, to[last].range.high),
-                        )
+                        inside
                     });
                     Element {
                         position: [x, y, z],
@@ -133,7 +131,7 @@ impl<'a> Rounds<'a> {
         );
     }
 
-    /// Reads the number at `site` from local memory, if it is staged. The first of a round sees that it is there.
+    /// Reads the number at `site` from local memory, if it is staged. At the first such number, the group fetches more rounds if they are due.
     pub fn rewrite(&self, to: &mut Function, site: &Site, worker: Worker) -> Option<Value> {
         let mut loops = self.numbers.iter();
         let (counter, numbers, slot) = loops.find_map(|(counter, numbers)| {
@@ -201,6 +199,15 @@ impl<'a> Rounds<'a> {
     }
 }
 
+/// For each node, whether elements may differ in it. That includes what a loop leaves that only some of them enter.
+fn differing(element: &Function, live: &Live) -> Vec<bool> {
+    let is_varying = element.varying(live);
+    element.dependents(live, |value| match element.parts(value) {
+        (Op::Exit, &[the_loop, _]) => !element.is_fixed_at_launch(element[the_loop].operands[0]),
+        _ => is_varying[value.0],
+    })
+}
+
 /// The data that follows from the `counter` alone and is the same for all elements, where it meets what is not.
 fn uniform_data(
     element: &Function,
@@ -222,7 +229,7 @@ fn uniform_data(
                 .filter(|&&operand| element[operand].scope == scope)
         };
         let is_decided = !is_varying[value.0]
-            && !node.op.is_pinned()
+            && !node.op.is_ordered()
             && node.op != Op::Phi
             && own().all(|operand| decided.contains_key(operand));
         if is_decided {
