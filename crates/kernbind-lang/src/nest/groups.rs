@@ -48,9 +48,8 @@ pub(super) fn build(element: &Function, is_improved: bool, mut request: Request)
         1 << GROUP.min(target.max_group).ilog2(),
         GROUPS_PER_UNIT * target.compute_units,
     );
-    let tables = Tables::of(element, Space::Local, TABLE_BYTES);
-    let general = &tables.element;
-    let interior = Interior::of(&tables.fitting(), Axes::Plane);
+    let (tables, general, interior) = hoist_and_split(element);
+    let general = &general;
     let mut to = Function::new(general.buffers.clone(), [1; 3]);
     let room = Room {
         space: Space::Local,
@@ -197,6 +196,25 @@ pub(super) fn build(element: &Function, is_improved: bool, mut request: Request)
         geometry: Geometry::line(launch.items, group, count.div_ceil(launch.items)),
         partial_bytes: partials.bytes,
     })
+}
+
+/// The tables of `element`, the function of any element, and the interior.
+fn hoist_and_split(element: &Function) -> (Tables, Function, Interior) {
+    let tables = Tables::of(element, Space::Local, TABLE_BYTES);
+    let (mut general, mut interior) = (
+        tables.element.clone(),
+        Interior::of(&tables.fitting(), Axes::Plane),
+    );
+    if tables.count() > 0 {
+        return (tables, general, interior);
+    }
+    // A loop that stops at the edges goes through the same rounds only in the interior.
+    let tables = Tables::of(&interior.function, Space::Local, TABLE_BYTES);
+    if tables.count() > 0 {
+        interior.function = tables.fitting();
+        general.buffers.clone_from(&interior.function.buffers);
+    }
+    (tables, general, interior)
 }
 
 /// Each of `values`, combined over the group in a tree. Only its first work-item gets the result.

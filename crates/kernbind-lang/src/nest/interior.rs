@@ -47,6 +47,8 @@ enum Assumption {
     Within(Value, Interval),
     /// The node is the sum of these, where its limit is a size. No range could say that.
     Settled(Value, Vec<(usize, i64)>, i64),
+    /// Neither side of this comparison wraps around, so the position that both hold cancels.
+    Cancelled(Value),
 }
 
 struct Search<'a> {
@@ -67,16 +69,25 @@ impl Interior {
             if inequalities.is_empty() {
                 break;
             }
-            let (mut assumed, mut settled) = (function.clone(), HashMap::new());
+            let (mut assumed, mut settled, mut cancelled) =
+                (function.clone(), HashMap::new(), Vec::new());
             for assumption in assumptions {
                 match assumption {
                     Assumption::Within(value, range) => assumed.assume(value, range),
+                    Assumption::Cancelled(user) => cancelled.push(user),
                     Assumption::Settled(user, parts, constant) => {
                         drop(settled.insert(user, (parts, constant)))
                     }
                 }
             }
             let mut settle = |to: &mut Function, site: Site| {
+                if cancelled.contains(&site.old) {
+                    let (gap, zero) = (
+                        to.binary(Arithmetic::Subtract, site.operands[0], site.operands[1]),
+                        to.int(0),
+                    );
+                    return Some(to.less(gap, zero));
+                }
                 let (parts, constant) = settled.get(&site.old)?;
                 let terms = parts
                     .iter()
@@ -194,6 +205,10 @@ impl<'a> Search<'a> {
             let &[left, right] = &function[user].operands[..] else {
                 continue;
             };
+            if let Some(needed) = self.cancel(user, [left, right]) {
+                assumptions.push(Assumption::Cancelled(user));
+                inequalities.extend(needed);
+            }
             for (value, other) in [(left, right), (right, left)] {
                 let Some((assumption, needed)) = self.assume(user, value, other) else {
                     continue;
@@ -222,6 +237,43 @@ impl<'a> Search<'a> {
             }
         }
         (assumptions, inequalities)
+    }
+
+    /// What keeps both `sides` of `user` from wrapping around, if it is a comparison such as `x - radius < x + radius`.
+    fn cancel(&self, user: Value, sides: [Value; 2]) -> Option<Vec<Inequality>> {
+        let function = self.function;
+        if function[user].op != Op::Less || function[sides[0]].kind != Kind::Int {
+            return None;
+        }
+        let [one, other] = sides.map(|side| {
+            let mut rest = function.affine(side);
+            let &[(position, 1)] =
+                &Vec::from_iter(rest.terms.extract_if(.., |term| self.is_late[term.0.0]))[..]
+            else {
+                return None;
+            };
+            let axis = (0..self.axes).find(|&axis| function[position].op == Op::Position(axis))?;
+            rest.terms
+                .iter()
+                .all(|term| term.1.unsigned_abs() < 1 << 26)
+                .then_some((axis, rest))
+        });
+        let ((axis, one), (other_axis, other)) = one.zip(other)?;
+        let bounds = [one, other].into_iter().flat_map(|rest| {
+            [1, -1].map(|sign| Inequality {
+                axis,
+                factor: sign,
+                rest: Affine {
+                    terms: rest
+                        .terms
+                        .iter()
+                        .map(|&(term, factor)| (term, sign * factor))
+                        .collect(),
+                    constant: sign * rest.constant + (1 << 30) - 1,
+                },
+            })
+        });
+        (axis == other_axis).then(|| bounds.collect())
     }
 
     /// What settles `user`, where `value` and its `other` operand meet, for elements in the middle.

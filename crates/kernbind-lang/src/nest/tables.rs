@@ -151,6 +151,7 @@ impl Tables {
 /// The uniform values in loops that are worth a table.
 fn choose(element: &Function, live: &Live, is_varying: &[bool]) -> Vec<Value> {
     // All elements that enter such a nest go through the same rounds.
+    let is_steady = |truth: Value| element[truth].scope == Scope::ROOT || !is_varying[truth.0];
     let is_regular = |scope: Scope| {
         element
             .enclosing(scope)
@@ -160,7 +161,7 @@ fn choose(element: &Function, live: &Live, is_varying: &[bool]) -> Vec<Value> {
                     (element[the_loop].operands[0], element[the_loop].operands[1]);
                 element.counter_of(live, body).is_some()
                     && !is_varying[again.0]
-                    && (element[the_loop].scope == Scope::ROOT || !is_varying[predicate.0])
+                    && element.conjuncts(predicate).into_iter().all(is_steady)
             })
     };
     let mut is_needed = vec![false; element.nodes.len()];

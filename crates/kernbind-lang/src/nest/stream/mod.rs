@@ -135,6 +135,8 @@ impl<'a> Streams<'a> {
                 let strips = (GROUPS_PER_UNIT / rounds.min(2) * target.compute_units * 128
                     / (across * threads[0] * threads[1]))
                     .max(1);
+                // More strips even out the last groups' ends, for as long as their overlap costs next to nothing.
+                let strips = strips.max(extent[outer] / (32 * streams.overlap().max(1) as usize));
                 streams.strip = extent[outer]
                     .div_ceil(strips)
                     .max(4 * streams.overlap() as usize)

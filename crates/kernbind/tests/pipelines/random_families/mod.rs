@@ -206,6 +206,49 @@ fn searches_of_a_table() {
 }
 
 #[test]
+fn weights_are_hoisted_from_loops_over_positions() {
+    let mut dice = Dice {
+        random: Rng::with_seed(0),
+        is_large: false,
+    };
+    let whole =
+        "for (int y = @iy - @r; y <= @iy + @r; y++) for (int x = @ix - @r; x <= @ix + @r; x++)";
+    let clipped = "for (int y = max(@iy - @r, 0); y < min(@iy + @r + 1, @yres); y++)
+        for (int x = max(@ix - @r, 0); x <= min(@ix + @r, @xres - 1); x++)";
+    for (loops, radius) in [
+        (whole, 2),
+        (whole, -1),
+        (whole, i32::MIN),
+        (clipped, 3),
+        (clipped, -1),
+        (clipped, 300),
+    ] {
+        let source = format!(
+            "#bind volume &v float\n#bind parm r int val={radius}
+            @KERNEL {{
+                float sum = 0;
+                {loops} sum += exp(-0.1f * abs(x - @ix) - abs(y - @iy)) * @v.getAt(x, y, 0);
+                @v = sum;
+            }}"
+        );
+        let case = Case {
+            sources: vec![source],
+            iterations: 1,
+            inputs: vec![dice.data("v", "float", &[45, 131], 1)],
+        };
+        on_each_device(|device| {
+            case.check(device);
+            let remarks = named_remarks(device, &case.steps(), &case.inputs);
+            let is_due = loops == whole || device.kind() != DeviceKind::Cpu;
+            assert!(
+                !is_due || remarks.iter().any(|line| line.contains("hoisting applied")),
+                "{remarks:#?}"
+            );
+        });
+    }
+}
+
+#[test]
 fn a_search_can_follow_from_an_earlier_loop() {
     let mut dice = Dice {
         random: Rng::with_seed(0),
