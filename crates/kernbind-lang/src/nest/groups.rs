@@ -264,7 +264,9 @@ impl Launch<'_> {
         // The interior, in whole blocks.
         let bounds = [0, 1].map(|axis| {
             let end = to.int(extent[axis]);
-            let [low, high] = self.interior.bounds(to, axis, [zero; 3], [zero, end]);
+            let [low, high] = self
+                .interior
+                .bounds(to, axis, [zero; 3], [zero, end], &|_, _, _| None);
             let (raised, high) = (
                 to.offset(low, size[axis] as i64 - 1),
                 to.select(fits, high, low),

@@ -108,12 +108,14 @@ impl Interior {
     }
 
     /// Narrows `first..end` along `axis` to the interior, where the other axes are at `position`. It may come out empty.
+    /// `input` gives what stands for a parameter.
     pub fn bounds(
         &self,
         to: &mut Function,
         axis: usize,
         position: [Value; 3],
         [first, end]: [Value; 2],
+        input: &dyn Fn(&mut Function, &Function, Value) -> Option<Value>,
     ) -> [Value; 2] {
         let [mut low, mut high] = [first, end].map(|bound| to.convert(bound, Kind::Long, false));
         let (start, beyond) = (low, high);
@@ -122,11 +124,11 @@ impl Interior {
                 .iter()
                 .filter(|inequality| inequality.axis == axis)
             {
-                let terms = inequality
-                    .rest
-                    .terms
-                    .iter()
-                    .map(|&(term, factor)| (to.import(source, term, position), factor));
+                let terms = inequality.rest.terms.iter().map(|&(term, factor)| {
+                    let settle =
+                        |to: &mut Function, old: Value, _: &[Value]| input(to, source, old);
+                    (to.import_with(source, term, position, settle), factor)
+                });
                 let (terms, step) = (Vec::from_iter(terms), inequality.factor.abs());
                 let rest = to.sum(Kind::Long, &terms, inequality.rest.constant);
                 if inequality.factor > 0 {

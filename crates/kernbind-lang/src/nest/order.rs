@@ -300,7 +300,14 @@ pub(super) fn select_by_networks(element: &Function, is_for_cpu: bool) -> Option
     let mut deferred =
         HashSet::<Value>::from_iter(found.values().flat_map(|(_, inner)| inner).copied());
     deferred.retain(|value| !found.contains_key(value));
-    for user in element.live().nodes().into_iter().rev() {
+    let nodes = element.live().nodes();
+    // The sweep below comes to a phi only after what it carries, and passes over the selections.
+    let phis = nodes.iter().filter(|&&value| element[value].op == Op::Phi);
+    let inputs = found.values().flat_map(|(selection, _)| &selection.values);
+    for needed in phis.flat_map(|&phi| &element[phi].operands).chain(inputs) {
+        deferred.remove(needed);
+    }
+    for user in nodes.into_iter().rev() {
         if !deferred.contains(&user) && !found.contains_key(&user) {
             element[user]
                 .operands

@@ -108,8 +108,9 @@ impl Tables {
             .iter()
             .filter(|node| matches!(node.op, Op::Loop(_)));
         let agains = Vec::from_iter(loops.map(|the_loop| the_loop.operands[1]));
+        let copier = Copier::new(original).speculating();
         let mut cursors = vec![zero; self.entries.len()];
-        Copier::new(original).copy(to, &[[zero; 3].into()], &mut cursors, &mut |to, site| {
+        copier.copy(to, &[[zero; 3].into()], &mut cursors, &mut |to, site| {
             let node = &original[site.old];
             if let Some(number) = self.entries.iter().position(|entry| entry.0 == site.old) {
                 let (is_own, has_room) =
@@ -127,7 +128,7 @@ impl Tables {
             match node.op {
                 _ if node.op.has_effect() => Some(to.zero(node.kind)),
                 Op::Exit => None,
-                // No element may come to a loop that would never end.
+                // This may be a loop that no element enters, and that would never end.
                 _ if agains.contains(&site.old)
                     && node.scope != Scope::ROOT
                     && !self.is_varying[site.old.0] =>
@@ -138,10 +139,11 @@ impl Tables {
                     );
                     Some(to.and(again, has_room))
                 }
-                Op::Binary(Arithmetic::And) => None,
-                _ => {
-                    (node.kind == Kind::Truth && self.is_varying[site.old.0]).then_some(Value::TRUE)
-                }
+                _ if !self.is_varying[site.old.0] => None,
+                // Of a test, only the uniform conditions stay.
+                Op::Binary(Arithmetic::And) if node.kind == Kind::Truth => None,
+                _ if node.kind == Kind::Truth => Some(Value::TRUE),
+                _ => Some(to.zero(node.kind)),
             }
         });
         have_room(to, &cursors)

@@ -60,7 +60,10 @@ impl Walk<'_> {
         let (in_lanes, alone) = totals.split_at_mut(totals.len() / 2);
         let rows = Vec::from_iter((0..self.pace.rows as i64).map(|row| to.offset(y, row)));
         let [low, high] = rows.iter().fold([first, end], |bounds, &y| {
-            self.middle.interior.bounds(to, 0, [first, y, z], bounds)
+            let input = |to: &mut Function, source: &Function, old| self.input(to, source, old);
+            self.middle
+                .interior
+                .bounds(to, 0, [first, y, z], bounds, &input)
         });
         let high = to.select(self.fits, high, low);
         let (has_vectors, covered) = self.vectors(to, &rows, z, [low, high], in_lanes);
@@ -166,20 +169,8 @@ impl Walk<'_> {
                     .flat_map(|&y| columns.iter().map(move |&x| Element::from([x, y, z]))),
             );
             let (prefetches, function) = (Prefetches::of(&interior.function), &interior.function);
-            let (x, input) = (
-                to.sum(Kind::Int, &[(own, unit)], 0),
-                |to: &mut Function, old: Value| {
-                    let mut site = Site {
-                        copies: &[],
-                        old,
-                        op: &function[old].op,
-                        element: 0,
-                        operands: &[],
-                        state: &mut [],
-                    };
-                    (self.support)(to, site.op, &mut site, None)
-                },
-            );
+            let x = to.sum(Kind::Int, &[(own, unit)], 0);
+            let input = |to: &mut Function, old: Value| self.input(to, function, old);
             for &y in rows {
                 prefetches.ahead(function, to, [x, y, z], lanes * vectors, &input);
             }
@@ -193,6 +184,20 @@ impl Walk<'_> {
             has_vectors,
             [low, done].map(|bound| to.apply(Arithmetic::Multiply, bound, unit)),
         )
+    }
+
+    /// What stands for `old` of `source` outside any element, if it is a parameter or a size.
+    fn input(&self, to: &mut Function, source: &Function, old: Value) -> Option<Value> {
+        let op = Some(&source[old].op).filter(|op| matches!(op, Op::Input(_) | Op::Size(_)))?;
+        let mut site = Site {
+            copies: &[],
+            old,
+            op,
+            element: 0,
+            operands: &[],
+            state: &mut [],
+        };
+        (self.support)(to, op, &mut site, None)
     }
 
     fn copy(

@@ -38,6 +38,7 @@ pub(crate) struct Copier<'a> {
     hint: usize,
     /// The loops that are entered even for an element whose effects do not take place.
     converged: &'a [Value],
+    is_speculative: bool,
     /// The loops whose rounds become so many lanes.
     widened: (&'a [Value], usize),
 }
@@ -51,6 +52,8 @@ struct Run<'a, 'b> {
     maps: Vec<Vec<Value>>,
     /// For each node, whether the elements may differ in it.
     differs: Vec<bool>,
+    /// The scope that the copy is added in.
+    outer: Scope,
 }
 
 impl From<[Value; 3]> for Element {
@@ -70,6 +73,7 @@ impl<'a> Copier<'a> {
             unrolling: 1,
             hint: 1,
             converged: &[],
+            is_speculative: false,
             widened: (&[], 1),
         }
     }
@@ -97,6 +101,15 @@ impl<'a> Copier<'a> {
     pub fn converging(self, loops: &'a [Value]) -> Self {
         Self {
             converged: loops,
+            ..self
+        }
+    }
+
+    /// The same, for a copy that runs whether or not any element would. It takes over no ranges.
+    #[must_use]
+    pub fn speculating(self) -> Self {
+        Self {
+            is_speculative: true,
             ..self
         }
     }
@@ -135,6 +148,7 @@ impl<'a> Copier<'a> {
         let present = Vec::from_iter(elements.iter().map(|element| element.predicate).enumerate());
         Run {
             copier: self,
+            outer: to.scope,
             to,
             elements,
             rewrite,
@@ -207,7 +221,10 @@ impl Run<'_, '_> {
                 .narrow(self.elements[element].position[axis], node.range),
             Op::Exit if operands[0] == Value::FALSE => self.to.zero(node.kind),
             Op::Exit => self.to.exit(operands[0], operands[1]),
-            _ => self.to.copy_node(node, &operands),
+            _ if self.copier.is_speculative => self.to.add(&node.op, &operands, node.kind),
+            _ => self
+                .to
+                .copy_node(self.copier.source, old, &operands, self.outer),
         });
         node.name
             .as_ref()
@@ -351,7 +368,9 @@ impl Run<'_, '_> {
         if self.copier.hint > 1 && !self.is_unrolled(old) && source.is_innermost(live, old) {
             self.to.unroll(self.copier.hint);
         }
-        let counter = old_counter.map(|old| self.to.counter(last, source[old].range.low >= 0));
+        let trusts = !self.copier.is_speculative;
+        let counter =
+            old_counter.map(|old| self.to.counter(last, trusts && source[old].range.low >= 0));
         let phis = Vec::from_iter(values.iter().map(|&initial| self.to.phi(initial)));
         let mut next = phis.clone();
         for round in 0..each {
@@ -369,7 +388,7 @@ impl Run<'_, '_> {
                 .zip(next.clone())
                 .chain(old_counter.map(|old| (old, present[0].0)).zip(number))
             {
-                let new = if self.to[new].scope == self.to.scope() {
+                let new = if trusts && self.to[new].scope == self.to.scope() {
                     self.to.narrow(new, source[old].range)
                 } else {
                     new

@@ -1,5 +1,6 @@
 //! Kernels on every device present, against plain loops in `f64`.
 
+mod assumptions;
 mod bounds;
 mod builtins;
 mod checked;

@@ -166,17 +166,37 @@ impl Function {
                 false => recurse(|| self.replay(source, operand, known, copies)),
             });
         }
-        let copy = self.copy_node(node, &operands);
+        let copy = self.copy_node(source, value, &operands, Scope::ROOT);
         copies.insert(value, copy);
         copy
     }
 
-    /// A node like `node` with other `operands`, which stand for its own.
-    pub(super) fn copy_node(&mut self, node: &Node, operands: &[Value]) -> Value {
+    /// A node like `old` of `source` with other `operands`, which stand for its own.
+    ///
+    /// The range of `old` may hold only at some positions, while the copy is shared by all code that computes the
+    /// same. So the copy takes that range only if it still depends on all that the range rested on, or is in a
+    /// loop of its own, which is one within `outer`.
+    pub(super) fn copy_node(
+        &mut self,
+        source: &Self,
+        old: Value,
+        operands: &[Value],
+        outer: Scope,
+    ) -> Value {
+        let node = &source[old];
         let copy = self.add(&node.op, operands, node.kind);
-        match node.op {
-            Op::Sum(..) | Op::Convert { .. } => self.narrow(copy, node.range),
-            _ => copy,
+        if !matches!(node.op, Op::Sum(..) | Op::Convert { .. }) {
+            return copy;
+        }
+        let form = self.affine(copy);
+        let inherits = node.operands.iter().zip(operands).all(|(&own, &new)| {
+            self.constant(new).is_none()
+                && self[new].range.is_within(source[own].range)
+                && (!matches!(node.op, Op::Sum(..)) || self.is_kept(&form, new))
+        });
+        match inherits || self[copy].scope > outer {
+            true => self.narrow(copy, node.range),
+            false => copy,
         }
     }
 

@@ -175,20 +175,17 @@ impl Function {
             }
         };
         // A part's range may hold only where one of its terms is evaluated, and that term may have cancelled.
-        let is_kept = |part: Value| {
-            form.factor(part) != 0
-                || self
-                    .affine(part)
-                    .terms
-                    .iter()
-                    .all(|term| form.factor(term.0) != 0)
-        };
+        let are_kept = parts.iter().all(|part| self.is_kept(&form, part.0));
         match self.bounds(parts, constant) {
-            range if range.is_within(kind.range()) && parts.iter().all(|part| is_kept(part.0)) => {
-                self.narrow(value, range)
-            }
+            range if range.is_within(kind.range()) && are_kept => self.narrow(value, range),
             _ => value,
         }
+    }
+
+    /// Whether none of the terms of `part` has cancelled in the sum `form`.
+    pub(super) fn is_kept(&self, form: &Affine, part: Value) -> bool {
+        let is_there = |term: Value| form.factor(term) != 0;
+        is_there(part) || self.affine(part).terms.iter().all(|term| is_there(term.0))
     }
 
     /// `value + constant`

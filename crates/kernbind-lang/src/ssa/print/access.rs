@@ -114,11 +114,7 @@ impl Printer<'_> {
 
     /// The type of a vector of `length` numbers of `memory`, which need not be aligned.
     pub(super) fn loose_type(&mut self, memory: Memory, length: usize) -> String {
-        let scalar = if memory.scalar == Scalar::F16 {
-            Scalar::U16
-        } else {
-            memory.scalar
-        };
+        let scalar = stored(memory);
         let (name, size) = (scalar.opencl_name(), scalar.size());
         let ty = format!("kb_{name}{length}");
         if length > 1 {
@@ -413,4 +409,12 @@ pub(super) fn word_type(memory: Memory, length: i64) -> (Scalar, usize) {
 
 pub(super) fn listed(items: impl IntoIterator<Item = impl ToString>) -> String {
     Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(", ")
+}
+
+/// The type in which the numbers of `memory` are moved. Halves are moved as their bits.
+pub(super) fn stored(memory: Memory) -> Scalar {
+    match memory.scalar {
+        Scalar::F16 => Scalar::U16,
+        scalar => scalar,
+    }
 }

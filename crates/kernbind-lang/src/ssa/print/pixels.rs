@@ -4,7 +4,7 @@
 use kernbind_types::Scalar;
 
 use super::Printer;
-use super::access::listed;
+use super::access::{listed, stored};
 use super::expression::{converted, type_name};
 use crate::ssa::{Memory, Value};
 
@@ -31,7 +31,7 @@ impl Printer<'_> {
         let shift = 8 * part * memory.scalar.size();
         converted(
             &format!("{words} >> {shift}"),
-            memory.scalar,
+            stored(memory),
             self.dialect.lanes,
         )
     }

@@ -147,8 +147,8 @@ impl Case {
     }
 }
 
-/// Checks cases of `family`, of which every fourth is large. That of the seed `usual` comes first, and must get `remark`.
-fn check(family: fn(&mut Dice) -> Case, usual: u64, remark: &str) {
+/// Checks cases of `family`, of which every fourth is large. That of the seed `usual` comes first, and must get any `remark`.
+fn check(family: fn(&mut Dice) -> Case, usual: u64, remark: Option<&str>) {
     let (first, count) = (
         setting("KERNBIND_SEED", usual),
         setting("KERNBIND_KERNELS", 3),
@@ -174,8 +174,10 @@ fn check(family: fn(&mut Dice) -> Case, usual: u64, remark: &str) {
                 let remarks = named_remarks(device, &case.steps(), &case.inputs);
                 println!("{remarks:#?}");
                 let is_due =
-                    seed == usual && (device.kind() != DeviceKind::Cpu || remark != STAGING);
-                assert!(!is_due || remarks.iter().any(|line| line.contains(remark)));
+                    seed == usual && (device.kind() != DeviceKind::Cpu || remark != Some(STAGING));
+                if let Some(remark) = remark.filter(|_| is_due) {
+                    assert!(remarks.iter().any(|line| line.contains(remark)));
+                }
             }
         }
     };
@@ -187,22 +189,22 @@ fn check(family: fn(&mut Dice) -> Case, usual: u64, remark: &str) {
 
 #[test]
 fn sums_minima_and_histograms() {
-    check(reductions::reduction, 0, "reduction applied");
+    check(reductions::reduction, 0, Some("reduction applied"));
 }
 
 #[test]
 fn loops_over_parms() {
-    check(loops::window, 4, "hoisting applied");
+    check(loops::window, 4, Some("hoisting applied"));
 }
 
 #[test]
 fn loops_that_slide_along_the_rows() {
-    check(loops::sliding, 0, STAGING);
+    check(loops::sliding, 0, Some(STAGING));
 }
 
 #[test]
 fn searches_of_a_table() {
-    check(loops::search, 4, STAGING);
+    check(loops::search, 4, Some(STAGING));
 }
 
 #[test]
@@ -343,35 +345,35 @@ fn a_few_elements_do_all_the_work() {
 
 #[test]
 fn loops_that_end_early() {
-    check(loops::divergent, 0, "");
+    check(loops::divergent, 0, None);
 }
 
 #[test]
 fn loops_along_a_row() {
-    check(loops::along_a_row, 0, "");
+    check(loops::along_a_row, 0, None);
 }
 
 #[test]
 fn all_pairs() {
-    check(loops::pairs, 0, STAGING);
+    check(loops::pairs, 0, Some(STAGING));
 }
 
 #[test]
 fn chains_of_stencils() {
-    check(stencils::chain, 0, "fusion applied");
+    check(stencils::chain, 0, Some("fusion applied"));
 }
 
 #[test]
 fn iterated_stencils() {
-    check(stencils::iterated, 0, "temporal blocking applied");
+    check(stencils::iterated, 0, Some("temporal blocking applied"));
 }
 
 #[test]
 fn narrow_pixels() {
-    check(pixels::narrow, 0, " applied: ");
+    check(pixels::narrow, 0, Some(" applied: "));
 }
 
 #[test]
 fn turns() {
-    check(pixels::turned, 0, " applied: ");
+    check(pixels::turned, 0, Some(" applied: "));
 }
