@@ -217,6 +217,14 @@ impl Chain {
         self.borders.contains(&Border::Wrap)
     }
 
+    /// How a line or a row beyond an edge is brought back onto the grid.
+    pub(super) fn edge(&self) -> Border {
+        match self.wraps() {
+            true => Border::Wrap,
+            false => Border::Clamp,
+        }
+    }
+
     /// How far beyond a tile the first of so many `rounds` reads along `axis`.
     pub(super) fn halo(&self, axis: usize, rounds: usize) -> i64 {
         let each = self.steps.iter().flat_map(|step| {

@@ -25,11 +25,15 @@ pub(crate) fn cpu_seconds(operations: f64, bytes: f64, cores: f64) -> f64 {
 
 /// The simple operations in one launch of `stage`, if each loop with no bound goes on for long.
 pub(super) fn most_operations(stage: &Stage, parms: &Parms) -> f64 {
+    operations(stage, parms, MANY_ROUNDS)
+}
+
+fn operations(stage: &Stage, parms: &Parms, open_rounds: f64) -> f64 {
     let elements = stage.placement.domain.count();
     elements as f64
         * stage
             .kernel
-            .effort(stage.block, elements, parms, MANY_ROUNDS)
+            .effort(stage.block, elements, parms, open_rounds)
 }
 
 /// The time of one launch of `stage`, beyond that of any launch.
@@ -41,10 +45,7 @@ pub(super) fn seconds(stage: &Stage, parms: &Parms) -> f64 {
         },
     ) = (&stage.placement, stage.placement.target);
     let elements = placement.domain.count();
-    let operations = elements as f64
-        * stage
-            .kernel
-            .effort(stage.block, elements, parms, USUAL_ROUNDS);
+    let operations = operations(stage, parms, USUAL_ROUNDS);
     let places = placement.places.iter().flatten();
     let channels = places.map(|place| place.written_storage().channels()).max();
     let bytes = (elements * channels.unwrap_or(1) * size_of::<f32>()) as f64;

@@ -113,6 +113,19 @@ fn assert_close(actual: &[f64], expected: &[f64]) {
     }
 }
 
+/// Checks that `steps` give the same with and without optimising, and returns how many launches they took with.
+#[track_caller]
+fn launches(device: &Device, steps: &Pipeline, inputs: &[Data]) -> u64 {
+    let mut plain = steps.clone();
+    plain.settings.no_optimize = true;
+    let [fast, plain] = [steps, &plain].map(|steps| steps.run(device, inputs.to_vec()).unwrap());
+    assert!(fast.names().eq(plain.names()));
+    for name in plain.names() {
+        assert_close(&numbers(&fast, name), &numbers(&plain, name));
+    }
+    fast.stats().launches
+}
+
 /// What `kernbind show` remarks of `steps` on `inputs`, a line each.
 fn remarks(device: &Device, steps: &Pipeline, inputs: &[Data]) -> Vec<String> {
     let unnamed = inputs.iter().map(|input| (None, input.clone()));

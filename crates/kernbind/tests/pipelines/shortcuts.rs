@@ -1,23 +1,10 @@
 //! Joined steps, and several iterations in one pass, give what the plain launches give.
 
 use fastrand::Rng;
-use kernbind::{Data, Device, DeviceKind, Kernel, Pipeline};
+use kernbind::{DeviceKind, Kernel, Pipeline};
 
 use crate::reference::Grid;
-use crate::{assert_close, floats, on_each_device, pipeline, random, result};
-
-/// Checks that `steps` give the same with and without optimising, and returns how many launches they took with.
-#[track_caller]
-fn launches(device: &Device, steps: &Pipeline, inputs: &[Data]) -> u64 {
-    let mut plain = steps.clone();
-    plain.settings.no_optimize = true;
-    let [fast, plain] = [steps, &plain].map(|steps| steps.run(device, inputs.to_vec()).unwrap());
-    assert!(fast.names().eq(plain.names()));
-    for name in plain.names() {
-        assert_close(&crate::numbers(&fast, name), &crate::numbers(&plain, name));
-    }
-    fast.stats().launches
-}
+use crate::{assert_close, floats, launches, on_each_device, pipeline, random, result};
 
 fn chain<'a>(sources: impl IntoIterator<Item = &'a str>) -> Pipeline {
     let mut steps = Pipeline::new();

@@ -2,7 +2,6 @@
 
 use super::{IS_KEPT, Lines, MIDDLE, MOST_WORK_AT_ONCE, OUTER};
 use crate::analysis::Interval;
-use crate::kernel::Border;
 use crate::nest::chain::{ROUND, bordered};
 use crate::nest::pace::Pace;
 use crate::nest::reduce::Reductions;
@@ -86,30 +85,9 @@ impl Sweep<'_> {
                 &[(row, 1), (self.tile[0][0], -1)],
                 chain.halo(1, lines.rounds),
             );
-            let real = bordered(
-                to,
-                if chain.wraps() {
-                    Border::Wrap
-                } else {
-                    Border::Clamp
-                },
-                line,
-                chain.extent[outer],
-            );
+            let real = bordered(to, chain.edge(), line, chain.extent[outer]);
             let place = if outer == 2 {
-                [
-                    bordered(
-                        to,
-                        if chain.wraps() {
-                            Border::Wrap
-                        } else {
-                            Border::Clamp
-                        },
-                        row,
-                        height,
-                    ),
-                    real,
-                ]
+                [bordered(to, chain.edge(), row, height), real]
             } else {
                 [real, zero]
             };

@@ -33,12 +33,7 @@ impl Streams<'_> {
     /// Those of a block's elements on `line`.
     fn positions(&self, to: &mut Function, thread: &Thread, line: Value) -> Vec<[Value; 3]> {
         let (chain, [columns, rows], zero) = (self.chain, &thread.positions, to.int(0));
-        let border = if chain.wraps() {
-            Border::Wrap
-        } else {
-            Border::Clamp
-        };
-        let line = bordered(to, border, line, chain.extent[chain.outer_axis()]);
+        let line = bordered(to, chain.edge(), line, chain.extent[chain.outer_axis()]);
         match chain.outer_axis() {
             2 => rows
                 .iter()
