@@ -10,7 +10,7 @@ import atexit as _atexit
 import os as _os
 
 from . import _native
-from ._data import Data, array, image, mesh, read, volume, write
+from ._data import Data, array, image, lists, mesh, read, volume, write
 from ._devices import Device, devices
 from ._errors import (
     BindingError,
@@ -24,6 +24,7 @@ from ._errors import (
 )
 from ._pipeline import Kernel, Pipeline, builtin, builtins
 from ._results import Results, Stats
+from ._torch import torch_op
 from ._video import Batch, Batches, Video, VideoInfo, watermark
 from ._writer import VideoWriter
 
@@ -52,8 +53,10 @@ __all__ = [
     "builtins",
     "devices",
     "image",
+    "lists",
     "mesh",
     "read",
+    "torch_op",
     "volume",
     "watermark",
     "write",

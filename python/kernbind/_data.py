@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
@@ -65,6 +66,15 @@ class Data:
         if len(sides) > 1:
             return np.split(corners, starts[1:-1])
         return corners.reshape(len(starts) - 1, sides[0] if len(sides) else 3)
+
+    @property
+    def lists(self) -> list[NDArray[Any]] | None:
+        """Each element's list, or None if it holds no lists. `numpy()` gives them joined."""
+        offsets = self._native.list_offsets()
+        if offsets is None:
+            return None
+        items = self.numpy()
+        return [items[start:end] for start, end in itertools.pairwise(offsets)]
 
     def keys(self) -> list[str]:
         """Return the names of the attributes, volumes or arrays within."""
@@ -192,7 +202,10 @@ def borrowable(source: Any) -> Any:
         try:
             source = np.asarray(source)
         except (TypeError, ValueError) as error:
-            raise BindingError(f"this {type(source).__name__} is no array: {error}") from error
+            raise BindingError(
+                f"this {type(source).__name__} is no array; rows of different lengths go in "
+                f"`kb.lists`: {error}"
+            ) from error
     if source.dtype.kind not in "biuf":
         raise BindingError(f"kernels cannot read an array of {source.dtype}; convert it to float32")
     if "numpy.ma" in sys.modules and np.ma.is_masked(source):
@@ -202,6 +215,15 @@ def borrowable(source: Any) -> Any:
     if is_ready and (_NUMPY_LENDS_READ_ONLY or flags.writeable):
         return source
     return np.array(source, source.dtype.newbyteorder("="), order="C")
+
+
+def placeholder(source: Any) -> _native.Data:
+    """Return data that is laid out like an input, which need have only a `shape` and a `dtype`."""
+    if isinstance(source, Data) or not (hasattr(source, "shape") and hasattr(source, "dtype")):
+        return _owned(source)
+    dtype = getattr(source.dtype, "name", None) or str(source.dtype).removeprefix("torch.")
+    shape = [int(length) for length in source.shape]
+    return _native.Data.placeholder("uint8" if dtype == "bool" else dtype, shape)
 
 
 def _owned(source: Input) -> _native.Data:
@@ -237,6 +259,18 @@ def volume(
         raise UsageError("`voxel_size` takes one number or three, and `corner` three")
     sides = np.broadcast_to(voxel_size, 3).tolist()
     return Data(_owned(source).as_volume(sides, np.asarray(corner).tolist()))
+
+
+def lists(rows: Iterable[ArrayLike], dtype: DTypeLike | None = None) -> Data:
+    """Make a list for each element, for a binding such as `int[]`. Their lengths may differ."""
+    try:
+        arrays = [np.asarray(row, dtype) for row in rows]
+        offsets = np.cumsum([0, *map(len, arrays)])
+        # An empty Python list would make integers floats.
+        items = np.concatenate([row for row in arrays if len(row)] or [np.zeros(0, dtype or "i4")])
+    except (TypeError, ValueError) as error:
+        raise BindingError(f"`lists` takes a list of numbers for each element: {error}") from error
+    return Data(_owned(items).as_lists(_owned(offsets)))
 
 
 def mesh(

@@ -49,11 +49,13 @@ class SettingsKeywords(TypedDict, total=False):
     """Report each binding's first access out of range and first NaN or infinity, and fail on any"""
     no_optimize: bool
     """Generate the plainest code that has the same meaning"""
+    memory: int | str | None
+    """What the data may take at once, such as 256MiB; more runs in tiles [default: what is free]"""
 
 
 class JobKeywords(SettingsKeywords, total=False):
     device: str | None
-    """auto, cpu, gpu, opencl:N, cuda:N, or a board's .toml file [default: $KERNBIND_DEVICE, or auto]"""
+    """auto, cpu, gpu, opencl:N, cuda:N, or a board's .toml file; several, as in cuda:0,cuda:1, share a still's tiles [default: $KERNBIND_DEVICE, or auto]"""
     each: bool
     """Work on each unnamed input alone, and write its result under its own name into `-o FOLDER/`"""
     preview: Path | None

@@ -28,6 +28,7 @@ _TYPES = {
     # False is the default, and so leaves on what an earlier call turned on.
     "bool": Type("bool", lambda on: ["true"] if on else [], False),
     "Option<usize>": _COUNT,
+    "Option<u64>": Type("int | str | None", _spelling.value),
     "Option<f32>": _NUMBER,
     "Option<f64>": _NUMBER,
     "Option<String>": Type("str | None"),

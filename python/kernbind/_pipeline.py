@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from . import _native, _options, _spelling
-from ._data import Data, Input, borrowable
+from . import _native, _options, _out, _spelling
+from ._data import Data, Input, borrowable, placeholder
 from ._errors import UsageError
 from ._results import Results, Stats, parse_stats
 from ._spelling import Path
@@ -69,6 +69,7 @@ class Pipeline:
             until: A detail that ends the iterations of what writes it, once it is not 0.
             worksets: The names of the lists of each workset's start and length.
             grid: The launch size of kernels on `image2d_t`.
+            memory: What the data may take at once, in bytes or as "256MiB". More runs in tiles.
             check: Look for stray accesses and values that are not finite, and fail on any.
             no_optimize: Generate the plainest code that has the same meaning.
         """
@@ -85,9 +86,11 @@ class Pipeline:
         params: Params | None = None,
         iterations: Iterations | None = None,
         device: str | None = None,
+        layout: str | None = None,
+        out: Any = None,
         **settings: Any,
     ) -> Results:
-        """Run the steps on `inputs`, which are never changed.
+        """Run the steps on `inputs`, which are never changed unless they are also `out`.
 
         The first call with data of some shapes compiles; later ones only launch.
 
@@ -98,6 +101,9 @@ class Pipeline:
             iterations: As for `using`.
             device: "auto", "cpu", "gpu", an id or a board file. By default the device that has an
                 input, or else `KERNBIND_DEVICE`, or else "auto".
+            layout: The axes of the arrays that have so many, as in "NCHW", "NHWC", "CDHW" or "NPC".
+                The steps run on each item along the N axes, and the results come in that layout.
+            out: An array to write the result into, or a mapping of results' names to arrays.
             settings: Any other keyword of `using`.
         """
         steps = self._steps
@@ -105,16 +111,19 @@ class Pipeline:
             steps = self.using(params, iterations=iterations, **settings)._steps
         elif params or iterations is not None:
             steps = steps.configured(_values(params), _counts(iterations), None)
-        names: list[str | None] = []
-        arrays: list[object] = []
-        for given in inputs:
-            if type(given) is dict or (type(given) is not Data and isinstance(given, Mapping)):
-                names += given
-                arrays += map(borrowable, given.values())
-            else:
-                names.append(None)
-                arrays.append(borrowable(given))
-        return Results(steps.run(names, arrays, device))
+        results = Results(steps.run(*_named(inputs, borrowable), device, layout))
+        if out is not None:
+            _out.store(results, out)
+        return results
+
+    def halo(self, *inputs: Any, device: str | None = None) -> tuple[int, ...]:
+        """Return how many cells around it a result's cell depends on, along each axis of an input.
+
+        That is the `depth` for Dask's `map_overlap`. `inputs` are as for `run`, but need have only
+        a `shape` and a `dtype`. Steps that reach without bound, or add up over all their data, are
+        an error.
+        """
+        return tuple(self._steps.halo(*_named(inputs, placeholder), device))
 
     @_options.takes(_options.JOB, rest="settings")
     def run_files(
@@ -207,6 +216,19 @@ def _kernel(steps: _native.Steps, source: str) -> Kernel:
     kernel = Kernel.__new__(Kernel)
     kernel._steps, kernel.source = steps, source
     return kernel
+
+
+def _named(inputs: Sequence[Any], take: Callable[[Any], Any]) -> tuple[list[str | None], list[Any]]:
+    names: list[str | None] = []
+    arrays: list[Any] = []
+    for given in inputs:
+        if type(given) is dict or (type(given) is not Data and isinstance(given, Mapping)):
+            names += given
+            arrays += map(take, given.values())
+        else:
+            names.append(None)
+            arrays.append(take(given))
+    return names, arrays
 
 
 def _values(params: Params | None) -> list[tuple[str, str]]:

@@ -28,6 +28,8 @@ class Stats:
     """Bytes moved between a board's banks."""
     seconds: dict[str, float]
     """The host's time for each part: `read`, `compile`, `compute`, `write`, `total` and more."""
+    tiles: int = 0
+    """How many tiles were done, or 0 for a run on the whole."""
 
 
 def parse_stats(text: str) -> Stats:

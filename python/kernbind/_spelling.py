@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, SupportsIndex, TypeAlias
 
-from ._errors import UsageError
+from ._errors import BindingError, UsageError
 
 Path: TypeAlias = str | os.PathLike[str]
 Size: TypeAlias = int | Sequence[int] | str
@@ -25,6 +25,11 @@ def value(given: Any) -> str:
         return ",".join(f"{value(key)}:{value(part)}" for key, part in given.items())
     if isinstance(given, (list, tuple)):
         return ",".join(map(value, given))
+    if getattr(given, "requires_grad", False):
+        raise BindingError(
+            "a parm's value needs a gradient, which it would not get; pass its `.detach()`, "
+            "or bind it as a detail of a `kb.torch_op`"
+        )
     if hasattr(given, "tolist"):
         return value(given.tolist())
     return str(int(given) if isinstance(given, int) else given)

@@ -132,10 +132,10 @@ def test_a_stack_is_one_run_of_bytes_as_imagej_expects(file):
 
 
 @pytest.mark.parametrize("imagej", [False, True])
-def test_slices_without_pages_are_reported(file, caplog, imagej):
-    tifffile.imwrite(file("tif"), noise("u2", 6, *SHAPE), imagej=imagej, truncate=True)
-    assert kb.read(file("tif")).shape == SHAPE
-    assert "only the first slice" in caplog.text
+def test_slices_without_pages_are_read(file, imagej):
+    stack = noise("u2", 6, *SHAPE)
+    tifffile.imwrite(file("tif"), stack, imagej=imagej, truncate=True)
+    assert_array_equal(kb.read(file("tif")), stack, strict=True)
 
 
 def save_raster(path, bands, **options):
@@ -176,12 +176,9 @@ def test_a_range_treats_near_infrared_like_the_other_bands(file):
     assert_array_equal(raster_facts(file("tif"))[1], bands)
 
 
-@pytest.mark.parametrize(
-    ("options", "cause"), [({"compress": "zstd"}, "Zstandard"), ({"sparse_ok": True}, "sparse")]
-)
-def test_a_raster_that_cannot_be_read_says_why(file, options, cause):
-    save_raster(file("tif"), np.zeros((1, *SHAPE), np.float32), **options)
-    with pytest.raises(kb.FileError, match=f"{cause} .* not supported"):
+def test_a_raster_that_cannot_be_read_says_why(file):
+    save_raster(file("tif"), np.zeros((1, *SHAPE), np.float32), compress="lzma")
+    with pytest.raises(kb.FileError, match="LZMA .* not supported"):
         kb.read(file("tif"))
 
 

@@ -150,3 +150,61 @@ def test_cupy_arrays_go_through_on_their_own_stream(affine, side):
         views = [cupy.from_dlpack(result), cupy.asarray(result)]
         for view in views:
             np.testing.assert_array_equal(view.get(), x.get() * 2 + 1)
+
+
+def test_out_is_written_in_place_and_autograd_knows(torch, place, affine, device):
+    x = torch.rand(2, 1, 13, 17, device=place)
+    expected, version = x * 2 + 1, x._version
+    affine.run(x, layout="NCHW", out=x, device=device)
+    torch.testing.assert_close(x, expected)
+    assert x._version > version
+
+
+def test_no_gradient_is_cut_in_silence(torch, affine):
+    x, wanted = torch.ones(3, 5), torch.ones(3, 5, requires_grad=True)
+    for keywords in [{"params": {"gain": wanted.sum()}}, {"out": wanted}]:
+        with pytest.raises(kb.BindingError, match="gradient"):
+            affine.run(x, **keywords)
+    with pytest.raises(kb.UsageError, match="grad_x"):
+        kb.torch_op(affine)(wanted).sum().backward()
+
+
+SQUARE = """
+    #bind layer x float3
+    #bind detail gain float
+    #bind parm bias float val=0
+    #bind layer &!y float3
+    @KERNEL { @y = @gain * @x * @x + @bias; }
+"""
+SQUARE_BACKWARD = """
+    #bind layer grad float3
+    #bind layer x float3
+    #bind detail gain float
+    #bind layer &!grad_x float3
+    #bind detail &!grad_gain float
+    @KERNEL {
+        @grad_x = 2 * @gain * @x * @grad;
+        atomic_add_float(@grad_gain.data, dot(@grad, @x * @x));
+    }
+"""
+
+
+@pytest.mark.parametrize("is_compiled", [False, True], ids=["eager", "compiled"])
+def test_an_operator_has_pytorchs_own_gradients(torch, place, is_compiled):
+    op = kb.torch_op(kb.Kernel(SQUARE), backward=kb.Kernel(SQUARE_BACKWARD), layout="NCHW")
+
+    def ours(x, gain):
+        return op(x.cos(), gain, bias=0.5).sin().sum()
+
+    def theirs(x, gain):
+        return (gain * x.cos() ** 2 + 0.5).sin().sum()
+
+    if is_compiled:
+        ours = torch.compile(ours, fullgraph=True)
+    for shape in [(2, 3, 9, 11), (3, 3, 5, 7)]:
+        inputs = [torch.rand(own, device=place, requires_grad=True) for own in (shape, (1,))]
+        found, expected = ours(*inputs), theirs(*inputs)
+        torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
+        grads = [torch.autograd.grad(loss, inputs) for loss in (found, expected)]
+        torch.testing.assert_close(*grads, rtol=1e-4, atol=1e-4)
+    torch.library.opcheck(op, tuple(inputs), {"bias": 1.0})

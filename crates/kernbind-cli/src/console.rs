@@ -66,11 +66,7 @@ pub fn start() {
 
 /// Writes a line to standard error. If that is closed, there is no one left to tell.
 pub fn say(message: &str) {
-    let write = || writeln!(io::stderr(), "{message}").unwrap_or_default();
-    cfg_select! {
-        feature = "video" => crate::progress::aside(write),
-        _ => write(),
-    }
+    crate::progress::aside(|| writeln!(io::stderr(), "{message}").unwrap_or_default());
 }
 
 /// Writes a result to standard output. A reader that has had enough, like `head`, is no failure.

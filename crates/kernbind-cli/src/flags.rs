@@ -9,7 +9,7 @@ use kernbind::{Job, KernelOptions, Settings};
 
 /// A heading's flags come from several structs, so their order in `--help` is given here. One that
 /// is left out comes last under its heading.
-const HELP_ORDER: &str = "inputs outputs parameters iterations until device each \
+const HELP_ORDER: &str = "inputs outputs parameters iterations until device memory each \
     size depth range channels preview \
     defines include bind border entry writeback runover worksets grid precision time fps check no-optimize \
     frames codec crf encoder-options decoder ignore-damage";

@@ -8,7 +8,6 @@ mod flags;
 mod interrupt;
 mod list;
 mod man;
-#[cfg(feature = "video")]
 mod progress;
 mod report;
 mod run;
@@ -128,6 +127,7 @@ impl Command {
 
 fn main() -> ExitCode {
     console::start();
+    kernbind::internal::follow_tiles(progress::show_tiles);
     crash::explain_crashes();
     console::conclude(Command::parse().execute())
 }

@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use kernbind_types::Scalar;
 
-use crate::{Array, Class, Document, Field, Format, Sparse, Topology, Values, picture, range};
+use crate::range::Spread;
+use crate::{Array, Class, Document, Field, Format, Meaning, Sparse, Topology, Values, picture};
 
 /// Describes `document` in a few lines for a terminal.
 pub fn describe(document: &Document) -> String {
@@ -64,9 +65,22 @@ fn headline(document: &Document) -> String {
             } else {
                 3
             };
-            facts.push(voxel_size(&transform.voxel_size()[..axes]));
+            let unit = field.meaning().and_then(|meaning| meaning.unit.as_ref());
+            let unit = unit.map_or(String::new(), |unit| format!(" {}", unit.escape_debug()));
+            facts.push(voxel_size(&transform.voxel_size()[..axes]) + &unit);
+            let corner = transform.apply([0.0; 3]);
+            if field.sparse.is_none() && corner[..axes].iter().any(|at| *at != 0.0) {
+                facts.push(format!(
+                    "corner ({})",
+                    Vec::from_iter(corner[..axes].iter().map(|at| precise(*at))).join(", ")
+                ));
+            }
         }
         if let Some(source) = &field.source {
+            facts.extend(meaning(field, &source.meaning));
+            facts.extend(
+                (source.valid.is_some() && source.no_data.is_none()).then(|| "mask".to_owned()),
+            );
             facts.extend(
                 source
                     .no_data
@@ -85,6 +99,48 @@ fn headline(document: &Document) -> String {
         facts.push("empty".to_owned());
     }
     facts.join(", ")
+}
+
+/// What a file says of `field`, besides its place.
+fn meaning(field: &Field, meaning: &Meaning) -> Vec<String> {
+    let mut facts = Vec::from_iter(meaning.system.clone());
+    if let Some(stack) = field.stack() {
+        let names = Vec::from_iter(
+            stack
+                .names
+                .iter()
+                .map(|name| format!("`{}`", name.escape_debug())),
+        );
+        facts.push(format!("pages of {}", stack.describe()));
+        facts.extend((!names.is_empty()).then(|| format!("channels {}", names.join(" "))));
+        facts.extend(
+            stack
+                .interval
+                .iter()
+                .map(|(time, unit)| format!("every {} {}", short(*time), unit.escape_debug())),
+        );
+    }
+    for (part, name) in ["scale", "offset"].into_iter().enumerate() {
+        let mut numbers = Vec::from_iter(meaning.calibration.iter().map(|own| short(own[part])));
+        numbers.truncate(if numbers.iter().all(|own| *own == numbers[0]) {
+            1
+        } else {
+            8
+        });
+        facts.extend((!numbers.is_empty()).then(|| format!("{name} {}", numbers.join(" "))));
+    }
+    facts.extend(
+        meaning
+            .quantity_unit
+            .iter()
+            .map(|unit| format!("values in {}", unit.escape_debug())),
+    );
+    facts
+}
+
+/// A coordinate, to ten significant digits.
+fn precise(value: f64) -> String {
+    format!("{value:.9e}").parse().unwrap_or(value).to_string()
 }
 
 fn voxel_size(sides: &[f64]) -> String {
@@ -126,18 +182,18 @@ fn row(field: &Field, document: &Document) -> [String; 5] {
             .collect::<Vec<_>>()
             .join(by)
     };
-    let extent = match (field.grid, field.array()) {
+    let extent = match (field.grid, field.layout()) {
         _ if let Some(sparse) = &field.sparse => sparse_extent(field, sparse, document),
         (Some(grid), _) => joined(&grid.size[..if grid.size[2] == 1 { 2 } else { 3 }], "×"),
-        (_, Some(array)) if field.class == Class::Grid => {
-            format!("array ({})", joined(array.shape(), ", "))
+        (_, Ok((_, shape))) if field.class == Class::Grid => {
+            format!("array ({})", joined(shape, ", "))
         }
         _ if field.class == Class::Detail && field.elements() != 1 => {
             format!("detail, {} rows", field.elements())
         }
         _ => field.class.to_string(),
     };
-    let Ok(numbers) = field.numbers() else {
+    let Ok((scalar, _)) = field.layout() else {
         return [
             name,
             extent,
@@ -146,15 +202,19 @@ fn row(field: &Field, document: &Document) -> [String; 5] {
             String::new(),
         ];
     };
-    let mut kind = numbers.scalar().to_string();
+    let mut kind = scalar.to_string();
     if field.tuple_size() != 1
         && (field.grid.is_some() || field.sparse.is_some() || field.class != Class::Grid)
     {
         kind += &format!("×{}", field.tuple_size());
     }
-    kind += if field.array().is_none() { "[]" } else { "" };
-    let range = match range::value_range(field, None) {
-        _ if field.group().is_some() && numbers.scalar() == Scalar::U8 => {
+    kind += if matches!(field.values, Values::List { .. }) {
+        "[]"
+    } else {
+        ""
+    };
+    let range = match Spread::of(field, None).and_then(|spread| spread.seen(field)) {
+        _ if let (Some(_), Scalar::U8, Ok(numbers)) = (field.group(), scalar, field.numbers()) => {
             format!(
                 "{} selected",
                 numbers.bytes().iter().filter(|&&flag| flag != 0).count()
@@ -164,13 +224,7 @@ fn row(field: &Field, document: &Document) -> [String; 5] {
         Ok(Some([low, high])) => format!("{} to {}", short(low), short(high)),
         _ => String::new(),
     };
-    [
-        name,
-        extent,
-        kind,
-        range,
-        binding(field, numbers.scalar(), document),
-    ]
+    [name, extent, kind, range, binding(field, scalar, document)]
 }
 
 fn binding(field: &Field, scalar: Scalar, document: &Document) -> String {
@@ -181,7 +235,7 @@ fn binding(field: &Field, scalar: Scalar, document: &Document) -> String {
     {
         return String::new();
     }
-    let shape = field.array().map_or(&[][..], |array| array.shape());
+    let shape = field.layout().map_or(&[][..], |layout| layout.1);
     let is_houdini = document.format.is_some_and(|format| format.is_geometry());
     let (kind, width) = match picture::grid_of(field, true) {
         _ if field.class != Class::Grid => (field.class.to_string(), field.tuple_size()),
@@ -191,6 +245,7 @@ fn binding(field: &Field, scalar: Scalar, document: &Document) -> String {
         }
         Ok(grid)
             if grid.size[2] == 1
+                && grid.channels <= 4
                 && !is_houdini
                 && (grid.channels > 1
                     || field.normalized

@@ -13,12 +13,22 @@ pub(crate) struct Directory {
 
 impl Directory {
     pub fn first(file: &[u8]) -> Option<Self> {
-        let offset_size = if unsigned(file, 2, 2)? == 43 { 8 } else { 4 };
-        Self::linked_from(file, offset_size, offset_size)
+        let size = offset_size(file)?;
+        Self::at(
+            file,
+            unsigned(file, size, size).filter(|&start| start != 0)?,
+        )
     }
 
-    pub fn next(self, file: &[u8]) -> Option<Self> {
-        Self::linked_from(file, self.entry(self.entries), self.offset_size)
+    /// The one at `start`.
+    pub fn at(file: &[u8], start: usize) -> Option<Self> {
+        let offset_size = offset_size(file)?;
+        let count_size = if offset_size == 8 { 8 } else { 2 };
+        Some(Self {
+            entries: unsigned(file, start, count_size)?.min(u16::MAX.into()),
+            first_entry: start + count_size,
+            offset_size,
+        })
     }
 
     /// Makes this the last directory.
@@ -29,13 +39,18 @@ impl Directory {
         }
     }
 
-    /// Sets a 16-bit tag, if it is there, and returns its old value.
-    pub fn replace_short(self, file: &mut [u8], tag: u16, value: u16) -> Option<u16> {
+    /// Where the value of a 16-bit tag lies, if it is there.
+    pub fn find_short(self, file: &[u8], tag: u16) -> Option<usize> {
         let entry = (0..self.entries)
             .map(|index| self.entry(index))
             .find(|&entry| unsigned(file, entry, 2) == Some(tag.into()))
             .filter(|&entry| unsigned(file, entry + 2, 2) == Some(SHORT))?;
-        let at = entry + 4 + self.offset_size;
+        Some(entry + 4 + self.offset_size)
+    }
+
+    /// Sets such a tag, and returns its old value.
+    pub fn replace_short(self, file: &mut [u8], tag: u16, value: u16) -> Option<u16> {
+        let at = self.find_short(file, tag)?;
         let old = unsigned(file, at, 2)?;
         let bytes = if is_big_endian(file) {
             value.to_be_bytes()
@@ -46,19 +61,13 @@ impl Directory {
         Some(old as u16)
     }
 
-    fn linked_from(file: &[u8], link: usize, offset_size: usize) -> Option<Self> {
-        let start = unsigned(file, link, offset_size).filter(|&start| start != 0)?;
-        let count_size = if offset_size == 8 { 8 } else { 2 };
-        Some(Self {
-            entries: unsigned(file, start, count_size)?.min(u16::MAX.into()),
-            first_entry: start + count_size,
-            offset_size,
-        })
-    }
-
     fn entry(self, index: usize) -> usize {
         self.first_entry + index * (4 + 2 * self.offset_size)
     }
+}
+
+fn offset_size(file: &[u8]) -> Option<usize> {
+    Some(if unsigned(file, 2, 2)? == 43 { 8 } else { 4 })
 }
 
 fn is_big_endian(file: &[u8]) -> bool {

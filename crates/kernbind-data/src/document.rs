@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use crate::formats::Remainder;
-use crate::{Class, Field, Format, Topology};
+use crate::{Class, Field, Format, Result, Topology, Values};
 
 /// The contents of a file. Clones share the numbers.
 ///
 /// A picture, bare array, NRRD or raw file holds one field with an empty name; a GeoTIFF with a
-/// no-data value adds one called `valid`. Other files hold named fields.
+/// no-data value or a mask adds one called `valid`. Other files hold named fields.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Document {
@@ -30,6 +30,20 @@ impl Document {
             fields: fields.into_iter().collect(),
             ..Self::default()
         }
+    }
+
+    /// Reads all that is still in the file.
+    pub fn load(&mut self) -> Result<()> {
+        self.fields.iter_mut().try_for_each(Field::load)
+    }
+
+    /// The memory that that would take.
+    pub fn unread_bytes(&self) -> usize {
+        let unread = |field: &Field| match &field.values {
+            Values::Lazy(lazy) => lazy.bytes(),
+            _ => 0,
+        };
+        self.fields.iter().map(unread).sum()
     }
 
     /// The field of that class and name.
@@ -58,7 +72,7 @@ impl Document {
             .position(|field| Some(&*field.name) == name);
         let part = part.filter(|_| self.unnamed().is_none());
         let candidates = part.map_or(0..self.fields.len(), |part| part..part + 1);
-        Vec::from_iter(candidates.filter(|&number| self.fields[number].numbers().is_ok()))
+        Vec::from_iter(candidates.filter(|&number| self.fields[number].layout().is_ok()))
     }
 
     /// Replaces the field of the same class and name, or else adds this one.

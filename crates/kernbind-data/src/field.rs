@@ -7,7 +7,7 @@ use kernbind_types::Scalar;
 
 use crate::number::full_scale;
 use crate::picture::Tags;
-use crate::{Array, Error, Format, Grid, Result, Sparse, Transform, Values};
+use crate::{Array, Error, Format, Grid, Lazy, Meaning, Result, Sparse, Transform, Values};
 
 /// What a field has one value for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,8 +53,17 @@ pub struct Source {
     /// The value that marks cells without data.
     pub no_data: Option<f64>,
     /// For each cell, 1 if it had data and 0 if not; `uint8`.
-    pub(crate) valid: Option<Array>,
+    pub(crate) valid: Option<Values>,
+    /// What the numbers and their positions stand for.
+    pub meaning: Meaning,
     pub(crate) tags: Arc<Tags>,
+}
+
+impl Source {
+    /// Whether it has a no-data value or a mask.
+    pub fn has_holes(&self) -> bool {
+        self.valid.is_some()
+    }
 }
 
 /// One named piece of data. Clones share the numbers.
@@ -105,6 +114,14 @@ impl Field {
         Ok(field)
     }
 
+    /// A new picture or volume that is still in its file.
+    pub(crate) fn lazy_grid(name: &str, grid: Grid, lazy: Lazy) -> Self {
+        Self {
+            grid: Some(grid),
+            ..Self::new(name, Class::Grid, Values::Lazy(lazy.reshape(&grid.shape())))
+        }
+    }
+
     /// This field with new values, which writers take back to the source's type.
     ///
     /// Where the source was normalised, floats mean 0..1 and integers mean stored values.
@@ -131,6 +148,7 @@ impl Field {
         let mut field = self.clone();
         match &mut field.values {
             Values::Array(array) | Values::List { items: array, .. } => *array = numbers,
+            Values::Lazy(_) => field.values = numbers.into(),
             Values::Text { .. } => {}
         }
         field
@@ -226,11 +244,60 @@ impl Field {
     pub fn numbers(&self) -> Result<&Array> {
         match &self.values {
             Values::Array(array) | Values::List { items: array, .. } => Ok(array),
+            Values::Lazy(_) => Err(Error::usage(format!("{} has not been read", self.label()))),
             Values::Text { .. } => Err(Error::mismatch(format!(
                 "{} holds strings, not numbers",
                 self.label()
             ))),
         }
+    }
+
+    /// The type and shape of those, whether or not they have been read.
+    pub fn layout(&self) -> Result<(Scalar, &[usize])> {
+        match &self.values {
+            Values::Lazy(lazy) => Ok((lazy.scalar(), lazy.shape())),
+            _ => self
+                .numbers()
+                .map(|numbers| (numbers.scalar(), numbers.shape())),
+        }
+    }
+
+    /// Those, to be read a window at a time.
+    pub fn lazy(&self) -> Result<Lazy> {
+        match &self.values {
+            Values::Lazy(lazy) => Ok(lazy.clone()),
+            _ => Lazy::of(self.numbers()?.clone()),
+        }
+    }
+
+    /// Reads what is still in the file.
+    pub fn load(&mut self) -> Result<()> {
+        for values in self.all_values() {
+            if let Values::Lazy(lazy) = values {
+                *values = lazy.load()?.into();
+            }
+        }
+        Ok(())
+    }
+
+    /// Its own values, and its source's mask.
+    pub(crate) fn all_values(&mut self) -> impl Iterator<Item = &mut Values> {
+        let mask = self
+            .source
+            .as_mut()
+            .and_then(|source| source.valid.as_mut());
+        std::iter::once(&mut self.values).chain(mask)
+    }
+
+    /// What its file says that it stands for.
+    pub fn meaning(&self) -> Option<&Meaning> {
+        self.source.as_ref().map(|source| &source.meaning)
+    }
+
+    /// What its slices are, if they are still those of a hyperstack.
+    pub fn stack(&self) -> Option<&crate::Stack> {
+        let stack = self.meaning()?.stack.as_ref()?;
+        (stack.pages() == self.grid?.size[2] && stack.is_hyper()).then_some(stack)
     }
 
     /// The [`numbers`](Self::numbers) as a kernel should see them in `scalar`.
@@ -254,15 +321,20 @@ impl Field {
             (_, Some(grid)) => grid.cells(),
             (Values::List { offsets, .. }, _) => offsets.len().saturating_sub(1),
             (Values::Array(array) | Values::Text { indices: array, .. }, _) => array.rows(),
+            (Values::Lazy(lazy), _) => lazy.shape().first().copied().unwrap_or(1),
         }
     }
 
     /// How many numbers each cell, element or list entry has.
     pub fn tuple_size(&self) -> usize {
-        let (Values::Array(array)
-        | Values::List { items: array, .. }
-        | Values::Text { indices: array, .. }) = &self.values;
-        self.grid.map_or(array.row_len(), |grid| grid.channels)
+        let shape = match &self.values {
+            Values::Array(array)
+            | Values::List { items: array, .. }
+            | Values::Text { indices: array, .. } => array.shape(),
+            Values::Lazy(lazy) => lazy.shape(),
+        };
+        self.grid
+            .map_or(shape.iter().skip(1).product(), |grid| grid.channels)
     }
 
     /// The group's name, if this field is a group.
@@ -289,14 +361,15 @@ impl Field {
 
     /// Records that the present values are as a file of `format` stored them.
     pub(crate) fn stored_in(mut self, format: Format) -> Self {
-        self.source = self.numbers().ok().map(|numbers| Source {
+        self.source = self.layout().ok().map(|(scalar, _)| Source {
             format,
-            scalar: numbers.scalar(),
+            scalar,
             normalized: self.normalized,
             boolean: false,
             grid: self.grid,
             no_data: None,
             valid: None,
+            meaning: Meaning::default(),
             tags: Arc::default(),
         });
         self

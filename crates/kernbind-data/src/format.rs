@@ -33,6 +33,8 @@ pub enum Format {
     Hgt,
     /// An NRRD volume.
     Nrrd,
+    /// A Zarr array or OME-Zarr image, which is a folder.
+    Zarr,
     /// Named sparse volumes, in OpenVDB's format.
     Vdb,
     /// A PLY mesh or point cloud.
@@ -57,7 +59,7 @@ pub enum Format {
     Cube,
 }
 
-const EXTENSIONS: [(&str, Format); 28] = [
+const EXTENSIONS: [(&str, Format); 31] = [
     ("npy", Format::Npy),
     ("npz", Format::Npz),
     ("png", Format::Png),
@@ -67,12 +69,15 @@ const EXTENSIONS: [(&str, Format); 28] = [
     ("webp", Format::WebP),
     ("tif", Format::Tiff),
     ("tiff", Format::Tiff),
+    ("btf", Format::Tiff),
+    ("tf8", Format::Tiff),
     ("exr", Format::Exr),
     ("r16", Format::R16),
     ("r32", Format::R32),
     ("raw", Format::Raw),
     ("hgt", Format::Hgt),
     ("nrrd", Format::Nrrd),
+    ("zarr", Format::Zarr),
     ("vdb", Format::Vdb),
     ("ply", Format::Ply),
     ("obj", Format::Obj),
@@ -176,6 +181,7 @@ impl fmt::Display for Format {
             Self::WebP => formatter.pad("WebP"),
             Self::Gltf => formatter.pad("glTF"),
             Self::Tiff => formatter.pad("TIFF"),
+            Self::Zarr => formatter.pad("Zarr"),
             Self::Npy
             | Self::Npz
             | Self::R16

@@ -45,6 +45,18 @@ impl Grid {
         Ok(Self { size, channels })
     }
 
+    /// A grid that holds any array of `shape`, for cutting it into parts.
+    pub fn of_any(shape: &[usize]) -> Self {
+        let rows = |(&rows, rest): (&usize, &[usize])| Self {
+            size: [rows, 1, 1],
+            channels: rest.iter().product(),
+        };
+        let grid = Self::of_picture(shape)
+            .or_else(|_| Self::of_volume(shape))
+            .ok();
+        grid.unwrap_or(shape.split_first().map_or(Self::flat(1, 1, 1), rows))
+    }
+
     /// How many pixels or voxels there are.
     pub fn cells(&self) -> usize {
         self.size.iter().product()
@@ -98,6 +110,12 @@ impl Transform {
     /// The lengths of one cell's edges.
     pub fn voxel_size(&self) -> [f64; 3] {
         self.axes().map(|[x, y, z]| x.hypot(y).hypot(z))
+    }
+
+    /// Whether each of a cell's edges points the way of the world's axis.
+    pub(crate) fn is_upright(&self) -> bool {
+        let [x, y, z] = self.voxel_size();
+        self.axes() == [[x, 0., 0.], [0., y, 0.], [0., 0., z]]
     }
 
     /// Transforms a position.

@@ -12,6 +12,10 @@ pub const ELEMENTS: usize = i32::MAX as usize;
 pub const AXES: usize = 32;
 /// The most attributes, groups, layers or arrays in one file.
 pub const FIELDS: usize = 65_536;
+/// The most bytes in a chunk of a Zarr.
+pub const CHUNK_BYTES: usize = u32::MAX as usize;
+/// The most pages in a TIFF.
+pub const PAGES: usize = 1 << 20;
 /// The most bytes in a file's header.
 pub const HEADER_BYTES: usize = 1 << 20;
 /// The deepest nesting of brackets.

@@ -9,7 +9,8 @@ use crate::limits::Growth;
 use crate::number::full_scale;
 use crate::writing::Writing;
 use crate::{
-    Array, Document, Error, Field, Format, Grid, Result, Transform, depth, exif, range, strided,
+    Array, Document, Error, Field, Format, Grid, Result, Transform, Values, depth, exif, range,
+    strided,
 };
 
 /// What the file of a picture or volume says besides its numbers.
@@ -80,7 +81,7 @@ impl Picture {
             (4, 4) if alpha.is_some() => &[0, 1, 2, 3],
             _ => &[0, 1, 2],
         };
-        let mut array = depth::store(&field, None, room.types, writing)?.array;
+        let mut array = depth::store(&field, None, room.types, writing)?;
         if chosen.len() != channels {
             for dropped in chosen.len()..channels {
                 let values = strided::pick(&array, channels, &[dropped])?;
@@ -156,10 +157,11 @@ pub fn grid_of(field: &Field, flat: bool) -> Result<Grid> {
             field.label()
         ))
     };
-    let array = field
-        .array()
-        .ok_or_else(|| not_a_grid("made of lists or strings".to_owned()))?;
-    let (size, channels) = match (field.grid, array.shape()) {
+    let shape = match &field.values {
+        Values::Array(_) | Values::Lazy(_) => field.layout()?.1,
+        _ => return Err(not_a_grid("made of lists or strings".to_owned())),
+    };
+    let (size, channels) = match (field.grid, shape) {
         (Some(Grid { size, channels }), _) => (size, channels),
         _ if field.class != crate::Class::Grid => {
             return Err(not_a_grid(format!("a {} attribute", field.class)));
@@ -172,8 +174,10 @@ pub fn grid_of(field: &Field, flat: bool) -> Result<Grid> {
         (_, shape) => return Err(not_a_grid(format!("an array of shape {shape:?}"))),
     };
     let grid = Grid { size, channels };
-    array.clone().reshape(&grid.shape())?;
-    Ok(grid)
+    match grid.cells() * channels == shape.iter().product::<usize>() {
+        true => Ok(grid),
+        false => Err(not_a_grid(format!("an array of shape {shape:?}"))),
+    }
 }
 
 /// Each z slice of a volume, as a picture.

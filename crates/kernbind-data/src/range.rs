@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use crate::formats::FormatTags;
 use crate::number::full_scale;
-use crate::{Array, Error, Field, Result, Source};
+use crate::{Array, Error, Field, Result, Source, Values};
 
 /// The values that become 0 and full scale, as `--range` names them.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,47 +38,97 @@ impl FromStr for Range {
     }
 }
 
+/// All that the choice of a file's type rests on.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Spread {
+    /// The least and greatest finite number.
+    pub numbers: Option<[f64; 2]>,
+    /// The same apart from alpha and cells without data.
+    pub values: Option<[f64; 2]>,
+    /// Whether any of those is not -1, 0 or 1.
+    pub has_fractions: bool,
+}
+
+impl Spread {
+    pub fn of(field: &Field, valid: Option<&Array>) -> Result<Self> {
+        let (channels, alpha) = (field.tuple_size().max(1), alpha_channel(field));
+        let valid = valid
+            .or_else(|| source_mask(field))
+            .map(|valid| &**valid.bytes());
+        let nothing = [f64::INFINITY, f64::NEG_INFINITY];
+        let (mut numbers, mut values, mut has_fractions) = (nothing, nothing, false);
+        let (mut cell, mut channel) = (0, 0);
+        field.numbers()?.scan(|_, batch| {
+            for &value in &*batch {
+                if value.is_finite() {
+                    numbers = [numbers[0].min(value), numbers[1].max(value)];
+                    if alpha != Some(channel) && valid.is_none_or(|valid| valid[cell] != 0) {
+                        values = [values[0].min(value), values[1].max(value)];
+                        has_fractions |= value != 0.0 && value.abs() != 1.0;
+                    }
+                }
+                (cell, channel) = if channel + 1 < channels {
+                    (cell, channel + 1)
+                } else {
+                    (cell + 1, 0)
+                };
+            }
+        });
+        let [numbers, values] = [numbers, values].map(|own| (own[0] <= own[1]).then_some(own));
+        Ok(Self {
+            numbers,
+            values,
+            has_fractions,
+        })
+    }
+
+    /// That of these numbers and the `other`'s together.
+    pub fn and(self, other: Self) -> Self {
+        let hull = |one: Option<[f64; 2]>, other: Option<[f64; 2]>| {
+            one.into_iter()
+                .chain(other)
+                .reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
+        };
+        Self {
+            numbers: hull(self.numbers, other.numbers),
+            values: hull(self.values, other.values),
+            has_fractions: self.has_fractions || other.has_fractions,
+        }
+    }
+
+    /// What it may become with more numbers, as far as any choice can tell.
+    pub fn futures(self) -> [Self; 2] {
+        [[0.5; 2], [f64::MIN, f64::MAX]].map(|range| {
+            self.and(Self {
+                numbers: Some(range),
+                values: Some(range),
+                has_fractions: true,
+            })
+        })
+    }
+
+    /// The least and greatest of its values as a kernel sees them, if it is that of `field`.
+    pub fn seen(self, field: &Field) -> Result<Option<[f64; 2]>> {
+        let peak = if field.normalized {
+            full_scale(field.layout()?.0)
+        } else {
+            1.0
+        };
+        Ok(self.values.map(|ends| ends.map(|end| end / peak)))
+    }
+
+    /// The range that `--range auto` stands for then.
+    pub fn automatic(self, field: &Field) -> Result<[f64; 2]> {
+        Ok(match self.seen(field)? {
+            Some([low, high]) if low == high => [low, low + low.abs().max(1.0)],
+            range => range.unwrap_or([0.0, 1.0]),
+        })
+    }
+}
+
 /// The range that `--range auto` stands for.
 pub fn automatic_range(field: &Field, valid: Option<&Array>) -> Result<[f64; 2]> {
-    Ok(match value_range(field, valid)? {
-        Some([low, high]) if low == high => [low, low + low.abs().max(1.0)],
-        range => range.unwrap_or([0.0, 1.0]),
-    })
-}
-
-/// The least and greatest value as a kernel sees them, apart from alpha and cells without data.
-pub(crate) fn value_range(field: &Field, valid: Option<&Array>) -> Result<Option<[f64; 2]>> {
-    let [mut low, mut high] = [f64::INFINITY, f64::NEG_INFINITY];
-    for_each_value(field, valid.or_else(|| source_mask(field)), |value| {
-        (low, high) = (low.min(value), high.max(value))
-    })?;
-    let peak = if field.normalized {
-        full_scale(field.numbers()?.scalar())
-    } else {
-        1.0
-    };
-    Ok((low <= high).then_some([low / peak, high / peak]))
-}
-
-/// Visits the finite values, apart from alpha and cells without data.
-pub(crate) fn for_each_value(
-    field: &Field,
-    valid: Option<&Array>,
-    mut visit: impl FnMut(f64),
-) -> Result<()> {
-    let (channels, alpha) = (field.tuple_size().max(1), alpha_channel(field));
-    let valid = valid.map(|valid| &**valid.bytes());
-    field.numbers()?.scan(|start, values| {
-        for (index, &value) in (start..).zip(&*values) {
-            if value.is_finite()
-                && alpha.is_none_or(|alpha| index % channels != alpha)
-                && valid.is_none_or(|valid| valid[index / channels] != 0)
-            {
-                visit(value);
-            }
-        }
-    });
-    Ok(())
+    Spread::of(field, valid)?.automatic(field)
 }
 
 /// Which channel is alpha, which ranges leave alone.
@@ -96,9 +146,15 @@ pub fn alpha_channel(field: &Field) -> Option<usize> {
 
 /// Which cells had data in the source, unless the size has changed since.
 pub fn source_mask(field: &Field) -> Option<&Array> {
+    match mask_of(field)? {
+        Values::Array(mask) => Some(mask),
+        _ => None,
+    }
+}
+
+/// The same, whether or not it has been read.
+pub(crate) fn mask_of(field: &Field) -> Option<&Values> {
     let source = field.source.as_ref()?;
-    source
-        .valid
-        .as_ref()
-        .filter(|_| source.grid.map(|grid| grid.size) == field.grid.map(|grid| grid.size))
+    let is_same_size = source.grid.map(|grid| grid.size) == field.grid.map(|grid| grid.size);
+    source.valid.as_ref().filter(|_| is_same_size)
 }

@@ -1,12 +1,14 @@
 //! From a file to a [`Document`].
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{BufRead, Read, Seek, SeekFrom};
 use std::path::Path;
+use std::sync::Arc;
 
-use kernbind_types::OutOfMemory;
+use kernbind_types::{HostBytes, OutOfMemory};
 
-use crate::{Document, Error, ErrorKind, Format, Result, formats};
+use crate::medium::Medium;
+use crate::{Document, Error, Field, Format, Result, Values, formats};
 
 /// What a file cannot say about itself.
 #[derive(Clone, Debug, Default)]
@@ -42,48 +44,62 @@ impl<T: BufRead + Seek> Input for T {}
 
 /// Reads the file at `path`, in the format that its extension names.
 pub fn read(path: &Path, options: &ReadOptions) -> Result<Document> {
+    let mut document = open(path, options)?;
+    document.load()?;
+    Ok(document)
+}
+
+/// Like [`read`], but leaves the numbers in the file if its format can be read in windows.
+pub fn open(path: &Path, options: &ReadOptions) -> Result<Document> {
     let open = || {
-        let mut file = File::open(path)?;
-        let metadata = file.metadata()?;
-        if metadata.is_dir() {
-            return Err(Error::new(
-                ErrorKind::Io,
-                "this is a folder; give a file's name",
-            ));
+        if path.is_dir() {
+            return formats::zarr::open(path);
         }
-        let format = Format::from_path(path)?;
-        if metadata.is_file() {
-            return decode(
-                &mut BufReader::with_capacity(1 << 16, file),
-                format,
-                Some(path),
-                options,
-            );
+        let (mut file, format) = (File::open(path)?, Format::from_path(path)?);
+        if file.metadata()?.is_file() {
+            return decode(&Medium::File(Arc::new(file)), format, Some(path), options);
         }
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
-        read_bytes(&bytes, format, options)
+        decode(
+            &Medium::Memory(HostBytes::borrowed(bytes)),
+            format,
+            None,
+            options,
+        )
     };
     let mut document = open().map_err(|error| error.in_file(path))?;
     for warning in &mut document.warnings {
         *warning = format!("{}: {warning}", path.display());
+    }
+    for values in document.fields.iter_mut().flat_map(Field::all_values) {
+        if let Values::Lazy(lazy) = values {
+            lazy.in_file(path);
+        }
     }
     Ok(document)
 }
 
 /// Reads a file that is already in memory.
 pub fn read_bytes(bytes: &[u8], format: Format, options: &ReadOptions) -> Result<Document> {
-    decode(&mut Cursor::new(bytes), format, None, options)
+    let mut document = decode(
+        &Medium::Memory(HostBytes::copy_of(bytes)?),
+        format,
+        None,
+        options,
+    )?;
+    document.load()?;
+    Ok(document)
 }
 
 fn decode(
-    input: &mut dyn Input,
+    medium: &Medium,
     named: Format,
     path: Option<&Path>,
     options: &ReadOptions,
 ) -> Result<Document> {
-    let format = identify(input.fill_buf()?, named)?;
-    let mut document = formats::read(input, format, path, options)?;
+    let format = identify(medium.cursor().fill_buf()?, named)?;
+    let mut document = formats::read(medium, format, path, options)?;
     document.format = Some(format);
     if format != named {
         document

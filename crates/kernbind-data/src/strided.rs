@@ -1,5 +1,6 @@
 //! Moving numbers between interleaved and planar memory.
 
+use crate::window::indices;
 use crate::{Array, Result};
 
 /// Copies items of `size` bytes that lie `from_stride` apart to places `to_stride` apart,
@@ -75,6 +76,29 @@ pub(crate) fn interleave(columns: &[&Array]) -> Result<Array> {
             to,
             columns.len() * size,
         );
+    }
+    Ok(result)
+}
+
+/// The array whose axes are those of `array` in `order`.
+pub(crate) fn permute(array: &Array, order: &[usize]) -> Result<Array> {
+    let (old, size) = (array.shape(), array.scalar().size());
+    let shape = Vec::from_iter(order.iter().map(|&axis| old[axis]));
+    let moved = Vec::from_iter(order.iter().copied().filter(|&axis| old[axis] != 1));
+    let (Some((&last, outer)), false) = (moved.split_last(), moved.is_sorted() || array.is_empty())
+    else {
+        return array.clone().reshape(&shape);
+    };
+    let stride = |axis: usize| size * old[axis + 1..].iter().product::<usize>();
+    let mut result = Array::zeroed(array.scalar(), &shape)?;
+    let rows = indices(&Vec::from_iter(outer.iter().map(|&axis| 0..old[axis])));
+    for (index, row) in rows.zip(result.bytes_mut()?.chunks_mut(old[last] * size)) {
+        let start: usize = index
+            .iter()
+            .zip(outer)
+            .map(|(at, &axis)| at * stride(axis))
+            .sum();
+        copy(size, &array.bytes()[start..], stride(last), row, size);
     }
     Ok(result)
 }

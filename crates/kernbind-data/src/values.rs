@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::{Array, Error, Result};
+use crate::{Array, Error, Lazy, Result};
 
 /// A field's contents. Attributes have the shape `[elements]` or `[elements, tuple size]`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Values {
     /// The same count of numbers for each element.
     Array(Array),
+    /// The same, still in its file.
+    Lazy(Lazy),
     /// A list of numbers for each element.
     List {
         /// Where each list starts among the rows of `items`, and where the last ends; `int32`.
@@ -35,6 +37,7 @@ impl Values {
         };
         Ok(match self {
             Self::Array(array) => rows(array, picks)?.into(),
+            Self::Lazy(lazy) => rows(&lazy.load()?, picks)?.into(),
             Self::List { offsets, items } => {
                 let (mut ends, mut entries) = (vec![0], Vec::new());
                 let offsets = offsets.as_slice::<i32>()?;
@@ -106,7 +109,7 @@ impl Values {
     }
 
     /// Checks that the offsets of lists stay within their items.
-    pub(crate) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         if let Self::List { offsets, items } = self {
             let offsets = offsets.as_slice::<i32>()?;
             if offsets.first() != Some(&0)

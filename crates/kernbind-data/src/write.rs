@@ -3,10 +3,16 @@
 use std::io::{Cursor, Seek, Write};
 use std::path::Path;
 
+use kernbind_types::Scalar;
+
+use crate::depth::Conversion;
+use crate::pending::PendingFolder;
 use crate::picture::slices;
+use crate::range::Spread;
 use crate::writing::Writing;
 use crate::{
-    Depth, Document, Error, Field, Format, PendingFile, Range, Result, Sequence, densify, formats,
+    Depth, Document, Error, Field, Format, Grid, PendingFile, Range, Result, Sequence, Values,
+    Window, densify, formats,
 };
 
 /// How to store numbers. By default they go back to the type that their source had.
@@ -26,6 +32,7 @@ pub struct WriteOptions {
 pub struct Prepared {
     /// The files.
     pub files: Vec<PendingFile>,
+    pub(crate) folders: Vec<PendingFolder>,
     /// What was clipped or left out.
     pub warnings: Vec<String>,
 }
@@ -34,6 +41,7 @@ impl Prepared {
     /// Adds more output, to be committed together with this.
     pub fn append(&mut self, mut other: Self) {
         self.files.append(&mut other.files);
+        self.folders.append(&mut other.folders);
         self.warnings.append(&mut other.warnings);
     }
 
@@ -55,6 +63,9 @@ impl Prepared {
     /// Gives the files their names, and returns the warnings.
     pub fn commit(self) -> Result<Vec<String>> {
         PendingFile::commit_all(self.files)?;
+        self.folders
+            .into_iter()
+            .try_for_each(PendingFolder::commit)?;
         Ok(self.warnings)
     }
 }
@@ -62,6 +73,9 @@ impl Prepared {
 /// Checks, before any work is done, that `path` names a known format and can be written.
 pub fn check_output(path: &Path) -> Result<Format> {
     let format = Format::from_path(path)?;
+    if format == Format::Zarr {
+        return formats::zarr::folder(path).map(|_| format);
+    }
     PendingFile::check(&Sequence::parse(path).map_or(path.to_owned(), |names| names.path(0)))?;
     Ok(format)
 }
@@ -76,17 +90,55 @@ pub fn write(path: &Path, document: &Document, options: &WriteOptions) -> Result
 /// Does all of [`write()`] but for naming the files.
 pub fn prepare(path: &Path, document: &Document, options: &WriteOptions) -> Result<Prepared> {
     let mut writing = Writing::new(Format::from_path(path)?, options);
+    if writing.format == Format::Zarr {
+        return prepare_zarr(path, document, writing).map_err(|error| error.in_file(path));
+    }
     let files = match Sequence::parse(path) {
         Some(names) => write_slices(&names, document, &mut writing),
         None => write_file(path, document, &mut writing).map(|file| vec![file]),
     };
     let files = files.map_err(|error| error.in_file(path))?;
-    let warnings = writing
-        .finish()
-        .into_iter()
-        .map(|warning| format!("{}: {warning}", path.display()))
-        .collect();
-    Ok(Prepared { files, warnings })
+    Ok(Prepared {
+        files,
+        folders: Vec::new(),
+        warnings: writing.finish_as(path),
+    })
+}
+
+/// A Zarr is a folder, and is written as one window.
+fn prepare_zarr(path: &Path, document: &Document, mut writing: Writing) -> Result<Prepared> {
+    let document = formats::fit(document, &mut writing)?;
+    let field = writing.only_field(&document)?;
+    let Values::Array(cells) = &field.values else {
+        return Err(Error::mismatch(format!(
+            "{} holds lists or strings, which Zarr cannot; save it as .json",
+            field.label()
+        )));
+    };
+    let grid = field.grid.unwrap_or(Grid::of_any(cells.shape()));
+    let conversion = Conversion::new(
+        field,
+        &|| Spread::of(field, None),
+        &Scalar::ALL,
+        &mut writing,
+    )?;
+    let layout = formats::Layout {
+        field,
+        grid,
+        block: grid.size,
+        conversion,
+    };
+    writing.file_name = path.file_name().unwrap_or_default().display().to_string();
+    let writer = formats::zarr::Writer::create(path, layout, &mut writing)?;
+    writer.put(
+        Window::whole(grid.size),
+        &conversion.apply(field, None, &mut writing)?,
+    )?;
+    Ok(Prepared {
+        files: Vec::new(),
+        folders: vec![writer.finish()],
+        warnings: writing.finish_as(path),
+    })
 }
 
 /// Writes `document` to memory, and returns the bytes and the warnings.
@@ -123,7 +175,7 @@ fn write_slices(
     let volume = &writing.only_field(&document)?.densified()?;
     // Every slice gets the same scale.
     if writing.options.range == Some(Range::Auto) {
-        let [low, high] = writing.automatic_range(volume, None)?;
+        let [low, high] = writing.automatic_range(volume, Spread::of(volume, None)?)?;
         writing.options.range = Some(Range::Between(low, high));
     }
     let mut files = Vec::new();

@@ -4,9 +4,11 @@ use std::collections::HashSet;
 
 use kernbind_types::Scalar;
 
-use crate::{Array, Class, Document, Error, Field, Format, Result, WriteOptions};
+use crate::range::Spread;
+use crate::{Class, Document, Error, Field, Format, Result, WriteOptions};
 
 /// One output's settings, and what the user must be told about it.
+#[derive(Clone)]
 pub(crate) struct Writing {
     pub format: Format,
     /// The name without its folder, or nothing if the output goes to memory.
@@ -43,9 +45,9 @@ impl Writing {
     }
 
     /// What `--range auto` stands for. The file does not keep it, so the user is told.
-    pub fn automatic_range(&mut self, field: &Field, valid: Option<&Array>) -> Result<[f64; 2]> {
-        let range = crate::automatic_range(field, valid)?;
-        let is_single = field.numbers()?.scalar() == Scalar::F32;
+    pub fn automatic_range(&mut self, field: &Field, spread: Spread) -> Result<[f64; 2]> {
+        let range = spread.automatic(field)?;
+        let is_single = field.layout()?.0 == Scalar::F32;
         let [low, high] = range.map(|end| {
             if is_single {
                 (end as f32).to_string()
@@ -75,7 +77,7 @@ impl Writing {
         let has_mask = chosen
             .source
             .as_ref()
-            .is_some_and(|source| source.no_data.is_some());
+            .is_some_and(|source| source.valid.is_some());
         for field in &document.fields {
             if !(std::ptr::eq(field, chosen) || has_mask && field.name == "valid") {
                 self.leave_out(field.label());
@@ -101,6 +103,14 @@ impl Writing {
         document.fields.iter().map(name).collect()
     }
 
+    /// The warnings, each with the name of the file.
+    pub fn finish_as(self, path: &std::path::Path) -> Vec<String> {
+        let warnings = self.finish().into_iter();
+        warnings
+            .map(|warning| format!("{}: {warning}", path.display()))
+            .collect()
+    }
+
     /// The warnings.
     pub fn finish(mut self) -> Vec<String> {
         let were = |count| {
@@ -114,6 +124,9 @@ impl Writing {
             let hint = match self.options.range {
                 None if self.format.is_picture() => {
                     "; `--range auto` fits them all in, and .exr or .npy keeps them as they are"
+                }
+                None if !self.format.is_geometry() && !self.format.is_table() => {
+                    "; `--depth float` keeps them"
                 }
                 _ => "",
             };

@@ -12,11 +12,14 @@ mod range;
 mod replay;
 mod reuse;
 mod seconds;
+mod tile;
 
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::mpsc;
 
 use kernbind_data::{Array, Document};
+use kernbind_lang::Corner;
 use kernbind_plan::{Argument, BufferId, BufferPlan, Contents, Operation, Output, Plan};
 use kernbind_runtime::{Buffer, Counters, Device, Event, Launch, Queue, Range, Region};
 use kernbind_types::{Cancel, FrameLayout, Scalar};
@@ -69,6 +72,8 @@ struct State {
     buffers: Vec<Option<Buffer>>,
     counters: Vec<Counter>,
     moment: Moment,
+    /// The places of the tile that is being worked on.
+    corners: HashMap<Corner, [usize; 3]>,
     frames: u64,
     findings: Findings,
     ranges: range::Ranges,
@@ -101,10 +106,13 @@ impl Executor {
             for (buffer, &used) in plan.buffers.iter_mut().zip(&plan.is_used) {
                 buffers.push(match std::mem::take(&mut buffer.contents) {
                     Contents::Host(bytes) if used => Some(queue.upload(bytes)?),
+                    Contents::Stored(lazy) if used => {
+                        Some(queue.upload(lazy.load()?.into_bytes())?)
+                    }
                     Contents::Device(buffer) => Some(buffer),
                     // A job that is too large for the device fails now, before any work.
                     Contents::Nothing if used && buffer.owned => Some(allocate(&device, buffer)?),
-                    Contents::Host(_) | Contents::Nothing | Contents::Supplied => None,
+                    _ => None,
                 });
             }
             Ok::<_, Error>(queue.finish()?)
@@ -115,6 +123,7 @@ impl Executor {
             buffers,
             counters: vec![Counter::default(); plan.interface.counters],
             moment: Moment::default(),
+            corners: HashMap::new(),
             frames: 0,
             findings: Findings::default(),
             ranges: range::Ranges::default(),
@@ -152,11 +161,16 @@ impl Executor {
 
     /// Queues the work of one frame.
     pub fn run(&mut self, moment: Moment) -> Result<()> {
-        self.state.moment = moment;
         self.state
             .counters
             .iter_mut()
             .for_each(|counter| counter.value = 0);
+        self.go_on(moment)
+    }
+
+    /// The same, with each `@Iteration` going on from where it is.
+    fn go_on(&mut self, moment: Moment) -> Result<()> {
+        self.state.moment = moment;
         timed(&mut self.seconds.compute, || {
             self.state
                 .execute(&self.plan, &self.plan.operations)
@@ -237,6 +251,12 @@ pub fn wait(event: &Event, cancel: &Cancel) -> Result<()> {
     Ok(outcome.unwrap_or_else(|| event.wait())?)
 }
 
+/// Whether any of the numbers of `scalar` in `flag` is not 0.
+pub fn is_raised(flag: &[u8], scalar: Scalar) -> bool {
+    let (mut numbers, minus_zero) = (flag.chunks(scalar.size()), scalar.encode(&[-0.0]));
+    numbers.any(|number| number != minus_zero && number.iter().any(|&byte| byte != 0))
+}
+
 fn allocate(device: &Device, buffer: &BufferPlan) -> Result<Buffer> {
     device
         .allocate(buffer.bytes)
@@ -268,10 +288,7 @@ impl State {
                 Operation::Repeat { count, ref body } => self.repeat(plan, count, body)?,
                 Operation::Break(flag, scalar) => {
                     let flag = self.buffer(plan, flag)?;
-                    let (bytes, minus_zero) = (self.queue.download(&flag)?, scalar.encode(&[-0.0]));
-                    if (bytes.chunks(scalar.size()))
-                        .any(|number| number != minus_zero && number.iter().any(|&byte| byte != 0))
-                    {
+                    if is_raised(&self.queue.download(&flag)?, scalar) {
                         return Ok(ControlFlow::Break(()));
                     }
                 }
@@ -308,6 +325,9 @@ impl State {
                 Argument::Parm(ref parm) => Scalar(parm.bytes.clone()),
                 Argument::Time(scalar) => Scalar(scalar.encode(&[self.moment.time])),
                 Argument::TimeStep(scalar) => Scalar(scalar.encode(&[self.moment.time_step])),
+                Argument::Corner(corner, axis) => {
+                    kernbind_runtime::Argument::scalar(self.corners[&corner][axis] as i32)
+                }
                 Argument::Frame => kernbind_runtime::Argument::scalar(self.moment.frame),
                 Argument::IterationBase(counter) => ReadOnly(self.base(counter)?.0),
                 Argument::Iteration(counter) => kernbind_runtime::Argument::scalar(

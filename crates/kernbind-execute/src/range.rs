@@ -21,6 +21,11 @@ pub(super) struct Ranges {
 }
 
 impl Ranges {
+    /// Has each check that has not warned made once more, on other numbers.
+    pub fn look_again(&mut self) {
+        self.warned.retain(|_, warned| *warned);
+    }
+
     /// The type of the numbers in `buffer`, which was planned to be `planned`.
     pub fn scalar(&self, buffer: BufferId, planned: Scalar) -> Scalar {
         self.retyped.get(&buffer).copied().unwrap_or(planned)

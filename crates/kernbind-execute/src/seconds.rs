@@ -26,6 +26,20 @@ pub struct Seconds {
     pub total: f64,
 }
 
+impl Seconds {
+    /// Adds the times of the parts of `other`.
+    #[doc(hidden)]
+    pub fn add(&mut self, other: Self) {
+        self.start += other.start;
+        self.read += other.read;
+        self.compile += other.compile;
+        self.upload += other.upload;
+        self.compute += other.compute;
+        self.download += other.download;
+        self.write += other.write;
+    }
+}
+
 /// Runs `work`, and adds the time that it took to `seconds`.
 pub fn timed<T>(seconds: &mut f64, work: impl FnOnce() -> T) -> T {
     let start = Instant::now();

@@ -36,9 +36,9 @@ pub use analysis::USUAL_ROUNDS;
 pub use analysis::{Additions, Channels, Radius, Searches, Usage};
 pub use diagnostic::{Diagnostic, Error, listing};
 pub use generate::{
-    CheckRecord, DeviceCode, Domain, ENTRY, Encoding, Extensions, Fault, Fusion, General, Geometry,
-    Linear, Link, MultiIteration, Pass, Pipeline, Place, Placement, Residence, Schedule, Slot,
-    Stage, Storage, Target, Wire, Write,
+    CheckRecord, Corner, DeviceCode, Domain, ENTRY, Edge, Encoding, Extensions, Fault, Fusion,
+    General, Geometry, Line, Linear, Link, MultiIteration, Pass, Pipeline, Place, Placement, Reach,
+    Residence, Schedule, Slot, Stage, Storage, Target, Tile, Window, Wire, Write,
 };
 pub use kernel::{
     Binding, Block, Border, Class, Kernel, Kind, MAX_ELEMENTS, MAX_TUPLE, Notation, Options, Part,

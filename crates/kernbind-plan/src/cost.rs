@@ -39,10 +39,10 @@ impl Load {
 
     pub fn of_fields<'a>(fields: impl Iterator<Item = &'a Field>) -> Self {
         fields.fold(Self::default(), |load, field| {
-            let array = field.numbers().ok();
-            let numbers = array.map_or(0, |array| array.len());
+            let shape = field.layout().map_or(&[0][..], |layout| layout.1);
+            let numbers: usize = shape.iter().product();
             // The last axis of a bare array is taken for channels if it is short.
-            let last = array.and_then(|array| array.shape().last().copied());
+            let last = shape.last().copied();
             let channels = last.filter(|last| (1..=4).contains(last));
             Self {
                 elements: load.elements.max((numbers / channels.unwrap_or(1)) as f64),

@@ -11,4 +11,7 @@ pub enum Error {
     /// The data does not fit a kernel's bindings.
     #[error("{0}")]
     Binding(String),
+    /// A job cannot be cut into tiles that are small enough. This ends a sentence that says how large it is.
+    #[error("{0}")]
+    NoRoom(String),
 }

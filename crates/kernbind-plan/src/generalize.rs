@@ -52,7 +52,7 @@ fn replace(
 
 fn choose(graph: &mut Graph, schedule: &Schedule) -> Result<Option<General>> {
     let is_wanted = match schedule {
-        _ if !graph.target.optimizes() => false,
+        _ if !graph.target.optimizes() || schedule.last_stage().placement.tile.is_some() => false,
         Schedule::Single(stage) if stage.has_float_atomics()? => {
             graph.target.lanes > 1 && stage.placement.domain.count() <= MOST_SUMMED
         }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use kernbind_data::{Array, Class, Document, Field};
+use kernbind_data::{Array, Class, Document, Field, Lazy};
 use kernbind_lang::{Kernel, Remark, Schedule, Slot, Storage, Target};
 use kernbind_runtime::Buffer;
 use kernbind_types::{FrameLayout, HostBytes, Scalar};
@@ -35,7 +35,7 @@ pub struct Graph<Work = Launch> {
 }
 
 /// What a run supplies, takes and counts.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Interface {
     /// For each input, the buffers of its fields or planes.
     pub inputs: Vec<Vec<BufferId>>,
@@ -65,10 +65,13 @@ pub enum Contents {
     Nothing,
     Host(HostBytes),
     Device(Buffer),
+    /// What is still in its file.
+    Stored(Lazy),
     /// Whatever the caller supplies for each frame.
     Supplied,
 }
 
+#[derive(Clone)]
 pub enum Output {
     Data(DataOutput),
     Frame {
@@ -78,12 +81,14 @@ pub enum Output {
     Nothing,
 }
 
+#[derive(Clone)]
 pub struct DataOutput {
     /// Its fields are descriptors where `residents` says where their numbers are.
     pub document: Document,
     pub residents: Vec<Option<ResidentPlan>>,
 }
 
+#[derive(Clone)]
 pub struct ResidentPlan {
     pub buffer: BufferId,
     pub scalar: Scalar,

@@ -26,6 +26,7 @@ mod reduce;
 mod schedule;
 mod show;
 mod tier;
+pub mod tile;
 mod value;
 mod voxel_index;
 

@@ -80,7 +80,7 @@ pub(super) fn lower(mut graph: Graph) -> Result<Plan> {
     })
 }
 
-fn each_once(mut lines: Vec<String>) -> Vec<String> {
+pub(crate) fn each_once(mut lines: Vec<String>) -> Vec<String> {
     let mut seen = HashSet::new();
     lines.retain(|line| seen.insert(line.clone()));
     lines

@@ -1,6 +1,6 @@
 //! The things that a plan does.
 
-use kernbind_lang::Linear;
+use kernbind_lang::{Corner, Linear};
 use kernbind_types::{Scalar, Timetable};
 
 use crate::error::Error;
@@ -81,6 +81,8 @@ pub enum Argument {
     IterationBase(usize),
     Iteration(usize),
     Report,
+    /// A place of the tile along this axis.
+    Corner(Corner, usize),
 }
 
 /// The value of a step's parm, which a later run of the plan may change.

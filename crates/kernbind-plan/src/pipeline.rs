@@ -293,7 +293,12 @@ impl<'a> Trace<'a> {
         let known = self
             .arguments
             .iter()
-            .position(|other| argument.buffer().is_some() && other.buffer() == argument.buffer());
+            .position(|other| match (other, &argument) {
+                (Argument::Corner(one, axis), Argument::Corner(other, own)) => {
+                    (one, axis) == (other, own)
+                }
+                _ => argument.buffer().is_some() && other.buffer() == argument.buffer(),
+            });
         Wire::Argument(known.unwrap_or_else(|| {
             self.arguments.push(argument);
             self.arguments.len() - 1

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use kernbind_lang::describe_size;
 use kernbind_types::text::bytes;
 
+use crate::tile::{Cut, Tiling};
 use crate::{Argument, BufferId, Contents, Operation, Plan};
 
 impl Plan {
@@ -91,9 +93,9 @@ impl fmt::Display for Plan {
         for id in (0..self.buffers.len()).filter(|&id| self.is_used[id]) {
             let origin = match self.buffers[id].contents {
                 Contents::Nothing => "",
-                Contents::Host(_) => ", uploaded once",
+                Contents::Host(_) | Contents::Stored(_) => ", uploaded once",
                 Contents::Device(_) => ", already on a device",
-                Contents::Supplied => ", new for each frame",
+                Contents::Supplied => ", new for each frame or tile",
             };
             let (name, size) = (self.buffer_name(id), bytes(self.buffers[id].bytes as u64));
             comment(formatter, &format!("  {name}: {size}{origin}"))?;
@@ -114,6 +116,41 @@ impl fmt::Display for Plan {
                 &format!("---- Program {number}: {} ----", program.label),
             )?;
             formatter.write_str(program.code.source())?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Cut {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ([x, y, z], core) = (self.halo, describe_size(self.core));
+        match self.tiles() {
+            1 => formatter.write_str("whole"),
+            tiles => write!(
+                formatter,
+                "{tiles} tiles of {core}, with a halo of {x}, {y} and {z}"
+            ),
+        }
+    }
+}
+
+impl fmt::Display for Tiling {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for note in &self.notes {
+            comment(formatter, &format!("Note: {note}"))?;
+        }
+        for (number, (sweep, times)) in self.sweeps().into_iter().enumerate() {
+            let times = if times > 1 {
+                format!(", {times} times")
+            } else {
+                String::new()
+            };
+            writeln!(
+                formatter,
+                "// ==== Sweep {number}{times}: {} ====",
+                sweep.cut
+            )?;
+            writeln!(formatter, "{}", sweep.plans[0])?;
         }
         Ok(())
     }

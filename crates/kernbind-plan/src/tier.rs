@@ -28,6 +28,13 @@ pub struct Outlook {
 }
 
 impl Outlook {
+    /// That of a plan for one run, of which nothing more is known.
+    pub const ONCE: Self = Self {
+        repeats: false,
+        has_frames: false,
+        ..Self::FRAMES
+    };
+
     /// That of a plan for many frames of one size.
     pub const FRAMES: Self = Self {
         repeats: true,
@@ -36,6 +43,11 @@ impl Outlook {
         sizes_vary: false,
         is_one_shot: false,
     };
+}
+
+/// Whether a job of so many simple `operations` is over before compiling would pay.
+pub(super) fn is_brief(operations: f64) -> bool {
+    operations < BRIEF_OPERATIONS
 }
 
 pub(super) fn tier(mut graph: Graph, outlook: Outlook) -> Result<Graph> {
@@ -53,7 +65,7 @@ pub(super) fn tier(mut graph: Graph, outlook: Outlook) -> Result<Graph> {
         let runs = (COMPILE_SECONDS / total(seconds)) as u64;
         graph.is_general = outlook.runs < runs;
         graph.outgrown_after = graph.is_general.then_some(runs);
-    } else if outlook.is_one_shot && total(most_operations) < BRIEF_OPERATIONS {
+    } else if outlook.is_one_shot && is_brief(total(most_operations)) {
         let mut outcome = Ok(());
         Operation::walk(&mut graph.operations, &mut |operation| {
             if let (Operation::Work(launch), Ok(())) = (operation, &outcome) {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use dlpark::ffi::DLDevice;
-use kernbind::internal::{Export, preview_png, runtime};
+use kernbind::internal::{self, Export, Scalar, preview_png, runtime, survey};
 use kernbind::{Class, Device, Job, WriteOptions};
 use pyo3::prelude::*;
 
@@ -60,6 +60,25 @@ impl Data {
             inputs[0].copy_to(device.as_ref())
         });
         copy.map(Self::from)
+    }
+
+    /// An array without its numbers, whose type is spelled as NumPy does.
+    #[staticmethod]
+    fn placeholder(py: Python<'_>, dtype: &str, shape: Vec<usize>) -> PyResult<Self> {
+        let Some(scalar) = Scalar::ALL.into_iter().find(|own| own.to_string() == dtype) else {
+            let message = format!("kernels cannot read an array of {dtype}; convert it to float32");
+            return Err(exception(py, "BindingError", message));
+        };
+        on_host(py, |_| survey::placeholder(scalar, &shape)).map(Self::from)
+    }
+
+    fn as_lists(&self, py: Python<'_>, offsets: &Self) -> PyResult<Self> {
+        self.work(py, |items| internal::lists(&offsets.0.to_vec()?, items))
+            .map(Self::from)
+    }
+
+    fn list_offsets(&self) -> Option<Vec<i32>> {
+        internal::list_offsets(&self.0).map(<[i32]>::to_vec)
     }
 
     fn as_image(&self, py: Python<'_>) -> PyResult<Self> {

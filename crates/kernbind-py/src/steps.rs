@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use kernbind::internal::{Layout, survey};
 use kernbind::{Builtin, Device, Kernel, KernelOptions, Pipeline, Runner, internal};
 use pyo3::prelude::*;
 
@@ -124,21 +125,64 @@ impl Steps {
         names: Vec<Option<String>>,
         inputs: Vec<Bound<'_, PyAny>>,
         device: Option<&str>,
+        layout: Option<&str>,
     ) -> PyResult<Results> {
         let results = with_inputs(py, &inputs, true, |inputs, cancel| {
-            let name = |(data, name): (kernbind::Data, Option<String>)| match name {
-                Some(name) => data.named(&name),
-                None => data,
-            };
-            let inputs: Vec<_> = inputs.into_iter().zip(names).map(name).collect();
-            self.runner.run(
-                &self.pipeline,
-                &internal::device_for(device, &inputs)?,
-                &inputs,
-                cancel,
-            )
+            let inputs = named(inputs, names);
+            let device = internal::device_for(device, &inputs)?;
+            match layout.map(str::parse::<Layout>).transpose()? {
+                Some(layout) => layout.run(&self.runner, &self.pipeline, &device, &inputs, cancel),
+                None => self.runner.run(&self.pipeline, &device, &inputs, cancel),
+            }
         });
         results.map(Results)
+    }
+
+    fn signature(&self) -> (Vec<&str>, Vec<(&str, bool)>) {
+        survey::signature(&self.pipeline)
+    }
+
+    fn written(&self) -> Vec<&str> {
+        survey::written(&self.pipeline)
+    }
+
+    fn halo(
+        &self,
+        py: Python<'_>,
+        names: Vec<Option<String>>,
+        inputs: Vec<PyRef<'_, Data>>,
+        device: Option<&str>,
+    ) -> PyResult<Vec<usize>> {
+        let inputs = named(inputs.iter().map(|data| data.0.clone()), names);
+        on_device(py, |_| {
+            survey::halo(
+                &self.pipeline,
+                &internal::device_for(device, &inputs)?,
+                inputs,
+            )
+        })
+    }
+
+    /// Each result's name, type and shape.
+    fn foresee(
+        &self,
+        py: Python<'_>,
+        names: Vec<Option<String>>,
+        inputs: Vec<PyRef<'_, Data>>,
+        device: Option<&str>,
+        layout: Option<&str>,
+    ) -> PyResult<Vec<(String, String, Vec<usize>)>> {
+        let inputs = named(inputs.iter().map(|data| data.0.clone()), names);
+        on_device(py, |_| {
+            let (device, layout) = (
+                internal::device_for(device, &inputs)?,
+                layout.map(str::parse).transpose()?,
+            );
+            let results = survey::results(&self.pipeline, &device, inputs, layout)?.into_iter();
+            Ok(results
+                .map(|(name, scalar, shape)| (name, scalar.to_string(), shape))
+                .collect())
+        })
     }
 
     fn pickle(&self, py: Python<'_>) -> PyResult<String> {
@@ -149,6 +193,17 @@ impl Steps {
     fn unpickle(py: Python<'_>, text: &str) -> PyResult<Self> {
         on_host(py, |_| internal::unpickle(text)).map(Self::from)
     }
+}
+
+fn named(
+    inputs: impl IntoIterator<Item = kernbind::Data>,
+    names: Vec<Option<String>>,
+) -> Vec<kernbind::Data> {
+    let name = |(data, name): (kernbind::Data, Option<String>)| match name {
+        Some(name) => data.named(&name),
+        None => data,
+    };
+    inputs.into_iter().zip(names).map(name).collect()
 }
 
 #[pyclass(frozen, module = "kernbind._native")]

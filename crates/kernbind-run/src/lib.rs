@@ -1,6 +1,6 @@
 //! The one run loop: [sources](source) supply each frame, the plan runs on it, and [sinks](sink) take the results.
 //!
-//! A still is one frame. Jobs, batches and calls on data in memory differ only in their sources and sinks.
+//! A still is one frame. Jobs, batches and calls on data in memory differ only in their sources and sinks. A still that is too large is run in [`tiles`].
 
 #![allow(
     missing_docs,
@@ -9,8 +9,10 @@
 
 mod clock;
 mod error;
+mod room;
 pub mod sink;
 pub mod source;
+pub mod tiles;
 
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -20,6 +22,7 @@ use kernbind_runtime::Event;
 
 pub use self::clock::{Clock, Tick};
 pub use self::error::{Error, Result};
+pub use self::room::HostMemory;
 use self::sink::Sink;
 use self::source::Source;
 

@@ -319,6 +319,25 @@ impl Device {
         self.banks().uses.lock().clone()
     }
 
+    /// About how many bytes new buffers can take in each bank.
+    pub fn free_bytes(&self) -> Vec<u64> {
+        let spare: u64 = self
+            .banks()
+            .spares
+            .lock()
+            .iter()
+            .map(|block| block.length as u64)
+            .sum();
+        let of_card = self
+            .driver()
+            .free_bytes()
+            .map_or(u64::MAX, |free| free + spare);
+        let banks = self.info().banks.iter().zip(self.bank_use());
+        banks
+            .map(|(bank, own)| of_card.min(bank.size.saturating_sub(own.used_bytes)))
+            .collect()
+    }
+
     /// Returns once all memory that was let go, and whose work has ended, is back with its owner.
     ///
     /// Another thread may otherwise still be in that owner's library when the process ends.

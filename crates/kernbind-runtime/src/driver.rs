@@ -18,6 +18,11 @@ pub(crate) trait Driver: Any + Send + Sync {
     /// Provides `length` bytes. `address` is set where the bank has a base.
     fn allocate(&self, bank: usize, address: Option<u64>, length: usize) -> Result<Box<Memory>>;
 
+    /// The bytes that no process is using, if it can tell.
+    fn free_bytes(&self) -> Option<u64> {
+        None
+    }
+
     /// Lets kernels use host memory in place. Asked only of a device that shares host memory.
     ///
     /// # Safety

@@ -28,6 +28,14 @@ impl Cancel {
         }
     }
 
+    /// The same flag for a helper thread, which polls nothing.
+    pub fn for_helper(&self) -> Self {
+        Self {
+            poll: None,
+            ..self.clone()
+        }
+    }
+
     /// Raises the flag. This is safe in a signal handler.
     pub fn raise(&self) {
         self.raised.store(true, Ordering::Relaxed);

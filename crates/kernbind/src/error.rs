@@ -100,6 +100,7 @@ impl From<kernbind_plan::Error> for Error {
             kernbind_plan::Error::Kernel(error) => error.into(),
             kernbind_plan::Error::Data(error) => error.into(),
             kernbind_plan::Error::Binding(message) => Self::binding(message),
+            kernbind_plan::Error::NoRoom(message) => Self::new(ErrorKind::Device, message),
         }
     }
 }

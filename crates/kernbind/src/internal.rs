@@ -5,7 +5,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use kernbind_data::{Document, Format, PendingFile, WriteOptions};
+use kernbind_data::{Array, Class, Document, Field, Format, PendingFile, Values, WriteOptions};
 pub use kernbind_runtime::blame_for_crash;
 pub use kernbind_types::Scalar;
 
@@ -13,11 +13,28 @@ pub use kernbind_types::Scalar;
 pub use crate::api::video_info::count_frames;
 #[cfg(feature = "video")]
 pub use crate::api::video_writer::{Timing, VideoWriter};
+pub use crate::api::{layout::Layout, survey};
 use crate::device::requested;
 pub use crate::interop::{Export, Stream, View, borrow};
 pub use crate::options::{Description, Form, Options, Row, Value, assignment};
 pub use crate::pipeline::pickle::{pickle, unpickle};
 use crate::{Cancel, Data, Device, Error, Job, Result, Stats};
+
+/// A list for each element: list `i` has the rows of `items` from `offsets[i]` up to `offsets[i + 1]`.
+pub fn lists(offsets: &[i32], items: &Data) -> Result<Data> {
+    let (offsets, items) = (
+        Array::from_slice(&[offsets.len()], offsets)?,
+        items.download_field(items.sole()?)?.numbers()?.clone(),
+    );
+    let values = Values::List { offsets, items };
+    values.check()?;
+    Ok(Data::from_field(Field::new("", Class::Grid, values)))
+}
+
+/// Those `offsets`, if `data` is such lists.
+pub fn list_offsets(data: &Data) -> Option<&[i32]> {
+    data.list_offsets()
+}
 
 /// The runtime's handle to `device`.
 pub fn runtime(device: &Device) -> &kernbind_runtime::Device {
@@ -53,6 +70,11 @@ pub fn next_batch(
     batches.next_batch(cancel)
 }
 
+/// Has `handler` told, on a job's thread, how many of how many tiles it has done. It is told of all when it ends.
+pub fn follow_tiles(handler: fn(u64, u64)) {
+    crate::run::tiles::PROGRESS.get_or_init(|| handler);
+}
+
 /// The files that `job` reads, as far as they can be told: kernels, their imports, and inputs.
 pub fn sources(job: &Job) -> Vec<PathBuf> {
     job.sources()
@@ -66,7 +88,14 @@ pub fn describe(path: &Path) -> Result<String> {
             path,
         )?));
     }
-    Data::read(path)?.describe()
+    // The range of a small file's values is worth reading it for.
+    let data = Data::open(path, &Default::default())?;
+    if data.document.unread_bytes() <= 1 << 22 {
+        data.loaded()?
+    } else {
+        data
+    }
+    .describe()
 }
 
 /// A PNG picture of `data`, as `--preview` draws.

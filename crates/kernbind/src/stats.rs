@@ -34,6 +34,8 @@ pub struct Stats {
     pub moved_bytes: u64,
     /// Frames worked on. A run on still data has one.
     pub frames: u64,
+    /// Tiles worked on, in all sweeps. A run that is whole has none.
+    pub tiles: u64,
     /// The time for each part.
     pub seconds: Seconds,
 }
@@ -61,17 +63,22 @@ impl Stats {
         (self.copied_bytes, self.moved_bytes) = (counters.copied_bytes, counters.moved_bytes);
     }
 
+    /// Adds all of another run, which had counters of its own.
+    pub(crate) fn and(mut self, other: Self) -> Self {
+        self.launches += other.launches;
+        self.uploaded_bytes += other.uploaded_bytes;
+        self.downloaded_bytes += other.downloaded_bytes;
+        self.shared_bytes += other.shared_bytes;
+        self.copied_bytes += other.copied_bytes;
+        self.moved_bytes += other.moved_bytes;
+        self.followed_by(other)
+    }
+
     /// Adds the frames and times of another run.
     pub(crate) fn followed_by(mut self, other: Self) -> Self {
-        let (ours, theirs) = (&mut self.seconds, other.seconds);
-        ours.start += theirs.start;
-        ours.read += theirs.read;
-        ours.compile += theirs.compile;
-        ours.upload += theirs.upload;
-        ours.compute += theirs.compute;
-        ours.download += theirs.download;
-        ours.write += theirs.write;
+        self.seconds.add(other.seconds);
         self.frames += other.frames;
+        self.tiles += other.tiles;
         self
     }
 }
@@ -97,6 +104,9 @@ impl fmt::Display for Stats {
             writeln!(formatter, "host memory {} at most", bytes(peak))?;
         }
         writeln!(formatter, "launches    {}", self.launches)?;
+        if self.tiles > 0 {
+            writeln!(formatter, "tiles       {}", self.tiles)?;
+        }
         if frames > 1 {
             let rate = frames as f64 / self.seconds.total;
             writeln!(formatter, "frames      {frames} ({rate:.0} a second)")?;

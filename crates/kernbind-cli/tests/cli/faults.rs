@@ -7,6 +7,7 @@ use std::io::{self, Read};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use crate::{Folder, Outcome};
 
@@ -57,6 +58,8 @@ fn an_output_that_does_not_fit_changes_nothing() {
         "run -i big.npy -o old.npy",
         "run -i big.npy -o old%d.npy",
         "run -i big.npy -o new/folder/",
+        "run gaussian -i big.npy -o old.npy --memory 2MiB",
+        "run normalize -i big.npy -o new.tif --memory 2MiB",
         "dispatch ids.cl --groups 1 --bytes out=6000000 -o out=old.bin",
     ] {
         let mut command = folder.command(&format!("{arguments} --stats-json stats.json"));
@@ -140,6 +143,45 @@ fn a_signal_amid_many_outputs_leaves_none() {
         unsafe { libc::kill(child.id().cast_signed(), signal) };
         assert_eq!(child.wait().unwrap().signal(), Some(signal));
         assert_eq!(folder.names(), names, "signal {signal}");
+    }
+}
+
+#[test]
+fn a_signal_amid_tiles_leaves_nothing() {
+    let folder = Folder::new();
+    folder.save_array("in.npy", &[600, 600], &vec![0.5; 360_000]);
+    // The first tiles are done at once, and the last never.
+    let code = "if (@iy > 500) while (@v < 1) @v = @v * 0.5f + 0.25f;";
+    folder.write("slow.cl", format!("#bind volume &v\n@KERNEL {{ {code} }}"));
+    let (names, prefix) = (folder.names(), folder.path("").canonicalize().unwrap());
+    for (signal, output) in [
+        (libc::SIGKILL, "out.tif"),
+        (libc::SIGKILL, "out.npy"),
+        (libc::SIGTERM, "out.zarr"),
+    ] {
+        let mut child = folder
+            .command(&format!(
+                "run slow.cl -i in.npy --device cpu --memory 300KiB -o {output}"
+            ))
+            .spawn()
+            .unwrap();
+        let open = || {
+            fs::read_dir(format!("/proc/{}/fd", child.id()))
+                .unwrap()
+                .filter_map(|entry| entry.ok()?.path().read_link().ok())
+        };
+        let is_output = |path: PathBuf| {
+            path.starts_with(&prefix) && path.to_string_lossy().ends_with("(deleted)")
+        };
+        let start = Instant::now();
+        while !open().any(is_output) && folder.names() == names {
+            assert!(start.elapsed().as_secs() < 120, "{output} was never begun");
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        // SAFETY: the child has not been waited for, so the number is still its own.
+        unsafe { libc::kill(child.id().cast_signed(), signal) };
+        assert_eq!(child.wait().unwrap().signal(), Some(signal));
+        assert_eq!(folder.names(), names, "{output}");
     }
 }
 

@@ -15,6 +15,7 @@ mod saved_text;
 mod simulations;
 #[cfg(all(unix, feature = "video"))]
 mod stage;
+mod tiles;
 mod version1;
 
 use std::path::{Path, PathBuf};

@@ -77,7 +77,10 @@ pub fn read(input: &mut dyn Input, path: Option<&Path>) -> Result<Document> {
     let grid = Grid::flat(side as usize, side as usize, 1);
     let heights = Array::read_from(input, Scalar::I16, &grid.shape(), Endian::Big)?;
     let flags = heights.as_slice::<i16>()?.iter();
-    let valid = Array::vector(flags.map(|&height| u8::from(height != VOID)).collect())?;
+    let valid = Array::from_vec(
+        &grid.shape(),
+        flags.map(|&height| u8::from(height != VOID)).collect(),
+    )?;
 
     let mut document = Document::default();
     let name = path.and_then(Path::file_name).unwrap_or_default();
@@ -94,7 +97,10 @@ pub fn read(input: &mut dyn Input, path: Option<&Path>) -> Result<Document> {
     };
     let mut field = Field::new_grid("", grid, heights)?.stored_with(Format::Hgt, tags);
     if let Some(source) = &mut field.source {
-        (source.no_data, source.valid) = (Some(VOID.into()), Some(valid.clone()));
+        (source.no_data, source.valid) = (Some(VOID.into()), Some(valid.clone().into()));
+        if let FormatTags::Tiff(tags) = &source.tags.own {
+            source.meaning = tags.meaning(1);
+        }
     }
     let fields = [field, Field::new_grid("valid", grid, valid)?];
     document.fields = fields.map(|field| Field { transform, ..field }).into();
@@ -135,7 +141,7 @@ pub fn write(output: &mut dyn Write, document: &Document, writing: &mut Writing)
     if let Some(source) = &mut field.source {
         (source.scalar, source.no_data) = (Scalar::I16, Some(VOID.into()));
     }
-    let mut heights = depth::store(&field, valid.as_ref(), &[Scalar::I16], writing)?.array;
+    let mut heights = depth::store(&field, valid.as_ref(), &[Scalar::I16], writing)?;
     heights.reorder(Endian::Big)?;
     Ok(output.write_all(heights.bytes())?)
 }

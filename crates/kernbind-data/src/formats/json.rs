@@ -124,7 +124,7 @@ fn to_node(field: &Field, writing: &mut Writing) -> Result<Node> {
             (0..indices.len()).map(string).collect()
         });
     }
-    let array = depth::store(field, None, &Scalar::ALL, writing)?.array;
+    let array = depth::store(field, None, &Scalar::ALL, writing)?;
     let mut finite = true;
     array.scan(|_, values| finite &= values.iter().all(|value| value.is_finite()));
     if !finite {

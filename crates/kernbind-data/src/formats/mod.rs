@@ -22,14 +22,19 @@ mod tiff;
 mod tree;
 mod vdb;
 mod webp;
+mod windows;
+pub(crate) mod zarr;
 
+use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 pub(crate) use gltf::MAGIC as GLB_MAGIC;
+pub(crate) use tiff::holes;
 pub(crate) use vdb::MAGIC as VDB_MAGIC;
+pub(crate) use windows::{Layout, Windows, begin, takes_windows, window_types};
 
-use crate::read::Input;
+use crate::medium::Medium;
 use crate::write::Output;
 use crate::writing::Writing;
 use crate::{Document, Error, Field, Format, ReadOptions, Result, Topology, Transform, densify};
@@ -58,33 +63,31 @@ pub(crate) enum FormatTags {
     Tiff(tiff::Tags),
     Exr(exr::Tags),
     Nrrd(nrrd::Tags),
+    Zarr(zarr::Tags),
 }
 
 /// `path` is where the file lies, unless it is in memory.
 pub(crate) fn read(
-    input: &mut dyn Input,
+    medium: &Medium,
     format: Format,
     path: Option<&Path>,
     options: &ReadOptions,
 ) -> Result<Document> {
-    let mut guarded = |read: fn(&mut dyn Input) -> Result<Document>| {
-        catch_unwind(AssertUnwindSafe(|| read(input))).unwrap_or_else(|_| {
-            Err(Error::damaged(format!(
-                "the {format} decoder failed on this file, which is probably damaged"
-            )))
-        })
-    };
+    let input = &mut medium.cursor();
     match format {
-        Format::Png => guarded(png::read),
-        Format::Jpeg => guarded(jpeg::read),
-        Format::WebP => guarded(webp::read),
-        Format::Tiff => guarded(tiff::read),
-        Format::Exr => guarded(exr::read),
-        Format::Npy => npy::read(input),
+        Format::Png => guarded(format, || png::read(input)),
+        Format::Jpeg => guarded(format, || jpeg::read(input)),
+        Format::WebP => guarded(format, || webp::read(input)),
+        Format::Tiff => guarded(format, || tiff::open(medium, path)),
+        Format::Exr => guarded(format, || exr::read(input)),
+        Format::Npy => npy::open(medium),
+        Format::Zarr => Err(Error::damaged(
+            "a Zarr is a folder, and this is a file; if it is zipped, unpack it",
+        )),
         Format::Npz => npz::read(input),
         Format::R16 | Format::R32 | Format::Raw => raw::read(input, format, options.size),
         Format::Hgt => hgt::read(input, path),
-        Format::Nrrd => nrrd::read(input),
+        Format::Nrrd => nrrd::open(medium),
         Format::Vdb => vdb::read(input),
         Format::Ply => ply::read(input),
         Format::Obj => obj::read(input),
@@ -97,13 +100,19 @@ pub(crate) fn read(
     }
 }
 
-pub(crate) fn write(
-    output: &mut dyn Output,
-    document: &Document,
-    writing: &mut Writing,
-) -> Result<()> {
+/// Calls another crate's decoder, which may panic on a damaged file.
+fn guarded<T>(format: Format, decode: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(|_| {
+        Err(Error::damaged(format!(
+            "the {format} decoder failed on this file, which is probably damaged"
+        )))
+    })
+}
+
+/// `document` in a form that the format can take, with a note of what that has no place for.
+pub(crate) fn fit<'a>(document: &'a Document, writing: &mut Writing) -> Result<Cow<'a, Document>> {
     let format = writing.format;
-    let document = &*densify::for_writing(document, writing)?;
+    let document = densify::for_writing(document, writing)?;
     for field in &document.fields {
         field
             .values
@@ -133,7 +142,17 @@ pub(crate) fn write(
         (remainder, _) => remainder.contents(),
     };
     lost.into_iter().for_each(|what| writing.leave_out(what));
-    match format {
+    Ok(document)
+}
+
+pub(crate) fn write(
+    output: &mut dyn Output,
+    document: &Document,
+    writing: &mut Writing,
+) -> Result<()> {
+    let document = &*fit(document, writing)?;
+    match writing.format {
+        Format::Zarr => Err(Error::usage("a Zarr is a folder, so it needs a path")),
         Format::Png => png::write(output, document, writing),
         Format::Jpeg => jpeg::write(output, document, writing),
         Format::WebP => webp::write(output, document, writing),
@@ -156,7 +175,7 @@ pub(crate) fn write(
     }
 }
 
-fn note_lost_tags(field: &Field, writing: &mut Writing) {
+pub(crate) fn note_lost_tags(field: &Field, writing: &mut Writing) {
     let format = writing.format;
     let tags = field.source.as_ref().map(|source| &*source.tags);
     match tags.map(|tags| &tags.own) {
@@ -173,6 +192,8 @@ fn note_lost_tags(field: &Field, writing: &mut Writing) {
             format,
             Format::Nrrd | Format::Vdb | Format::Geo | Format::Bgeo | Format::Cube
         ) => {}
+        // Their writers know how much of it they keep.
+        _ if matches!(format, Format::Tiff | Format::Zarr) => {}
         // A GeoTIFF's mask only borrows the transform of its raster.
         None if field.name == "valid" => {}
         _ if field
@@ -182,6 +203,24 @@ fn note_lost_tags(field: &Field, writing: &mut Writing) {
             writing.leave_out("the voxel transform");
         }
         _ => {}
+    }
+    if let Some(source) = &field.source {
+        if field.stack().is_some()
+            && !matches!(format, Format::Tiff | Format::Zarr)
+            && field.layout().is_ok_and(|own| own.1.len() < 4)
+        {
+            writing.leave_out("which slices are channels and times");
+        }
+        if !source.meaning.calibration.is_empty() && !matches!(format, Format::Tiff | Format::Zarr)
+        {
+            writing.leave_out("the scale and offset");
+        }
+        if source.valid.is_some()
+            && source.no_data.is_none()
+            && !matches!(format, Format::Tiff | Format::Hgt)
+        {
+            writing.leave_out("the mask");
+        }
     }
     if let Some(tags) = tags {
         if tags.profile.is_some()

@@ -3,24 +3,42 @@
 //! `npyz` is not safe on damaged headers: it allocates whatever length they claim, and its parser
 //! takes exponential time on nested brackets.
 
-use std::io::{Read, Write};
+use std::io::{Read, Seek, Write};
 
 use kernbind_types::Scalar;
 
+use crate::depth::Conversion;
+use crate::medium::Medium;
 use crate::number::Endian;
-use crate::read::Input;
+use crate::range::Spread;
 use crate::writing::Writing;
-use crate::{Array, Class, Document, Error, Field, Format, Result, depth, limits};
+use crate::{Array, Class, Document, Error, Field, Format, Lazy, Result, Values, limits, strided};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 
-pub fn read(input: &mut dyn Input) -> Result<Document> {
-    let length = input.remaining()?;
-    Ok(Document::new([read_field(input, length, "", Format::Npy)?]))
+pub fn open(medium: &Medium) -> Result<Document> {
+    let input = &mut medium.cursor();
+    let header = read_header(input, medium.length()?)?;
+    let (start, order) = (input.stream_position()?, header.order());
+    let stored = Vec::from_iter(order.iter().map(|&axis| header.shape[axis]));
+    let lazy = Lazy::flat(medium, start, header.scalar, &stored, header.endian)?;
+    Ok(Document::new([header.field(
+        "",
+        Values::Lazy(lazy.permuted(&order)?),
+        Format::Npy,
+    )]))
 }
 
 /// Reads one array from the `length` bytes ahead.
 pub fn read_field(input: &mut dyn Read, length: u64, name: &str, format: Format) -> Result<Field> {
+    let header = read_header(input, length)?;
+    let order = header.order();
+    let stored = Vec::from_iter(order.iter().map(|&axis| header.shape[axis]));
+    let array = Array::read_from(input, header.scalar, &stored, header.endian)?;
+    Ok(header.field(name, strided::permute(&array, &order)?.into(), format))
+}
+
+fn read_header(input: &mut dyn Read, length: u64) -> Result<Header> {
     let mut start = [0; 8];
     input.read_exact(&mut start)?;
     if !start.starts_with(MAGIC) {
@@ -40,15 +58,7 @@ pub fn read_field(input: &mut dyn Read, length: u64, name: &str, format: Format)
     let held = length.saturating_sub((start.len() + size_bytes + size) as u64);
     limits::check_stored(Array::byte_size(header.scalar, &header.shape)?, held)?;
     limits::Growth::PLAIN.check_array(header.scalar, &header.shape, held)?;
-    let mut array = Array::read_from(input, header.scalar, &header.shape, header.endian)?;
-    if header.fortran_order && header.shape.len() > 1 {
-        array = to_c_order(&array)?;
-    }
-    let mut field = Field::new(name, Class::Grid, array).stored_in(format);
-    if let Some(source) = &mut field.source {
-        source.boolean = header.boolean;
-    }
-    Ok(field)
+    Ok(header)
 }
 
 struct Header {
@@ -60,6 +70,25 @@ struct Header {
 }
 
 impl Header {
+    /// The axes as they are stored, the slowest first. That is its own inverse.
+    fn order(&self) -> Vec<usize> {
+        let axes = 0..self.shape.len();
+        if self.fortran_order {
+            axes.rev().collect()
+        } else {
+            axes.collect()
+        }
+    }
+
+    fn field(&self, name: &str, values: Values, format: Format) -> Field {
+        let mut field = Field::new(name, Class::Grid, values).stored_in(format);
+        field
+            .source
+            .iter_mut()
+            .for_each(|source| source.boolean = self.boolean);
+        field
+    }
+
     fn parse(text: &str) -> Result<Self> {
         let damaged = || Error::damaged("the NumPy header is damaged");
         let text = text.replace('"', "'");
@@ -115,30 +144,6 @@ fn type_code(scalar: Scalar) -> String {
     format!("{}{}", &scalar.to_string()[..1], scalar.size())
 }
 
-/// Reorders numbers that were stored with their first axis fastest.
-fn to_c_order(array: &Array) -> Result<Array> {
-    let shape = array.shape();
-    let strides: Vec<usize> = (0..shape.len())
-        .map(|axis| shape[..axis].iter().product())
-        .collect();
-    let mut position = vec![0; shape.len()];
-    let mut offset = 0;
-    let offsets = std::iter::repeat_with(|| {
-        let current = offset;
-        for axis in (0..shape.len()).rev() {
-            position[axis] += 1;
-            offset += strides[axis];
-            if position[axis] < shape[axis] {
-                break;
-            }
-            position[axis] = 0;
-            offset -= strides[axis] * shape[axis];
-        }
-        current
-    });
-    array.gather(shape, 1, offsets)
-}
-
 pub fn write(output: &mut dyn Write, document: &Document, writing: &mut Writing) -> Result<()> {
     let field = writing.only_field(document)?;
     if field.array().is_none() {
@@ -152,20 +157,19 @@ pub fn write(output: &mut dyn Write, document: &Document, writing: &mut Writing)
 
 /// Writes the field's numbers as one array.
 pub fn write_field(output: &mut dyn Write, field: &Field, writing: &mut Writing) -> Result<()> {
-    let array = depth::store(field, None, &Scalar::ALL, writing)?.array;
-    let boolean = field.source.as_ref().is_some_and(|source| source.boolean)
-        && array.scalar() == Scalar::U8
-        && array.bytes().iter().all(|&value| value <= 1);
-    let description = match array.scalar() {
-        _ if boolean => "|b1".to_owned(),
+    let conversion = Conversion::new(field, &|| Spread::of(field, None), &Scalar::ALL, writing)?;
+    let array = conversion.apply(field, None, writing)?;
+    write_header(output, array.shape(), conversion)?;
+    array.write_to(output)
+}
+
+pub fn write_header(output: &mut dyn Write, shape: &[usize], conversion: Conversion) -> Result<()> {
+    let description = match conversion.scalar {
+        _ if conversion.is_boolean => "|b1".to_owned(),
         scalar if scalar.size() == 1 => format!("|{}", type_code(scalar)),
         scalar => format!("<{}", type_code(scalar)),
     };
-    let shape: String = array
-        .shape()
-        .iter()
-        .map(|axis| format!("{axis}, "))
-        .collect();
+    let shape: String = shape.iter().map(|axis| format!("{axis}, ")).collect();
     let header = format!(
         "{{'descr': '{description}', 'fortran_order': False, 'shape': ({}), }}",
         shape.trim_end()
@@ -175,6 +179,5 @@ pub fn write_field(output: &mut dyn Write, field: &Field, writing: &mut Writing)
     output.write_all(MAGIC)?;
     output.write_all(&[1, 0])?;
     output.write_all(&(width as u16 + 1).to_le_bytes())?;
-    writeln!(output, "{header:width$}")?;
-    array.write_to(output)
+    Ok(writeln!(output, "{header:width$}")?)
 }

@@ -111,7 +111,7 @@ pub fn write(output: &mut dyn Output, document: &Document, writing: &mut Writing
                     writing,
                 )?;
             }
-            Values::Array(_) => {}
+            Values::Array(_) | Values::Lazy(_) => {}
         }
         start(&mut archive, &format!("{name}.npy"))?;
         npy::write_field(&mut *archive, field, writing)?;

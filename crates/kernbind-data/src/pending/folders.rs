@@ -1,7 +1,10 @@
-//! Folders that outputs go into.
+//! Folders that outputs go into, and outputs that are folders.
 
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
+use super::hidden::{HiddenName, delay_abandoning};
+use super::{folder_of, follow_links};
 use crate::{Error, Result};
 
 /// Whether `path` names a folder for outputs to go into.
@@ -38,5 +41,50 @@ impl Drop for NewFolders {
         self.0
             .iter()
             .for_each(|folder| drop(std::fs::remove_dir(folder)));
+    }
+}
+
+/// An output that is itself a folder. It is filled under a hidden name, which is removed if it is dropped.
+#[derive(Debug)]
+pub(crate) struct PendingFolder {
+    hidden: HiddenName,
+    target: PathBuf,
+}
+
+impl PendingFolder {
+    /// Starts a folder that will replace whatever is at `path`.
+    pub fn create(path: &Path) -> Result<Self> {
+        let make = || {
+            let target = follow_links(path)?;
+            let ((), hidden) = HiddenName::make(folder_of(&target), |name| fs::create_dir(name))?;
+            Ok(Self { hidden, target })
+        };
+        make().map_err(|error: io::Error| {
+            Error::from(error)
+                .at("cannot make the folder")
+                .in_file(path)
+        })
+    }
+
+    /// Where its contents go meanwhile.
+    pub fn working_path(&self) -> &Path {
+        self.hidden.path()
+    }
+
+    /// Gives it its name. An old one is first moved aside, and comes back if that fails.
+    pub fn commit(self) -> Result<()> {
+        let (_whole, Self { hidden, target }) = (delay_abandoning(), self);
+        let replace = || {
+            if !target.exists() {
+                return hidden.rename(&target);
+            }
+            let ((), aside) = HiddenName::make(folder_of(&target), |name| fs::create_dir(name))?;
+            let old = aside.path().join("old");
+            fs::rename(&target, &old)?;
+            hidden
+                .rename(&target)
+                .inspect_err(|_| drop(fs::rename(&old, &target)))
+        };
+        replace().map_err(|error| Error::from(error).in_file(&target))
     }
 }

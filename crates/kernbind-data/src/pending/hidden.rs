@@ -22,9 +22,14 @@ pub(super) fn delay_abandoning() -> MutexGuard<'static, ()> {
     DELAY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// If it fails, there is no one to tell.
+fn remove(name: &Path) {
+    let _ = fs::remove_file(name).or_else(|_| fs::remove_dir_all(name));
+}
+
 pub(super) fn abandon_all() {
     let locks = (delay_abandoning(), names());
-    locks.1.iter().for_each(|name| drop(fs::remove_file(name)));
+    locks.1.iter().for_each(|name| remove(name));
     // Other threads still run, and must make no more files.
     mem::forget(locks);
 }
@@ -59,8 +64,7 @@ impl Drop for HiddenName {
     fn drop(&mut self) {
         let mut names = names();
         if names.remove(&self.0) {
-            // There is no one to tell.
-            let _ = fs::remove_file(&self.0);
+            remove(&self.0);
         }
     }
 }

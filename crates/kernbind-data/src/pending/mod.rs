@@ -8,6 +8,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::folders::PendingFolder;
 pub use self::folders::{NewFolders, is_folder};
 use self::hidden::HiddenName;
 use crate::{Error, ErrorKind, Result};
@@ -223,10 +224,32 @@ impl Seek for PendingFile {
     }
 }
 
-pub(crate) fn folder_of(path: &Path) -> &Path {
+/// The folder that a file at `path` is in.
+pub fn folder_of(path: &Path) -> &Path {
     path.parent()
         .filter(|parent| !parent.as_os_str().is_empty())
         .unwrap_or(Path::new("."))
+}
+
+/// Fails at once, and not after hours, if the disk of `folder` is known to have no room for so many `bytes`.
+pub(crate) fn check_room(folder: &Path, bytes: usize) -> std::io::Result<()> {
+    #[cfg(target_os = "linux")]
+    if let Ok(disk) = rustix::fs::statvfs(folder)
+        && let free = disk.f_bfree.saturating_mul(disk.f_frsize)
+        && disk.f_blocks > 0
+        && free < bytes as u64
+    {
+        let [needed, free] = [bytes as u64, free].map(kernbind_types::text::bytes);
+        let message = format!(
+            "it takes {needed}, and the disk has {free} free; make room, or use another disk or a smaller size"
+        );
+        return Err(std::io::Error::new(
+            std::io::ErrorKind::StorageFull,
+            message,
+        ));
+    }
+    _ = (folder, bytes);
+    Ok(())
 }
 
 /// Whether `path` stands for a file that is open already, as `/dev/stdout` does.

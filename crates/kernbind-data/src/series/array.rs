@@ -62,6 +62,7 @@ impl ArrayStack {
         Ok(Prepared {
             files: vec![self.file],
             warnings: self.warnings,
+            ..Prepared::default()
         })
     }
 }

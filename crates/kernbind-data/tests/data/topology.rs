@@ -17,6 +17,7 @@ fn lists(topology: &Topology, name: &str) -> Vec<Vec<usize>> {
             .collect()
     };
     match topology.field(name).unwrap().values {
+        Values::Lazy(_) => unreachable!("`read` loads all"),
         Values::List { offsets, items } => indices(&offsets)
             .windows(2)
             .map(|ends| indices(&items)[ends[0]..ends[1]].to_vec())

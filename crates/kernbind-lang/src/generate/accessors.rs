@@ -14,6 +14,17 @@ const IDENTITY: [f64; 16] = [
     1., 0., 0., 0., 0., 1., 0., 0., 0., 0., 1., 0., 0., 0., 0., 1.,
 ];
 
+impl Border {
+    /// The function that takes an index within so many elements.
+    pub(super) fn function(self) -> &'static str {
+        match self {
+            Self::Constant | Self::Clamp => "kb_clamp_index",
+            Self::Mirror => "kb_mirror_index",
+            Self::Wrap => "kb_wrap_index",
+        }
+    }
+}
+
 impl Generator<'_> {
     /// All that binding `number` offers. The linker keeps what the kernel uses.
     pub(super) fn accessors(&self, number: usize) -> String {
@@ -81,6 +92,7 @@ impl Generator<'_> {
                 storage: Storage::Default(self.kernel.bindings[number].value_type.tuple_size_or(1)),
                 write: Write::InPlace,
                 entries: None,
+                window: None,
                 transforms: [IDENTITY; 2],
             })
     }
@@ -100,7 +112,7 @@ impl Generator<'_> {
     pub(super) fn binding_values(&self, number: usize) -> Values {
         let binding = &self.kernel.bindings[number];
         let place = self.place(number);
-        let present = self.placement.places[number].is_some();
+        let (present, whole) = (self.placement.places[number].is_some(), place.whole());
         let Target { check, cpu, .. } = self.placement.target;
         // A GPU's work-item goes down a column.
         let is_near = match !cpu && present && self.optimizes() && self.is_aligned(number) {
@@ -144,7 +156,7 @@ impl Generator<'_> {
                 "LEN",
                 self.placement
                     .sizes()
-                    .product(if present { &place.size } else { &[0] }),
+                    .product(if present { &whole } else { &[0] }),
             )
             .set("NEARY", is_near)
             .flag("WINDOW", place.storage.residence() == Residence::Window)
@@ -181,6 +193,8 @@ impl Generator<'_> {
             .flag("CHECKFINITE", check && present && scalar.is_float());
         self.describe_transfers(&mut values, binding, owner, &place);
         self.describe_grid(&mut values, binding, &place, present);
+        self.describe_position(&mut values);
+        self.describe_window(&mut values, number);
         values
     }
 
@@ -262,7 +276,7 @@ impl Generator<'_> {
     }
 
     fn describe_grid(&self, values: &mut Values, binding: &Binding, place: &Place, present: bool) {
-        let [width, height, depth] = place.size;
+        let [width, height, depth] = place.whole();
         let linear = match place.storage {
             Storage::Linear(linear) => linear,
             storage => Linear::dense(Scalar::F32, storage.channels(), place.size),
@@ -292,23 +306,15 @@ impl Generator<'_> {
             sizes.elements(linear, place.extent()),
             linear.channels * linear.scalar.size()
         );
-        let border_index = match binding.border {
-            Border::Constant | Border::Clamp => "kb_clamp_index",
-            Border::Mirror => "kb_mirror_index",
-            Border::Wrap => "kb_wrap_index",
-        };
         values
-            .set(
-                "ACROSS",
-                self.placement.domain.size()[0].div_ceil(width.max(1)),
-            )
-            .set(
-                "DOWN",
-                self.placement.domain.size()[1].div_ceil(height.max(1)),
-            )
+            .set("ACROSS", self.placement.whole()[0].div_ceil(width.max(1)))
+            .set("DOWN", self.placement.whole()[1].div_ceil(height.max(1)))
             .set("XRES", sizes.side(width))
             .set("YRES", sizes.side(height))
             .set("ZRES", sizes.side(depth))
+            .set("XHELD", sizes.side(place.size[0]))
+            .set("YHELD", sizes.side(place.size[1]))
+            .set("ZHELD", sizes.side(place.size[2]))
             .set("LONGEST", sizes.longest([width, height]))
             .set("BYTES", bytes)
             .set("CHANNELS", place.storage.channels())
@@ -322,7 +328,7 @@ impl Generator<'_> {
             .set("TOWORLD", to_world)
             .set("TOVOXEL", to_voxel)
             .set("BORDER", binding.border as u8)
-            .set("BORDERINDEX", border_index)
+            .set("BORDERINDEX", binding.border.function())
             .set(
                 "ROW",
                 if self.kernel.origin_top {

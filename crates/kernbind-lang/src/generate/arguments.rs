@@ -85,6 +85,7 @@ impl Generator<'_> {
             }
         }
         self.pass_globals(&mut arguments);
+        self.pass_corners(&mut arguments);
         for number in 0..self.placement.stand_ins.len() {
             arguments.add_field("int", &Sizes::name(number));
             arguments.pass(Slot::Size(number), "int", &Sizes::name(number));
@@ -221,7 +222,7 @@ impl Generator<'_> {
             arguments.pass(Slot::WorksetBegin, "int", "begin");
             arguments.pass(Slot::WorksetLength, "int", "length");
         }
-        if self.placement.target.check {
+        if self.placement.target.check || self.is_traced {
             arguments.pass(Slot::Report, Pointer::to(Scalar::I32).writable(), "report");
         }
     }

@@ -22,19 +22,23 @@ impl Facts {
                     0,
                 ),
             };
+            let linear = match place.window {
+                Some(window) => Linear::dense(linear.scalar, linear.channels, window.whole),
+                None => linear,
+            };
             Shape {
                 is_bound: placement.bound[number],
                 bytes,
                 varies: placement.sizes().vary(&place.size)
                     || placement.sizes().vary(&place.extent()),
-                ..present(binding, place.size, linear)
+                ..present(binding, place.whole(), linear)
             }
         };
         let shapes: Vec<Shape> = kernel.bindings.iter().enumerate().map(shape).collect();
         Self {
             present: Some(guards(&kernel.bindings, &shapes)),
             shapes,
-            extent: placement.domain.size(),
+            extent: placement.whole(),
             stand_ins: placement.stand_ins.clone(),
             target: placement.target,
         }

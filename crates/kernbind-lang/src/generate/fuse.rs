@@ -11,7 +11,7 @@ use super::launch::Traits;
 use super::parameter::{Form, Parameter, Pointer, Space};
 use super::placement::{Residence, Storage};
 use super::support::Preamble;
-use super::{BODY, DeviceCode, Generator, Slot, Stage};
+use super::{DeviceCode, Generator, Slot, Stage};
 use crate::diagnostic::{Diagnostic, Error};
 use crate::emit::{Support, link};
 use crate::ir::{Id, Op};
@@ -338,7 +338,7 @@ impl Generator<'_> {
         ]
         .map(|template| values.fill(template))
         .concat();
-        let lowered = self.lower(BODY, &format!("_step{number}"))?;
+        let lowered = self.lower(&self.body_head(), &format!("_step{number}"))?;
         remarks.extend(self.render(lowered.remarks));
         warnings.extend(self.explain_first(&lowered.warnings));
         let (accessors, own) = (

@@ -4,7 +4,7 @@
 //! analyses prove of positions holds, and it is equal for equal sizes, so data that lines up still does. Code is
 //! generated from stand-ins alone, and names each as an argument.
 
-use super::placement::{Domain, Linear, Place, Placement, Residence, Storage, Write};
+use super::placement::{Linear, Place, Placement, Residence, Storage, Write};
 use super::{DeviceCode, Fusion, Generator, Schedule, Stage};
 use crate::diagnostic::Error;
 use crate::front::{Facts, Question};
@@ -127,12 +127,7 @@ impl Variables {
 
     fn placement(&mut self, generator: &Generator) -> Option<Placement> {
         let (mut general, old) = (generator.placement.clone(), generator.placement.domain);
-        let size @ [width, height, _] = self.replace(old.size(), old.count() < MOST_BYTES)?;
-        general.domain = match old {
-            Domain::Elements(_) | Domain::Worksets(_) => Domain::Elements(width),
-            Domain::Layer(_) => Domain::Layer([width, height]),
-            Domain::Volume(_) => Domain::Volume(size),
-        };
+        general.domain = old.resized(self.replace(old.size(), old.count() < MOST_BYTES)?);
         for (number, place) in general.places.iter_mut().enumerate() {
             let Some(place) = place else { continue };
             let is_table = |alias: usize| {

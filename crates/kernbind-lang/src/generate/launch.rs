@@ -121,7 +121,7 @@ impl Generator<'_> {
             .written_frame()
             .map(|(number, _)| self.binding_values(number))
             .unwrap_or_default();
-        self.describe_domain(&mut values);
+        self.describe_domain(&mut values, self.placement.domain.size());
         flat::describe_head(&mut values, &arguments.parameters);
         values
             .set("ATTRIBUTES", self.attributes())

@@ -56,6 +56,10 @@ impl Generator<'_> {
             checks.watch_updates(&mut program, &updates, &self.facts, &sizes);
             checks.mark_accesses(&mut program);
         }
+        let mut marks = self.is_traced.then(Checks::default);
+        if let Some(marks) = &mut marks {
+            marks.mark_accesses(&mut program);
+        }
         wrap_overflows(&mut program, self.ranges());
         if target.optimizes() {
             split_positions(&mut program, self.ranges());
@@ -67,7 +71,7 @@ impl Generator<'_> {
             checks.as_mut(),
             &mut remarks,
         );
-        if target.nvidia {
+        if target.nvidia && !self.is_traced {
             avoid_nvidias_faults(&mut program);
         }
         define_values(&mut program);
@@ -83,7 +87,7 @@ impl Generator<'_> {
         };
         Ok(Lowered {
             code: emit(&program, style),
-            checks,
+            checks: checks.or(marks),
             remarks,
             warnings,
         })

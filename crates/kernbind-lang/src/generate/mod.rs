@@ -21,10 +21,12 @@ mod persistent;
 mod pipeline;
 mod placement;
 mod plain;
+mod reach;
 mod schedule;
 mod search;
 mod support;
 mod template;
+mod tile;
 mod transfer;
 mod vdb;
 
@@ -42,7 +44,9 @@ pub use pipeline::{Link, Pass, Pipeline, Wire};
 pub use placement::{
     Domain, Encoding, Extensions, Linear, Place, Placement, Residence, Storage, Target, Write,
 };
+pub use reach::{Edge, Line, Reach};
 pub use schedule::{MultiIteration, Schedule, Stage};
+pub use tile::{Corner, Tile, Window};
 
 use self::arguments::Arguments;
 use self::check::Report;
@@ -122,6 +126,8 @@ struct Generator<'a> {
     footprints: OnceCell<Vec<Footprint>>,
     /// Set if the launch is to do many iterations.
     sharing: Option<persistent::Sharing>,
+    /// Whether accessors are to store their indices, for [`Stage::reach`].
+    is_traced: bool,
 }
 
 impl<'a> Generator<'a> {
@@ -152,6 +158,7 @@ impl<'a> Generator<'a> {
             ranges,
             footprints,
             sharing: None,
+            is_traced: false,
         };
         match unplanned.or_else(|| generator.lacks_tree()) {
             Some(span) => Err(kernel.explain(
@@ -277,10 +284,7 @@ impl<'a> Generator<'a> {
         // Local memory can only be declared in a kernel itself.
         let (head, launch) = match self.block.grouped {
             true => (entry.trim_end().to_owned(), ""),
-            false => (
-                BODY.to_owned() + &self.take_in_order() + &self.skip_inactive(),
-                entry,
-            ),
+            false => (self.body_head(), entry),
         };
         let mut lowered = self.lower(&head, "")?;
         let roots = format!("{launch}{}", lowered.code.text);
@@ -291,6 +295,11 @@ impl<'a> Generator<'a> {
         let mut code = Mapped::from(format!("{accessors}\n{launch}\n"));
         code.append(std::mem::take(&mut lowered.code));
         Ok((code, lowered))
+    }
+
+    /// What opens the function of one element, up to the block's own statements.
+    fn body_head(&self) -> String {
+        BODY.to_owned() + &self.take_in_order() + &self.skip_inactive() + &self.skip_halo()
     }
 
     /// The function of one element, or what keeps the block from being one.
@@ -415,14 +424,17 @@ impl<'a> Generator<'a> {
     fn context_and_accessors(&self, fields: Vec<String>) -> Result<Support, Diagnostic> {
         let check = self.placement.target.check;
         let mut values = Values::default();
-        self.describe_domain(&mut values);
+        self.describe_domain(&mut values, self.placement.whole());
+        self.describe_position(&mut values);
         values
             .lines("FIELDS", fields)
             .set("SITES", 2 * self.kernel.bindings.len().max(1))
-            .flag("CHECK", check);
+            .flag("CHECK", check || self.is_traced);
         let mut generated = values.fill(include_str!("templates/context.cl")) + "\n";
         if check {
             generated += &check::support(self.kernel.bindings.len());
+        } else if self.is_traced {
+            generated += &values.fill(include_str!("templates/trace.cl"));
         }
         let mut numbers = Vec::from_iter(0..self.kernel.bindings.len());
         // A binding's accessors may call those of its parts.
@@ -431,9 +443,10 @@ impl<'a> Generator<'a> {
         Support::new(&generated)
     }
 
-    fn describe_domain(&self, values: &mut Values) {
+    /// `size` is that of the launch, or that of all the work.
+    fn describe_domain(&self, values: &mut Values, size: [usize; 3]) {
         let domain = self.placement.domain;
-        let [width, height, depth] = domain.size().map(|extent| extent.max(1));
+        let [width, height, depth] = size.map(|extent| extent.max(1));
         let sizes = self.placement.sizes();
         values
             .set("XRES", sizes.side(width))

@@ -43,6 +43,8 @@ pub enum Slot {
     WorksetLength,
     /// In general code, one of [`General::sizes`](super::General::sizes), as an `int`.
     Size(usize),
+    /// A place of a tile along this axis, as an `int`.
+    Corner(super::Corner, usize),
     /// The zeroed buffer that takes `--check`'s findings.
     Report,
     /// The line buffers of a pipeline.

@@ -2,6 +2,8 @@
 
 use kernbind_types::{FrameLayout, Scalar};
 
+use super::tile::{Tile, Window};
+
 /// Everything that generated code is specialised for.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Placement {
@@ -15,6 +17,15 @@ pub struct Placement {
     pub target: Target,
     /// In [general code](super::Schedule::generalize), the sizes here that stand in for arguments.
     pub stand_ins: Vec<usize>,
+    /// What `domain` is a part of, if anything.
+    pub tile: Option<Tile>,
+}
+
+impl Placement {
+    /// The size of all the work, as the kernel sees it.
+    pub fn whole(&self) -> [usize; 3] {
+        self.tile.map_or(self.domain.size(), |tile| tile.whole)
+    }
 }
 
 /// The elements that a launch works on.
@@ -37,6 +48,16 @@ impl Domain {
             Self::Elements(count) | Self::Worksets(count) => [count, 1, 1],
             Self::Layer([width, height]) => [width, height, 1],
             Self::Volume(size) => size,
+        }
+    }
+
+    /// The same kind of work, of another `size`.
+    #[must_use]
+    pub fn resized(self, size: [usize; 3]) -> Self {
+        match self {
+            Self::Elements(_) | Self::Worksets(_) => Self::Elements(size[0]),
+            Self::Layer(_) => Self::Layer([size[0], size[1]]),
+            Self::Volume(_) => Self::Volume(size),
         }
     }
 
@@ -150,9 +171,16 @@ pub struct Place {
     pub entries: Option<usize>,
     /// Index space to world space and back, as row-major matrices for row vectors.
     pub transforms: [[f64; 16]; 2],
+    /// What it is a part of, if anything.
+    pub window: Option<Window>,
 }
 
 impl Place {
+    /// The size of all the data, as the kernel sees it.
+    pub(crate) fn whole(&self) -> [usize; 3] {
+        self.window.map_or(self.size, |window| window.whole)
+    }
+
     /// The elements in its buffers, which for a list are the entries.
     pub(crate) fn extent(&self) -> [usize; 3] {
         self.entries.map_or(self.size, |entries| [entries, 1, 1])

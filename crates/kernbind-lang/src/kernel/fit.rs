@@ -65,7 +65,7 @@ impl Kernel {
         for (number, place) in placement.places.iter().enumerate() {
             if let Some(place) = place {
                 let check = || {
-                    self.check_count(number, place, domain)?;
+                    self.check_filled(number, place, domain)?;
                     self.check_width(number, place, domain, || describe(number))?;
                     self.check_voxels(number, placement, leader)?;
                     self.check_alignment(number, place.size, domain, leader)
@@ -77,14 +77,25 @@ impl Kernel {
             .map_err(|problem| self.explain(&problem))
     }
 
-    fn check_count(&self, number: usize, place: &Place, domain: Domain) -> Result<(), Diagnostic> {
+    /// Refuses data with more elements than one launch can number.
+    pub fn check_counts(&self, placement: &Placement) -> Result<(), Error> {
+        let is_long = |place: &Place| place.extent().iter().product::<usize>() > MAX_ELEMENTS;
+        let mut places = placement.places.iter();
+        match places.position(|place| place.as_ref().is_some_and(is_long)) {
+            Some(number) => {
+                let name = &self.bindings[number].name;
+                let message = format!("`{name}` has more than {MAX_ELEMENTS} elements");
+                Err(self.refuse(number, message, "split the data into parts"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn check_filled(&self, number: usize, place: &Place, domain: Domain) -> Result<(), Diagnostic> {
         let Binding {
             name, kind, span, ..
         } = &self.bindings[number];
-        if place.extent().iter().product::<usize>() > MAX_ELEMENTS {
-            let message = format!("`{name}` has more than {MAX_ELEMENTS} elements");
-            Err(Diagnostic::at(*span, message).help("split the data into parts"))
-        } else if kind.is_grid() && place.size.contains(&0) && domain.count() > 0 {
+        if kind.is_grid() && place.size.contains(&0) && domain.count() > 0 {
             Err(Diagnostic::at(*span, format!("`{name}` is empty"))
                 .help("give it at least one element"))
         } else {

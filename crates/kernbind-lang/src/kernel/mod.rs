@@ -367,6 +367,18 @@ impl Kernel {
         self.translation.blocks.iter().any(uses)
     }
 
+    /// Whether it calls a method of binding number `binding` whose name has one of these `starts`.
+    pub fn uses_method(&self, binding: usize, starts: &[&str]) -> bool {
+        let is_it = |op: &crate::ir::Op| matches!(op, crate::ir::Op::Access(own, method) if *own == binding && starts.iter().any(|start| method.name.starts_with(start)));
+        let uses = |Translated { program, .. }: &Translated| {
+            program
+                .reached_nodes()
+                .iter()
+                .any(|&id| is_it(&program[id].op))
+        };
+        self.translation.blocks.iter().any(uses)
+    }
+
     /// The bindings for the parts of binding number `owner`.
     pub fn parts(&self, owner: usize) -> impl Iterator<Item = usize> {
         let is_own = move |&number: &usize| {

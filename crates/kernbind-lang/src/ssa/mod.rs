@@ -7,6 +7,7 @@
 //! elements side by side in the lanes of a vector. A nest keeps a node from being evaluated early, as a load from a tile must
 //! be, by making it depend on an [`Op::Pin`].
 
+mod bounds;
 mod build;
 mod copy;
 mod flatten;
@@ -19,6 +20,7 @@ use std::ops::Index;
 
 use kernbind_types::Scalar;
 
+pub(crate) use self::bounds::{Bounds, Number, Position};
 pub(crate) use self::build::Affine;
 pub(crate) use self::copy::{Copier, Element, Site};
 pub(crate) use self::flatten::{Obstacle, Signature, flatten};

@@ -37,6 +37,7 @@ fn placement(target: &Target, optimize: bool) -> Placement {
         storage: Storage::Linear(Linear::dense(Scalar::F32, channels, size)),
         write: Write::InPlace,
         entries: None,
+        window: None,
         transforms: [[0.0; 16]; 2],
     };
     let pocl = info.version.starts_with("Portable Computing Language");
@@ -55,6 +56,7 @@ fn placement(target: &Target, optimize: bool) -> Placement {
             ..kernbind_lang::Target::SMALL_GPU
         },
         stand_ins: Vec::new(),
+        tile: None,
     }
 }
 

@@ -40,6 +40,7 @@ fn compile(text: &str) -> Result<String, String> {
     };
     let placement = Placement {
         stand_ins: Vec::new(),
+        tile: None,
         places: Vec::new(),
         bound: Vec::new(),
         domain: Domain::Elements(9),

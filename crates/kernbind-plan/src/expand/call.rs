@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use kernbind_data::Transform;
 use kernbind_lang::{
-    Domain, Kernel, Options, Place, Placement, Schedule, Slot, Stage, Target, Write,
+    Domain, Kernel, Options, Place, Placement, Schedule, Slot, Stage, Target, Tile, Window, Write,
 };
 
 use crate::error::Result;
@@ -25,6 +25,8 @@ pub struct BlockCall {
     pub site: Option<Site>,
     /// Then the values of its parms, which are its last bindings.
     pub parms: Vec<Argument>,
+    /// What `domain` is a part of, if anything.
+    pub tile: Option<Tile>,
 }
 
 #[derive(Clone)]
@@ -47,6 +49,8 @@ pub struct Operand {
     pub write: Write,
     /// The buffers that take the writes.
     pub written: Vec<BufferId>,
+    /// What `value` is a part of, if anything.
+    pub window: Option<Window>,
 }
 
 impl Operand {
@@ -57,6 +61,7 @@ impl Operand {
             written: value.buffers.clone(),
             value,
             to_world: None,
+            window: None,
         }
     }
 
@@ -67,6 +72,7 @@ impl Operand {
             size: self.value.size,
             storage: self.value.storage,
             write: self.write,
+            window: self.window,
             entries: self.value.list.map(|list| list.entries),
             transforms: [
                 to_world.0,
@@ -110,6 +116,7 @@ pub(crate) fn internal_launch(
         operands: operands.into_iter().map(Some).collect(),
         domain,
         site: None,
+        tile: None,
         parms: Vec::new(),
     };
     call.launches(graph)
@@ -135,6 +142,7 @@ impl BlockCall {
             domain: self.domain,
             target,
             stand_ins: Vec::new(),
+            tile: self.tile,
         };
         Stage {
             kernel: self.kernel.clone(),
@@ -154,7 +162,9 @@ impl BlockCall {
             (Domain::Worksets(_), Some(site)) => site.worksets.iter().copied().map(Some).collect(),
             _ => vec![None],
         };
-        let schedule = Schedule::Single(self.stage(graph.target));
+        let stage = self.stage(graph.target);
+        self.kernel.check_counts(&stage.placement)?;
+        let schedule = Schedule::Single(stage);
         let (program, slots) = graph.schedules.add(schedule)?;
         let checked = self.site.as_ref().filter(|_| graph.target.check);
         let launch = |workset: Option<[usize; 2]>| {
@@ -194,6 +204,7 @@ impl BlockCall {
             Slot::WorksetBegin => integer(workset?[0]),
             Slot::WorksetLength => integer(workset?[1]),
             Slot::Report => Argument::Report,
+            Slot::Corner(corner, axis) => Argument::Corner(corner, axis),
             Slot::Rings
             | Slot::Claims
             | Slot::Iterations

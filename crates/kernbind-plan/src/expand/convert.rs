@@ -53,6 +53,7 @@ impl Expander {
         let operand = Operand {
             identity: 0,
             to_world: None,
+            window: None,
             value: Value {
                 size,
                 list: None,

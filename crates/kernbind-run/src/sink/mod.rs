@@ -14,6 +14,7 @@ use kernbind_execute::Executor;
 
 pub use self::contact_sheet::ContactSheet;
 pub use self::download::Download;
+pub(crate) use self::download::note_dropped_alpha;
 pub use self::file::File;
 pub use self::series::Series;
 #[cfg(feature = "video")]

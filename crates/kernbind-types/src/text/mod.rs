@@ -13,7 +13,7 @@ pub use encoding::{decode, read, tidy};
 pub use paths::{find_ignoring_case, path_in};
 pub use settings::parse_settings;
 pub use spelling::{foreign_character, nearest, swallowed_line};
-pub use units::bytes;
+pub use units::{bytes, parse_bytes};
 
 /// The `#define` line for a `-D` option, which is `NAME` or `NAME=VALUE`.
 pub fn define_line(option: &str) -> String {

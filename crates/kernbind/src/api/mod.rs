@@ -3,8 +3,10 @@
 #[cfg(feature = "video")]
 pub(crate) mod batches;
 pub(crate) mod job;
+pub mod layout;
 mod results;
 mod runner;
+pub mod survey;
 #[cfg(feature = "video")]
 pub(crate) mod video_info;
 #[cfg(feature = "video")]

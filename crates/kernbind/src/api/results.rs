@@ -1,19 +1,21 @@
 //! What a pipeline leaves behind.
 
 use kernbind_execute::Executor;
+use kernbind_plan::Outlook;
 use kernbind_run::source::Still;
+use kernbind_run::tiles::Destination;
 
 use crate::bind::{Input, Want, outlook};
 use crate::error::{Error, Result};
 
-use crate::run::Planned;
-use crate::{Data, Device, Pipeline, Seconds, Stats};
+use crate::run::{Planned, tiles};
+use crate::{Cancel, Data, Device, Pipeline, Seconds, Stats};
 
 /// The data that a pipeline's steps wrote, still on the device.
 #[derive(Clone, Debug)]
 pub struct Results {
-    written: Data,
-    mesh: Option<Data>,
+    pub(crate) written: Data,
+    pub(crate) mesh: Option<Data>,
     pub(crate) stats: Stats,
 }
 
@@ -27,6 +29,53 @@ impl Results {
                 .transpose()?,
             stats: Stats::of(executor),
         })
+    }
+
+    /// Those of a run in tiles, which are on the host, if `inputs` are to be run on so.
+    pub(crate) fn in_tiles(
+        pipeline: &Pipeline,
+        device: &Device,
+        inputs: &[Data],
+        cancel: &Cancel,
+    ) -> Result<Option<Self>> {
+        // What fits many times over needs no second look.
+        let capacity = device
+            .0
+            .info()
+            .banks
+            .iter()
+            .map(|bank| bank.size as usize)
+            .min()
+            .unwrap_or(0);
+        let fields = || inputs.iter().flat_map(|data| &data.document.fields);
+        let on_host: usize = fields()
+            .filter_map(|field| field.array())
+            .map(|array| array.len())
+            .sum();
+        if pipeline.settings.memory.is_none()
+            && on_host < capacity / 32
+            && fields().all(|field| field.stack().is_none())
+        {
+            return Ok(None);
+        }
+        let still = tiles::Still {
+            pipeline,
+            wants: &[Want::Everything],
+            destinations: &[Destination::Memory, Destination::Memory],
+            devices: std::slice::from_ref(&device.0),
+            outlook: Outlook::ONCE,
+        };
+        let Some(tiled) = still.tiled(&Vec::from_iter(inputs.iter().cloned().map(Input::from)))?
+        else {
+            return Ok(None);
+        };
+        let (finished, stats) = still.run(tiled, cancel)?;
+        let mut outputs = finished.documents.into_iter().map(Data::from_document);
+        Ok(Some(Self {
+            written: outputs.next().unwrap_or_default(),
+            mesh: outputs.next(),
+            stats,
+        }))
     }
 
     /// The last step's result.
@@ -60,13 +109,18 @@ impl Results {
 }
 
 impl Pipeline {
-    /// Runs the steps on `inputs`, which are never changed. The results stay on the device.
+    /// Runs the steps on `inputs`, which are never changed. The results stay on the device, unless
+    /// the data is so large that it runs in tiles.
     ///
     /// Data with a [name](Data::named), and the contents of meshes, go to the bindings of those
     /// names. Other data fills the first step's bindings in order.
     ///
     /// Each call plans anew. For many calls, use a [`Runner`](crate::Runner).
     pub fn run(&self, device: &Device, inputs: impl IntoIterator<Item = Data>) -> Result<Results> {
+        let inputs = Vec::from_iter(inputs);
+        if let Some(results) = Results::in_tiles(self, device, &inputs, &Cancel::default())? {
+            return Ok(results);
+        }
         let inputs = Vec::from_iter(inputs.into_iter().map(Input::from));
         let outlook = outlook(self, &inputs);
         let (wants, seconds) = ([Want::Everything], Seconds::default());

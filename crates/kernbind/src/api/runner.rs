@@ -43,6 +43,10 @@ impl Runner {
         cancel: &Cancel,
     ) -> Result<Results> {
         let start = Instant::now();
+        if let Some(mut results) = Results::in_tiles(pipeline, device, inputs, cancel)? {
+            results.stats.seconds.total = start.elapsed().as_secs_f64();
+            return Ok(results);
+        }
         let mut plan = self.plans.take(pipeline, &device.0, inputs)?;
         let executor = &mut *plan.executor;
         let device = executor.queue().device().clone();

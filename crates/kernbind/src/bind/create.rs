@@ -11,6 +11,9 @@ use super::scope::Piped;
 use super::value::{Value, ValueId, data_class};
 use crate::error::Result;
 
+/// With 16 bytes each, so many are as much as an array may hold.
+const MOST_CELLS: usize = 1 << 36;
+
 impl Binder<'_> {
     /// Gives data to every required binding that has none, starting with `over`, whose data it returns.
     pub(super) fn create_missing(&mut self, step: &mut Matched, over: usize) -> Result<ValueId> {
@@ -80,6 +83,20 @@ impl Binder<'_> {
         leader: Option<ValueId>,
     ) -> Result<ValueId> {
         let binding = &step.kernel.bindings[number];
+        let is_text = |field: &Field| field.name == binding.data && field.layout().is_err();
+        if binding.read
+            && (self.sources.containers.iter()).any(|own| own.document.fields.iter().any(is_text))
+        {
+            let message = format!(
+                "the input's `{}` holds text, which a kernel cannot read",
+                binding.data
+            );
+            return Err(step.refuse(
+                number,
+                message,
+                "save it as plain numbers, or give the result another name",
+            ));
+        }
         let size = self.given_size(step, number)?;
         let mut value = match binding.kind {
             Kind::Attribute(_) => self.new_attribute(step, number, leader, size)?,
@@ -87,11 +104,12 @@ impl Binder<'_> {
             _ => self.new_grid(step, number, leader, size)?,
         };
         self.place(step, number, &mut value)?;
-        if product(&value.size) > MAX_ELEMENTS {
+        // A grid of more can still be made in tiles.
+        if value.size.iter().any(|&side| side > MAX_ELEMENTS) || product(&value.size) > MOST_CELLS {
             return Err(step.refuse(
                 number,
                 format!(
-                    "`{}` would have more than {MAX_ELEMENTS} elements",
+                    "`{}` would have more than {MAX_ELEMENTS} elements in a row, or {MOST_CELLS} in all",
                     binding.name
                 ),
                 "ask for a smaller size",
@@ -310,6 +328,14 @@ impl Binder<'_> {
                 source.scalar.is_float() != binding.value_type.scalar.is_float()
                     && source.scalar.size() >= 4
             });
+        }
+        // Only a `?` type says that it is the same kind of data.
+        if let Some(source) = template
+            .source
+            .as_mut()
+            .filter(|_| binding.value_type.tuple != Tuple::Any)
+        {
+            source.meaning.derive();
         }
         template.gray_alpha &= binding.value_type.tuple == Tuple::Any;
         let mut value = Value::new(template, size, Storage::Default(channels));

@@ -1,7 +1,7 @@
 //! Turns a run's inputs into named and unnamed data.
 
 use kernbind_data::{Array, Class, Document, Field, Format, Values};
-use kernbind_lang::{Encoding, Kind, Linear, Search, Storage, Target};
+use kernbind_lang::{Binding, Encoding, Kind, Linear, Search, Storage, Target, Tuple};
 use kernbind_plan::{BufferId, Contents, List};
 use kernbind_types::{FrameLayout, Scalar};
 
@@ -54,6 +54,7 @@ pub(crate) fn reads_numbers(pipeline: &Pipeline, input: &Data, target: Target) -
     let has_polygons = (input.document.topology.iter()).any(|own| own.vertices() > 3 * own.prims());
     bindings.any(|own| {
         own.kind == Kind::Ramp && holds(&own.data)
+            || own.value_type.tuple == Tuple::List && holds(&format!("{}_offsets", own.data))
             || own.search == Some(Search::Faces) && has_polygons
     }) || pipeline.calls().any(|call| call.kernel.parsed.reshapes())
         || input
@@ -200,21 +201,20 @@ impl Binder<'_> {
             field.name.clone()
         };
         // The original keeps its precision, for saving if no step changes it.
-        let is_exclusive = field.numbers()?.bytes().is_exclusive();
-        let original = (resident.is_none() && !varies).then(|| field.clone());
-        if field.numbers()?.scalar() == Scalar::F64
-            && !self.request.target.fp64
-            && original.is_some()
-        {
+        let is_exclusive = field.numbers().is_ok_and(|own| own.bytes().is_exclusive());
+        let original =
+            (resident.is_none() && !varies && field.numbers().is_ok()).then(|| field.clone());
+        if field.layout()?.0 == Scalar::F64 && !self.request.target.fp64 && original.is_some() {
             self.note(format!(
                 "the device has no double precision, so it gets `{label}` as float32"
             ));
             field = field.filled(field.numbers()?.convert(Scalar::F32)?);
         }
-        let numbers = field.numbers()?;
         let (scalar, shape) = match &resident {
             Some(resident) => (resident.scalar, resident.shape.clone()),
-            None => (numbers.scalar(), numbers.shape().to_vec()),
+            None => field
+                .layout()
+                .map(|(scalar, shape)| (scalar, shape.to_vec()))?,
         };
         let (rows, row) = (
             shape.first().copied().unwrap_or(1),
@@ -248,9 +248,12 @@ impl Binder<'_> {
         let (contents, owned) = match resident {
             _ if varies => (Contents::Supplied, false),
             Some(resident) => (Contents::Device(resident.buffer), false),
+            None if let Values::Lazy(lazy) = &field.values => {
+                (Contents::Stored(lazy.clone()), true)
+            }
             // A CPU works on the host's own bytes, which someone else may still be looking at.
             None => (
-                Contents::Host(numbers.bytes().clone()),
+                Contents::Host(field.numbers()?.bytes().clone()),
                 !self.request.repeats && (is_exclusive || !self.request.target.cpu),
             ),
         };
@@ -302,6 +305,61 @@ impl Binder<'_> {
     pub(super) fn files_of(&self, format: Format) -> impl Iterator<Item = usize> {
         let containers = &self.sources.containers;
         (0..containers.len()).filter(move |&own| containers[own].document.format == Some(format))
+    }
+
+    /// Makes the array `id` a list if `binding` wants one, and its file has the `NAME_offsets` that a list is saved with.
+    pub(super) fn join_list(&mut self, binding: &Binding, id: ValueId) -> Result<()> {
+        let value = &self.values[id];
+        let is_ours = |&other: &ValueId| {
+            self.values[other].container == value.container && self.values[other].original.is_some()
+        };
+        let offsets = self
+            .called(&format!("{}_offsets", value.name))
+            .find(is_ours);
+        let (Tuple::List, true, Some(items), Some(offsets)) = (
+            binding.value_type.tuple,
+            value.open,
+            &value.original,
+            offsets,
+        ) else {
+            return Ok(());
+        };
+        let starts = self.values[offsets]
+            .original
+            .as_ref()
+            .unwrap_or(items)
+            .numbers()?
+            .convert(Scalar::I32)?;
+        let mut field = items.clone();
+        field.values = Values::List {
+            offsets: starts,
+            items: items.numbers()?.clone(),
+        };
+        field
+            .values
+            .check()
+            .map_err(|error| Error::binding(format!("`{}_offsets`: {error}", field.name)))?;
+        let (input, container) = (value.input, value.container);
+        self.values[id] = Value {
+            input,
+            container,
+            open: false,
+            ..self.value_of(field, None, false)?
+        };
+        self.values[id].class = match binding.kind {
+            Kind::Attribute(Some(class)) => super::value::data_class(class),
+            _ => Class::Point,
+        };
+        // Saving the list writes them anew.
+        self.scope.named.retain(|&other| other != offsets);
+        let name = self.values[offsets].name.clone();
+        container.into_iter().for_each(|own| {
+            self.sources.containers[own]
+                .document
+                .fields
+                .retain(|field| field.name != name)
+        });
+        Ok(())
     }
 
     /// Works out the topology list called `name` for a mesh, if it is one.

@@ -125,6 +125,7 @@ impl Binder<'_> {
                 step.data[number].filter(|_| kernel.bindings[number].kind != Kind::Ramp)
             {
                 self.mark_used(value);
+                self.join_list(&kernel.bindings[number], value)?;
                 let value = self.densified(&step, number, value)?;
                 step.data[number] = Some(value);
                 self.interpret(&step, number, value)?;
@@ -143,6 +144,7 @@ impl Binder<'_> {
             step.facts
                 .extend(mesh.map(|mesh| (parm.name.clone(), u8::from(mesh.clockwise).to_string())));
         }
+        self.answer_of_files(&mut step);
         Ok(step)
     }
 

@@ -18,6 +18,7 @@ mod images;
 mod inputs;
 mod layout;
 mod matching;
+mod meaning;
 mod missing;
 mod narrowing;
 mod normals;

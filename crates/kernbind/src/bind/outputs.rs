@@ -1,6 +1,6 @@
 //! Works out which data each output holds, and leaves it in a form that the host can read.
 
-use kernbind_data::{Class, Document, Field, Format, Grid};
+use kernbind_data::{Class, Document, Field, Format, Grid, Source};
 use kernbind_lang::{Encoding, Storage};
 use kernbind_plan::{DataOutput, Output, ResidentPlan};
 
@@ -39,7 +39,10 @@ impl Binder<'_> {
                         format,
                         Format::Npz | Format::Json | Format::Csv | Format::Vdb
                     ) && !format.is_geometry();
-                    self.data_output(None, &[value], is_single)?
+                    match is_single {
+                        true => self.single_output(value, *format)?,
+                        false => self.data_output(None, &[value], false)?,
+                    }
                 }
                 Want::File { name: None, format } => {
                     self.note_unsaved_result(*format);
@@ -251,9 +254,31 @@ impl Binder<'_> {
             }
             (None, _) => {
                 let result = self.wanted(None)?;
-                self.data_output(None, &[result], true)
+                self.single_output(result, format)
             }
         }
+    }
+
+    /// An output of `id` alone. A raster with holes also gets the `valid` that a step wrote.
+    fn single_output(&mut self, id: ValueId, format: Format) -> Result<Output> {
+        let value = &self.values[id];
+        let has_holes = matches!(format, Format::Tiff | Format::Hgt)
+            && value
+                .template
+                .source
+                .as_ref()
+                .is_some_and(Source::has_holes);
+        let is_mask = |&own: &ValueId| {
+            has_holes
+                && own != id
+                && self.values[own].name == "valid"
+                && self.values[own].size == value.size
+        };
+        let parts = Vec::from_iter(
+            [id].into_iter()
+                .chain(self.written().into_iter().find(is_mask)),
+        );
+        self.data_output(None, &parts, true)
     }
 
     /// Makes the first data in the pipe the picture among a `container`'s layers, if that has one.
@@ -294,7 +319,7 @@ impl Binder<'_> {
             document.fields.iter().map(|_| None).collect();
         for &id in parts {
             let (mut field, resident) = self.saved(id)?;
-            field.name = if is_single {
+            field.name = if is_single && id == parts[0] {
                 String::new()
             } else {
                 self.values[id].name.clone()

@@ -19,7 +19,10 @@ pub(super) fn refuse_unset(pipeline: &Pipeline) -> Result<()> {
         for binding in call.settable() {
             let is_needed =
                 binding.kind == Kind::Parm && !binding.optional && binding.default.is_none();
-            if is_needed && !call.parameters.contains_key(&binding.name) {
+            let is_told = call.facts().any(|(parm, _, fact)| {
+                parm.name == binding.name && super::meaning::FACTS.contains(&fact)
+            });
+            if is_needed && !is_told && !call.parameters.contains_key(&binding.name) {
                 let number = if binding.data.ends_with(":size") {
                     "256"
                 } else {

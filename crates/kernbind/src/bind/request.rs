@@ -39,6 +39,7 @@ impl Request<'_> {
 }
 
 /// One input of a run.
+#[derive(Clone)]
 pub(crate) struct Input {
     pub name: Option<String>,
     /// What messages call it.
@@ -46,12 +47,31 @@ pub(crate) struct Input {
     pub kind: InputKind,
 }
 
+#[derive(Clone)]
 pub(crate) enum InputKind {
     Fixed(Data),
     /// Data of this shape, with other numbers for each frame.
     Varying(Data),
     /// Video frames.
     Frames(FrameLayout),
+}
+
+impl Input {
+    /// Its data, if that never changes.
+    pub fn data(&self) -> Option<&Data> {
+        match &self.kind {
+            InputKind::Fixed(data) => Some(data),
+            _ => None,
+        }
+    }
+
+    /// Reads what is still in its file.
+    pub fn load(&mut self) -> crate::Result<()> {
+        if let InputKind::Fixed(data) = &mut self.kind {
+            data.document.load()?;
+        }
+        Ok(())
+    }
 }
 
 impl From<Data> for Input {

@@ -82,6 +82,7 @@ impl Binder<'_> {
         kernel
             .check_fit(&placement, over, describe)
             .map_err(Error::binding)?;
+        self.check_meanings(&step);
         if let Domain::Worksets(count) = domain {
             step.worksets = self.worksets(&step, count)?;
         }
@@ -288,6 +289,7 @@ impl Matched<'_> {
             operands,
             domain,
             parms: Vec::new(),
+            tile: None,
             site: Some(Site {
                 parms: parms.collect::<Result<_>>()?,
                 counter: self.counter,

@@ -1,6 +1,6 @@
 //! Makes pictures, volumes and meshes out of arrays.
 
-use kernbind_data::{Field, Grid, Topology, Transform};
+use kernbind_data::{Field, Grid, Topology, Transform, Values};
 use kernbind_types::Scalar;
 
 use super::Data;
@@ -75,11 +75,22 @@ impl Data {
         Some((topology.offsets(), topology.vertex_points()))
     }
 
+    /// Where each list starts and the last ends, if it holds a list for each element.
+    pub(crate) fn list_offsets(&self) -> Option<&[i32]> {
+        match &self.document.fields[self.document.sole()?].values {
+            Values::List { offsets, .. } => offsets.as_slice().ok(),
+            _ => None,
+        }
+    }
+
     /// Adds `array` as the attribute `name`, or with [`Class::Grid`] as an array, picture or volume.
     /// It replaces one of the same class and name.
     pub fn insert(&mut self, name: &str, class: Class, mut array: Self) -> Result<&mut Self> {
         let (number, class) = (array.sole()?, class.inner());
-        let elements = array.shape()?.first().copied().unwrap_or(1);
+        let elements = match array.list_offsets() {
+            Some(offsets) => offsets.len() - 1,
+            None => array.shape()?.first().copied().unwrap_or(1),
+        };
         let mut field = array.document.fields.swap_remove(number).renamed(name);
         if class != kernbind_data::Class::Grid {
             let count = self

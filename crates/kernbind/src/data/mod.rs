@@ -2,6 +2,7 @@
 
 mod assemble;
 mod copy;
+mod mover;
 mod stream;
 
 use std::fmt;
@@ -15,6 +16,7 @@ use kernbind_runtime::{Buffer, Device};
 use kernbind_types::Scalar;
 
 pub use self::assemble::Class;
+pub(crate) use self::mover::Mover;
 pub use self::stream::Stream;
 use crate::error::{Error, Result, suggestion};
 use crate::{Number, WriteOptions};
@@ -44,11 +46,18 @@ impl Data {
 
     /// Reads a file in the format that its extension names.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Self::read_with(path.as_ref(), &ReadOptions::default())
+        Self::open(path.as_ref(), &ReadOptions::default())?.loaded()
     }
 
-    pub(crate) fn read_with(path: &Path, options: &ReadOptions) -> Result<Self> {
-        let mut document = kernbind_data::read(path, options)?;
+    /// With all that was still in its file.
+    pub(crate) fn loaded(mut self) -> Result<Self> {
+        self.document.load()?;
+        Ok(self)
+    }
+
+    /// Leaves the numbers in the file, if its format can be read in windows.
+    pub(crate) fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
+        let mut document = kernbind_data::open(path, options)?;
         warn(document.warnings.drain(..));
         Ok(Self {
             label: Some(path.display().to_string()),
@@ -169,10 +178,7 @@ impl Data {
     pub(crate) fn layout(&self, number: usize) -> Result<(Scalar, &[usize])> {
         match &self.residents[number] {
             Some(resident) => Ok((resident.scalar, &resident.shape)),
-            None => {
-                let numbers = self.document.fields[number].numbers()?;
-                Ok((numbers.scalar(), numbers.shape()))
-            }
+            None => Ok(self.document.fields[number].layout()?),
         }
     }
 

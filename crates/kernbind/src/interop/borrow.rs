@@ -1,13 +1,11 @@
 //! Another library's array as [`Data`].
 
-use std::sync::{Mutex, PoisonError};
-
 use kernbind_data::{Array, Class, Field};
-use kernbind_runtime::{Argument, Buffer, Device, Kernel, Launch, Queue, Range};
+use kernbind_runtime::{Argument, Buffer, Queue};
 use kernbind_types::HostBytes;
 
 use super::{Stream, View, returns};
-use crate::data::{Data, Resident};
+use crate::data::{Data, Mover, Resident};
 use crate::error::{Error, Result};
 
 /// Generated code may load this many bytes at once.
@@ -115,32 +113,14 @@ fn gather(queue: &Queue, span: Buffer, view: &View) -> Result<Buffer> {
         Argument::Global(dense.clone()),
         Argument::Scalar(bytemuck::cast_slice(&layout).to_vec()),
     ];
-    let kernel = gather_kernel(queue.device(), view.scalar.size())?;
-    let group = kernel.max_group_size().min(256);
-    let range = Range::new(&[count.next_multiple_of(group)]).group(&[group]);
     // SAFETY: the kernel reads within the view's extent, and writes `count` numbers.
-    unsafe { queue.launch(&Launch::new(&kernel, arguments, range)?) }?;
+    unsafe { Mover::Gather.launch(queue, view.scalar, count, arguments) }?;
     Ok(dense)
-}
-
-fn gather_kernel(device: &Device, size: usize) -> Result<Kernel> {
-    static BUILT: Mutex<Vec<(usize, Kernel)>> = Mutex::new(Vec::new());
-    let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
-    let fits = |(other, kernel): &&(usize, Kernel)| *other == size && kernel.device() == device;
-    if let Some((_, kernel)) = built.iter().find(fits) {
-        return Ok(kernel.clone());
-    }
-    let number = ["uchar", "ushort", "uint", "ulong"][size.ilog2() as usize];
-    let source = include_str!("../../kernels/internal/gather.cl");
-    let kernel = device
-        .build(source, &format!("-DNUMBER={number}"))?
-        .kernel("gather")?;
-    built.push((size, kernel.clone()));
-    Ok(kernel)
 }
 
 #[cfg(test)]
 mod tests {
+    use kernbind_runtime::Device;
     use kernbind_types::Scalar;
 
     use super::*;

@@ -53,6 +53,10 @@ options! {
         /// Whether to generate the plainest code that has the same meaning.
         #[help = "Generate the plainest code that has the same meaning"]
         pub no_optimize: bool,
+        /// The bytes that the data may take at once. More runs in tiles. By default, what the device and the host have free.
+        #[help = "What the data may take at once, such as 256MiB; more runs in tiles [default: what is free]"]
+        #[option(value_name = "SIZE")]
+        pub memory: Option<u64>,
     }
 }
 

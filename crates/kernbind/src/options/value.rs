@@ -112,6 +112,7 @@ macro_rules! words {
 
 words! {
     usize: Form::Count, from_str, Self::to_string;
+    u64: Form::Numbers(""), |word| memory(text(word)?), Self::to_string;
     f32: Form::Number, from_str, Self::to_string;
     f64: Form::Number, fraction, Self::to_string;
     String: Form::Text, from_str, Self::clone;
@@ -184,6 +185,11 @@ fn iterations(text: &str) -> Result<(Option<String>, u32)> {
     let mistake = |_| Error::usage("write it like 20 or blur=20");
     let count = count.unwrap_or(text).parse().map_err(mistake)?;
     Ok((step.map(str::to_owned), count))
+}
+
+fn memory(text: &str) -> Result<u64> {
+    let bytes = kernbind_types::text::parse_bytes(text).filter(|&bytes| bytes > 0);
+    bytes.ok_or_else(|| Error::usage("write it like 256MiB or 2GB"))
 }
 
 fn border(text: &str) -> Result<Border> {

@@ -23,6 +23,7 @@ const ALL: &[Builtin] = builtins![
     "erode.toml",
     "gaussian.toml",
     "grayscale.cl",
+    "hillshade.cl",
     "histogram.cl",
     "invert.cl",
     "isosurface.toml",

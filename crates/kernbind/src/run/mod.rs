@@ -2,9 +2,11 @@
 
 pub(crate) mod cache;
 pub(crate) mod files;
+mod stacks;
+pub(crate) mod tiles;
 
 use kernbind_execute::Executor;
-use kernbind_plan::{Outlook, Plan};
+use kernbind_plan::{Graph, Outlook, Plan, Task};
 use kernbind_run::Tick;
 use kernbind_runtime::Device;
 
@@ -20,6 +22,33 @@ pub(crate) struct Planned {
     seconds: Seconds,
 }
 
+/// The graph of `pipeline` on `inputs`, for `device`.
+pub(crate) fn bind_for(
+    pipeline: &Pipeline,
+    inputs: Vec<Input>,
+    wants: &[Want],
+    device: &Device,
+    outlook: Outlook,
+) -> Result<Graph<Task>> {
+    let evaluate = |graph| {
+        let mut executor = Executor::new(Plan::new(graph, outlook)?, device, Seconds::default())?;
+        executor.run(pipeline.settings.clock().moment(&Tick::default()))?;
+        executor.finish()?;
+        Ok([
+            Data::output(&mut executor, 0)?,
+            Data::output(&mut executor, 1)?,
+        ])
+    };
+    bind(
+        pipeline,
+        inputs,
+        wants,
+        target(device, &pipeline.settings),
+        outlook,
+        &evaluate,
+    )
+}
+
 impl Planned {
     /// Plans `pipeline`. `seconds` is the time spent so far.
     pub fn new(
@@ -30,20 +59,18 @@ impl Planned {
         outlook: Outlook,
         mut seconds: Seconds,
     ) -> Result<Self> {
-        let target = target(device, &pipeline.settings);
-        let evaluate = |graph| {
-            let mut executor =
-                Executor::new(Plan::new(graph, outlook)?, device, Seconds::default())?;
-            executor.run(pipeline.settings.clock().moment(&Tick::default()))?;
-            executor.finish()?;
-            Ok([
-                Data::output(&mut executor, 0)?,
-                Data::output(&mut executor, 1)?,
-            ])
-        };
         let plan = timed(&mut seconds.compile, || {
-            let graph = bind(pipeline, inputs, wants, target, outlook, &evaluate)?;
-            Ok::<_, Error>(Plan::new(graph, outlook)?)
+            let graph = bind_for(pipeline, inputs, wants, device, outlook)?;
+            if let Some(most) = pipeline.settings.memory.filter(|_| outlook.has_frames) {
+                let bytes = graph.demand().work as u64;
+                if bytes > most {
+                    let [bytes, most] = [bytes, most].map(kernbind_types::text::bytes);
+                    return Err(Error::usage(format!(
+                        "a frame takes {bytes}, and only still data runs in tiles; give more than {most} to `--memory`"
+                    )));
+                }
+            }
+            Ok(Plan::new(graph, outlook)?)
         })?;
         Ok(Self {
             plan,

@@ -21,6 +21,7 @@ mod respelling;
 mod shortcuts;
 mod steps;
 mod storage;
+mod tiles;
 
 use kernbind::{Data, Device, Job, Kernel, NamedPath, Pipeline, Results, StepSource};
 

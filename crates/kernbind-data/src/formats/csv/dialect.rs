@@ -21,6 +21,18 @@ pub enum Decimals {
 }
 
 impl Decimals {
+    /// A number with a mark before each three digits of its whole part, as in `1,200.25`.
+    pub fn parse_grouped(self, cell: &str) -> Option<f64> {
+        let (decimal, marks) = match self {
+            Self::Point => ('.', [',', ' ', '\'', '\u{a0}', '\u{202f}']),
+            Self::Comma => (',', ['.', ' ', '\'', '\u{a0}', '\u{202f}']),
+        };
+        let whole = cell.split(decimal).next()?.trim_start_matches(['+', '-']);
+        let groups = Vec::from_iter(whole.split(marks).map(str::len));
+        let is_grouped = matches!(groups[..], [1..=3, ref rest @ ..] if !rest.is_empty() && rest.iter().all(|&length| length == 3));
+        self.parse(&cell.replace(marks, "")).filter(|_| is_grouped)
+    }
+
     pub fn parse(self, cell: &str) -> Option<f64> {
         match self {
             Self::Point => cell.parse().ok(),

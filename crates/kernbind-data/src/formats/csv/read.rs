@@ -124,9 +124,9 @@ fn read_columns(rows: &[StringRecord], width: usize, decimals: Decimals) -> Resu
             .clone()
             .flatten()
             .filter(|cell| !MISSING.contains(cell));
-        let numbers = known
-            .clone()
-            .filter(|cell| cell.replace(',', ".").parse::<f64>().is_ok());
+        let numbers = known.clone().filter(|cell| {
+            cell.replace(',', ".").parse::<f64>().is_ok() || decimals.parse_grouped(cell).is_some()
+        });
         // A few numbers among names are names too, and a few names among numbers are mistakes.
         let values = match 2 * numbers.count() >= known.count() {
             true => read_numbers(rows, column, decimals)?.into(),
@@ -147,8 +147,16 @@ fn read_numbers(rows: &[StringRecord], column: usize, decimals: Decimals) -> Res
         let narrow = integers.iter().all(|&value| i32::try_from(value).is_ok());
         return Array::vector(integers)?.convert(if narrow { Scalar::I32 } else { Scalar::I64 });
     }
+    // Only beside a decimal mark is it certain which mark parts the thousands.
+    let is_plainly_grouped = |cell: &str| {
+        cell.contains('.') && cell.contains(',') && decimals.parse_grouped(cell).is_some()
+    };
+    let is_grouped = rows
+        .iter()
+        .any(|row| row.get(column).is_some_and(is_plainly_grouped));
     let real = |row: &StringRecord| match row.get(column).unwrap_or("") {
         cell if MISSING.contains(&cell) => Ok(f64::NAN),
+        cell if is_grouped && let Some(number) = decimals.parse_grouped(cell) => Ok(number),
         cell => decimals.parse(cell).ok_or_else(|| {
             let hint = match cell.replace([',', '.', ' ', '\''], "").parse::<i64>() {
                 Ok(_) => {

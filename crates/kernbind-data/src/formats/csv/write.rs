@@ -11,7 +11,7 @@ pub fn write(output: &mut dyn Write, document: &Document, writing: &mut Writing)
     let (mut names, mut tables) = (Vec::new(), Vec::new());
     for (name, field) in Writing::named_fields(document, "value") {
         let array = match &field.values {
-            Values::Array(_) => depth::store(field, None, &Scalar::ALL, writing)?.array,
+            Values::Array(_) | Values::Lazy(_) => depth::store(field, None, &Scalar::ALL, writing)?,
             Values::Text { indices, .. } => indices.clone(),
             Values::List { .. } => {
                 writing.leave_out(field.label());

@@ -128,7 +128,7 @@ fn add_layer(
         grid: Some(grid),
         ..field.clone()
     };
-    let array = depth::store(&field, None, &TYPES.map(|(scalar, _)| scalar), writing)?.array;
+    let array = depth::store(&field, None, &TYPES.map(|(scalar, _)| scalar), writing)?;
     let tags = match field.source.as_ref().map(|source| &source.tags.own) {
         Some(FormatTags::Exr(tags)) => Some(tags),
         _ => None,

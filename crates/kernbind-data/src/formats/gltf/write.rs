@@ -131,7 +131,7 @@ fn attributes(mesh: &Mesh, positions: Array, writing: &mut Writing) -> Result<Ve
         Some(fields.remove(place))
     };
     let floats = |field: &Field, writing: &mut Writing| {
-        (depth::store(field, None, &[Scalar::F32], writing)?.array).tuples(field.tuple_size())
+        (depth::store(field, None, &[Scalar::F32], writing)?).tuples(field.tuple_size())
     };
 
     for (name, semantic, width) in [("N", "NORMAL", 3), ("tangent", "TANGENT", 4)] {

@@ -154,7 +154,7 @@ pub fn write(
 ) -> Result<Node> {
     let array = match &field.values {
         Values::Text { indices, .. } => indices.clone(),
-        _ => depth::store(field, None, &STORAGE.map(|(scalar, _)| scalar), writing)?.array,
+        _ => depth::store(field, None, &STORAGE.map(|(scalar, _)| scalar), writing)?,
     };
     // A detail attribute has one element, so a table becomes one long tuple.
     let is_table = field.class == Class::Detail && !matches!(field.values, Values::List { .. });
@@ -178,7 +178,7 @@ pub fn write(
         })
     };
     let (kind, body) = match &field.values {
-        Values::Array(_) => {
+        Values::Array(_) | Values::Lazy(_) => {
             let defaults = old.and_then(|(_, defaults)| defaults.clone());
             let defaults = defaults
                 .unwrap_or_else(|| list!["size", 1, "storage", "fpreal64", "values", list![0]]);

@@ -5,8 +5,8 @@ mod read;
 mod write;
 
 use kernbind_types::Scalar;
-pub use read::read;
-pub use write::write;
+pub use read::open;
+pub use write::{is_flat, write, write_header};
 
 use crate::Transform;
 use header::Header;
@@ -24,6 +24,10 @@ const TYPES: [(Scalar, &str); 10] = [
     (Scalar::I64, "int64,longlong,long long,signed long long"),
     (Scalar::U64, "uint64,ulonglong,unsigned long long"),
 ];
+
+pub fn types() -> [Scalar; 10] {
+    TYPES.map(|(scalar, _)| scalar)
+}
 
 /// The header's lines, and how they were understood.
 #[derive(Clone, Debug)]

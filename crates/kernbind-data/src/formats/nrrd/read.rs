@@ -1,21 +1,24 @@
 //! Reading NRRD.
 
-use std::io::{Cursor, Read};
+use std::io::{BufRead, Cursor, Read};
 
 use flate2::bufread::MultiGzDecoder;
 
 use super::{Header, TYPES, Tags};
 use crate::formats::FormatTags;
 use crate::limits::{self, Growth};
+use crate::meaning::unit_symbol;
+use crate::medium::Medium;
 use crate::number::Endian;
 use crate::read::Input;
-use crate::{Array, Document, Error, Field, Format, Result, picture, strided, text};
+use crate::{Array, Document, Error, Field, Format, Lazy, Result, picture, text};
 
 const TEXT_ENCODINGS: [&str; 3] = ["ascii", "text", "txt"];
 
-pub fn read(input: &mut dyn Input) -> Result<Document> {
+pub fn open(medium: &Medium) -> Result<Document> {
+    let input = &mut medium.cursor();
     if !text::is_utf16(input.fill_buf()?) {
-        return read_values(Header::read(input)?, input);
+        return read_values(Header::read(input)?, input, medium);
     }
     let input = &mut Cursor::new(text::read(input)?);
     let header = Header::read(input)?;
@@ -24,10 +27,10 @@ pub fn read(input: &mut dyn Input) -> Result<Document> {
             "saving this file as UTF-16 has destroyed its binary values",
         ));
     }
-    read_values(header, input)
+    read_values(header, input, medium)
 }
 
-fn read_values(header: Header, input: &mut dyn Input) -> Result<Document> {
+fn read_values(header: Header, input: &mut dyn Input, medium: &Medium) -> Result<Document> {
     let type_name = header.require("type")?;
     let plain_name = type_name
         .trim_end_matches("_t")
@@ -54,14 +57,20 @@ fn read_values(header: Header, input: &mut dyn Input) -> Result<Document> {
         Endian::Little
     };
 
+    let channels_last = channel_axis.is_some_and(|axis| axis > 0);
+    let [x, y, z] = grid.size;
+    let (stored, order) = match channels_last {
+        true => ([grid.channels, z, y, x], [1, 2, 3, 0]),
+        false => ([z, y, x, grid.channels], [0, 1, 2, 3]),
+    };
     let mut has_more = false;
-    let mut array = match header.require("encoding")?.as_str() {
+    let lazy = match header.require("encoding")?.as_str() {
         "raw" => {
             limits::check_stored(size, length)?;
             Growth::PLAIN.check_array(scalar, &shape, length)?;
             // An editor may add a last line end.
             has_more = length > size as u64 + 2;
-            Array::read_from(input, scalar, &shape, endian)?
+            Lazy::flat(medium, input.stream_position()?, scalar, &stored, endian)?
         }
         "gzip" | "gz" => {
             Growth::DEFLATE.check_array(scalar, &shape, length)?;
@@ -69,7 +78,7 @@ fn read_values(header: Header, input: &mut dyn Input) -> Result<Document> {
             let array = Array::read_from(&mut unpacked, scalar, &shape, endian)?;
             // The checksum is compared only when the end is reached.
             has_more = unpacked.read(&mut [0])? > 0;
-            array
+            Lazy::of(array.reshape(&stored)?)?
         }
         name if TEXT_ENCODINGS.contains(&name) => {
             Growth::PLAIN.check_array(scalar, &shape, length)?;
@@ -87,7 +96,7 @@ fn read_values(header: Header, input: &mut dyn Input) -> Result<Document> {
                     "the header promises {promised} values, but {held} follow"
                 )));
             }
-            Array::from_bytes(scalar, bytes)?
+            Lazy::of(Array::from_bytes(scalar, bytes)?.reshape(&stored)?)?
         }
         other => {
             return Err(Error::unsupported(format!(
@@ -96,10 +105,11 @@ fn read_values(header: Header, input: &mut dyn Input) -> Result<Document> {
             )));
         }
     };
-    let channels_last = channel_axis.is_some_and(|axis| axis > 0);
-    if channels_last {
-        array = strided::transpose(&array, grid.channels)?;
-    }
+    let units = header
+        .get("spaceunits")
+        .or(header.get("units"))
+        .unwrap_or_default();
+    let unit = units.split('"').skip(1).step_by(2).find_map(unit_symbol);
     let own = FormatTags::Nrrd(Tags {
         header,
         transform,
@@ -107,7 +117,7 @@ fn read_values(header: Header, input: &mut dyn Input) -> Result<Document> {
     });
     let field = Field {
         transform,
-        ..Field::new_grid("", grid, array)?
+        ..Field::lazy_grid("", grid, lazy.permuted(&order)?)
     };
     let mut document = Document::new([field.stored_with(
         Format::Nrrd,
@@ -116,6 +126,10 @@ fn read_values(header: Header, input: &mut dyn Input) -> Result<Document> {
             ..Default::default()
         },
     )]);
+    document.fields[0]
+        .source
+        .iter_mut()
+        .for_each(|source| source.meaning.unit.clone_from(&unit));
     if has_more {
         document.warnings.push(
             "more data follows than the header says, and is not read; check its `type` and `sizes`"

@@ -2,11 +2,13 @@
 
 use std::io::Write;
 
-use super::TYPES;
+use kernbind_types::Scalar;
+
+use super::{TYPES, Tags};
 use crate::formats::{FormatTags, deflate};
 use crate::number::Endian;
 use crate::writing::Writing;
-use crate::{Document, Grid, Result, Transform, depth, picture, strided};
+use crate::{Document, Field, Grid, Result, Transform, depth, picture, strided};
 
 /// The fields that tell how the values are stored, or what they were.
 const STORAGE: [&str; 7] = [
@@ -17,28 +19,57 @@ const GENERAL: [&str; 2] = ["content", "sampleunits"];
 /// The fields that stay true at another size if the space has a name.
 const SPACE: [&str; 3] = ["space", "spaceunits", "measurementframe"];
 
+/// The tags of `field` if it came from NRRD, and whether they still describe its `grid`.
+fn source(field: &Field, grid: Grid) -> Option<(&Tags, bool)> {
+    let source = field.source.as_ref()?;
+    match &source.tags.own {
+        FormatTags::Nrrd(tags) => Some((
+            tags,
+            source.grid == Some(grid) && tags.transform == field.transform,
+        )),
+        _ => None,
+    }
+}
+
+/// Whether the values of `field` are gzipped, and whether they have their channels last.
+fn packing(field: &Field, grid: Grid) -> [bool; 2] {
+    source(field, grid).map_or([false; 2], |(tags, same_layout)| {
+        let encoding = tags.header.get("encoding").unwrap_or_default();
+        [
+            encoding.starts_with("gz"),
+            same_layout && tags.channels_last,
+        ]
+    })
+}
+
+/// Whether they follow the header as they lie in memory.
+pub fn is_flat(field: &Field) -> bool {
+    picture::grid_of(field, false).is_ok_and(|grid| packing(field, grid) == [false; 2])
+}
+
 pub fn write(output: &mut dyn Write, document: &Document, writing: &mut Writing) -> Result<()> {
     let field = writing.only_field(document)?;
     let grid = picture::grid_of(field, false)?;
-    let mut array = depth::store(field, None, &TYPES.map(|(scalar, _)| scalar), writing)?.array;
-    let source = field
-        .source
-        .as_ref()
-        .and_then(|source| match &source.tags.own {
-            FormatTags::Nrrd(tags) => Some((
-                tags,
-                source.grid == Some(grid) && tags.transform == field.transform,
-            )),
-            _ => None,
-        });
-    let same_layout = source.is_some_and(|(_, same)| same);
-    let gzip = source
-        .and_then(|(tags, _)| tags.header.get("encoding"))
-        .is_some_and(|name| name.starts_with("gz"));
+    let mut array = depth::store(field, None, &super::types(), writing)?;
+    write_header(output, field, array.scalar())?;
+    let [gzip, channels_last] = packing(field, grid);
+    if channels_last {
+        array = strided::transpose(&array, grid.cells())?;
+    }
+    if !gzip {
+        return array.write_to(output);
+    }
+    array.reorder(Endian::Little)?;
+    Ok(deflate::gzip(output, array.bytes())?)
+}
 
+pub fn write_header(output: &mut dyn Write, field: &Field, stored: Scalar) -> Result<()> {
+    let grid = picture::grid_of(field, false)?;
+    let source = source(field, grid);
+    let same_layout = source.is_some_and(|(_, same)| same);
     let names = TYPES
         .iter()
-        .find(|(scalar, _)| *scalar == array.scalar())
+        .find(|(scalar, _)| *scalar == stored)
         .map_or("", |(_, names)| names);
     writeln!(
         output,
@@ -57,23 +88,23 @@ pub fn write(output: &mut dyn Write, document: &Document, writing: &mut Writing)
             writeln!(output)?;
         }
     }
-    match source {
-        Some((tags, true)) if tags.channels_last => {
-            array = strided::transpose(&array, grid.cells())?
+    if !same_layout {
+        write_layout(output, grid, field.transform, has_space)?;
+        let unit = field.meaning().and_then(|meaning| meaning.unit.as_deref());
+        if let Some(unit) = unit.filter(|unit| {
+            !has_space && field.transform.is_some() && !unit.contains(['"', '\n', '\r'])
+        }) {
+            // Its readers take only ASCII.
+            let unit = unit.replace('µ', "u");
+            writeln!(output, "space units: \"{unit}\" \"{unit}\" \"{unit}\"")?;
         }
-        Some((_, true)) => {}
-        _ => write_layout(output, grid, field.transform, has_space)?,
     }
-    writeln!(
-        output,
-        "endian: little\nencoding: {}\n",
-        if gzip { "gzip" } else { "raw" }
-    )?;
-    if !gzip {
-        return array.write_to(output);
-    }
-    array.reorder(Endian::Little)?;
-    Ok(deflate::gzip(output, array.bytes())?)
+    let encoding = if packing(field, grid)[0] {
+        "gzip"
+    } else {
+        "raw"
+    };
+    Ok(writeln!(output, "endian: little\nencoding: {encoding}\n")?)
 }
 
 fn write_layout(

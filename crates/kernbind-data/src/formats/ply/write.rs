@@ -141,7 +141,7 @@ impl Builder<'_> {
                 let items = self.store(field)?;
                 self.push(&name, items, Some((offsets, width)))?;
             }
-            Values::Array(_) => {
+            Values::Array(_) | Values::Lazy(_) => {
                 let stored = self.store(field)?;
                 let standard = TUPLES
                     .iter()
@@ -186,15 +186,14 @@ impl Builder<'_> {
                 source: None,
                 ..field.clone()
             };
-            return Ok(depth::store(&field, None, &[Scalar::U8], self.writing)?.array);
+            return depth::store(&field, None, &[Scalar::U8], self.writing);
         }
-        Ok(depth::store(
+        depth::store(
             field,
             None,
             &header::TYPES.map(|(scalar, _)| scalar),
             self.writing,
-        )?
-        .array)
+        )
     }
 
     /// Adds a column and returns its name. A list has its offsets and the numbers in each entry.

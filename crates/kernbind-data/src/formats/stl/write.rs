@@ -60,7 +60,7 @@ pub fn write(output: &mut dyn Write, document: &Document, writing: &mut Writing)
         None => header[..10].copy_from_slice(b"binary STL"),
     }
     let spare = kept.map(|field| crate::depth::store(field, None, &[Scalar::U16], writing));
-    let spare = spare.transpose()?.map(|stored| stored.array);
+    let spare = spare.transpose()?;
     write_binary(output, facets, &header, spare.as_ref())
 }
 

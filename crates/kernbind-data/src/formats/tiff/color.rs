@@ -4,7 +4,7 @@ use kernbind_types::Scalar;
 use tiff::decoder::ifd::Value;
 use tiff::tags::Tag;
 
-use super::Reader;
+use super::file::Reader;
 use crate::number::Number;
 use crate::{Array, Error, Result};
 
@@ -41,25 +41,39 @@ pub fn widen(palette: &[u16]) -> Vec<u16> {
         .collect()
 }
 
-/// From 8-bit YCbCr, which is JPEG's unless the page's tags say otherwise.
-pub fn to_rgb(reader: &mut Reader, bytes: &mut [u8]) -> Result<()> {
-    let [of_red, of_green, of_blue] =
-        fractions(reader, LUMA_WEIGHTS)?.unwrap_or([0.299, 0.587, 0.114]);
-    let ends =
-        fractions(reader, BLACK_AND_WHITE)?.unwrap_or([0.0, 255.0, 128.0, 255.0, 128.0, 255.0]);
-    let spans = [
-        255.0,
-        127.0 * (2.0 - 2.0 * of_blue),
-        127.0 * (2.0 - 2.0 * of_red),
-    ];
-    let gains = [0, 1, 2].map(|part| spans[part] / (ends[2 * part + 1] - ends[2 * part]));
-    for pixel in bytes.as_chunks_mut::<3>().0 {
-        let [luma, blue, red] =
-            [0, 1, 2].map(|part| (f64::from(pixel[part]) - ends[2 * part]) * gains[part]);
-        let green = -(of_blue * blue + of_red * red) / of_green;
-        *pixel = [red, green, blue].map(|chroma| u8::from_f64(luma + chroma));
+/// 8-bit YCbCr, which is JPEG's unless a page's tags say otherwise.
+#[derive(Clone, Copy)]
+pub struct Ycbcr {
+    weights: [f64; 3],
+    ends: [f64; 6],
+}
+
+impl Ycbcr {
+    pub fn of(reader: &mut Reader) -> Result<Self> {
+        Ok(Self {
+            weights: fractions(reader, LUMA_WEIGHTS)?.unwrap_or([0.299, 0.587, 0.114]),
+            ends: fractions(reader, BLACK_AND_WHITE)?
+                .unwrap_or([0.0, 255.0, 128.0, 255.0, 128.0, 255.0]),
+        })
     }
-    Ok(())
+
+    /// `cells` as RGB.
+    pub fn convert(self, mut cells: Array) -> Result<Array> {
+        let ([of_red, of_green, of_blue], ends) = (self.weights, self.ends);
+        let spans = [
+            255.0,
+            127.0 * (2.0 - 2.0 * of_blue),
+            127.0 * (2.0 - 2.0 * of_red),
+        ];
+        let gains = [0, 1, 2].map(|part| spans[part] / (ends[2 * part + 1] - ends[2 * part]));
+        for pixel in cells.bytes_mut()?.as_chunks_mut::<3>().0 {
+            let [luma, blue, red] =
+                [0, 1, 2].map(|part| (f64::from(pixel[part]) - ends[2 * part]) * gains[part]);
+            let green = -(of_blue * blue + of_red * red) / of_green;
+            *pixel = [red, green, blue].map(|chroma| u8::from_f64(luma + chroma));
+        }
+        Ok(cells)
+    }
 }
 
 fn fractions<const N: usize>(reader: &mut Reader, tag: u16) -> Result<Option<[f64; N]>> {
@@ -74,10 +88,10 @@ fn fractions<const N: usize>(reader: &mut Reader, tag: u16) -> Result<Option<[f6
 }
 
 /// Swaps black and white in the first of `channels` of unsigned samples.
-pub fn invert(array: &mut Array, channels: usize) -> Result<()> {
+pub fn invert(mut array: Array, channels: usize) -> Result<Array> {
     let size = array.scalar().size();
     for pixel in array.bytes_mut()?.chunks_mut(size * channels) {
         pixel[..size].iter_mut().for_each(|byte| *byte = !*byte);
     }
-    Ok(())
+    Ok(array)
 }

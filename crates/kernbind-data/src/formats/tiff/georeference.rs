@@ -3,7 +3,8 @@
 use tiff::tags::Type;
 
 use super::Tags;
-use crate::Transform;
+use crate::meaning::DEGREE;
+use crate::{Meaning, Transform};
 
 const PIXEL_SCALE: u16 = 33550;
 const TIE_POINTS: u16 = 33922;
@@ -27,6 +28,9 @@ const PIXEL_IS_AREA: u16 = 1;
 const PIXEL_IS_POINT: u16 = 2;
 const DATUM_KEY: u16 = 2048;
 const WGS_84: u16 = 4326;
+const PROJECTION_KEY: u16 = 3072;
+const LINEAR_UNIT_KEY: u16 = 3076;
+const USER_DEFINED: u16 = 32767;
 
 impl Tags {
     /// The tags of heights whose `transform`, if any, gives longitude and latitude in WGS 84.
@@ -52,6 +56,39 @@ impl Tags {
 
     pub fn is_georeferenced(&self) -> bool {
         TAGS.iter().any(|tag| self.kept.contains_key(tag))
+    }
+
+    /// What they say of a raster of so many `channels`.
+    pub fn meaning(&self, channels: usize) -> Meaning {
+        let is_geographic = self.key(MODEL_TYPE_KEY) == Some(GEOGRAPHIC);
+        let code = self.key(if is_geographic {
+            DATUM_KEY
+        } else {
+            PROJECTION_KEY
+        });
+        let unit = match self.key(LINEAR_UNIT_KEY) {
+            _ if is_geographic => Some(DEGREE),
+            Some(9001) => Some("m"),
+            Some(9002) => Some("ft"),
+            Some(9003) => Some("US survey ft"),
+            _ => None,
+        };
+        Meaning {
+            unit: unit.map(str::to_owned),
+            system: code
+                .filter(|code| (1..USER_DEFINED).contains(code))
+                .map(|code| format!("EPSG:{code}")),
+            ..self.quantity(channels)
+        }
+    }
+
+    /// The value of a GeoKey that is one number.
+    fn key(&self, key: u16) -> Option<u16> {
+        let keys = self.numbers::<u16>(KEYS, Type::SHORT);
+        let mut entries = keys.as_chunks::<4>().0.iter().skip(1);
+        entries
+            .find(|entry| entry[..3] == [key, 0, 1])
+            .map(|entry| entry[3])
     }
 
     /// From pixels to map coordinates. The one slice is as thick as a pixel is wide.
@@ -124,10 +161,10 @@ impl Tags {
 
     /// Where in the first pixel raster position 0 lies: its corner, or its centre.
     fn raster_origin(&self) -> f64 {
-        let keys = self.numbers::<u16>(KEYS, Type::SHORT);
-        let at_centre = keys
-            .chunks(4)
-            .any(|key| key == [RASTER_TYPE_KEY, 0, 1, PIXEL_IS_POINT]);
-        if at_centre { 0.5 } else { 0.0 }
+        if self.key(RASTER_TYPE_KEY) == Some(PIXEL_IS_POINT) {
+            0.5
+        } else {
+            0.0
+        }
     }
 }

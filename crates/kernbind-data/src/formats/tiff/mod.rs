@@ -1,24 +1,29 @@
-//! TIFF and GeoTIFF, through the `tiff` crate. Pages of one size are the slices of a volume.
+//! TIFF and GeoTIFF, read through the `tiff` crate. Pages of one size are the slices of a volume.
 
 mod color;
+mod description;
+mod file;
+mod gdal;
 mod georeference;
+mod lerc;
+mod mask;
+mod ome;
 mod page;
+mod pages;
 mod read;
+mod samples;
 mod write;
 
 use std::collections::BTreeMap;
 
 use kernbind_types::Scalar;
-pub use read::read;
-use tiff::decoder::Decoder;
+pub use pages::Pages;
+pub use read::open;
 use tiff::tags::{SampleFormat, Type};
 use tiff::{TiffError, TiffUnsupportedError};
-pub use write::write;
+pub use write::{holes, write};
 
-use crate::Error;
-use crate::read::Input;
-
-type Reader<'a> = Decoder<&'a mut dyn Input>;
+use crate::{Error, Transform};
 
 const DESCRIPTION: u16 = 270;
 const COLOR_MAP: u16 = 320;
@@ -32,6 +37,7 @@ const INVERTED: u16 = 0;
 const GRAY: u16 = 1;
 const RGB: u16 = 2;
 const PALETTE: u16 = 3;
+const MASK: u16 = 4;
 const YCBCR: u16 = 6;
 
 /// The tags that are written back, as their type and native-endian bytes.
@@ -44,6 +50,12 @@ pub struct Tags {
     inverted: bool,
     /// Whether the file had a camera's data, which is not kept.
     had_exif: bool,
+    /// Whether it had a mask, in a page or a file of its own.
+    has_mask: bool,
+    /// Whether the samples no longer lie as its description says.
+    is_rearranged: bool,
+    /// Where the file placed them.
+    described: Option<Transform>,
 }
 
 impl Tags {
@@ -54,18 +66,6 @@ impl Tags {
     /// Whether the file says that its last band is not alpha, as with near infrared.
     pub fn ends_in_plain_band(&self) -> bool {
         self.numbers::<u16>(EXTRA_SAMPLES, Type::SHORT).last() == Some(&0)
-    }
-
-    /// Drops a description in which tifffile, ImageJ or OME keeps the shape and type of the
-    /// samples. Those readers would believe it over the other tags.
-    fn forget_layout(&mut self) {
-        let text = self.text(DESCRIPTION).unwrap_or_default();
-        if ["\"shape\"", "shape=(", "ImageJ=", "<OME"]
-            .iter()
-            .any(|mark| text.contains(mark))
-        {
-            self.kept.remove(&DESCRIPTION);
-        }
     }
 
     /// Whether a tag says something that stays true however the pixels are stored.
@@ -127,9 +127,9 @@ impl From<TiffError> for Error {
                 let name = match method.to_u16() {
                     2 | 3 => "Group 3 fax".to_owned(),
                     6 => "old-style JPEG".to_owned(),
-                    34887 => "LERC".to_owned(),
+
                     34925 => "LZMA".to_owned(),
-                    50000 => "Zstandard".to_owned(),
+
                     50001 => "WebP".to_owned(),
                     number => format!("type {number}"),
                 };

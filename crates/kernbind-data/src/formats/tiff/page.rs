@@ -1,13 +1,16 @@
-//! One page of a TIFF: its layout, and its samples as whole, interleaved bytes.
+//! One page of a TIFF: how its samples are laid out, and where.
 
 use kernbind_types::Scalar;
 use tiff::ColorType;
+use tiff::decoder::ChunkType;
 use tiff::tags::{SampleFormat, Tag};
 
-use super::{Reader, sample_format};
+use super::file::Reader;
+use super::sample_format;
 use crate::limits::Growth;
-use crate::{Array, Error, Result, strided};
+use crate::{Error, Result};
 
+/// What pages must have in common to be slices of one volume.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Page {
     pub width: usize,
@@ -15,6 +18,19 @@ pub struct Page {
     pub channels: usize,
     pub bits: usize,
     pub scalar: Scalar,
+}
+
+/// How a page is cut into strips or tiles, and where those lie.
+pub struct Chunks {
+    /// The page's number in the file.
+    pub page: usize,
+    /// Their width and height.
+    pub size: [usize; 2],
+    /// How many there are for each place: one, or one for each channel.
+    pub planes: usize,
+    pub compression: u16,
+    /// The start and length of each.
+    pub places: Vec<[u64; 2]>,
 }
 
 impl Page {
@@ -35,16 +51,6 @@ impl Page {
             return Err(Error::unsupported(
                 "bits in reverse order are not supported; rewrite this TIFF with `tiffcp -f msb2lsb`",
             ));
-        }
-        for tag in [Tag::StripByteCounts, Tag::TileByteCounts] {
-            if reader
-                .find_tag_unsigned_vec::<u64>(tag)?
-                .is_some_and(|sizes| sizes.contains(&0))
-            {
-                return Err(Error::unsupported(
-                    "sparse TIFFs are not supported; rewrite this one with gdal_translate",
-                ));
-            }
         }
         let format = reader.image_buffer_layout()?.sample_format;
         let matches = |scalar: &Scalar| {
@@ -72,62 +78,66 @@ impl Page {
         })
     }
 
-    /// Reads the current page as interleaved samples of whole bytes.
-    pub fn read(self, reader: &mut Reader, bytes: &mut [u8]) -> Result<()> {
-        let layout = reader.image_buffer_layout()?;
-        if layout.planes == 1 && self.bits >= 8 {
-            return Ok(reader.read_image_bytes(bytes)?);
-        }
-        if self.bits >= 8 {
-            return self.read_planes(reader, bytes);
-        }
-        if layout.planes > 1 {
+    /// The bytes in a row.
+    pub fn row_bytes(self) -> usize {
+        (self.width * self.channels * self.bits).div_ceil(8)
+    }
+}
+
+impl Chunks {
+    /// Those of `layout`, which is page number `page` and the one that `reader` is on.
+    pub fn of(reader: &mut Reader, layout: Page, page: usize) -> Result<Self> {
+        let (width, height) = reader.chunk_dimensions();
+        let tags = match reader.get_chunk_type() {
+            ChunkType::Strip => [Tag::StripOffsets, Tag::StripByteCounts],
+            ChunkType::Tile => [Tag::TileOffsets, Tag::TileByteCounts],
+        };
+        let [starts, lengths] = tags.map(|tag| reader.get_tag_u64_vec(tag));
+        let is_planar = reader.find_tag_unsigned(Tag::PlanarConfiguration)? == Some(2_u16);
+        let chunks = Self {
+            page,
+            size: [width, height].map(|side| side.max(1) as usize),
+            planes: if is_planar { layout.channels } else { 1 },
+            compression: reader.find_tag_unsigned(Tag::Compression)?.unwrap_or(1),
+            places: starts?
+                .into_iter()
+                .zip(lengths?)
+                .map(<[u64; 2]>::from)
+                .collect(),
+        };
+        if chunks.planes > 1 && layout.bits < 8 {
             return Err(Error::unsupported(
                 "separate planes of fewer than 8 bits are not supported; save them with 8",
             ));
+        } else if chunks.places.len() < chunks.number(layout, chunks.planes, [0; 2]) {
+            return Err(Error::damaged(
+                "this is not a valid TIFF: it has too few strips or tiles for its size",
+            ));
         }
-        let mut stored = Array::zeroed(Scalar::U8, &[layout.complete_len])?;
-        reader.read_image_bytes(stored.bytes_mut()?)?;
-        let row_samples = self.width * self.channels;
-        let samples = stored
-            .bytes()
-            .chunks((row_samples * self.bits).div_ceil(8))
-            .flat_map(|row| {
-                (0..row_samples)
-                    .map(|x| x * self.bits)
-                    .map(|bit| row[bit / 8] << (bit % 8) >> (8 - self.bits))
-            });
-        bytes
-            .iter_mut()
-            .zip(samples)
-            .for_each(|(to, from)| *to = from);
-        Ok(())
+        Ok(chunks)
     }
 
-    /// Goes chunk by chunk, since the crate overruns every tiled plane but the first.
-    fn read_planes(self, reader: &mut Reader, bytes: &mut [u8]) -> Result<()> {
-        let (size, (width, height)) = (self.scalar.size(), reader.chunk_dimensions());
-        let (width, height) = (width as usize, height as usize);
-        let across = self.width.div_ceil(width);
-        let each_plane = across * self.height.div_ceil(height);
-        for chunk in 0..each_plane * self.channels {
-            let (left, top) = (chunk % across * width, chunk % each_plane / across * height);
-            let mut stored = reader.read_chunk(chunk as u32)?;
-            let stored = stored.as_buffer(0);
-            let rows = stored
-                .as_bytes()
-                .chunks(width.min(self.width - left) * size);
-            for (y, row) in (top..self.height).zip(rows.take(height)) {
-                let first = (y * self.width + left) * self.channels + chunk / each_plane;
-                strided::copy(
-                    size,
-                    row,
-                    size,
-                    &mut bytes[first * size..],
-                    self.channels * size,
-                );
-            }
-        }
-        Ok(())
+    /// The number of the one of `plane` that has pixel (`x`, `y`).
+    pub fn number(&self, page: Page, plane: usize, [x, y]: [usize; 2]) -> usize {
+        let [across, down] = [
+            page.width.div_ceil(self.size[0]),
+            page.height.div_ceil(self.size[1]),
+        ];
+        (plane * down + y / self.size[1]) * across + x / self.size[0]
+    }
+
+    /// Where the page's samples start, if they are one run of whole bytes in C order.
+    pub fn start(&self, page: Page) -> Option<u64> {
+        let (first, step) = (
+            self.places.first()?[0],
+            (self.size[1] * page.row_bytes()) as u64,
+        );
+        let mut places = self.places.iter().zip(0..);
+        let is_plain =
+            (self.compression, self.planes, self.size[0]) == (1, 1, page.width) && page.bits >= 8;
+        let is_run = places.all(|(&[start, length], number)| {
+            length > 0 && start.checked_sub(first) == step.checked_mul(number)
+        });
+        (is_plain && is_run).then_some(first)
     }
 }

@@ -1,180 +1,219 @@
-//! Reading TIFF.
+//! Opening TIFF: its tags, which pages belong together, and what their samples stand for.
 
-use std::io::Cursor;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use kernbind_types::Scalar;
-use tiff::decoder::{Decoder, Limits};
 use tiff::tags::{ByteOrder, Tag, Type, ValueBuffer};
 
-use super::page::Page;
+use super::description::Description;
+use super::file::{File, Reader};
+use super::page::{Chunks, Page};
+use super::samples::Samples;
 use super::{
-    COLOR_MAP, DESCRIPTION, EXTRA_SAMPLES, GDAL_NO_DATA, GRAY, INVERTED, PALETTE, PROFILE, RGB,
-    Reader, Tags, YCBCR, color,
+    COLOR_MAP, EXTRA_SAMPLES, GDAL_NO_DATA, INVERTED, MASK, PALETTE, PROFILE, RGB, Tags, YCBCR,
+    color, mask,
 };
-use crate::directory::Directory;
 use crate::formats::FormatTags;
-use crate::number;
-use crate::read::Input;
-use crate::{Array, Document, Error, Field, Format, Grid, Result, exif, limits, picture};
+use crate::medium::Medium;
+use crate::{Array, Document, Error, Field, Format, Grid, Lazy, Result, exif, limits, picture};
 
-const PHOTOMETRIC: u16 = 262;
-const OVERVIEW: u32 = 1;
-const MASK: u32 = 4;
+/// What a page's `NewSubfileType` may say of it.
+const IS_OVERVIEW: u32 = 1;
+const IS_MASK: u32 = 4;
 
-pub fn read(input: &mut dyn Input) -> Result<Document> {
-    let length = input.remaining()?;
-    let mut reader = open(input, length)?;
-    let photometric = reader.get_tag_unsigned(Tag::PhotometricInterpretation)?;
-    let samples = reader.find_tag_unsigned(Tag::SamplesPerPixel)?.unwrap_or(1);
-    let is_plain = match photometric {
-        PALETTE | INVERTED => false,
-        RGB => reader
-            .colortype()
-            .is_ok_and(|color| color.num_samples() == samples),
-        _ => true,
-    };
-    if is_plain {
-        return decode(reader, length, photometric);
-    }
-    // The crate refuses palettes, drops the bands beyond RGB and inverts even floats. It leaves
-    // the same samples alone when they are called grey.
-    input.rewind()?;
-    let mut bytes = input.rest()?;
-    let mut next = Directory::first(&bytes);
-    // A page of another kind keeps its own. That also ends a loop of links.
-    while let Some(directory) = next {
-        next = match directory.replace_short(&mut bytes, PHOTOMETRIC, GRAY) {
-            Some(old) if old == photometric => directory.next(&bytes),
-            Some(old) => directory
-                .replace_short(&mut bytes, PHOTOMETRIC, old)
-                .and(None),
-            None => None,
-        };
-    }
-    decode(open(&mut Cursor::new(bytes), length)?, length, photometric)
+/// The pages that are like the first, and its mask.
+struct Pages {
+    slices: Vec<Chunks>,
+    mask: Option<(Page, Chunks)>,
+    others: usize,
 }
 
-fn open(input: &mut dyn Input, length: u64) -> Result<Reader<'_>> {
-    input.rewind()?;
-    let mut limits = Limits::default();
-    limits.intermediate_buffer_size = length as usize;
-    limits.ifd_value_size = length as usize;
-    limits.decoding_buffer_size = limits.decoding_buffer_size.max(length as usize);
-    Ok(Decoder::new(input)?.with_limits(limits))
-}
-
-fn decode(mut reader: Reader, length: u64, photometric: u16) -> Result<Document> {
-    let mut document = Document::default();
+pub fn open(medium: &Medium, path: Option<&Path>) -> Result<Document> {
+    let (mut file, mut document) = (File::new(medium)?, Document::default());
+    let mut reader = file.reader()?;
+    let photometric = file.relabel(&mut reader, 0)?;
     let mut tags = read_tags(&mut reader, photometric)?;
     let orientation = reader.find_tag_unsigned(Tag::Orientation)?.unwrap_or(1);
-    let page = Page::of(&mut reader, length)?;
-    let description = tags.text(DESCRIPTION).unwrap_or_default();
-    let is_imagej = description.starts_with("ImageJ=");
-    let planar =
-        page.channels > 1 && reader.find_tag_unsigned(Tag::PlanarConfiguration)? == Some(2_u16);
-    let slices = find_slices(&mut reader, page, length, &mut document.warnings)?;
-    if slices.len() == 1 && tells_of_stack(&description) {
-        document.warnings.push(
-            "only the first slice is read, since the others have no pages; \
-             save the stack as BigTIFF, NRRD or .npy"
-                .to_owned(),
-        );
-    }
-    let has_new_layout = planar || page.bits < 8 || orientation != 1 || photometric == YCBCR;
-    if has_new_layout || !document.warnings.is_empty() {
-        tags.forget_layout();
+    let to_rgb = (photometric == YCBCR)
+        .then(|| color::Ycbcr::of(&mut reader))
+        .transpose()?;
+    let page = Page::of(&mut reader, file.length)?;
+    let pages = find_pages(&mut file, &mut reader, page, photometric)?;
+    if pages.others > 0 {
+        (document.warnings).push(format!(
+            "pages that are unlike the first are not read ({} of them)",
+            pages.others
+        ));
     }
 
-    let mut grid = Grid {
-        size: [page.width, page.height, slices.len()],
-        channels: page.channels,
+    // ImageJ and tifffile may give only the first of many slices a page.
+    let description = Description::of(&tags, page);
+    let is_run = matches!(&pages.slices[..], [only] if only.start(page).is_some());
+    let fits = |count: &usize| {
+        count
+            .checked_mul(page.height * page.row_bytes())
+            .is_some_and(|bytes| bytes as u64 <= file.length)
     };
-    let size = Array::byte_size(page.scalar, &grid.shape())?;
-    if !tags.compressed {
-        limits::check_stored(size / 8 * page.bits.min(8), length)?;
+    let depth = description
+        .pages
+        .filter(|count| is_run && *count > 0 && fits(count))
+        .unwrap_or(pages.slices.len());
+    if let Some(told) = description.pages.filter(|&told| told != depth) {
+        document.warnings.push(format!(
+            "its description tells of {told} page(s), but {depth} are read, each as a slice"
+        ));
     }
-    let mut array = picture::allocate(page.scalar, grid, length)?;
-    for (&index, bytes) in slices
-        .iter()
-        .zip(array.bytes_mut()?.chunks_mut((size / slices.len()).max(1)))
-    {
-        reader.seek_to_image(index)?;
-        page.read(&mut reader, bytes)?;
+    let has_new_layout =
+        pages.slices[0].planes > 1 || page.bits < 8 || orientation != 1 || photometric == YCBCR;
+    if has_new_layout || !document.warnings.is_empty() || depth != pages.slices.len() {
+        tags.is_rearranged = true;
     }
 
-    let keeps_values = tags.is_georeferenced() && page.channels == 1;
-    match photometric {
-        // A map's classes and a microscope's intensities are worth more than their colours.
-        PALETTE if !keeps_values && !is_imagej => {
-            array = color::look_up(&array, page.channels, &tags.numbers(COLOR_MAP, Type::SHORT))?;
-            (grid.channels, tags.photometric) = (page.channels + 2, RGB);
-            tags.forget_layout();
-        }
-        PALETTE if page.bits < 8 => {
-            let palette = color::widen(&tags.numbers(COLOR_MAP, Type::SHORT));
-            tags.set_numbers(COLOR_MAP, Type::SHORT, &palette);
-        }
-        YCBCR if page.scalar == Scalar::U8 && page.channels == 3 => {
-            color::to_rgb(&mut reader, array.bytes_mut()?)?
-        }
-        YCBCR => {
-            return Err(Error::unsupported(
-                "only 8-bit YCbCr is supported; save the picture as RGB",
-            ));
-        }
-        _ if page.bits < 8 && !keeps_values => {
-            let step = u8::MAX / ((1 << page.bits) - 1);
-            array
-                .bytes_mut()?
-                .iter_mut()
-                .for_each(|value| *value *= step);
-        }
-        _ => {}
-    }
-    let normalized = matches!(array.scalar(), Scalar::U8 | Scalar::U16) && !keeps_values;
     let no_data = tags
         .text(GDAL_NO_DATA)
         .and_then(|text| text.parse::<f64>().ok());
-    tags.inverted = photometric == INVERTED && normalized && no_data.is_none();
+    let samples = Samples {
+        file: file.clone(),
+        page,
+        slices: pages.slices,
+        blank: no_data.unwrap_or(0.0),
+    };
+    let keeps_values = tags.is_georeferenced() && page.channels == 1;
+    let mut lazy = colors(samples.lazy(depth)?, page, &mut tags, keeps_values, to_rgb)?;
+    let (scalar, channels) = (lazy.scalar(), lazy.axes().0[3]);
+    let is_picture = matches!(scalar, Scalar::U8 | Scalar::U16) && !keeps_values;
+    tags.inverted = photometric == INVERTED && is_picture && no_data.is_none();
     if tags.inverted {
-        color::invert(&mut array, grid.channels)?;
+        lazy = lazy.map_cells(scalar, channels, move |cells, _| {
+            color::invert(cells, channels)
+        })?;
     }
-    let (grid, array) = exif::upright(grid, array, orientation)?;
 
-    let valid = no_data
-        .map(|marker| find_valid(&array, grid, marker))
+    let mask = match pages.mask.filter(|_| depth == 1) {
+        Some((page, chunks)) => Some(
+            Samples {
+                file,
+                page,
+                slices: vec![chunks],
+                blank: 0.0,
+            }
+            .lazy(1)?,
+        ),
+        None => path
+            .filter(|_| depth == 1)
+            .map(|path| sidecar_mask(path, page))
+            .transpose()?
+            .flatten(),
+    };
+    tags.has_mask = mask.is_some();
+    document
+        .warnings
+        .extend(path.and_then(|path| unread_sidecar(path, &tags)));
+    let mut valid = None;
+    if let Some(marker) = no_data {
+        let [watched, flags] = mask::by_marker(lazy, marker)?;
+        (lazy, valid) = (watched, Some(flags));
+    }
+    if let Some(mask) = mask {
+        valid = Some(mask::by_mask(mask, valid)?);
+    }
+
+    let grid = Grid {
+        size: [page.width, page.height, depth],
+        channels,
+    };
+    let mut field = upright("", grid, lazy, orientation)?;
+    let valid = valid
+        .map(|valid| {
+            upright(
+                "valid",
+                Grid {
+                    channels: 1,
+                    ..grid
+                },
+                valid,
+                orientation,
+            )
+        })
         .transpose()?;
-    let mut field = Field::new_grid("", grid, array)?;
-    field.normalized = normalized;
-    field.gray_alpha = grid.channels == 2
-        && matches!(tags.numbers::<u16>(EXTRA_SAMPLES, Type::SHORT)[..], [1 | 2]);
+    field.normalized = is_picture && depth == 1;
+    field.gray_alpha =
+        channels == 2 && matches!(tags.numbers::<u16>(EXTRA_SAMPLES, Type::SHORT)[..], [1 | 2]);
+    let mut meaning = tags.meaning(channels);
+    meaning.stack = description.stack.filter(|stack| stack.pages() == depth);
     field.transform = tags.transform();
+    if !tags.is_georeferenced() {
+        (field.transform, meaning.unit) = (description.transform, description.unit);
+    }
+    tags.described = field.transform;
     let profile = tags.kept.remove(&PROFILE).map(|(_, bytes)| bytes);
-    let mut field = field.stored_with(
-        Format::Tiff,
-        picture::Tags {
-            profile,
-            exif: None,
-            own: FormatTags::Tiff(tags),
-        },
-    );
+    let own = picture::Tags {
+        profile,
+        exif: None,
+        own: FormatTags::Tiff(tags),
+    };
+    let mut field = field.stored_with(Format::Tiff, own);
     if let Some(source) = &mut field.source {
-        (source.no_data, source.valid) = (no_data, valid.clone());
+        (source.no_data, source.meaning) = (no_data, meaning);
+        source.valid = valid.as_ref().map(|valid| valid.values.clone());
     }
-    let transform = field.transform;
-    document.fields.push(field);
-    if let Some(valid) = valid {
-        let field = Field::new_grid(
-            "valid",
-            Grid {
-                channels: 1,
-                ..grid
-            },
-            valid,
-        )?;
-        document.fields.push(Field { transform, ..field });
-    }
+    let valid = valid.map(|valid| Field {
+        transform: field.transform,
+        ..valid
+    });
+    document.fields = [field].into_iter().chain(valid).collect();
     Ok(document)
+}
+
+/// `samples` as the colours that they stand for, unless a raster `keeps_values`.
+fn colors(
+    samples: Lazy,
+    page: Page,
+    tags: &mut Tags,
+    keeps_values: bool,
+    to_rgb: Option<color::Ycbcr>,
+) -> Result<Lazy> {
+    let (palette, channels) = (tags.numbers(COLOR_MAP, Type::SHORT), page.channels);
+    match (tags.photometric, to_rgb) {
+        // A map's classes and a microscope's intensities are worth more than their colours.
+        (PALETTE, _) if !keeps_values && !tags.is_imagej() => {
+            (tags.photometric, tags.is_rearranged) = (RGB, true);
+            samples.map_cells(Scalar::U8, channels + 2, move |cells, _| {
+                color::look_up(&cells, channels, &palette)
+            })
+        }
+        (PALETTE, _) if page.bits < 8 => {
+            tags.set_numbers(COLOR_MAP, Type::SHORT, &color::widen(&palette));
+            Ok(samples)
+        }
+        (_, Some(to_rgb)) if page.scalar == Scalar::U8 && channels == 3 => {
+            samples.map_cells(Scalar::U8, 3, move |cells, _| to_rgb.convert(cells))
+        }
+        (_, Some(_)) => Err(Error::unsupported(
+            "only 8-bit YCbCr is supported; save the picture as RGB",
+        )),
+        _ if page.bits < 8 && !keeps_values => {
+            let step = u8::MAX / ((1 << page.bits) - 1);
+            samples.map_cells(Scalar::U8, channels, move |mut cells: Array, _| {
+                cells
+                    .bytes_mut()?
+                    .iter_mut()
+                    .for_each(|value| *value *= step);
+                Ok(cells)
+            })
+        }
+        _ => Ok(samples),
+    }
+}
+
+/// The field of `cells`. One that must be turned is read at once.
+fn upright(name: &str, grid: Grid, cells: Lazy, orientation: u16) -> Result<Field> {
+    if !(2..=8).contains(&orientation) {
+        return Ok(Field::lazy_grid(name, grid, cells));
+    }
+    let (grid, array) = exif::upright(grid, cells.load()?, orientation)?;
+    Field::new_grid(name, grid, array)
 }
 
 fn read_tags(reader: &mut Reader, photometric: u16) -> Result<Tags> {
@@ -204,75 +243,103 @@ fn read_tags(reader: &mut Reader, photometric: u16) -> Result<Tags> {
     Ok(tags)
 }
 
-/// The pages that are like the first.
-fn find_slices(
+/// `reader` is on the `first` page, whose samples stand for `photometric`.
+fn find_pages(
+    file: &mut File,
     reader: &mut Reader,
     first: Page,
-    length: u64,
-    warnings: &mut Vec<String>,
-) -> Result<Vec<usize>> {
-    let colors = |reader: &mut Reader| {
-        [Tag::PhotometricInterpretation, Tag::ColorMap]
-            .map(|tag| reader.find_tag_unsigned_vec::<u16>(tag).ok())
+    photometric: u16,
+) -> Result<Pages> {
+    let palette = |reader: &mut Reader| reader.find_tag_unsigned_vec::<u16>(Tag::ColorMap).ok();
+    let first_palette = palette(reader);
+    let mut pages = Pages {
+        slices: vec![Chunks::of(reader, first, 0)?],
+        mask: None,
+        others: 0,
     };
-    let first_colors = colors(reader);
-    let (mut slices, mut index, mut others) = (vec![0], 0, 0);
+    let mut index = 0;
     while reader.more_images() {
         index += 1;
-        limits::check_count(index, limits::FIELDS, "pages")?;
+        limits::check_count(index, limits::PAGES, "pages")?;
         reader.next_image()?;
-        match reader
+        let kind = reader
             .find_tag_unsigned::<u32>(Tag::NewSubfileType)?
-            .unwrap_or(0)
-            & (OVERVIEW | MASK)
-        {
-            0 if Page::of(reader, length).is_ok_and(|page| page == first)
-                && colors(reader) == first_colors =>
-            {
-                slices.push(index)
+            .unwrap_or(0);
+        if kind & IS_OVERVIEW != 0 {
+            continue;
+        }
+        match (file.relabel(reader, index)?, Page::of(reader, file.length)) {
+            (MASK, Ok(page)) if pages.mask.is_none() && masks(page, first) => {
+                pages.mask = Some((page, Chunks::of(reader, page, index)?))
             }
-            0 | MASK => others += 1,
-            _ => {}
+            (own, Ok(page))
+                if kind & IS_MASK == 0
+                    && (own, page) == (photometric, first)
+                    && palette(reader) == first_palette =>
+            {
+                pages.slices.push(Chunks::of(reader, page, index)?)
+            }
+            _ => pages.others += 1,
         }
     }
-    if others > 0 {
-        warnings.push(format!(
-            "masks and pages that are unlike the first are not read ({others} of them)"
-        ));
-    }
-    Ok(slices)
+    pages.others += usize::from(pages.mask.is_some() && pages.slices.len() > 1);
+    Ok(pages)
 }
 
-/// Whether ImageJ or tifffile says that more slices follow the first.
-fn tells_of_stack(description: &str) -> bool {
-    let is_many = |line: &str| {
-        line.strip_prefix("images=")
-            .is_some_and(|count| count != "1")
+/// Whether `mask` has a byte or less for each pixel of `page`.
+fn masks(mask: Page, page: Page) -> bool {
+    (mask.width, mask.height, mask.channels, mask.scalar)
+        == (page.width, page.height, 1, Scalar::U8)
+}
+
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// The mask that GDAL keeps beside the raster at `path`, if there is one.
+fn sidecar_mask(path: &Path, raster: Page) -> Result<Option<Lazy>> {
+    let path = with_suffix(path, ".msk");
+    let open = || {
+        let mut file = File::new(&Medium::File(Arc::new(std::fs::File::open(&path)?)))?;
+        let mut reader = file.reader()?;
+        file.relabel(&mut reader, 0)?;
+        let page = Page::of(&mut reader, file.length)?;
+        if !masks(page, raster) {
+            return Err(Error::mismatch(
+                "this is not one mask of its raster's size; remove it if it is stale",
+            ));
+        }
+        let slices = vec![Chunks::of(&mut reader, page, 0)?];
+        let mut mask = Samples {
+            file,
+            page,
+            slices,
+            blank: 0.0,
+        }
+        .lazy(1)?;
+        mask.in_file(&path);
+        Ok(mask)
     };
-    description.starts_with("ImageJ=") && description.lines().any(is_many)
-        || description.contains(r#""truncated": true"#)
+    path.is_file()
+        .then(|| open().map_err(|error| error.in_file(&path)))
+        .transpose()
 }
 
-/// Marks the cells in which some band is neither `marker` nor NaN.
-fn find_valid(array: &Array, grid: Grid, mut marker: f64) -> Result<Array> {
-    let scalar = array.scalar();
-    if scalar.is_float() {
-        // The tag is decimal text, often with fewer or more digits than the samples have.
-        let mut rounded = [marker];
-        let mut bytes = [0; 8];
-        number::store(scalar, &rounded, &mut bytes);
-        number::load(scalar, &bytes, &mut rounded);
-        marker = rounded[0];
-    }
-    let near_least = |value: f64| scalar == Scalar::F32 && value < -3.4028e38;
-    let mut valid = Array::zeroed(Scalar::U8, &[grid.cells()])?;
-    let flags = valid.bytes_mut()?;
-    array.scan(|start, values| {
-        for (index, &value) in (start..).zip(&*values) {
-            let missing =
-                value == marker || value.is_nan() || near_least(marker) && near_least(value);
-            flags[index / grid.channels] |= u8::from(!missing);
-        }
-    });
-    Ok(valid)
+/// A warning of a file beside `path` that says more of it, if there is one.
+fn unread_sidecar(path: &Path, tags: &Tags) -> Option<String> {
+    let says_more = |path: &PathBuf| {
+        let text = std::fs::read_to_string(path).unwrap_or_default();
+        ["<GeoTransform", "<SRS", "<NoDataValue", "<Scale", "<Offset"]
+            .iter()
+            .any(|mark| text.contains(mark))
+    };
+    let world =
+        Some(path.with_extension("tfw")).filter(|own| !tags.is_georeferenced() && own.is_file());
+    let notes = Some(with_suffix(path, ".aux.xml")).filter(|own| own.is_file() && says_more(own));
+    let name = world.or(notes)?.file_name()?.display().to_string();
+    Some(format!(
+        "what {name} says of it is not read; `gdal_translate` puts that into the TIFF itself"
+    ))
 }

@@ -1,6 +1,9 @@
 KB_FUNCTION $TYPE $AT_getAt(kb_context *kb, int index) {
     // With no branch around the load, the loads of a loop over neighbours overlap. //? FILLED
     const bool holds = $AT_holds(kb, index, $LEN, 0); //? FILLED
+    int x = index, y = 0, z = 0; //? MOVED
+    $READ
+    index = kb_clamp_index(x, $XHELD); //? MOVED
     const $TYPE value = $AT_load(kb, holds ? index : 0, 0, 0); //? FILLED
     return holds ? value : ($TYPE)0; //? FILLED
     if (!$AT_holds(kb, index, $LEN, 0)) return 0; //? EMPTY
@@ -8,7 +11,13 @@ KB_FUNCTION $TYPE $AT_getAt(kb_context *kb, int index) {
 }
 
 KB_FUNCTION void $AT_setAt(kb_context *kb, int index, $TYPE value) {
-    if ($AT_holds(kb, index, $LEN, 1)) $AT_store(kb, index, 0, 0, value);
+    if ($AT_holds(kb, index, $LEN, 1)) {
+        int x = index, y = 0, z = 0; //? MOVED
+        $WRITE
+        if ((uint)x >= $XHELD) return; //? MOVED
+        index = x; //? MOVED
+        $AT_store(kb, index, 0, 0, value);
+    }
 }
 
 KB_FUNCTION $SPACE $STORED *$AT_tupleAt(const kb_context *kb, int index) {

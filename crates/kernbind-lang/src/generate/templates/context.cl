@@ -46,13 +46,21 @@ KB_FUNCTION float kb_within(float value, float high) {
 
 KB_FUNCTION float kb_unit_range(float value) { return kb_within(value, 1); }
 
-KB_FUNCTION int at_ix(const kb_context *kb) { return kb->x; }
-KB_FUNCTION int at_iy(const kb_context *kb) { return $YRES - 1 - kb->y; } //? YUP
-KB_FUNCTION int at_iy(const kb_context *kb) { return kb->y; } //? !YUP
-KB_FUNCTION int at_iz(const kb_context *kb) { return kb->z; }
-KB_FUNCTION int2 at_ixy(const kb_context *kb) { return (int2)(kb->x, at_iy(kb)); }
-KB_FUNCTION int3 at_ixyz(const kb_context *kb) { return (int3)(kb->x, at_iy(kb), kb->z); }
-KB_FUNCTION int at_elemnum(const kb_context *kb) { return kb->x + $XRES * (at_iy(kb) + $YRES * kb->z); }
+// A position that may have run off the end of an axis once.
+KB_FUNCTION int kb_around(int position, int size) { return position < size ? position : position - size; }
+
+// The step between two positions, if the ends of the axis meet.
+KB_FUNCTION int kb_shorter_way(int step, int size) {
+    return step > size / 2 ? step - size : step < -(size / 2) ? step + size : step;
+}
+
+KB_FUNCTION int at_ix(const kb_context *kb) { return $X; }
+KB_FUNCTION int at_iy(const kb_context *kb) { return $YRES - 1 - $Y; } //? YUP
+KB_FUNCTION int at_iy(const kb_context *kb) { return $Y; } //? !YUP
+KB_FUNCTION int at_iz(const kb_context *kb) { return $Z; }
+KB_FUNCTION int2 at_ixy(const kb_context *kb) { return (int2)($X, at_iy(kb)); }
+KB_FUNCTION int3 at_ixyz(const kb_context *kb) { return (int3)($X, at_iy(kb), $Z); }
+KB_FUNCTION int at_elemnum(const kb_context *kb) { return $X + $XRES * (at_iy(kb) + $YRES * $Z); }
 KB_FUNCTION fpreal at_Time(const kb_context *kb) { return kb->time; }
 KB_FUNCTION fpreal at_TimeInc(const kb_context *kb) { return kb->time_step; }
 KB_FUNCTION int at_Frame(const kb_context *kb) { return kb->frame; }
@@ -63,12 +71,12 @@ KB_FUNCTION int at_workset_begin(const kb_context *kb) { return 0; } //? !WORKSE
 KB_FUNCTION int at_workset_length(const kb_context *kb) { return kb->length; } //? WORKSETS
 KB_FUNCTION int at_workset_length(const kb_context *kb) { return $XRES; } //? !WORKSETS
 
-KB_FUNCTION float2 at_P_pixel(const kb_context *kb) { return (float2)(kb->x + 0.5f, at_iy(kb) + 0.5f); }
+KB_FUNCTION float2 at_P_pixel(const kb_context *kb) { return (float2)($X + 0.5f, at_iy(kb) + 0.5f); }
 KB_FUNCTION float2 at_P_texture(const kb_context *kb) {
-    return (float2)((kb->x + 0.5f) / $XRES, (at_iy(kb) + 0.5f) / $YRES);
+    return (float2)(($X + 0.5f) / $XRES, (at_iy(kb) + 0.5f) / $YRES);
 }
 KB_FUNCTION float2 at_P_image(const kb_context *kb) {
-    return (float2)((2 * kb->x + 1 - $XRES) / (float)$LONGEST, (2 * at_iy(kb) + 1 - $YRES) / (float)$LONGEST);
+    return (float2)((2 * $X + 1 - $XRES) / (float)$LONGEST, (2 * at_iy(kb) + 1 - $YRES) / (float)$LONGEST);
 }
 KB_FUNCTION float3 at_P_world(const kb_context *kb) { return (float3)(at_P_image(kb), 0); }
 
@@ -87,8 +95,8 @@ KB_FUNCTION float3 at_dPdxy_world(const kb_context *kb) { return (float3)(at_dPd
 
 // The work-item functions report one work-item for each element, however the work is launched.
 KB_FUNCTION size_t kb_get_global_id(const kb_context *kb, uint axis) {
-    return axis == 0 ? kb->x - kb->begin : 0; //? WORKSETS
-    return axis == 0 ? kb->x : axis == 1 ? at_iy(kb) : axis == 2 ? kb->z : 0; //? !WORKSETS
+    return axis == 0 ? $X - kb->begin : 0; //? WORKSETS
+    return axis == 0 ? $X : axis == 1 ? at_iy(kb) : axis == 2 ? $Z : 0; //? !WORKSETS
 }
 KB_FUNCTION size_t kb_get_global_size(const kb_context *kb, uint axis) {
     return axis == 0 ? kb->length : 1; //? WORKSETS

@@ -6,9 +6,11 @@
 
 KB_FUNCTION $TYPE $AT_fetch(const kb_context *kb, int x, int y) {
     y = $ROW;
+    int z = 0; //? MOVED
+    $READ
     const bool near_y = $NEARY;
-    if ((uint)x >= $XRES || (!near_y && (uint)y >= $YRES)) return 0; //? ZEROBORDER
-    return $AT_load(kb, $BORDERINDEX(x, $XRES), near_y ? y : $BORDERINDEX(y, $YRES), 0); //? !WINDOW
+    if ((uint)x >= $XHELD || (!near_y && (uint)y >= $YHELD)) return 0; //? ZEROBORDER
+    return $AT_load(kb, $BORDERINDEX(x, $XHELD), near_y ? y : $BORDERINDEX(y, $YHELD), 0); //? !WINDOW
     return $AT_load(kb, x, y, 0); //? WINDOW
 }
 
@@ -27,8 +29,14 @@ KB_FUNCTION $TYPE $AT_decode(const kb_context *kb, $TYPE value) {
 }
 
 KB_FUNCTION void $AT_setIndex(kb_context *kb, int2 p, $TYPE value) {
-    const int x = p.x, y = p.y;
-    if ((uint)x < $XRES && (uint)y < $YRES) $AT_store(kb, x, $ROW, 0, value);
+    int x = p.x, y = p.y;
+    if ((uint)x < $XRES && (uint)y < $YRES) {
+        y = $ROW;
+        int z = 0; //? MOVED
+        $WRITE
+        if ((uint)x >= $XHELD || (uint)y >= $YHELD) return; //? PART
+        $AT_store(kb, x, y, 0, value);
+    }
     else kb_report(kb, 2 * $NUMBER, kb->sites[2 * $NUMBER + 1], x, y, 0); //? CHECKRANGE
 }
 

@@ -12,13 +12,18 @@ KB_FUNCTION bool $AT_valid(const kb_context *kb, int x, int y, int z) {
 }
 
 KB_FUNCTION $TYPE $AT_getAt(const kb_context *kb, int x, int y, int z) {
-    if ((uint)x >= $XRES || (uint)y >= $YRES || (uint)z >= $ZRES) return 0; //? ZEROBORDER
-    return $AT_load(kb, $BORDERINDEX(x, $XRES), $NEARY ? y : $BORDERINDEX(y, $YRES), $BORDERINDEX(z, $ZRES)); //? !WINDOW
+    $READ
+    if ((uint)x >= $XHELD || (uint)y >= $YHELD || (uint)z >= $ZHELD) return 0; //? ZEROBORDER
+    return $AT_load(kb, $BORDERINDEX(x, $XHELD), $NEARY ? y : $BORDERINDEX(y, $YHELD), $BORDERINDEX(z, $ZHELD)); //? !WINDOW
     return $AT_load(kb, x, y, z); //? WINDOW
 }
 
 KB_FUNCTION void $AT_setAt(kb_context *kb, int x, int y, int z, $TYPE value) {
-    if ($AT_valid(kb, x, y, z)) $AT_store(kb, x, y, z, value);
+    if ($AT_valid(kb, x, y, z)) {
+        $WRITE
+        if ((uint)x >= $XHELD || (uint)y >= $YHELD || (uint)z >= $ZHELD) return; //? PART
+        $AT_store(kb, x, y, z, value);
+    }
     else kb_report(kb, 2 * $NUMBER, kb->sites[2 * $NUMBER + 1], x, y, z); //? CHECKRANGE
 }
 

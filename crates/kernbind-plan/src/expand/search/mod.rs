@@ -123,6 +123,7 @@ impl Builder<'_> {
             operands,
             domain: Domain::Elements(work),
             site: None,
+            tile: None,
             parms: parms.to_vec(),
         };
         self.operations.extend(call.launches(self.graph)?);

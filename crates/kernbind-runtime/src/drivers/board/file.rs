@@ -74,32 +74,13 @@ impl TryFrom<toml::Value> for Size {
     fn try_from(value: toml::Value) -> std::result::Result<Self, String> {
         let bytes = match &value {
             toml::Value::Integer(bytes) => u64::try_from(*bytes).ok(),
-            toml::Value::String(text) => parse_size(text),
+            toml::Value::String(text) => kernbind_types::text::parse_bytes(text),
             _ => None,
         };
         bytes.map(Self).ok_or_else(|| {
             format!("{value} is not a size; write it like 4096, \"16KiB\" or \"2GiB\"")
         })
     }
-}
-
-fn parse_size(text: &str) -> Option<u64> {
-    let text = text.trim().to_lowercase();
-    let number = text.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
-    let unit = &text[number.len()..];
-    let scale = match (1..)
-        .zip(['k', 'm', 'g', 't'])
-        .find_map(|(power, prefix)| Some((power, unit.strip_prefix(prefix)?)))
-    {
-        Some((power, "" | "ib")) => 1024u64.pow(power),
-        Some((power, "b")) => 1000u64.pow(power),
-        None if matches!(unit, "" | "b") => 1,
-        _ => return None,
-    };
-    let bytes = number.trim().parse::<f64>().ok()? * scale as f64;
-    (0.0..=i64::MAX as f64)
-        .contains(&bytes)
-        .then_some(bytes as u64)
 }
 
 impl BoardFile {
@@ -194,27 +175,5 @@ impl DeviceEntry {
             })
         };
         self.banks.iter().map(describe).collect()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn sizes_are_read_as_people_write_them() {
-        let good = [
-            ("4096", 4096),
-            ("16KiB", 16 << 10),
-            ("2 G", 2 << 30),
-            ("1.5MiB", 3 << 19),
-            ("64MB", 64_000_000),
-        ];
-        for (text, bytes) in good {
-            assert_eq!(parse_size(text), Some(bytes), "{text}");
-        }
-        for text in ["", "MiB", "-1", "3 apples", "1e30", "nan", "4KiBs"] {
-            assert_eq!(parse_size(text), None, "{text}");
-        }
     }
 }

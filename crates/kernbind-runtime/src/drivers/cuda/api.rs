@@ -110,6 +110,7 @@ functions! {
     cuDeviceGetUuid(*mut [u8; 16], c_int);
     cuDeviceGetAttribute(*mut c_int, c_int, c_int);
     cuDeviceTotalMem_v2(*mut usize, c_int);
+    cuMemGetInfo_v2(*mut usize, *mut usize);
     cuDevicePrimaryCtxRetain(*mut Handle, c_int);
     cuCtxGetCurrent(*mut Handle);
     cuCtxPushCurrent_v2(Handle);

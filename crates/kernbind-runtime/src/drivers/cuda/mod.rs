@@ -151,6 +151,14 @@ fn describe(api: &Api, device: c_int) -> Result<DeviceInfo> {
 }
 
 impl Driver for Cuda {
+    fn free_bytes(&self) -> Option<u64> {
+        let context = self.context().ok()?;
+        let (_current, mut total) = (context.enter().ok()?, 0);
+        // SAFETY: the context is current.
+        let free = unsafe { get!(self.api, 0, cuMemGetInfo_v2(&raw mut total)) };
+        free.ok().map(|free: usize| free as u64)
+    }
+
     fn allocate(&self, _bank: usize, _address: Option<u64>, length: usize) -> Result<Box<Memory>> {
         let context = self.context()?;
         let _current = context.enter()?;

@@ -95,7 +95,7 @@ impl Job {
     }
 
     pub(super) fn run_each(&self, pipeline: &Pipeline) -> Result<Stats> {
-        let (jobs, device) = (self.split()?, self.select_device()?);
+        let (jobs, device) = (self.split()?, self.select_devices()?.swap_remove(0));
         let _folders = NewFolders::make(self.outputs.iter().map(|output| &*output.path))?;
         if let [(_, job)] = jobs.as_slice() {
             return job.run_once(pipeline, None);

@@ -8,14 +8,17 @@ use kernbind_runtime::{Device, DeviceKind};
 
 use super::Job;
 use super::choice;
-use super::outputs::Destination;
+use super::outputs::{Destination, wants};
 use super::timeline::Timeline;
-use crate::bind::{Input, outlook};
+use crate::bind::{Input, outlook, reads_numbers, target};
 use crate::device::requested;
 use crate::error::Result;
 use crate::run::Planned;
 use crate::stats::{Seconds, timed};
 use crate::{Data, NamedPath, Pipeline, Size};
+
+/// A file of no more bytes is read while the device starts.
+const MOST_READ_AT_ONCE: usize = 16 << 20;
 
 pub(super) struct Inputs {
     /// Every input, as the planner sees it.
@@ -25,6 +28,8 @@ pub(super) struct Inputs {
     /// A still has none.
     pub timeline: Option<Timeline>,
     pub device: Device,
+    /// Those that share a still's tiles with it.
+    pub other_devices: Vec<Device>,
     /// Why that device, if the choice was left to us.
     pub device_reason: Option<String>,
     pub seconds: Seconds,
@@ -37,6 +42,7 @@ impl Inputs {
             sources: Vec::new(),
             timeline: None,
             device,
+            other_devices: Vec::new(),
             device_reason: None,
             seconds: Seconds::default(),
         }
@@ -48,11 +54,10 @@ impl Inputs {
 
     /// Plans one frame. The inputs that never change go into the plan.
     pub fn plan(&mut self, pipeline: &Pipeline, destinations: &[Destination]) -> Result<Planned> {
-        let wants: Vec<_> = destinations
-            .iter()
-            .map(|output| output.want.clone())
-            .collect();
-        let inputs = std::mem::take(&mut self.described);
+        let mut inputs = std::mem::take(&mut self.described);
+        timed(&mut self.seconds.read, || {
+            inputs.iter_mut().try_for_each(Input::load)
+        })?;
         let mut pipeline = pipeline.clone();
         let outlook = match &self.timeline {
             Some(timeline) => {
@@ -72,7 +77,7 @@ impl Inputs {
         Planned::new(
             &pipeline,
             inputs,
-            &wants,
+            &wants(destinations),
             &self.device,
             outlook,
             self.seconds,
@@ -91,14 +96,14 @@ impl Job {
         self.open_still(pipeline)
     }
 
-    /// Reads one still input.
+    /// Opens one still input.
     pub(super) fn read(&self, input: &NamedPath) -> Result<Data> {
         let mut options = ReadOptions::default();
         let is_raw = Format::from_path(&input.path).is_ok_and(Format::is_raw);
         let size = self.settings.whole_size().filter(|_| is_raw);
         options.size = size.map(Size::padded);
         // A size that a raw file does not have may be the output's alone.
-        let data = Data::read_with(&input.path, &options).or_else(|error| match size {
+        let data = Data::open(&input.path, &options).or_else(|error| match size {
             Some(_) => Data::read(&input.path).map_err(|_| error),
             None => Err(error),
         })?;
@@ -111,7 +116,7 @@ impl Job {
     /// Starts the device that was asked for, or else the one that suits `load`, and says why that.
     fn start_device(&self, pipeline: &Pipeline, load: Load) -> Result<(Device, Option<String>)> {
         let (device, reason) = match requested(self.device.as_deref()) {
-            Some(_) => (self.select_device()?, None),
+            Some(_) => (self.select_devices()?.swap_remove(0), None),
             None => {
                 choice::choose(pipeline, load).map(|(device, reason)| (device, Some(reason)))?
             }
@@ -126,7 +131,16 @@ impl Job {
         let file_size = |input: &NamedPath| Some(input.path.metadata().ok()?.len());
         let guess = Load::of_bytes(self.inputs.iter().filter_map(file_size).sum());
         let mut start = |load| timed(&mut seconds.start, || self.start_device(pipeline, load));
-        let read_all = || self.inputs.iter().map(|input| self.read(input)).collect();
+        // A file that may be worked on in tiles stays where it is.
+        let read = |input| match self.read(input)? {
+            data if data.document.unread_bytes() > MOST_READ_AT_ONCE
+                || self.settings.memory.is_some() =>
+            {
+                Ok(data)
+            }
+            data => data.loaded(),
+        };
+        let read_all = || self.inputs.iter().map(read).collect();
         let (data, started) = std::thread::scope(|scope| {
             let starting = scope.spawn(|| start(guess));
             let data: Result<Vec<_>> = timed(&mut seconds.read, read_all);
@@ -140,8 +154,24 @@ impl Job {
                 data.iter().flat_map(|own| &own.document.fields),
             ))?;
         }
+        let target = target(&device, &pipeline.settings);
+        let fit = |data: Data| {
+            if reads_numbers(pipeline, &data, target) {
+                data.loaded()
+            } else {
+                Ok(data)
+            }
+        };
         Ok(Inputs {
-            described: data.into_iter().map(Input::from).collect(),
+            other_devices: if device_reason.is_none() {
+                self.select_devices()?.split_off(1)
+            } else {
+                Vec::new()
+            },
+            described: data
+                .into_iter()
+                .map(|data| fit(data).map(Input::from))
+                .collect::<Result<_>>()?,
             sources: vec![Box::<Still>::default()],
             timeline: None,
             device,

@@ -24,7 +24,6 @@ use kernbind_runtime::Device;
 pub use self::options::Job;
 use crate::device::requested;
 use crate::error::{Error, Result};
-use crate::run::Planned;
 use crate::stats::peak_host_bytes;
 use crate::{NamedPath, Pipeline, Stats};
 
@@ -73,8 +72,16 @@ impl Job {
             job
         };
         let destinations = job.destinations()?;
-        let Planned { device, plan, .. } =
-            job.open(&pipeline, 1)?.plan(&pipeline, &destinations)?;
+        let mut inputs = job.open(&pipeline, 1)?;
+        let (device, plan) =
+            match job.with_still(&pipeline, &inputs, &destinations, |_, tiled| {
+                Ok(tiled.tiling.to_string())
+            })? {
+                Some(tiling) => (inputs.device, tiling),
+                None => inputs
+                    .plan(&pipeline, &destinations)
+                    .map(|own| (own.device, own.plan.to_string()))?,
+            };
         Ok(format!(
             "// For {} ({})\n{plan}",
             device.id(),
@@ -94,11 +101,38 @@ impl Job {
 
     /// The device that was asked for, or else a GPU if there is one.
     pub(crate) fn select_device(&self) -> Result<Device> {
-        Ok(Device::select(
-            requested(self.device.as_deref())
-                .as_deref()
-                .unwrap_or("auto"),
-        )?)
+        match &self.select_devices()?[..] {
+            [only] => Ok(only.clone()),
+            _ => Err(Error::usage(
+                "only the tiles of a still are shared among devices; give one",
+            )),
+        }
+    }
+
+    /// The same, or each of several that were asked for.
+    fn select_devices(&self) -> Result<Vec<Device>> {
+        let names = requested(self.device.as_deref()).unwrap_or_else(|| "auto".to_owned());
+        // A board's file may have a comma in its name.
+        let several = |error| match names.contains(',') {
+            true => names
+                .split(',')
+                .map(|name| Device::select(name.trim()))
+                .collect(),
+            false => Err(error),
+        };
+        let devices: Vec<Device> = Device::select(&names)
+            .map(|only| vec![only])
+            .or_else(several)?;
+        match devices
+            .iter()
+            .enumerate()
+            .find(|(number, device)| devices[..*number].contains(device))
+        {
+            Some((_, twice)) => Err(Error::usage(format!(
+                "{twice} is named twice; give each device once"
+            ))),
+            None => Ok(devices),
+        }
     }
 
     fn has_several(&self) -> bool {

@@ -48,7 +48,7 @@ options! {
         /// What holds for all the steps.
         pub settings: Settings,
         /// The device, as [`Device::select`](crate::Device::select) takes it. By default `KERNBIND_DEVICE`, or else `auto`.
-        #[help = "auto, cpu, gpu, opencl:N, cuda:N, or a board's .toml file [default: $KERNBIND_DEVICE, or auto]"]
+        #[help = "auto, cpu, gpu, opencl:N, cuda:N, or a board's .toml file; several, as in cuda:0,cuda:1, share a still's tiles [default: $KERNBIND_DEVICE, or auto]"]
         #[option(value_name = "DEVICE")]
         pub device: Option<String>,
         /// Whether each unnamed input is worked on alone. Outputs are then folders, written with a final `/`.

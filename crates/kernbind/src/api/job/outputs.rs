@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use kernbind_data::{Format, Series};
 use kernbind_execute::Executor;
 use kernbind_run::sink::{self, Download, Sink};
+use kernbind_run::tiles;
 
 use super::Job;
 use super::timeline::Timeline;
@@ -44,7 +45,31 @@ impl Destination {
     }
 }
 
+pub(super) fn wants(destinations: &[Destination]) -> Vec<Want> {
+    destinations
+        .iter()
+        .map(|output| output.want.clone())
+        .collect()
+}
+
 impl Job {
+    /// `destination`, for a still that runs in tiles.
+    pub(super) fn for_tiles(
+        &self,
+        Destination { path, want }: &Destination,
+    ) -> Result<tiles::Destination> {
+        let (depth, range, channels) = (self.depth, self.range, self.settings.channels);
+        Ok(match want {
+            Want::File { .. } => tiles::Destination::File(
+                path.clone(),
+                WriteOptions { depth, range }.inner()?,
+                channels,
+            ),
+            Want::Preview => tiles::Destination::Preview(path.clone(), channels),
+            _ => tiles::Destination::Nowhere,
+        })
+    }
+
     /// Where the outputs and the preview go, and what the plan must make for each.
     pub(super) fn destinations(&self) -> Result<Vec<Destination>> {
         let mut destinations = Vec::new();

@@ -3,13 +3,16 @@
 use std::path::PathBuf;
 
 use kernbind_data::NewFolders;
+use kernbind_plan::Outlook;
+use kernbind_run::tiles::Tiled;
 
 use super::Job;
 use super::each::Turn;
 use super::inputs::Inputs;
-use super::outputs::Destination;
+use super::outputs::{Destination, wants};
 use crate::error::{Error, ErrorKind, Result};
 use crate::run::files;
+use crate::run::tiles::Still;
 use crate::stats::timed;
 use crate::{Cancel, Pipeline, Stats};
 
@@ -21,6 +24,17 @@ impl Job {
         let _folders = NewFolders::make(folders.iter().map(PathBuf::as_path))?;
         self.check(&destinations)?;
         let mut inputs = self.open(pipeline, turn.map_or(1, |turn| turn.at_once))?;
+        let run = |still: &Still, tiled| still.run(tiled, &self.cancel);
+        if let Some((finished, mut stats)) =
+            self.with_still(pipeline, &inputs, &destinations, run)?
+        {
+            files::commit([Ok(finished.files)].into_iter(), || self.cancel.check())?;
+            stats.seconds.add(inputs.seconds);
+            return Ok(Stats {
+                device_reason: inputs.device_reason,
+                ..stats
+            });
+        }
         let mut planned = inputs.plan(pipeline, &destinations)?;
         if let Some(Turn { file, .. }) = turn {
             for note in &mut planned.plan.notes {
@@ -78,6 +92,36 @@ impl Job {
         }
         stats.device_reason = inputs.device_reason.take();
         Ok(stats)
+    }
+
+    /// What `action` makes of the job in tiles, if it is to run so.
+    pub(super) fn with_still<T>(
+        &self,
+        pipeline: &Pipeline,
+        inputs: &Inputs,
+        destinations: &[Destination],
+        action: impl FnOnce(&Still, Tiled) -> Result<T>,
+    ) -> Result<Option<T>> {
+        if inputs.timeline.is_some() {
+            return Ok(None);
+        }
+        let still = Still {
+            pipeline,
+            wants: &wants(destinations),
+            destinations: &destinations
+                .iter()
+                .map(|own| self.for_tiles(own))
+                .collect::<Result<Vec<_>>>()?,
+            devices: &[std::slice::from_ref(&inputs.device), &inputs.other_devices].concat(),
+            outlook: Outlook {
+                is_one_shot: true,
+                ..Outlook::ONCE
+            },
+        };
+        still
+            .tiled(&inputs.described)?
+            .map(|tiled| action(&still, tiled))
+            .transpose()
     }
 
     /// Returns `error`, unless it is only the end of a recording that has some `frames`.

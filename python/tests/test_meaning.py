@@ -1,0 +1,241 @@
+"""What the numbers of rasters and stacks stand for reaches the kernels, and is true of the output.
+
+Each test runs whole and in tiles. GDAL, tifffile and zarr write the inputs and read the outputs.
+"""
+
+import numpy as np
+import pytest
+import rasterio
+import tifffile
+import zarr
+from numpy.testing import assert_allclose, assert_array_equal
+
+import kernbind as kb
+
+SHAPE = (300, 410)
+UTM = {"crs": "EPSG:32633", "transform": rasterio.Affine(30, 0, 500_000, 0, -30, 4_000_000)}
+ADD = kb.Kernel("#bind volume &v float?\n@KERNEL { @v += 1; }")
+BELOW = kb.Kernel("#bind volume &v float?\n@KERNEL { @v = @v.getAt(@ix, @iy, @iz + 1); }")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(params=[None, "440KiB"], ids=["whole", "tiled"])
+def memory(request):
+    return request.param
+
+
+def hills(dtype="f4"):
+    y, x = np.mgrid[: SHAPE[0], : SHAPE[1]]
+    return (500 + 200 * np.sin(x / 23) * np.cos(y / 31)).astype(dtype)
+
+
+def raster(name, heights, mask=None, scale=None, **options):
+    height, width = heights.shape
+    profile = {**UTM, "count": 1, "dtype": heights.dtype, **options}
+    with rasterio.open(name, "w", "GTiff", width, height, **profile) as file:
+        file.write(heights, 1)
+        if mask is not None:
+            file.write_mask(mask)
+        if scale:
+            file.scales, file.offsets, file.units = scale[:1], scale[1:], ["m"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"compress": "zstd", "predictor": 2},
+        {"compress": "lerc"},
+        {"compress": "lerc_zstd", "dtype": "float32"},
+        {"compress": "lerc_deflate", "dtype": "float64"},
+        {"compress": "deflate", "predictor": 3, "dtype": "float32", "bigtiff": "yes"},
+        {"sparse_ok": True},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("blocks", [{}, {"tiled": True, "blockxsize": 48, "blockysize": 32}])
+def test_geotiffs_of_each_codec(memory, options, blocks):
+    heights = hills(options.get("dtype", "i2"))
+    heights[:70] = -9999
+    raster("in.tif", heights, nodata=-9999, **options, **blocks)
+    stats = ADD.run_files("in.tif", "out.tif", memory=memory)
+    assert (stats.tiles > 1) == bool(memory)
+    with rasterio.open("out.tif") as out:
+        assert (out.crs, out.transform, out.nodata) == (UTM["crs"], UTM["transform"], -9999)
+        expected = np.where(heights == -9999, heights, heights + 1)
+        assert_allclose(out.read(1), expected, rtol=1e-7)
+        assert out.dtypes[0] == heights.dtype
+
+
+@pytest.mark.parametrize("is_internal", [True, False])
+def test_a_mask_reaches_the_kernel_and_the_output(memory, is_internal):
+    heights, mask = np.full(SHAPE, 100, "f4"), hills() > 450
+    heights[~mask] = 0
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=is_internal):
+        raster("in.tif", heights, mask, tiled=True, blockxsize=32, blockysize=32)
+    kb.builtin("gaussian").run_files("in.tif", "out.tif", memory=memory)
+    with rasterio.open("out.tif") as out:
+        assert_array_equal(out.read_masks(1) > 0, mask)
+        assert_allclose(out.read(1)[mask], 100, rtol=1e-6)
+
+
+def test_holes_are_filled_by_writing_valid(memory):
+    heights = np.where(hills() > 450, hills(), -9999)
+    raster("in.tif", heights, nodata=-9999)
+    fill = kb.Kernel("""
+        #bind volume &height
+        #bind volume &valid
+        @KERNEL { if (!@valid && @ix < 200) @height = @valid = 1; }
+    """)
+    fill.run_files("in.tif", "out.tif", memory=memory)
+    heights[:, :200][heights[:, :200] == -9999] = 1
+    assert_array_equal(tifffile.imread("out.tif"), heights)
+
+
+def test_scale_and_offset_stay_until_a_kernel_applies_them(memory, caplog):
+    raster("in.tif", hills("i2"), scale=[0.25, -10])
+    assert "0.25" in kb.read("in.tif").describe()
+    kb.builtin("gaussian").run_files("in.tif", "kept.tif", memory=memory)
+    assert not caplog.text
+    metres = kb.Kernel("""
+        #bind volume &v
+        #bind parm scale float name=v:scale
+        #bind parm offset float name=v:offset
+        @KERNEL { @v = @v * @scale + @offset; }
+    """)
+    metres.run_files("in.tif", "applied.tif", depth="float", memory=memory)
+    with rasterio.open("kept.tif") as kept, rasterio.open("applied.tif") as applied:
+        assert (kept.scales, kept.offsets, kept.units) == ((0.25,), (-10,), ("m",))
+        assert (applied.scales, applied.offsets) == ((1,), (0,))
+        assert_array_equal(applied.read(1), hills("i2") * 0.25 - 10)
+
+
+def test_a_hillshade_in_degrees_is_that_in_metres(memory, caplog):
+    side = 30 / 111_120
+    across = side / np.cos(np.radians(60))
+    degrees = rasterio.Affine(across, 0, 10, 0, -side, 60 + side * SHAPE[0] / 2)
+    raster("degrees.tif", hills(), crs="EPSG:4326", transform=degrees)
+    raster("metres.tif", hills())
+    for name in ("degrees", "metres"):
+        kb.builtin("hillshade").run_files(f"{name}.tif", f"{name}.tif", memory=memory)
+    assert not caplog.text
+    assert_allclose(tifffile.imread("degrees.tif"), tifffile.imread("metres.tif"), atol=1e-3)
+    south, east = np.gradient(hills(), 30)
+    lit = (1 + (east + south) / np.sqrt(2)) / np.sqrt(2 + 2 * east**2 + 2 * south**2)
+    assert_allclose(tifffile.imread("metres.tif")[1:-1, 1:-1], lit[1:-1, 1:-1], atol=3e-3)
+    kb.Kernel("#bind volume &v\n@KERNEL { @v /= @v.voxelsize_x; }").run("degrees.tif")
+    assert "degrees, not metres" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("other", "text"),
+    [
+        ({}, ""),
+        ({"crs": "EPSG:32610"}, "EPSG:32610"),
+        ({"transform": rasterio.Affine(30, 0, 500_015, 0, -30, 4_000_000)}, "places"),
+    ],
+)
+def test_rasters_that_do_not_line_up_get_a_note(caplog, other, text):
+    raster("a.tif", hills())
+    raster("b.tif", hills(), **other)
+    kb.Kernel("#bind volume &a\n#bind volume b\n@KERNEL { @a -= @b; }").run("a.tif", "b.tif")
+    assert text in caplog.text if text else not caplog.text
+
+
+def stack(random, shape=(2, 6, 3, 120, 130)):
+    return random.integers(0, 4096, shape, "u2")
+
+
+def below(array, axis):
+    return np.take(array, np.arange(array.shape[axis]) + 1, axis, mode="clip")
+
+
+def test_an_imagej_hyperstack_keeps_its_axes_and_units(memory, random):
+    data, metadata = stack(random), {"axes": "TZCYX", "spacing": 2.5, "unit": "um"}
+    tifffile.imwrite("in.tif", data, imagej=True, resolution=(4, 4), metadata=metadata)
+    assert "2 frames × 6 slices × 3 channels" in kb.read("in.tif").describe()
+    BELOW.run_files("in.tif", "out.tif", memory=memory)
+    with tifffile.TiffFile("out.tif") as out:
+        assert_array_equal(out.asarray(), below(data, 1), strict=True)
+        assert (out.series[0].axes, out.pages[0].resolution) == ("TZCYX", (4, 4))
+        assert (out.imagej_metadata["spacing"], out.imagej_metadata["unit"]) == (2.5, "um")
+
+
+@pytest.mark.parametrize("axes", ["TZCYX", "TCZYX", "CTZYX"])
+def test_ome_goes_to_zarr_and_back_with_its_voxel_size(memory, random, axes):
+    data = stack(random)
+    sizes = {"PhysicalSizeX": 0.25, "PhysicalSizeY": 0.5, "PhysicalSizeZ": 2.0}
+    tifffile.imwrite("in.ome.tif", data, photometric="minisblack", metadata={"axes": axes, **sizes})
+    BELOW.run_files("in.ome.tif", "out.zarr", memory=memory)
+    expected = np.transpose(below(data, axes.index("Z")), [axes.index(own) for own in "TCZYX"])
+    group = zarr.open_group("out.zarr")
+    (scales,) = group.attrs["ome"]["multiscales"]
+    assert [axis["name"] for axis in scales["axes"]] == list("tczyx")
+    assert scales["axes"][-1]["unit"] == "micrometer"
+    (level,) = scales["datasets"]
+    assert level["coordinateTransformations"][0]["scale"][2:] == [2, 0.5, 0.25]
+    assert_array_equal(group[level["path"]][:], expected, strict=True)
+
+    ADD.run_files("out.zarr", "back.ome.tif", depth="float")
+    with tifffile.TiffFile("back.ome.tif") as back:
+        order = [back.series[0].axes.index(own) for own in "TCZYX"]
+        assert_array_equal(np.transpose(back.asarray(), order), expected + 1)
+        pixels = tifffile.xml2dict(back.ome_metadata)["OME"]["Image"]["Pixels"]
+        assert {name: pixels[name] for name in sizes} == sizes
+
+
+def test_channels_are_joined_for_a_binding_that_takes_them_all(memory, random):
+    data = stack(random)
+    tifffile.imwrite("in.tif", data, imagej=True, metadata={"axes": "TZCYX"})
+    swap = kb.Kernel("#bind volume &v float3\n@KERNEL { @v = @v.zyx; }")
+    swap.run_files("in.tif", "out.tif", memory=memory)
+    assert_array_equal(tifffile.imread("out.tif"), data[:, :, ::-1], strict=True)
+
+
+def test_pages_stay_slices_for_a_plain_binding_with_a_note(random, caplog):
+    data = stack(random)
+    tifffile.imwrite("in.tif", data, imagej=True, metadata={"axes": "TZCYX"})
+    kb.Kernel(BELOW.source.replace("float?", "float")).run_files("in.tif", "out.tif")
+    assert "float?" in caplog.text
+    pages = below(data.reshape(-1, *data.shape[-2:]), 0)
+    assert_array_equal(tifffile.imread("out.tif"), pages.reshape(data.shape))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"zarr_format": 2, "compressors": {"id": "blosc"}},
+        {"zarr_format": 2, "compressors": {"id": "zlib", "level": 1}, "order": "F"},
+        {"zarr_format": 3},
+        {"zarr_format": 3, "shards": (8, 64, 64)},
+    ],
+    ids=str,
+)
+def test_zarr_arrays(memory, random, options):
+    data = random.random((20, 90, 110), np.float32)
+    array = zarr.create_array(
+        "in.zarr", shape=data.shape, dtype="f4", chunks=(4, 16, 32), fill_value=7, **options
+    )
+    array[8:], data[:8], array.attrs["note"] = data[8:], 7, "höhe"
+    BELOW.run_files("in.zarr", "out.zarr", memory=memory and "1MiB")
+    out = zarr.open_array("out.zarr")
+    assert_array_equal(out[:], below(data, 0), strict=True)
+    assert out.attrs["note"] == "höhe"
+
+
+def test_labels_from_bytes_are_not_clipped(memory):
+    np.save("in.npy", np.ones(SHAPE, np.uint8))
+    label = kb.Kernel("#bind volume m int\n#bind volume &!l int\n@KERNEL { @l = @m * @elemnum; }")
+    label.run_files("in.npy", "out.npy", memory=memory)
+    assert_array_equal(np.load("out.npy").ravel(), np.arange(np.prod(SHAPE)))
+
+
+def test_a_stack_has_the_same_values_in_any_format(random):
+    data = stack(random, (4, 20, 30))
+    tifffile.imwrite("in.tif", data, photometric="minisblack")
+    np.save("in.npy", data)
+    assert_array_equal(ADD.run("in.tif").result, ADD.run("in.npy").result)
