@@ -28,7 +28,7 @@ def make_dem(path: str, side: str) -> None:
     place = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 2e5, 0, -10, 5e6)}
     blocks = {"tiled": True, "blockxsize": 512, "blockysize": 512, "bigtiff": "yes"}
     x = np.arange(size, dtype="f4")
-    with rasterio.open(path, "w", "GTiff", size, size, 1, dtype="f4", **place, **blocks) as file:
+    with rasterio.open(path, "w", "GTiff", size, size, 1, dtype=x.dtype, **place, **blocks) as file:
         for top in range(0, size, 512):
             y = x[top : top + 512, None]
             rows = 400 * np.sin(x / 97) * np.cos(y / 131) + 30 * np.cos(x / 7) * np.sin(y / 11)
@@ -133,7 +133,7 @@ def main() -> None:
                 for steps in [
                     "hillshade -i dem.tif",
                     "gaussian -i stack.tif",
-                    "box -i dem.tif -n 20",
+                    "blur -i dem.tif -n 20",
                 ]:
                     for memory in ["", "--memory 64MiB"]:
                         command = f"{kernbind} {steps} -o out.tif {memory}"

@@ -115,7 +115,7 @@ def test_the_halo_is_that_of_all_steps_and_iterations():
 
     gaussian = kb.builtin("gaussian").using({"sigma": 2, "along-z.sigma": 1})
     assert gaussian.halo(Large) == (4, 8, 8)
-    assert gaussian.repeated(3).halo(np.zeros((200, 300, 3), np.float32)) == (24, 24, 0)
+    assert gaussian.repeated(3).halo(np.zeros((7, 200, 300, 3), np.float32)) == (7, 24, 24, 0)
     with pytest.raises(kb.BindingError, match="no halo"):
         kb.builtin("normalize").halo(Large)
     far = kb.Kernel("#bind volume &v\n@KERNEL {\n@v = @v.getAt((int)@v, 0, 0); }")

@@ -39,12 +39,33 @@ fn nudge(value: f64) -> f64 {
     value + 0.5_f64.next_down().copysign(value)
 }
 
+/// The nearest whole number from `low` to `high`, or 0 for NaN. Unlike `as`, which saturates too, this vectorises.
+#[inline]
+fn narrow(value: f64, low: i32, high: i32) -> i32 {
+    /// Adding it rounds to even, and leaves the integer in the low bits.
+    const SHIFT: f64 = (3_u64 << 51) as f64;
+    let value = if value.is_nan() {
+        0.0
+    } else {
+        value.clamp(low.into(), high.into())
+    };
+    let is_half = (value + SHIFT - SHIFT - value).abs() == 0.5;
+    (value
+        + if is_half {
+            0.5_f64.copysign(value)
+        } else {
+            0.0
+        }
+        + SHIFT)
+        .to_bits() as i32
+}
+
 number! {
-    i8, I8, f64::from, |value| nudge(value) as i8;
-    u8, U8, f64::from, |value| nudge(value) as u8;
-    i16, I16, f64::from, |value| nudge(value) as i16;
-    u16, U16, f64::from, |value| nudge(value) as u16;
-    i32, I32, f64::from, |value| nudge(value) as i32;
+    i8, I8, f64::from, |value| narrow(value, i8::MIN.into(), i8::MAX.into()) as i8;
+    u8, U8, f64::from, |value| narrow(value, u8::MIN.into(), u8::MAX.into()) as u8;
+    i16, I16, f64::from, |value| narrow(value, i16::MIN.into(), i16::MAX.into()) as i16;
+    u16, U16, f64::from, |value| narrow(value, u16::MIN.into(), u16::MAX.into()) as u16;
+    i32, I32, f64::from, |value| narrow(value, i32::MIN, i32::MAX);
     u32, U32, f64::from, |value| nudge(value) as u32;
     i64, I64, |value| value as f64, |value| nudge(value) as i64;
     u64, U64, |value| value as f64, |value| nudge(value) as u64;
@@ -130,6 +151,30 @@ impl Endian {
             4 => reverse::<4>(bytes),
             8 => reverse::<8>(bytes),
             _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integers_round_away_from_zero_and_saturate() {
+        let halves = (-300..300)
+            .chain([32_767, -32_769, i32::MAX, i32::MIN])
+            .map(|whole| f64::from(whole) + 0.5);
+        let near = halves.flat_map(|half| [half.next_down(), half, half.next_up()]);
+        for value in near.chain([f64::NAN, f64::INFINITY, -1e300, -0.0]) {
+            let (found, round) = (
+                (
+                    u8::from_f64(value),
+                    i16::from_f64(value),
+                    i32::from_f64(value),
+                ),
+                value.round(),
+            );
+            assert_eq!(found, (round as u8, round as i16, round as i32), "{value}");
         }
     }
 }

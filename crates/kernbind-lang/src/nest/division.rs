@@ -20,6 +20,8 @@ pub(super) struct Division<'a> {
     /// The columns in which it goes through all its strips before it takes the next.
     block: usize,
     pub is_tiled: bool,
+    /// Whether strips follow one another along z, and not along y.
+    pub goes_through: bool,
 }
 
 impl<'a> Division<'a> {
@@ -53,6 +55,7 @@ impl<'a> Division<'a> {
                 most_columns.min(columns).next_multiple_of(RUN)
             },
             is_tiled,
+            goes_through: false,
         }
     }
 
@@ -104,6 +107,8 @@ impl<'a> Division<'a> {
         let [_, height, depth] = to.sides_of(self.element);
         let [strip, z] = match to.constant(depth) {
             Some(1) => [strip, to.int(0)],
+            _ if self.goes_through => [Arithmetic::Divide, Arithmetic::Remainder]
+                .map(|operator| to.binary(operator, strip, depth)),
             _ => [Arithmetic::Remainder, Arithmetic::Divide]
                 .map(|operator| to.binary(operator, strip, down)),
         };

@@ -101,17 +101,19 @@ fn build_with(
         .parts
         .unwrap_or(((work / ITEM_WORK) as usize).clamp(1, most));
     let is_scattered = middle.survey.is_turned || middle.survey.gathers;
-    let division = Division::new(
+    let mut division = Division::new(
         general,
         pace.rows,
         wanted,
         is_scattered && reductions.is_empty() && tables.count() == 0,
-        if middle.survey.slides_down {
+        if middle.survey.slides_down || middle.survey.slides_through {
             WIDEST_BLOCK / (middle.survey.widest * middle.channels).max(1)
         } else {
             usize::MAX
         },
     );
+    // So many whole slices would not stay in cache, but a row of each does.
+    division.goes_through = middle.survey.slides_through && !middle.survey.slides_down;
     let arrays = PrivateArrays::new(general, &mut to, pace.elements());
     let (item, zero) = (
         to.index(Op::Input(ITEM.into()), division.items()),

@@ -29,8 +29,9 @@ pub(super) struct Survey {
     /// Whether doing an element twice does no harm.
     pub is_idempotent: bool,
     pub has_private_arrays: bool,
-    /// Whether a loop with no other in it reads one row after another.
+    /// Whether a loop with no other in it reads one row after another, or one slice after another.
     pub slides_down: bool,
+    pub slides_through: bool,
     /// Whether it loads from places that it works out in floats, or finds in the data.
     pub gathers: bool,
     /// Whether it needs functions of OpenCL's beyond those that are single instructions.
@@ -104,12 +105,15 @@ impl Survey {
                         .iter()
                         .any(|&inner| matches!(element[inner].op, Op::Loop(_))) =>
                 {
-                    let is_counted = operands.iter().any(|&term| {
-                        element[term].op == Op::Counter
-                            && element[term].scope == node.scope
-                            && element.affine(value).factor(term).abs() == factor(value, 1)
-                    });
-                    survey.slides_down |= is_counted;
+                    let slides = |axis: usize| {
+                        operands.iter().any(|&term| {
+                            element[term].op == Op::Counter
+                                && element[term].scope == node.scope
+                                && element.affine(value).factor(term).abs() == factor(value, axis)
+                        })
+                    };
+                    survey.slides_down |= slides(1);
+                    survey.slides_through |= slides(2);
                 }
                 Op::Call(ref call) => survey.has_calls |= !call.is_instruction(),
                 _ => {}

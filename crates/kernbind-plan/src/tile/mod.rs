@@ -134,12 +134,16 @@ impl Graph<Task> {
             .iter()
             .flat_map(|step| step.leaves())
             .filter_map(|leaf| leaf.burden.as_ref());
-        match draft.obstacles.iter().flatten().chain(burdens).next() {
+        // An axis that cannot be cut has all its length for a halo, which is of use while another can.
+        let size = draft.size.unwrap_or([1; 3]);
+        let is_stuck =
+            !is_local || (0..3).all(|axis| size[axis] == 1 || draft.obstacles[axis].is_some());
+        match draft.obstacles.iter().flatten().filter(|_| is_stuck).chain(burdens).next() {
             Some(obstacle) => Err(Error::Binding(obstacle.to_string())),
             None if draft.is_cyclic.contains(&true) => Err(Error::Binding(
                 "these steps have no halo, since they read around the edges; leave that to what cuts the data".to_owned(),
             )),
-            None if is_local => Ok((draft.size.unwrap_or([1; 3]), draft.halo)),
+            None if is_local => Ok((size, draft.halo)),
             None => Err(Error::Binding(
                 "these steps have no halo, since they add up over all their data, or change its size".to_owned(),
             )),

@@ -106,18 +106,17 @@ impl Binder<'_> {
                 )
             }));
         }
+        for (number, binding, id) in step.present().filter(|own| own.1.written) {
+            let source = self.values[id].template.source.as_mut();
+            if source.is_some_and(|source| {
+                step.asks(number, "scale")
+                    && !std::mem::take(&mut source.meaning.calibration).is_empty()
+            }) {
+                notes.push(format!("it asks for the scale of `{}` and writes that, which is therefore saved with none", binding.name));
+            }
+        }
         for note in notes {
             self.note(format!("{}: {note}", step.name));
-        }
-        for (number, _, id) in step.present().filter(|own| own.1.written) {
-            if let Some(source) = self.values[id]
-                .template
-                .source
-                .as_mut()
-                .filter(|_| step.asks(number, "scale"))
-            {
-                source.meaning.calibration.clear();
-            }
         }
     }
 }

@@ -44,6 +44,8 @@ impl Tags {
             item.attribute("name")
                 .is_some_and(|name| name.starts_with("STATISTICS_"))
                 || item.has_attribute("sample") && !same_bands
+                || meaning.calibration.is_empty()
+                    && matches!(item.attribute("role"), Some("scale" | "offset"))
                 || meaning.is_derived
                     && item
                         .attribute("role")
