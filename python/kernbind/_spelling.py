@@ -25,14 +25,19 @@ def value(given: Any) -> str:
         return ",".join(f"{value(key)}:{value(part)}" for key, part in given.items())
     if isinstance(given, (list, tuple)):
         return ",".join(map(value, given))
+    refuse_gradient(given)
+    if hasattr(given, "tolist"):
+        return value(given.tolist())
+    return str(int(given) if isinstance(given, int) else given)
+
+
+def refuse_gradient(given: Any) -> None:
+    """Fail if a parameter's value needs a gradient."""
     if getattr(given, "requires_grad", False):
         raise BindingError(
             "a parm's value needs a gradient, which it would not get; pass its `.detach()`, "
             "or bind it as a detail of a `kb.torch_op`"
         )
-    if hasattr(given, "tolist"):
-        return value(given.tolist())
-    return str(int(given) if isinstance(given, int) else given)
 
 
 def count(name: str, given: SupportsIndex, least: int = 0) -> int:

@@ -7,7 +7,7 @@ import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from . import _native
+from . import _native, _spelling
 from ._data import placeholder
 from ._errors import UsageError
 from ._pipeline import Pipeline
@@ -39,9 +39,9 @@ class _Operator:
 
         self.steps, self.layout, self.wanted = steps, layout, wanted
         self.inputs, parms = steps._steps.signature()
-        self.parms = dict(parms)
+        self.parms = {name: value for name, _, value in parms}
         tensors = [f"Tensor? {name}=None" for name in self.inputs]
-        values = [f"{'float[]' if many else 'Scalar'}? {name}=None" for name, many in parms]
+        values = [f"{'float[]' if many else 'Scalar'}? {name}=None" for name, many, _ in parms]
         arguments = ", ".join([*tensors, "*", *values] if values else tensors)
         schema = f"({arguments}) -> {'Tensor[]' if wanted else 'Tensor'}"
         self.op = torch.library.custom_op(name, self.run, mutates_args=(), schema=schema)
@@ -91,6 +91,8 @@ def _define(forward_text: str, backward_text: str | None, layout: str | None) ->
     backward, wanted = None, list[str]()
     if backward_text:
         steps = _unpickle(backward_text)
+        shared = {own: forward.parms.get(own) for own, _, _ in steps._steps.signature()[1]}
+        steps = steps.using({own: value for own, value in shared.items() if value is not None})
         written = steps._steps.written()
         wanted = [f"grad_{own}" for own in forward.inputs if f"grad_{own}" in written]
         if not wanted:
@@ -118,18 +120,34 @@ def _define(forward_text: str, backward_text: str | None, layout: str | None) ->
         found = backward.op(*map(known.get, backward.inputs), **parms)
         grads = dict(zip(wanted, found, strict=True))
         return tuple(
-            _reduce(grads[f"grad_{own}"], *layout) if is_needed else None
-            for own, is_needed, layout in needs
+            _fit(own, grads[f"grad_{own}"], layout or "", *like) if is_needed else None
+            for own, is_needed, like in needs
         )
 
     forward.op.register_autograd(differentiate, setup_context=remember)
-    op: Callable[..., Any] = forward.op
-    return op
+
+    def call(*tensors: Any, **keywords: Any) -> Any:
+        # PyTorch would take the numbers out of a list of tensors.
+        for own in forward.parms:
+            given = keywords.get(own)
+            for part in given if isinstance(given, (list, tuple)) else [given]:
+                _spelling.refuse_gradient(part)
+        return forward.op(*tensors, **keywords)
+
+    return call
 
 
-def _reduce(grad: Any, shape: Any, dtype: Any) -> Any:
-    """Add up the gradients that the items of a batch have for an input that they share."""
-    return (grad if grad.shape == shape else grad.reshape(-1, *shape).sum(0)).to(dtype)
+def _fit(name: str, grad: Any, layout: str, shape: Any, dtype: Any) -> Any:
+    """Lay a gradient out like its input. For one that a batch shares, the items' are added up."""
+    if len(shape) != len(layout):
+        item = layout.upper().lstrip("N")
+        for _ in range(len(layout) - len(item)):
+            grad = grad.sum(0)
+        if item.startswith("C") and grad.ndim == len(item):
+            grad = grad.movedim(0, -1)
+    if [side for side in grad.shape if side != 1] != [side for side in shape if side != 1]:
+        raise UsageError(f"`grad_{name}` has the shape {tuple(grad.shape)}, not {tuple(shape)}")
+    return grad.reshape(shape).to(dtype)
 
 
 def _unpickle(text: str) -> Pipeline:

@@ -15,7 +15,7 @@ import kernbind as kb
 SHAPE = (300, 410)
 UTM = {"crs": "EPSG:32633", "transform": rasterio.Affine(30, 0, 500_000, 0, -30, 4_000_000)}
 ADD = kb.Kernel("#bind volume &v float?\n@KERNEL { @v += 1; }")
-BELOW = kb.Kernel("#bind volume &v float?\n@KERNEL { @v = @v.getAt(@ix, @iy, @iz + 1); }")
+BELOW = kb.Kernel("#bind volume &v float? apart\n@KERNEL { @v = @v.getAt(@ix, @iy, @iz + 1); }")
 
 
 @pytest.fixture(autouse=True)
@@ -199,8 +199,8 @@ def test_channels_are_joined_for_a_binding_that_takes_them_all(memory, random):
 def test_pages_stay_slices_for_a_plain_binding_with_a_note(random, caplog):
     data = stack(random)
     tifffile.imwrite("in.tif", data, imagej=True, metadata={"axes": "TZCYX"})
-    kb.Kernel(BELOW.source.replace("float?", "float")).run_files("in.tif", "out.tif")
-    assert "float?" in caplog.text
+    kb.Kernel(BELOW.source.replace("apart", "")).run_files("in.tif", "out.tif")
+    assert "`apart`" in caplog.text
     pages = below(data.reshape(-1, *data.shape[-2:]), 0)
     assert_array_equal(tifffile.imread("out.tif"), pages.reshape(data.shape))
 
@@ -239,3 +239,56 @@ def test_a_stack_has_the_same_values_in_any_format(random):
     tifffile.imwrite("in.tif", data, photometric="minisblack")
     np.save("in.npy", data)
     assert_array_equal(ADD.run("in.tif").result, ADD.run("in.npy").result)
+
+
+@pytest.mark.parametrize(("corner", "at"), [(None, (155, 109)), ((7, 20), (7, 20))])
+def test_a_crop_keeps_its_place(memory, corner, at):
+    raster("in.tif", hills())
+    params = {"size": (100, 81)} | ({"corner": corner} if corner else {})
+    kb.builtin("crop").run_files("in.tif", "out.tif", params=params, memory=memory)
+    window = rasterio.windows.Window(*at, 100, 81)
+    with rasterio.open("in.tif") as whole, rasterio.open("out.tif") as part:
+        assert part.transform == whole.window_transform(window)
+        assert_array_equal(part.read(1), whole.read(1, window=window))
+
+
+def test_normalized_numbers_have_no_scale():
+    raster("in.tif", hills("i2"), scale=[0.25, -10])
+    kb.builtin("normalize").run_files("in.tif", "out.tif", depth="float")
+    with rasterio.open("out.tif") as out:
+        assert (out.scales, out.offsets, out.units) == ((1,), (0,), (None,))
+
+
+@pytest.mark.parametrize(
+    ("options", "attributes"),
+    [
+        ({"zarr_format": 3}, {"_FillValue": -999}),
+        ({"zarr_format": 2, "fill_value": -999}, {"_ARRAY_DIMENSIONS": ["y", "x"]}),
+    ],
+)
+def test_xarrays_fill_value_marks_holes(memory, options, attributes):
+    heights = np.where(hills() > 450, 100, -999).astype("i2")
+    zarr.create_array("in.zarr", data=heights, chunks=(32, 32), attributes=attributes, **options)
+    kb.builtin("gaussian").run_files("in.zarr", "out.zarr", memory=memory)
+    kb.read("in.zarr").write("copy.zarr")
+    for out in map(zarr.open_array, ["out.zarr", "copy.zarr"]):
+        assert_array_equal(out[:], heights, strict=True)
+        assert out.attrs["_FillValue"] == -999
+
+
+def test_an_ome_zarr_has_one_unit_and_keeps_its_place_and_labels(caplog):
+    units = {"z": "micrometer", "y": "nanometer", "x": "nanometer"}
+    axes = [{"name": name, "type": "space", "unit": unit} for name, unit in units.items()]
+    steps = [{"type": "scale", "scale": [2, 50, 50]}]
+    steps += [{"type": "translation", "translation": [1, 100, 300]}]
+    image = {"axes": axes, "datasets": [{"path": "0", "coordinateTransformations": steps}]}
+    group = zarr.create_group("in.zarr", attributes={"ome": {"multiscales": [image]}})
+    group.create_array("0", data=np.zeros((4, 5, 6), "f4"))
+    group.create_group("labels")
+    assert "50×50×2000 nm, corner (275, 75, 0)" in kb.read("in.zarr").describe()
+    assert "labels" in caplog.text
+    ADD.run_files("in.zarr", "out.zarr")
+    (level,) = zarr.open_group("out.zarr").attrs["ome"]["multiscales"][0]["datasets"]
+    assert_allclose(level["coordinateTransformations"][1]["translation"], [1000, 100, 300])
+    with pytest.raises(kb.FileError, match="would lose .*labels"):
+        ADD.run_files("in.zarr", "in.zarr")

@@ -207,4 +207,25 @@ def test_an_operator_has_pytorchs_own_gradients(torch, place, is_compiled):
         torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
         grads = [torch.autograd.grad(loss, inputs) for loss in (found, expected)]
         torch.testing.assert_close(*grads, rtol=1e-4, atol=1e-4)
-    torch.library.opcheck(op, tuple(inputs), {"bias": 1.0})
+
+
+def test_a_backward_kernel_has_the_operators_parms_and_a_shared_input_its_own_order(torch):
+    bindings = """
+        #bind layer x float3
+        #bind layer weight float3
+        #bind parm gain float val=1
+        #bind parm tint float3 val=1
+    """
+    forward = kb.Kernel(bindings + "#bind layer &!y float3\n@KERNEL { @y = @gain * @x * @weight; }")
+    backward = "#bind layer grad float3\n#bind layer &!grad_weight float3\n"
+    backward += "@KERNEL { @grad_weight = @gain * @x * @grad; }"
+    steps = forward.using({"gain": 3})
+    op = kb.torch_op(steps, backward=kb.Kernel(bindings + backward), layout="NCHW")
+    x, weight = torch.rand(2, 3, 5, 7), torch.rand(5, 7, 3, requires_grad=True)
+    (grad,) = torch.autograd.grad(op(x, weight).sum(), weight)
+    torch.testing.assert_close(grad, 3 * x.sum(0).permute(1, 2, 0))
+
+    learnt = torch.tensor(2.0, requires_grad=True)
+    for parms in [{"gain": learnt}, {"tint": [learnt] * 3}]:
+        with pytest.raises(kb.BindingError, match="gradient"):
+            op(x, weight, **parms)

@@ -22,6 +22,16 @@ const UNITS: [(&str, &str, &[&str]); 12] = [
     ("h", "hour", &["hr"]),
 ];
 
+/// Each unit of length, in ångströms, which are exact.
+const LENGTHS: [(&str, f64); 6] = [
+    ("Å", 1.0),
+    ("nm", 1e1),
+    ("µm", 1e4),
+    ("mm", 1e7),
+    ("cm", 1e8),
+    ("m", 1e10),
+];
+
 /// The unit of longitude and latitude.
 pub(crate) const DEGREE: &str = "degree";
 
@@ -69,4 +79,17 @@ pub(crate) fn unit_name(symbol: &str) -> Option<&'static str> {
         .into_iter()
         .find(|unit| unit.0 == symbol)
         .map(|unit| unit.1)
+}
+
+/// How many of the unit of length `wanted` one of `unit` is, by their symbols. It is 1 unless both are known.
+pub(crate) fn length_in(wanted: Option<&str>, unit: Option<&str>) -> f64 {
+    let length = |unit| {
+        LENGTHS
+            .into_iter()
+            .find(|own| Some(own.0) == unit)
+            .map(|own| own.1)
+    };
+    length(unit)
+        .zip(length(wanted))
+        .map_or(1.0, |(own, wanted)| own / wanted)
 }

@@ -25,6 +25,8 @@ pub(crate) const QUEUE_PROPERTIES: cl_command_queue_properties =
 
 pub(crate) struct Device {
     pub runtime: kernbind_runtime::Device,
+    /// In MHz.
+    pub clock: u32,
 }
 
 impl Kind for Device {
@@ -36,10 +38,6 @@ impl Kind for Device {
 }
 
 impl Device {
-    pub fn new(runtime: kernbind_runtime::Device) -> Self {
-        Self { runtime }
-    }
-
     pub fn name(&self) -> &str {
         &self.runtime.info().name
     }
@@ -146,7 +144,8 @@ pub(crate) fn info(device: Shared<Device>, question: cl_uint, answer: Answer) ->
         CL_DEVICE_QUEUE_PROPERTIES => answer.value::<cl_bitfield>(QUEUE_PROPERTIES),
         CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => answer.flag(true),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => answer.value::<usize>(1),
-        CL_DEVICE_VENDOR_ID | CL_DEVICE_MAX_CLOCK_FREQUENCY => answer.count(0),
+        CL_DEVICE_VENDOR_ID => answer.count(0),
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => answer.value::<cl_uint>(device.clock),
 
         CL_DEVICE_MAX_COMPUTE_UNITS => answer.count(info.compute_units),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => answer.count(info.max_group.len()),

@@ -151,12 +151,19 @@ pub(crate) fn wait(events: Vec<Shared<Event>>) -> Result<()> {
     let outcome = steps
         .map(runtime::Event::wait)
         .fold(Ok(()), runtime::Result::and);
-    outcome.map_err(|cause| {
-        let error = error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "{cause}");
-        // This call's first argument does not lead to a context.
-        first.context.notify(&format!("clWaitForEvents: {error}"));
-        error
-    })
+    // Their results may rest on an earlier command of their queues, whose event no one looks at.
+    let earlier = events.iter().map(|event| match &event.origin {
+        Origin::Command(queue, _) => queue.show_failure(),
+        Origin::User(..) => Ok(()),
+    });
+    earlier
+        .fold(outcome, runtime::Result::and)
+        .map_err(|cause| {
+            let error = error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "{cause}");
+            // This call's first argument does not lead to a context.
+            first.context.notify(&format!("clWaitForEvents: {error}"));
+            error
+        })
 }
 
 pub(crate) fn info(event: Shared<Event>, question: cl_uint, answer: Answer) -> Result<()> {

@@ -116,6 +116,7 @@ pub(crate) fn create(program: Shared<Program>, name: Option<String>) -> Result<S
     program.check_offers(name.split(':').next().unwrap_or_default())?;
     let (mut functions, mut missing) = (Vec::<runtime::Kernel>::new(), Vec::new());
     for executable in executables {
+        executable.note_missing_kernels();
         match executable.kernel(&name) {
             Ok(function) => functions.push(function),
             Err(cause) if cause.kind() == ErrorKind::NoKernel => missing.push(cause),
@@ -246,11 +247,7 @@ pub(crate) fn info(kernel: Shared<Kernel>, question: cl_uint, answer: Answer) ->
         CL_KERNEL_REFERENCE_COUNT => answer.value::<cl_uint>(kernel.reference_count()),
         CL_KERNEL_CONTEXT => answer.handle(&kernel.program.context),
         CL_KERNEL_PROGRAM => answer.handle(&kernel.program),
-        CL_KERNEL_ATTRIBUTES => {
-            let group = kernel.first().signature().required_group;
-            let text = group.map(|[x, y, z]| format!("reqd_work_group_size({x},{y},{z})"));
-            answer.text(&text.unwrap_or_default())
-        }
+        CL_KERNEL_ATTRIBUTES => answer.text(&kernel.first().attributes()),
         _ => answer.unknown(question),
     }
 }
@@ -291,7 +288,7 @@ pub(crate) fn argument_info(
             let others = kernel.first().qualifiers(index as usize);
             let bit = |is_set, bit| if is_set { cl_bitfield::from(bit) } else { 0 };
             answer.value::<cl_bitfield>(
-                bit(is_const, CL_KERNEL_ARG_TYPE_CONST)
+                bit(is_const || others.is_const, CL_KERNEL_ARG_TYPE_CONST)
                     | bit(others.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT)
                     | bit(others.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
             )

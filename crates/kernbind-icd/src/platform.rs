@@ -20,6 +20,7 @@ pub(crate) const EXTENSIONS: &str = "cl_khr_icd cl_khr_create_command_queue cl_k
 
 pub(crate) struct Platform {
     name: String,
+    vendor: String,
     pub devices: Vec<Shared<Device>>,
     /// The zero of profiling times.
     pub epoch: Instant,
@@ -52,10 +53,13 @@ fn open() -> Option<Shared<Platform>> {
     let board = Board::open(Path::new(&path))
         .inspect_err(|error| log::error!("{error}"))
         .ok()?;
-    let devices = board.devices().iter().cloned();
+    let devices = board.devices().iter().cloned().zip(board.clocks());
     Some(Shared::new(Platform {
         name: board.platform().to_owned(),
-        devices: devices.map(Device::new).map(Shared::new).collect(),
+        vendor: board.vendor().to_owned(),
+        devices: devices
+            .map(|(runtime, &clock)| Shared::new(Device { runtime, clock }))
+            .collect(),
         epoch: Instant::now(),
     }))
 }
@@ -72,7 +76,8 @@ pub(crate) fn info(_: Option<Shared<Platform>>, question: cl_uint, answer: Answe
     match question {
         CL_PLATFORM_PROFILE => answer.text("FULL_PROFILE"),
         CL_PLATFORM_VERSION => answer.text(VERSION),
-        CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => answer.text(&get()?.name),
+        CL_PLATFORM_NAME => answer.text(&get()?.name),
+        CL_PLATFORM_VENDOR => answer.text(&get()?.vendor),
         CL_PLATFORM_EXTENSIONS => answer.text(EXTENSIONS),
         CL_PLATFORM_ICD_SUFFIX_KHR => answer.text("KERNBIND"),
         _ => answer.unknown(question),

@@ -23,8 +23,8 @@ pub(crate) struct Queue {
     pub device: Shared<Device>,
     properties: cl_command_queue_properties,
     queues: Mutex<InOrderQueues>,
-    /// The failure that a blocking call returned, which `clFinish` need not return again.
-    told: Mutex<Option<String>>,
+    /// A failure that `clWaitForEvents` has returned, which `clFinish` is to return once more.
+    seen: Mutex<Option<runtime::Error>>,
 }
 
 impl Kind for Queue {
@@ -150,13 +150,11 @@ impl Shared<Queue> {
         }
         drop(queues);
 
-        for event in &events {
-            if order.is_blocking {
-                let tell = |cause: &runtime::Error| *self.told.lock() = Some(cause.to_string());
-                event.wait().inspect_err(tell)?;
-            } else {
-                self.watch(event);
-            }
+        if order.is_blocking {
+            let own = events.iter().try_for_each(runtime::Event::wait);
+            self.take_failure().and(own)?;
+        } else {
+            events.iter().for_each(|event| self.watch(event));
         }
         // SAFETY: it is null or a place for the event, as `receive` was promised.
         if let Some(place) = unsafe { order.event.as_mut() } {
@@ -165,9 +163,26 @@ impl Shared<Queue> {
         Ok(())
     }
 
-    /// Makes sure that the host program hears if a command that was held back fails to start.
+    /// Fails, once, if a command has failed after its own call had returned.
+    fn take_failure(&self) -> runtime::Result<()> {
+        self.queues
+            .lock()
+            .iter()
+            .map(runtime::Queue::check)
+            .fold(Ok(()), runtime::Result::and)
+    }
+
+    /// The same for a wait on one of its events.
+    pub fn show_failure(&self) -> runtime::Result<()> {
+        self.take_failure()
+            .inspect_err(|cause| *self.seen.lock() = Some(cause.clone()))
+    }
+
+    /// Makes sure that the host program hears if a command that was held back fails to start, or if a plug-in fails it.
     fn watch(&self, event: &runtime::Event) {
-        if event.is_submitted() {
+        if event.is_submitted()
+            && self.device.runtime.info().executes_on != runtime::DeviceKind::Accelerator
+        {
             return;
         }
         let context = self.context.downgrade();
@@ -204,7 +219,7 @@ pub(crate) fn create(
         device,
         properties,
         queues: Mutex::new(queues),
-        told: Mutex::default(),
+        seen: Mutex::default(),
     }))
 }
 
@@ -255,11 +270,8 @@ pub(crate) fn finish(queue: Shared<Queue>) -> Result<()> {
         .iter()
         .map(runtime::Queue::finish)
         .fold(Ok(()), runtime::Result::and);
-    let told = queue.told.lock().take();
-    match outcome {
-        Err(cause) if told != Some(cause.to_string()) => Err(cause.into()),
-        _ => Ok(()),
-    }
+    let seen = queue.seen.lock().take();
+    Ok(outcome.and(seen.map_or(Ok(()), Err))?)
 }
 
 pub(crate) fn marker(queue: Shared<Queue>, order: Order) -> Result<()> {

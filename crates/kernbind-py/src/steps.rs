@@ -138,7 +138,7 @@ impl Steps {
         results.map(Results)
     }
 
-    fn signature(&self) -> (Vec<&str>, Vec<(&str, bool)>) {
+    fn signature(&self) -> (Vec<&str>, Vec<survey::Parm<'_>>) {
         survey::signature(&self.pipeline)
     }
 

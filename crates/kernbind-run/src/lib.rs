@@ -22,7 +22,7 @@ use kernbind_runtime::Event;
 
 pub use self::clock::{Clock, Tick};
 pub use self::error::{Error, Result};
-pub use self::room::HostMemory;
+pub use self::room::{HostMemory, Load};
 use self::sink::Sink;
 use self::source::Source;
 

@@ -1,5 +1,6 @@
-//! How much memory the host has for a job.
+//! How much memory the host has for a job, and how much the job takes.
 
+use kernbind_plan::tile::{Demand, Room};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// What a device's compiler, and the rest of the process, may yet take.
@@ -44,6 +45,66 @@ impl HostMemory {
             free: free.saturating_sub(RESERVE).max(free / 8) as usize,
             most: within(system.total_memory() + system.total_swap()) as usize,
         }
+    }
+}
+
+/// What a job takes of the host's memory, in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Load {
+    pub demand: Demand,
+    pub host: HostMemory,
+    /// Whether the device's memory is the host's.
+    pub is_on_host: bool,
+    /// Whether some input is still in its file, and the inputs that are not.
+    pub reads_files: bool,
+    pub held: usize,
+    /// The outputs in their files, those that must be converted for that, and those that must be held whole.
+    pub stored: usize,
+    pub converted: usize,
+    pub gathered: usize,
+}
+
+impl Load {
+    /// A whole run may take so much more than its files have.
+    pub const SLACK: usize = 48 << 20;
+
+    /// What a whole run takes at most.
+    fn peak(&self) -> usize {
+        let working = if self.is_on_host {
+            self.demand.work
+        } else {
+            self.demand.inputs
+        };
+        working.max(self.demand.outputs + self.converted)
+    }
+
+    pub fn in_files(&self) -> usize {
+        self.demand.inputs + self.stored
+    }
+
+    /// Whether a whole run fits `room`, and so many bytes of the `host`.
+    pub fn fits(&self, room: Room, host: usize) -> bool {
+        self.demand.work <= room.total.min(room.device)
+            && self.demand.largest_buffer <= room.buffer
+            && self.peak() <= host
+    }
+
+    /// Whether tiles would spare much memory, and give the same.
+    pub fn is_wasteful_whole(&self) -> bool {
+        self.reads_files
+            && self.gathered <= Self::SLACK
+            && !self.demand.may_retype
+            && self.peak() > self.in_files() + Self::SLACK
+    }
+
+    /// What tiles may take. A third of what is free is left for the allocator's waste, and for data between sweeps.
+    pub fn room_for_tiles(&self) -> usize {
+        self.host
+            .free
+            .saturating_sub(self.gathered)
+            .max(self.host.free / 8)
+            / 3
+            * 2
     }
 }
 

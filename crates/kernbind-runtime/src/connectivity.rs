@@ -1,8 +1,9 @@
 //! Compute units, and the banks that each of their arguments reaches.
 
-use kernbind_types::Signature;
+use kernbind_types::{ParameterKind, Signature, text};
 
 use crate::Result;
+use crate::driver::Code;
 use crate::error::fail;
 use crate::program::alternatives;
 
@@ -70,8 +71,30 @@ pub(crate) struct Unit {
 }
 
 impl Connectivity {
-    /// The compute units of a kernel, on a device with `banks` banks.
-    pub fn units_of(&self, signature: &Signature, banks: usize) -> Result<Vec<Unit>> {
+    /// The kernels that it names, each with the start of the first line that does.
+    pub fn kernels(&self) -> impl Iterator<Item = (&str, String)> {
+        let counted = self
+            .units
+            .iter()
+            .map(|(kernel, _)| (kernel.as_str(), format!("nk={kernel}")));
+        let is_named = |port: &&Port| {
+            self.units
+                .iter()
+                .any(|(_, names)| names.contains(&port.unit))
+        };
+        let ports = self.ports.iter().filter(move |port| !is_named(port));
+        let single = ports.filter_map(|port| {
+            Some((
+                port.unit.strip_suffix("_1")?,
+                format!("sp={}.{}", port.unit, port.argument),
+            ))
+        });
+        let mut seen = std::collections::HashSet::new();
+        counted.chain(single).filter(move |own| seen.insert(own.0))
+    }
+
+    /// The compute units of a kernel of `code`, on a device with `banks` banks.
+    pub fn units_of(&self, signature: &Signature, code: &Code, banks: usize) -> Result<Vec<Unit>> {
         let kernel = &signature.name;
         let names = match self.units.iter().find(|(name, _)| name == kernel) {
             Some((_, names)) => names.clone(),
@@ -90,14 +113,24 @@ impl Connectivity {
                 argument, banks, ..
             } in self.ports.iter().filter(|port| port.unit == name)
             {
-                if let Some(position) = parameters().position(|parameter| parameter == argument) {
+                let lower = argument.to_lowercase();
+                let (named, bundle) = (
+                    parameters().position(|parameter| parameter == argument),
+                    lower.strip_prefix("m_axi_"),
+                );
+                let positions = named.map_or_else(
+                    || bundle.map_or(Vec::new(), |bundle| members(bundle, signature, code)),
+                    |own| vec![own],
+                );
+                for &position in &positions {
                     reach[position] =
                         Some(reach[position].map_or(*banks, |earlier| banks.or(earlier)));
-                } else if argument.to_lowercase().starts_with("m_axi") {
+                }
+                if positions.is_empty() && lower.starts_with("m_axi") {
                     log::warn!(
-                        "`sp={name}.{argument}` names an interface, so it is ignored; name the kernel's arguments instead"
+                        "`sp={name}.{argument}` is ignored, since no argument of `{kernel}` is known to use that port; name the arguments instead"
                     );
-                } else {
+                } else if positions.is_empty() {
                     let hint = alternatives(argument, &parameters().collect::<Vec<_>>());
                     fail!(
                         Board,
@@ -113,4 +146,67 @@ impl Connectivity {
         }
         Ok(units)
     }
+}
+
+/// The positions of the arguments that use the port `m_axi_BUNDLE`: by the source's HLS pragmas, or else by Vitis's usual names.
+fn members(bundle: &str, signature: &Signature, code: &Code) -> Vec<usize> {
+    let source = match code {
+        Code::Source { text, .. } => text.clone(),
+        Code::Native(bytes) => text::decode(bytes),
+        _ => String::new(),
+    };
+    let words = |line: &str| {
+        Vec::from_iter(
+            line.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+                .filter(|word| !word.is_empty())
+                .map(str::to_lowercase),
+        )
+    };
+    let follows = |words: &[String], key: &str| {
+        words
+            .windows(2)
+            .find(|pair| pair[0] == key)
+            .map(|pair| pair[1].clone())
+    };
+    let lines = source
+        .lines()
+        .filter(|line| !line.trim_start().starts_with("//"))
+        .map(words);
+    let body = lines
+        .skip_while(|line| follows(line, "void") != Some(signature.name.to_lowercase()))
+        .skip(1);
+    let body = body.take_while(|line| {
+        !line
+            .iter()
+            .any(|word| word.trim_start_matches('_') == "kernel")
+    });
+    let pragmas = body.filter(|line| {
+        line.first().is_some_and(|first| first == "pragma")
+            && line.iter().any(|word| word == "m_axi")
+    });
+    let declared = Vec::from_iter(
+        pragmas.filter_map(|line| Some((follows(&line, "port")?, follows(&line, "bundle")?))),
+    );
+
+    let pointers = signature.parameters.iter().enumerate().filter(|own| {
+        matches!(
+            own.1.kind,
+            ParameterKind::Global { .. } | ParameterKind::Constant
+        )
+    });
+    let is_member =
+        |(count, (position, parameter)): (usize, (usize, &kernbind_types::Parameter))| {
+            let name = parameter.name.to_lowercase();
+            let usual = || {
+                bundle == "gmem"
+                    || bundle == name
+                    || declared.is_empty() && bundle == format!("gmem{count}")
+            };
+            declared
+                .iter()
+                .find(|own| own.0 == name)
+                .map_or_else(usual, |own| own.1 == bundle)
+                .then_some(position)
+        };
+    pointers.enumerate().filter_map(is_member).collect()
 }

@@ -63,6 +63,11 @@ pub(crate) trait Driver: Any + Send + Sync {
         Qualifiers::default()
     }
 
+    /// A kernel's attributes, as its compiler tells them.
+    fn attributes(&self, _function: &Function) -> String {
+        String::new()
+    }
+
     /// Whether it can load [`Code::Source`].
     fn compiles_opencl_c(&self) -> bool {
         true

@@ -94,9 +94,10 @@ impl Kernel {
                 if size == 0 || size > info.local_memory {
                     fail!(
                         ArgumentSize,
-                        "{} takes 1 to {} bytes of local memory, not {size}",
+                        "{} takes 1 to {} bytes of local memory, not {size}{}",
                         subject(),
-                        info.local_memory
+                        info.local_memory,
+                        more_local_memory(info)
                     );
                 }
             }
@@ -193,8 +194,9 @@ impl Launch {
         if local > device.info().local_memory {
             fail!(
                 Resources,
-                "kernel `{name}` needs {local} bytes of local memory, and {device} has {}",
-                device.info().local_memory
+                "kernel `{name}` needs {local} bytes of local memory, and {device} has {}{}",
+                device.info().local_memory,
+                more_local_memory(device.info())
             );
         }
         let range = range.fitted(kernel)?;
@@ -267,5 +269,13 @@ impl fmt::Debug for Launch {
             self.kernel().name(),
             self.range().size
         )
+    }
+}
+
+/// How to get more, for the end of a message.
+fn more_local_memory(info: &crate::DeviceInfo) -> &'static str {
+    match info.driver {
+        crate::DriverKind::Board => "; raise `local_memory` in the board file",
+        _ => "",
     }
 }

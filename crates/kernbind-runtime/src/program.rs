@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use kernbind_types::{Signature, text};
 
@@ -20,6 +20,8 @@ struct Loaded {
     module: Module,
     code: Code,
     device: Device,
+    /// Whether its missing kernels have been told of.
+    is_noted: AtomicBool,
 }
 
 impl Device {
@@ -55,6 +57,7 @@ impl Device {
             module,
             code,
             device: self.clone(),
+            is_noted: AtomicBool::new(false),
         })))
     }
 }
@@ -73,6 +76,32 @@ impl Program {
     /// What each kernel takes.
     pub fn signatures(&self) -> impl ExactSizeIterator<Item = &Signature> {
         self.0.module.entries.iter().map(|entry| &entry.signature)
+    }
+
+    /// Tells, once, of the kernels that the board connects and this program lacks. They may be misspelt, or another program's.
+    pub fn note_missing_kernels(&self) {
+        if self.0.is_noted.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let names = Vec::from_iter(self.signatures().map(|signature| signature.name.as_str()));
+        for (wired, line) in self
+            .device()
+            .connectivity()
+            .kernels()
+            .filter(|own| !names.contains(&own.0))
+        {
+            let level = if text::nearest(wired, names.iter().copied()).is_some() {
+                log::Level::Warn
+            } else {
+                log::Level::Info
+            };
+            log::log!(
+                level,
+                "`{line}` of {} has no effect, since the program has no kernel `{wired}`; {}",
+                self.device().info().name,
+                alternatives(wired, &names)
+            );
+        }
     }
 
     pub(crate) fn code(&self) -> &Code {
@@ -97,9 +126,10 @@ impl Program {
         };
         let device = self.device();
         let signature = &self.0.module.entries[index].signature;
-        let mut units = device
-            .connectivity()
-            .units_of(signature, device.info().banks.len())?;
+        let mut units =
+            device
+                .connectivity()
+                .units_of(signature, &self.0.code, device.info().banks.len())?;
         if let Some(choice) = choice {
             let list = choice
                 .trim()
@@ -151,6 +181,8 @@ impl fmt::Debug for Program {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Qualifiers {
+    /// Whether it points to `const` data.
+    pub is_const: bool,
     /// Whether it is `restrict`.
     pub is_restrict: bool,
     /// Whether it points to `volatile` data.
@@ -198,6 +230,25 @@ impl Kernel {
         self.device()
             .driver()
             .qualifiers(&*self.entry().function, index)
+    }
+
+    /// Its attributes, as far as the driver can tell them.
+    pub fn attributes(&self) -> String {
+        let told = self.device().driver().attributes(&*self.entry().function);
+        // Some drivers leave each in its `__attribute__((…))`.
+        let bare: String = told
+            .replace("__attribute__", "")
+            .split_whitespace()
+            .collect();
+        let each = bare
+            .split(')')
+            .map(|own| own.trim_start_matches(['(', ',']))
+            .filter(|own| !own.is_empty() && !own.starts_with("reqd_work_group_size"));
+        let group = self
+            .signature()
+            .required_group
+            .map(|[x, y, z]| format!("reqd_work_group_size({x},{y},{z})"));
+        Vec::from_iter(group.into_iter().chain(each.map(|own| format!("{own})")))).join(" ")
     }
 
     /// The most work-items in one of its groups.

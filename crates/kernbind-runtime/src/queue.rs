@@ -142,7 +142,7 @@ impl Queue {
     }
 
     /// Reports, once, a failure of earlier work whose own event the caller may not have looked at.
-    pub(crate) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         let held_back = self.0.backlog.lock().failure.take();
         held_back
             .or(self.stream().take_failure())

@@ -3,7 +3,7 @@
 #bind layer src float? border=CONSTANT
 #bind layer &!dst float?
 #bind parm size int2 name=dst:size
-#bind parm corner? int2
+#bind parm corner? int2 name=dst:corner
 #bind parm fields int name=src:fields val=0
 
 @KERNEL {

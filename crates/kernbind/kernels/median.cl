@@ -2,7 +2,7 @@
 //
 // The edge repeats, and each channel is taken alone. NaNs and cells that are not `valid` are left
 // out; of an even number of cells, the lower middle one is taken.
-#bind volume &data float?
+#bind volume &data float? apart
 #bind volume valid? float val=1
 #bind parm radius uint val=1 // 1 is 3×3, or 3×3×3. The time grows with the square of the block's cells.
 

@@ -3,6 +3,7 @@
 #bind volume valid? float val=1
 #bind parm low float val=0
 #bind parm high float val=1
+#bind parm __scale float name=data:scale // So that a file's scale and offset are not kept.
 #bind detail &!__minimum float val=inf
 #bind detail &!__maximum float val=-inf
 

@@ -56,6 +56,11 @@ pub fn check_board(path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Tests the plug-ins of the board at `path`, and tells `report` of each test.
+pub fn test_board(path: &Path, report: impl FnMut(kernbind_runtime::Finding)) -> Result<()> {
+    Ok(kernbind_runtime::Board::check(path, report)?)
+}
+
 /// A flag that a waiting run also raises by itself, when `poll` returns true on the run's thread.
 pub fn cancel_when(poll: fn() -> bool) -> Cancel {
     Cancel::when(poll)

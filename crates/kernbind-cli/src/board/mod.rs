@@ -1,4 +1,4 @@
-//! `kernbind board run`: an unmodified OpenCL program, with a board as its only platform.
+//! `kernbind board`: runs an unmodified OpenCL program with a board as its only platform, or tests a plug-in.
 
 #[cfg_attr(not(unix), path = "no_signals.rs")]
 mod signals;
@@ -17,6 +17,11 @@ pub const EXAMPLES: &str = "\
 Examples:
   kernbind board run board.toml --stats -- clinfo --list";
 
+const CHECK_EXAMPLES: &str = "\
+Examples:
+  cc -shared -fPIC -I include examples/board-plugin/card.c -o examples/board-plugin/libcard.so
+  kernbind board check examples/board-plugin/board.toml";
+
 #[derive(clap::Subcommand)]
 pub enum Action {
     /// Run an OpenCL program with the board as its only platform
@@ -32,51 +37,86 @@ pub enum Action {
         #[arg(last = true, required = true, value_name = "PROGRAM")]
         command: Vec<OsString>,
     },
+    /// Test a board's plug-in and report its rates. This overwrites the card's memory
+    #[command(after_help = CHECK_EXAMPLES)]
+    Check {
+        /// The board file
+        #[arg(value_name = "BOARD.toml")]
+        board: PathBuf,
+    },
 }
 
 impl Action {
     pub fn execute(self) -> Outcome {
-        let Self::Run {
-            board,
-            stats,
-            command,
-        } = self;
-        let library = find_library()?;
-        // Before the check, in which a vendor's library may change what signals do.
-        let stops = signals::Stops::inherited();
-        check(&board)?;
-        let vendors = vendors_folder(&library).map_err(|cause| {
-            Failure::new(format!(
-                "cannot make a folder in {}: {cause}",
-                env::temp_dir().display()
-            ))
-        })?;
-
-        let mut program = Command::new(&command[0]);
-        // The loader must not see the user's other platforms, but an emulated board runs on one.
-        for name in ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"] {
-            let kept = format!("KERNBIND_{name}");
-            if let Some(value) = env::var_os(&kept).or_else(|| env::var_os(name)) {
-                program.env(kept, value).env_remove(name);
-            }
+        match self {
+            Self::Run {
+                board,
+                stats,
+                command,
+            } => run(&board, stats, &command),
+            Self::Check { board } => test(&board),
         }
-        program
-            .args(&command[1..])
-            // The loader in the CUDA toolkit puts a file's name straight after this, so it ends in a slash.
-            .env("OCL_ICD_VENDORS", vendors.path().join(""))
-            // The program may change its folder before it starts OpenCL.
-            .env(
-                "KERNBIND_BOARD",
-                path::absolute(&board).map_err(Failure::new)?,
-            );
-        if stats {
-            program.env("KERNBIND_BOARD_STATS", "1");
-        }
-        let status = supervise(&mut program, &stops).map_err(|cause| {
-            Failure::new(format!("cannot run `{}`: {cause}", command[0].display()))
-        })?;
-        pass_on(status)
     }
+}
+
+fn test(board: &Path) -> Outcome {
+    let (mut faults, mut printed) = (0, Ok(()));
+    let tested = kernbind::internal::test_board(board, |finding| {
+        faults += usize::from(finding.outcome.is_err());
+        let (verdict, text) = finding
+            .outcome
+            .map_or_else(|fault| ("FAULT", fault.to_string()), |text| ("ok", text));
+        let line = format!(
+            "{}  {:9}  {verdict:5}  {text}\n",
+            finding.device, finding.test
+        );
+        printed =
+            std::mem::replace(&mut printed, Ok(())).and_then(|()| crate::console::print(&line));
+    });
+    tested.map_err(Failure::new)?;
+    match faults {
+        0 => printed,
+        _ => Err(Failure::new(format!(
+            "{faults} test(s) found a fault; mend the first, since the others may follow from it"
+        ))),
+    }
+}
+
+fn run(board: &Path, stats: bool, command: &[OsString]) -> Outcome {
+    let library = find_library()?;
+    // Before the check, in which a vendor's library may change what signals do.
+    let stops = signals::Stops::inherited();
+    check(board)?;
+    let vendors = vendors_folder(&library).map_err(|cause| {
+        Failure::new(format!(
+            "cannot make a folder in {}: {cause}",
+            env::temp_dir().display()
+        ))
+    })?;
+
+    let mut program = Command::new(&command[0]);
+    // The loader must not see the user's other platforms, but an emulated board runs on one.
+    for name in ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"] {
+        let kept = format!("KERNBIND_{name}");
+        if let Some(value) = env::var_os(&kept).or_else(|| env::var_os(name)) {
+            program.env(kept, value).env_remove(name);
+        }
+    }
+    program
+        .args(&command[1..])
+        // The loader in the CUDA toolkit puts a file's name straight after this, so it ends in a slash.
+        .env("OCL_ICD_VENDORS", vendors.path().join(""))
+        // The program may change its folder before it starts OpenCL.
+        .env(
+            "KERNBIND_BOARD",
+            path::absolute(board).map_err(Failure::new)?,
+        );
+    if stats {
+        program.env("KERNBIND_BOARD_STATS", "1");
+    }
+    let status = supervise(&mut program, &stops)
+        .map_err(|cause| Failure::new(format!("cannot run `{}`: {cause}", command[0].display())))?;
+    pass_on(status)
 }
 
 /// Refuses a wrong board now. The program would only find that there is no platform.

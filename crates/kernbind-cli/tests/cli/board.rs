@@ -23,7 +23,7 @@ fn folder_with_board() -> Folder {
     folder
 }
 
-fn shell_on_board(folder: &Folder, options: &str, script: &str) -> Command {
+pub fn shell_on_board(folder: &Folder, options: &str, script: &str) -> Command {
     let mut command = folder.command(&format!("board run {options}"));
     command
         .args(["my board.toml", "--", "sh", "-c", script])

@@ -17,7 +17,7 @@ const WATERMARK: &str = "--logo --mask --at --margin --scale --opacity -o --outp
     --text --font --color --tile --during --fade --size --depth";
 
 /// Every subcommand, with its flags. These are promised for good, so lines are only ever added to.
-const COMMANDS: [(&str, &[&str]); 12] = [
+const COMMANDS: [(&str, &[&str]); 13] = [
     ("", &["-V --version"]),
     ("run", &[STEPS, FILES, SOURCE, VIDEO, REPORTS]),
     ("watermark", &[WATERMARK, VIDEO, REPORTS]),
@@ -30,6 +30,7 @@ const COMMANDS: [(&str, &[&str]); 12] = [
     ("kernels", &[]),
     ("devices", &["--json"]),
     ("board", &[]),
+    ("board check", &[]),
     ("board run", &["--stats"]),
     ("completions", &[]),
     ("man", &[]),

@@ -11,6 +11,7 @@ mod manual;
 mod matching;
 mod mistakes;
 mod options;
+mod plugins;
 mod saved_text;
 mod simulations;
 #[cfg(all(unix, feature = "video"))]

@@ -74,7 +74,7 @@ fn any_other_failure_exits_with_1_and_leaves_what_was_there() {
             "smooth -i P=in.npy",
             &["topo:neighbours", "the input holds", "P:"],
         ),
-        ("terrain --size 999999x999999", &["beyond the limit"]),
+        ("terrain --size 999999x999999", &["smaller size"]),
         ("new.toml", &["of version 99"]),
         ("self.toml", &["without end"]),
         ("self.cl", &["without end"]),

@@ -34,7 +34,7 @@ const UNSUPPORTED_KINDS: [&str; 6] = [
 const TYPES: [&str; 8] = [
     "half", "float", "double", "fpreal", "short", "int", "long", "exint",
 ];
-const SWITCHES: [&str; 16] = [
+const SWITCHES: [&str; 17] = [
     "bvh",
     "pointbvh",
     "write",
@@ -51,6 +51,7 @@ const SWITCHES: [&str; 16] = [
     "planes",
     "overlay",
     "progressive",
+    "apart",
 ];
 const KEYS: [&str; 15] = [
     "voxelsize",
@@ -194,6 +195,7 @@ impl<'a> BindLine<'a> {
             "planes" => binding.planes = on,
             "overlay" => binding.overlay = on,
             "progressive" => binding.progressive = on,
+            "apart" => binding.apart = on,
             "bvh" | "pointbvh" if on && binding.search.is_some() => {
                 return Err(Diagnostic::at(word.span, "a binding has only one tree")
                     .help("bind the points a second time, under another name and with `name=P`"));
@@ -343,6 +345,7 @@ fn validate(binding: &Binding) -> Result<(), String> {
             "is `float`, `float3` or `float?`"
         }
         (Kind::Layer, Tuple::Of(5..)) => "has at most 4 channels",
+        _ if binding.apart && *kind != Kind::Volume => "takes `apart` only if it is a volume",
         _ if (binding.color.is_some() || binding.progressive)
             && !(*kind == Kind::Layer && binding.written) =>
         {

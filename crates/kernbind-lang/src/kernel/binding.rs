@@ -50,6 +50,8 @@ pub struct Binding {
     pub color: Option<Transfer>,
     /// Whether the video that it writes has no fields, whatever it had.
     pub progressive: bool,
+    /// Whether it takes the volumes of a hyperstack one at a time.
+    pub apart: bool,
     /// What its methods search, if it has a tree.
     pub search: Option<Search>,
     /// For one that comes with another, that one's number and which part it is.
@@ -127,6 +129,7 @@ impl Binding {
             overlay: false,
             color: None,
             progressive: false,
+            apart: false,
             search: None,
             part_of: None,
             guard: None,

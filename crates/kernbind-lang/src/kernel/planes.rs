@@ -63,7 +63,11 @@ fn check_fact(binding: &Binding, all: &[Binding]) -> Outcome {
         all.iter()
             .any(|own| own.kind == Kind::Layer && own.name == name)
     };
-    let known = || FACTS.into_iter().chain(["size"]);
+    let known = || {
+        FACTS
+            .into_iter()
+            .chain(["size", "corner", "scale", "offset", "degrees"])
+    };
     match binding.data.split_once(':') {
         Some((owner, fact))
             if binding.kind == Kind::Parm && is_layer(owner) && !known().any(|own| own == fact) =>

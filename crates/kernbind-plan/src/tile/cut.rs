@@ -6,13 +6,17 @@ use kernbind_data::{Grid, Window};
 use kernbind_lang::{Edge, Line, MAX_ELEMENTS};
 
 use super::Room;
+use super::demand::peak;
 use super::draft::Draft;
-use super::footprint::{Role, Survey, peak};
+use super::step::Role;
+use super::survey::Survey;
 use crate::graph::{BufferId, Contents};
 
 /// Round figures, for comparing one cut with another.
 const COPIED_BYTES_PER_SECOND: f64 = 1.5e9;
 const DECODED_BYTES_PER_SECOND: f64 = 0.4e9;
+/// For data that waits on disk between two sweeps, there and back.
+const SPILLED_BYTES_PER_SECOND: f64 = 0.15e9;
 /// A read or write of one run of bytes.
 const RUN_SECONDS: f64 = 2e-6;
 const TILE_SECONDS: f64 = 3e-4;
@@ -325,6 +329,11 @@ impl<'a> Needs<'a> {
                 moved + 2 * bytes(id),
                 seconds + bytes(id) as f64 / COPIED_BYTES_PER_SECOND,
             );
+            if matches!(self.survey.graph.buffers[id].contents, Contents::Nothing)
+                && self.survey.bytes(id) > room.spare
+            {
+                seconds += bytes(id) as f64 / SPILLED_BYTES_PER_SECOND;
+            }
             if chunk == [1; 3] {
                 seconds += runs(grid, own) as f64 * RUN_SECONDS;
                 continue;

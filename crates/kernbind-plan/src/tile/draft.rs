@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use kernbind_lang::Line;
 
-use super::footprint::{Footprint, Role, Step};
+use super::step::{Footprint, Role, Step};
 use crate::Operation;
 use crate::graph::BufferId;
 
@@ -60,9 +60,7 @@ impl Draft {
 
     fn follow(&mut self, step: &Step, is_in_loop: bool) -> bool {
         let (count, body) = match step {
-            Step::Leaf(leaf)
-                if matches!(leaf.operation, Some(Operation::Break(..))) && !is_in_loop =>
-            {
+            Step::Leaf(_) if step.may_stop() && !is_in_loop => {
                 return false;
             }
             Step::Leaf(leaf) => return self.admit(leaf),

@@ -4,14 +4,18 @@
 //! the tile's core. A new sweep starts where an operation needs all of an earlier result, as after a reduction, or where
 //! a wider halo would cost more than another pass. Each sweep is an ordinary graph on one tile, and is planned as such.
 //!
-//! `footprint` finds what each operation touches, `draft` gathers operations into a sweep, `cut` chooses its tiles,
+//! `survey` makes a `step` of each operation, with its `footprint`. `draft` gathers steps into a sweep, `cut` chooses its tiles,
 //! `phases` chooses where sweeps end, and `sweep` makes their graphs.
 
 mod cut;
+mod demand;
 mod draft;
 mod footprint;
 mod phases;
+mod step;
+mod survey;
 mod sweep;
+mod touches;
 
 use std::collections::BTreeSet;
 
@@ -21,8 +25,8 @@ use kernbind_types::Scalar;
 
 pub use self::cut::{Cut, Place};
 use self::draft::Draft;
-use self::footprint::Survey;
 use self::phases::Planner;
+use self::survey::Survey;
 use crate::error::{Error, Result};
 use crate::graph::{BufferId, Contents, Graph, Interface};
 use crate::{Outlook, Plan, Task};
@@ -36,6 +40,8 @@ pub struct Room {
     pub device: usize,
     /// In one buffer.
     pub buffer: usize,
+    /// What may wait in memory between sweeps. More goes to disk.
+    pub spare: usize,
 }
 
 /// What a job takes if it runs whole, in bytes.
@@ -120,7 +126,7 @@ impl Graph<Task> {
 
     /// The size that it covers, and how far along x, y and z a cell of its results depends on the inputs around it.
     pub fn halo(&self) -> Result<([usize; 3], [usize; 3])> {
-        let survey = Survey::new(self, 0);
+        let survey = Survey::new(self, 1 << 15);
         let (steps, mut draft) = (
             survey.steps(&self.operations, &[self.target])?,
             Draft::default(),
@@ -133,11 +139,11 @@ impl Graph<Task> {
         let burdens = steps
             .iter()
             .flat_map(|step| step.leaves())
+            .filter(|leaf| !leaf.is_core_only)
             .filter_map(|leaf| leaf.burden.as_ref());
         // An axis that cannot be cut has all its length for a halo, which is of use while another can.
         let size = draft.size.unwrap_or([1; 3]);
-        let is_stuck =
-            !is_local || (0..3).all(|axis| size[axis] == 1 || draft.obstacles[axis].is_some());
+        let is_stuck = (0..3).all(|axis| size[axis] == 1 || draft.obstacles[axis].is_some());
         match draft.obstacles.iter().flatten().filter(|_| is_stuck).chain(burdens).next() {
             Some(obstacle) => Err(Error::Binding(obstacle.to_string())),
             None if draft.is_cyclic.contains(&true) => Err(Error::Binding(

@@ -8,7 +8,8 @@ use kernbind_types::text::bytes;
 
 use super::cut::Choice;
 use super::draft::Draft;
-use super::footprint::{Step, Survey};
+use super::step::Step;
+use super::survey::Survey;
 use super::{Delivery, Phase, Room};
 use crate::error::{Error, Result};
 use crate::graph::BufferId;
@@ -127,10 +128,7 @@ impl Planner<'_> {
         let mut best = self
             .phases(body, &between)
             .map(|round| vec![Sketch::Repeat(count, round)]);
-        let may_stop = step
-            .leaves()
-            .iter()
-            .any(|leaf| matches!(leaf.operation, Some(Operation::Break(..))));
+        let may_stop = step.may_stop();
         // So many rounds in each sweep. The last is left open for what follows.
         let powers = std::iter::successors(Some(1_u32), |rounds| rounds.checked_mul(2))
             .take_while(|&rounds| rounds < count && !may_stop);
@@ -211,8 +209,8 @@ fn with_tables_first(steps: &[Step]) -> Vec<Step> {
         let is_table = matches!(step, Step::Leaf(leaf) if leaf.size.is_none() && leaf.operation.as_ref().is_some_and(is_fill));
         let must_follow = |earlier: &Step| {
             let mut theirs = earlier.touches();
-            let is_break = matches!(earlier, Step::Leaf(leaf) if matches!(leaf.operation, Some(Operation::Break(..))));
-            is_break || theirs.any(|theirs| step.touches().any(|own| own.buffer == theirs.buffer))
+            earlier.may_stop()
+                || theirs.any(|theirs| step.touches().any(|own| own.buffer == theirs.buffer))
         };
         let place = if is_table {
             done.iter()

@@ -3,8 +3,8 @@
 use kernbind_lang::{Corner, Linear, Storage, Tile, Window, Write};
 
 use super::cut::Cut;
-use super::footprint::{Footprint, Role, Step};
 use super::phases::{Chosen, Planner};
+use super::step::{Footprint, Role, Step};
 use super::{Part, Port, Sweep};
 use crate::error::Result;
 use crate::graph::{BufferId, Contents, DataOutput, Graph, Output};

@@ -51,3 +51,10 @@ fn load_opencl_c(code: &Code, build: impl FnOnce(&str, &str) -> Result<Module>) 
         }),
     }
 }
+
+/// For a process that has crashed: the cause and the fix, if a plug-in or a vendor's library is to blame.
+///
+/// With `mend`, damaged files are also looked for in PoCL's cache, and removed.
+pub fn blame_for_crash(mend: bool) -> Option<String> {
+    board::check::blame().or_else(|| opencl::vendors::blame_for_crash(mend))
+}

@@ -354,3 +354,68 @@ fn mistakes_in_a_board_file_are_named() {
         refused(Board::parse(&text, ""), ErrorKind::Board, &[words]);
     }
 }
+
+#[test]
+fn a_port_stands_for_the_arguments_that_use_it() {
+    let pragmas = "#pragma HLS INTERFACE m_axi port=a offset=slave bundle=gmem1\n#pragma HLS INTERFACE mode=m_axi bundle=gmem1 port = c";
+    for (pragmas, lines, expected) in [
+        ("", "'sp=k_1.m_axi_gmem:DDR[1]'", [1, 1, 1]),
+        (
+            "",
+            "'sp=k_1.M_AXI_GMEM1:DDR[0]', 'sp=k_1.m_axi_c:DDR[2]'",
+            [3, 0, 2],
+        ),
+        (
+            pragmas,
+            "'sp=k_1.m_axi_gmem1:DDR[0]', 'sp=k_1.m_axi_gmem:DDR[2]'",
+            [0, 2, 0],
+        ),
+    ] {
+        let queue = board(&format!("connectivity = [{lines}]"));
+        let source = format!(
+            "kernel void k(global int *a, int n, global int *b, global int *c) {{\n{pragmas}\n*a = *b = *c = n; }}"
+        );
+        let kernel = queue
+            .device()
+            .build(&source, "")
+            .unwrap()
+            .kernel("k")
+            .unwrap();
+        let buffers = [(); 3].map(|()| Buffer::zeroed(4));
+        for (index, buffer) in [0, 2, 3].into_iter().zip(&buffers) {
+            kernel.place(index, buffer).unwrap();
+        }
+        assert_eq!(banks(buffers.each_ref()), expected.map(Some), "{lines}");
+    }
+}
+
+#[test]
+fn a_kernel_tells_its_attributes_and_qualifiers() {
+    let source =
+        "kernel __attribute__((vec_type_hint(int4))) __attribute__((reqd_work_group_size(1, 2, 1)))
+        void k(local const int *a, global int *b) { *b = *a; }";
+    // The second may come from the cache.
+    for queue in [board(""), board("")] {
+        let kernel = queue
+            .device()
+            .build(source, "")
+            .unwrap()
+            .kernel("k")
+            .unwrap();
+        let attributes = kernel.attributes();
+        assert!(
+            attributes.contains("vec_type_hint(int4)")
+                && attributes.matches("reqd_work_group_size").count() == 1,
+            "{attributes}"
+        );
+        assert_eq!(
+            [0, 1].map(|index| kernel.qualifiers(index).is_const),
+            [true, false]
+        );
+        refused(
+            kernel.check_argument(0, &kernbind_runtime::Argument::Local(20_000)),
+            ErrorKind::ArgumentSize,
+            &["`local_memory`"],
+        );
+    }
+}

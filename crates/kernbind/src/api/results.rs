@@ -53,12 +53,12 @@ impl Results {
             .map(|array| array.len())
             .sum();
         if pipeline.settings.memory.is_none()
-            && on_host < capacity / 32
+            && on_host.max(tiles::made_bytes(pipeline) / 16) < capacity / 32
             && fields().all(|field| field.stack().is_none())
         {
             return Ok(None);
         }
-        let still = tiles::Still {
+        let still = tiles::StillJob {
             pipeline,
             wants: &[Want::Everything],
             destinations: &[Destination::Memory, Destination::Memory],

@@ -91,22 +91,42 @@ pub fn results(
         .collect()
 }
 
-/// The names of the data that the steps read, in order, and those of their parms, each with whether it is a vector.
-pub fn signature(pipeline: &Pipeline) -> (Vec<&str>, Vec<(&str, bool)>) {
-    let (mut inputs, mut parms) = (Vec::new(), Vec::new());
-    for binding in pipeline.bindings() {
-        let name = binding.data.as_str();
-        match binding.kind {
-            Kind::Parm
-                if name.contains(':') || parms.iter().any(|&(own, _)| own == binding.name) => {}
-            Kind::Parm => parms.push((
-                binding.name.as_str(),
-                binding.value_type.tuple != Tuple::Of(1),
-            )),
-            Kind::Ramp => {}
-            _ if binding.read && !inputs.contains(&name) => inputs.push(name),
-            _ => {}
+/// A parm's name, whether it is a vector, and the value that it has if any.
+pub type Parm<'a> = (&'a str, bool, Option<String>);
+
+/// The names of the data that the steps read and have not made, in order, and their parms.
+pub fn signature(pipeline: &Pipeline) -> (Vec<&str>, Vec<Parm<'_>>) {
+    let (mut inputs, mut seen, mut parms) = (Vec::new(), Vec::new(), Vec::<Parm>::new());
+    for call in pipeline.calls() {
+        for binding in &call.kernel.parsed.bindings {
+            let name = binding.data.as_str();
+            let default = || {
+                Some(Vec::from_iter(binding.default.as_ref()?.iter().map(f64::to_string)).join(","))
+            };
+            match binding.kind {
+                Kind::Parm
+                    if binding.name.starts_with("__")
+                        || parms.iter().any(|own| own.0 == binding.name) => {}
+                Kind::Parm => parms.push((
+                    &binding.name,
+                    binding.value_type.tuple != Tuple::Of(1),
+                    call.parameters.get(&binding.name).cloned().or_else(default),
+                )),
+                Kind::Ramp => {}
+                _ if binding.read && !seen.contains(&name) && !inputs.contains(&name) => {
+                    inputs.push(name)
+                }
+                _ => {}
+            }
         }
+        seen.extend(
+            call.kernel
+                .parsed
+                .bindings
+                .iter()
+                .filter(|own| own.written)
+                .map(|own| own.data.as_str()),
+        );
     }
     (inputs, parms)
 }

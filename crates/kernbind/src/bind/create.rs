@@ -1,6 +1,6 @@
 //! Makes the data that a step writes and its input lacks.
 
-use kernbind_data::{Array, Class, Field};
+use kernbind_data::{Array, Class, Field, Transform};
 use kernbind_lang::{Binding, Kind, MAX_ELEMENTS, Notation, Storage, Tuple};
 use kernbind_types::{FrameFormat, Scalar};
 
@@ -309,9 +309,13 @@ impl Binder<'_> {
             None => Field::new(&binding.data, Class::Grid, Array::zeroed(Scalar::U8, &[0])?),
         };
         if let Some(source) = source {
-            template.transform = template
-                .transform
-                .map(|transform| transform.resized(source.size, size));
+            let corner = step.corner_from_parm(number, source.size, size);
+            let place = |whole: Transform| {
+                corner.map_or(whole.resized(source.size, size), |corner| {
+                    Transform::new(whole.axes(), whole.apply(corner))
+                })
+            };
+            template.transform = template.transform.map(place);
         }
         let is_explicit = step.kernel.notation == Notation::Explicit;
         let channels = binding.value_type.tuple_size_or(

@@ -27,6 +27,39 @@ fn line_up([one, other]: [Transform; 2], size: [usize; 3]) -> bool {
 }
 
 impl Matched<'_> {
+    /// Where binding `number`, of `size`, starts within a `whole`, if a parm called `name=BINDING:corner` says that it is a part. By default it is the middle.
+    pub(super) fn corner_from_parm(
+        &self,
+        number: usize,
+        whole: [usize; 3],
+        size: [usize; 3],
+    ) -> Option<[f64; 3]> {
+        let (parm, ..) = self
+            .call
+            .facts()
+            .find(|own| (own.1, own.2) == (number, "corner"))?;
+        let given = self
+            .call
+            .parameters
+            .get(&parm.name)
+            .and_then(|text| kernbind_lang::parse_numbers(text));
+        let (given, count) = (
+            given.or(parm.default.clone()),
+            parm.value_type.tuple_size_or(1),
+        );
+        Some([0, 1, 2].map(|axis| {
+            match &given {
+                _ if axis >= count => 0.0,
+                Some(numbers) => numbers
+                    .get(axis)
+                    .or(numbers.first())
+                    .copied()
+                    .unwrap_or(0.0),
+                None => ((whole[axis] as f64 - size[axis] as f64) / 2.0).trunc(),
+            }
+        }))
+    }
+
     /// Whether a parm asks for `fact` of binding `number`.
     fn asks(&self, number: usize, fact: &str) -> bool {
         self.call
@@ -108,11 +141,11 @@ impl Binder<'_> {
         }
         for (number, binding, id) in step.present().filter(|own| own.1.written) {
             let source = self.values[id].template.source.as_mut();
-            if source.is_some_and(|source| {
-                step.asks(number, "scale")
-                    && !std::mem::take(&mut source.meaning.calibration).is_empty()
+            if let Some(source) = source.filter(|source| {
+                step.asks(number, "scale") && !source.meaning.calibration.is_empty()
             }) {
-                notes.push(format!("it asks for the scale of `{}` and writes that, which is therefore saved with none", binding.name));
+                source.meaning.derive();
+                notes.push(format!("`{}` is saved without its file's scale, offset and unit, since the kernel asks for the scale and writes it", binding.name));
             }
         }
         for note in notes {

@@ -65,6 +65,7 @@ fn volumes(pipeline: &Pipeline, name: Option<&str>, label: &str, pages: &Field) 
     };
     let joins_channels = channels > 1 && pages.tuple_size() == 1 && takers.iter().any(takes_all);
 
+    let may_take = |own: &Binding| name.is_none_or(|name| own.data == name);
     let stencils = pipeline.calls().flat_map(|call| {
         let (kernel, bindings) = (
             &call.kernel.parsed,
@@ -72,19 +73,19 @@ fn volumes(pipeline: &Pipeline, name: Option<&str>, label: &str, pages: &Field) 
         );
         bindings.filter(|&(number, own)| {
             own.kind == Kind::Volume
+                && may_take(own)
                 && is_grid(&own)
                 && kernel.usage(number).reads_indexed.is_some()
         })
     });
     let stencils = Vec::from_iter(stencils.map(|own| own.1));
-    // A TIFF's pages are promised as slices, so there only a binding that takes any channels gets them apart.
+    // A TIFF's pages are promised as slices, so there a binding must ask to get them apart.
     let is_promised = pages
         .source
         .as_ref()
         .is_some_and(|source| source.format == Format::Tiff);
-    let is_apart = stencils
-        .iter()
-        .any(|own| !is_promised || own.value_type.tuple == Tuple::Any);
+    let is_apart = !is_promised && !stencils.is_empty()
+        || pipeline.bindings().any(|own| own.apart && may_take(own));
     let volumes = Volumes {
         stack,
         joins_channels,
@@ -100,12 +101,12 @@ fn volumes(pipeline: &Pipeline, name: Option<&str>, label: &str, pages: &Field) 
         return Some(volumes);
     } else if let Some(stencil) = stencils.first() {
         let together = if [2, 3, 4, 8, 16].contains(&channels) {
-            format!(", or as `float{channels}` for the channels together")
+            format!(", or bind it as `float{channels}` for the channels together")
         } else {
             String::new()
         };
         log::info!(
-            "{label} has {}, and `{}` takes all those pages as slices, so reads along z mix them; bind it as `float?` for each volume alone{together}",
+            "{label} has {}, and `{}` takes all those pages as slices, so reads along z mix them; add `apart` to its `#bind` line for each volume alone{together}",
             volumes.stack.describe(),
             stencil.name
         );

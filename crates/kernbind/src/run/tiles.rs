@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use kernbind_plan::tile::{Demand, Room, Tiling};
 use kernbind_plan::{Contents, Graph, Outlook, Output, Task};
-use kernbind_run::HostMemory;
 use kernbind_run::tiles::{Batch, Destination, Finished, Tiled};
+use kernbind_run::{HostMemory, Load};
 use kernbind_runtime::Device;
 use kernbind_types::text::bytes;
 
@@ -14,8 +14,6 @@ use crate::bind::{Input, Want, target};
 use crate::error::{Error, ErrorKind, Result};
 use crate::{Cancel, Pipeline, Stats};
 
-/// A whole run may take so much more of the host's memory than its files have.
-const SLACK: usize = 48 << 20;
 /// A job that fits is streamed only if its halos add no more work than this.
 const MOST_REDUNDANCY: f64 = 1.25;
 
@@ -23,13 +21,28 @@ const MOST_REDUNDANCY: f64 = 1.25;
 pub(crate) static PROGRESS: std::sync::OnceLock<fn(u64, u64)> = std::sync::OnceLock::new();
 
 /// A run on still data, before it is planned.
-pub(crate) struct Still<'a> {
+pub(crate) struct StillJob<'a> {
     pub pipeline: &'a Pipeline,
     pub wants: &'a [Want],
     /// One for each output.
     pub destinations: &'a [Destination],
     pub devices: &'a [Device],
     pub outlook: Outlook,
+}
+
+/// About the bytes of the largest grid whose size `pipeline` states.
+pub(crate) fn made_bytes(pipeline: &Pipeline) -> usize {
+    let sizes = pipeline
+        .calls()
+        .filter_map(|call| call.kernel.parsed.size.as_deref());
+    let sizes = sizes.chain(pipeline.settings.size.iter().map(|size| size.extents()));
+    sizes
+        .map(|size| {
+            size.iter()
+                .fold(16, |bytes: usize, &side| bytes.saturating_mul(side))
+        })
+        .max()
+        .unwrap_or(0)
 }
 
 /// What the devices and the caller allow.
@@ -46,29 +59,13 @@ fn room(devices: &[Device], memory: Option<u64>, of_banks: fn(Vec<u64>) -> u64) 
             }
         }),
         buffer: least(&|own| own.info().max_allocation),
+        spare: 0,
     }
 }
 
-impl Still<'_> {
+impl StillJob<'_> {
     /// Whether `inputs` may need tiles, as far as can be told at no cost.
     pub fn may_need_tiles(&self, inputs: &[Input]) -> bool {
-        let sizes = self
-            .pipeline
-            .calls()
-            .filter_map(|call| call.kernel.parsed.size.as_deref());
-        let sizes = sizes.chain(
-            self.pipeline
-                .settings
-                .size
-                .iter()
-                .map(|size| size.extents()),
-        );
-        let made = sizes
-            .map(|size| {
-                size.iter()
-                    .fold(16, |bytes: usize, &side| bytes.saturating_mul(side))
-            })
-            .max();
         let fields = || {
             inputs
                 .iter()
@@ -82,10 +79,10 @@ impl Still<'_> {
         let banks = self.devices[0].info().banks.iter();
         let smallest = banks
             .map(|bank| bank.size as usize / 64)
-            .fold(SLACK / 2, usize::min);
+            .fold(Load::SLACK / 2, usize::min);
         self.pipeline.settings.memory.is_some()
             || self.devices.len() > 1
-            || given.max(made.unwrap_or(0)) > smallest
+            || given.max(made_bytes(self.pipeline)) > smallest
             || fields().any(|field| field.stack().is_some())
     }
 
@@ -118,103 +115,80 @@ impl Still<'_> {
             &self.devices[0],
             self.outlook,
         )?;
-        let (demand, host) = (graph.demand(), HostMemory::now());
-        let ([stored, converted, gathered], whole) = (
-            self.output_bytes(&graph),
-            room(self.devices, settings.memory, |banks| banks.iter().sum()),
-        );
-        let working = if self.devices[0].info().shares_host_memory {
-            demand.work
-        } else {
-            demand.inputs
+        let volumes = stacks.first().map(|(_, volumes, _)| volumes.clone());
+        let load = self.load(&graph, volumes.as_ref().map_or(1, |own| own.count()));
+        let Some(mut tiling) = self.tiling(&graph, &load, is_optional)? else {
+            return Ok(None);
         };
-        let on_host = working.max(demand.outputs + converted);
-        let fits = |host: usize| {
-            demand.work <= whole.total.min(whole.device)
-                && demand.largest_buffer <= whole.buffer
-                && on_host <= host
-        };
-        let is_free = is_optional && fits(host.free);
-        let is_in_files = graph
-            .buffers
-            .iter()
-            .any(|buffer| matches!(buffer.contents, Contents::Stored(_)));
-        if is_free
-            && !(is_in_files
-                && gathered <= SLACK
-                && !demand.may_retype
-                && on_host > demand.inputs + stored + SLACK)
+        if self.folder().is_some()
+            && settings
+                .memory
+                .is_some_and(|most| (load.gathered + load.held) as u64 > most)
         {
+            tiling.notes.push("some files are held whole, beyond `--memory`; .tif, .zarr, .npy and raw .nrrd are read and written in parts".to_owned());
+        }
+        let stacks = stacks
+            .into_iter()
+            .map(|(input, volumes, pages)| (graph.interface.inputs[input][0], volumes, pages));
+        Ok(Some(Tiled {
+            devices: self.devices.to_vec(),
+            folder: self
+                .folder()
+                .filter(|_| tiling.spilled_bytes() > self.spare(&load)),
+            batch: volumes.map(|volumes| Batch {
+                volumes,
+                stacks: stacks.collect(),
+            }),
+            tiling,
+        }))
+    }
+
+    /// `graph` in tiles, unless that `is_optional` and a whole run is better.
+    fn tiling(
+        &self,
+        graph: &Graph<Task>,
+        load: &Load,
+        is_optional: bool,
+    ) -> Result<Option<Tiling>> {
+        let (settings, host) = (&self.pipeline.settings, load.host);
+        let whole = room(self.devices, settings.memory, |banks| banks.iter().sum());
+        let is_free = is_optional && load.fits(whole, host.free);
+        if is_free && !load.is_wasteful_whole() {
             return Ok(None);
         }
-
         // A board's buffers are padded, and a bank's addresses fragment.
         let mut room = room(self.devices, settings.memory, |banks| {
             banks.into_iter().max().unwrap_or(0) / 4 * 3
         });
-        room.total = room
-            .total
-            .min(host.free.saturating_sub(gathered).max(host.free / 8) / 3 * 2);
-        if is_free {
-            room.total = room.total.min(demand.inputs + stored);
-        }
+        room.total = room.total.min(load.room_for_tiles()).min(if is_free {
+            load.in_files()
+        } else {
+            usize::MAX
+        });
+        room.spare = self.spare(load);
         let targets = Vec::from_iter(self.devices.iter().map(|device| target(device, settings)));
-        let tiling = match Tiling::new(&graph, &targets, room, self.outlook) {
+        match Tiling::new(graph, &targets, room, self.outlook) {
             Ok(tiling)
                 if is_free
-                    && (tiling.redundancy > MOST_REDUNDANCY || tiling.spilled_bytes() > SLACK) =>
+                    && (tiling.redundancy > MOST_REDUNDANCY
+                        || tiling.spilled_bytes() > Load::SLACK) =>
             {
-                return Ok(None);
+                Ok(None)
             }
-            Ok(_) if gathered > host.most && !fits(host.most) => {
-                return Err(Error::new(
-                    ErrorKind::Device,
-                    format!(
-                        "the results take {}, and the host has {}; save each as .tif, .zarr, .npy or .nrrd, which are written in parts",
-                        bytes(gathered as u64),
-                        bytes(host.most as u64)
-                    ),
-                ));
+            Ok(_) if load.gathered > host.most => {
+                let [taken, most] = [load.gathered, host.most].map(|own| bytes(own as u64));
+                let message = format!(
+                    "the results take {taken}, and the host has {most}; save each as .tif, .zarr, .npy or .nrrd, which are written in parts"
+                );
+                Err(Error::new(ErrorKind::Device, message))
             }
-            Ok(tiling) => tiling,
-            Err(kernbind_plan::Error::NoRoom(_)) if is_optional && fits(host.most) => {
-                return Ok(None);
+            Ok(tiling) => Ok(Some(tiling)),
+            Err(kernbind_plan::Error::NoRoom(_)) if is_optional && load.fits(whole, host.most) => {
+                Ok(None)
             }
-            Err(kernbind_plan::Error::NoRoom(reason)) => {
-                return Err(no_room(demand, room, &reason));
-            }
-            Err(error) => return Err(error.into()),
-        };
-        let mut tiled = Tiled {
-            devices: self.devices.to_vec(),
-            folder: None,
-            batch: None,
-            tiling,
-        };
-        if let Some(folder) = self.folder() {
-            let spare = settings
-                .memory
-                .map_or(host.free / 3, |bytes| bytes as usize / 4);
-            tiled.folder = (tiled.tiling.spilled_bytes() > spare).then_some(folder);
-            let held = graph
-                .buffers
-                .iter()
-                .filter(|buffer| matches!(buffer.contents, Contents::Host(_)));
-            if settings.memory.is_some_and(|most| {
-                (gathered + held.map(|buffer| buffer.bytes).sum::<usize>()) as u64 > most
-            }) {
-                tiled.tiling.notes.push("some files are held whole, beyond `--memory`; .tif, .zarr, .npy and raw .nrrd are read and written in parts".to_owned());
-            }
+            Err(kernbind_plan::Error::NoRoom(reason)) => Err(no_room(load.demand, room, &reason)),
+            Err(error) => Err(error.into()),
         }
-        let first = stacks.first().map(|(_, volumes, _)| volumes.clone());
-        let stacks = stacks
-            .into_iter()
-            .map(|(input, volumes, pages)| (graph.interface.inputs[input][0], volumes, pages));
-        tiled.batch = first.map(|volumes| Batch {
-            volumes,
-            stacks: stacks.collect(),
-        });
-        Ok(Some(tiled))
     }
 
     /// Runs `tiled`, which is this run's.
@@ -244,8 +218,8 @@ impl Still<'_> {
         Ok((finished, stats))
     }
 
-    /// The bytes of the outputs in their files, of those that must be converted for that, and of those that must be held whole.
-    fn output_bytes(&self, graph: &Graph<Task>) -> [usize; 3] {
+    /// What `graph` takes, if it is done for so many `volumes`.
+    fn load(&self, graph: &Graph<Task>, volumes: usize) -> Load {
         let [mut stored, mut converted, mut gathered] = [0; 3];
         for (output, destination) in graph.interface.outputs.iter().zip(self.destinations) {
             let Output::Data(output) = output else {
@@ -279,7 +253,31 @@ impl Still<'_> {
                 };
             }
         }
-        [stored, converted, gathered]
+        let in_memory = graph
+            .buffers
+            .iter()
+            .filter(|buffer| matches!(buffer.contents, Contents::Host(_)));
+        Load {
+            demand: graph.demand(),
+            host: HostMemory::now(),
+            is_on_host: self.devices[0].info().shares_host_memory,
+            reads_files: graph
+                .buffers
+                .iter()
+                .any(|buffer| matches!(buffer.contents, Contents::Stored(_))),
+            held: in_memory.map(|buffer| buffer.bytes).sum(),
+            stored,
+            converted,
+            gathered: gathered * volumes,
+        }
+    }
+
+    /// The bytes that may wait in memory between sweeps.
+    fn spare(&self, load: &Load) -> usize {
+        self.pipeline
+            .settings
+            .memory
+            .map_or(load.host.free / 3, |bytes| bytes as usize / 4)
     }
 
     /// Where data may wait on disk: beside the first output, which must have room for such data anyway.

@@ -200,6 +200,9 @@ fn built_ins_and_layers_give_the_same_bits_in_tiles() {
         sized("150x100"),
         sized("400x300"),
         swirl,
+        pipeline(
+            "#bind layer &src border=WRAP\n@KERNEL { @src += @src.bufferIndex(@ixy + (int2)(-1, 3)); }",
+        ),
     ];
     let on_heights = [open("hillshade"), open("normalize")];
     on_each_device(|device| {
@@ -214,6 +217,33 @@ fn built_ins_and_layers_give_the_same_bits_in_tiles() {
                 assert_same(&tiled, &steps.run(device, inputs).unwrap(), &name);
             }
         }
+    });
+}
+
+#[test]
+fn points_give_the_same_bits_in_tiles() {
+    let points = floats(&[50_000, 3], &random(5, 150_000));
+    let inputs = [points.into_mesh(vec![0], Vec::new()).unwrap()];
+    let steps = pipeline(
+        "#bind point &P float3\n#bind point &!n int\n@KERNEL { @P += @P.getAt(@elemnum - 2); @n = @elemnum + @P.len; }",
+    );
+    on_each_device(|device| {
+        let [tiled, whole] = [
+            in_tiles(device, &steps, &inputs, 200_000),
+            steps.run(device, inputs.clone()).unwrap(),
+        ];
+        assert!(tiled.stats().tiles > 1);
+        assert_same(&tiled, &whole, "points");
+        assert!(
+            tiled
+                .mesh()
+                .unwrap()
+                .get("P")
+                .unwrap()
+                .to_vec::<f64>()
+                .unwrap()
+                == numbers(&whole, "P")
+        );
     });
 }
 

@@ -109,7 +109,11 @@ fn read_values(header: Header, input: &mut dyn Input, medium: &Medium) -> Result
         .get("spaceunits")
         .or(header.get("units"))
         .unwrap_or_default();
-    let unit = units.split('"').skip(1).step_by(2).find_map(unit_symbol);
+    let units = Vec::from_iter(units.split('"').skip(1).step_by(2).filter_map(unit_symbol));
+    let unit = units
+        .first()
+        .filter(|first| units.iter().all(|own| own == *first))
+        .cloned();
     let own = FormatTags::Nrrd(Tags {
         header,
         transform,

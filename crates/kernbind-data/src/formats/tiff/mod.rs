@@ -17,6 +17,7 @@ mod write;
 use std::collections::BTreeMap;
 
 use kernbind_types::Scalar;
+pub use mask::by_marker;
 pub use pages::Pages;
 pub use read::open;
 use tiff::tags::{SampleFormat, Type};

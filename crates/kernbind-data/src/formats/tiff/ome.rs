@@ -4,19 +4,10 @@ use kernbind_types::Scalar;
 
 use super::description::Description;
 use super::page::Page;
-use crate::meaning::{unit_name, unit_symbol};
+use crate::meaning::{length_in, unit_name, unit_symbol};
 use crate::{Axis, Field, Grid, Stack, Transform};
 
 const SCHEMA: &str = "http://www.openmicroscopy.org/Schemas/OME/2016-06";
-/// Each unit of length, in metres.
-const LENGTHS: [(&str, f64); 6] = [
-    ("Å", 1e-10),
-    ("nm", 1e-9),
-    ("µm", 1e-6),
-    ("mm", 1e-3),
-    ("cm", 1e-2),
-    ("m", 1.0),
-];
 
 fn pixels<'a>(document: &'a roxmltree::Document) -> impl Iterator<Item = roxmltree::Node<'a, 'a>> {
     document
@@ -70,26 +61,35 @@ pub fn read(text: &str, page: Page) -> Option<Description> {
                 .unwrap_or("µm"),
         )
     };
-    let metres = |axis: char| {
-        LENGTHS
-            .into_iter()
-            .find(|own| Some(own.0) == unit(axis).as_deref())
-            .map(|own| own.1)
-    };
     // All three are given in the unit of x.
     let side = |axis: char| {
-        let factor = metres(axis)
-            .zip(metres('X'))
-            .map_or(1.0, |(own, wanted)| own / wanted);
+        let factor = length_in(unit('X').as_deref(), unit(axis).as_deref());
         number(&format!("PhysicalSize{axis}")).map(|side| side * factor)
     };
     let sides = ['X', 'Y', 'Z'].map(side);
     let transform = Transform::of_voxels(sides.map(|side| side.unwrap_or(1.0)), [0.0; 3])
         .ok()
         .filter(|_| sides != [None; 3]);
+    // Each of these may put a plane on any page.
+    let is_in_order = pixels
+        .children()
+        .filter(|node| node.has_tag_name("TiffData"))
+        .all(|node| {
+            let number = |name: &str| {
+                node.attribute(name)
+                    .and_then(|text| text.parse::<usize>().ok())
+                    .unwrap_or(0)
+            };
+            let page = stack.axes.iter().fold(0, |page: usize, &(axis, length)| {
+                page.saturating_mul(length)
+                    .saturating_add(number(&format!("First{}", axis.letter())))
+            });
+            number("IFD") == page
+        });
     Some(Description {
         pages: Some(stack.pages()),
-        stack: Some(stack),
+        is_shuffled: !is_in_order,
+        stack: is_in_order.then_some(stack),
         unit: transform.and(unit('X')),
         transform,
     })
@@ -112,6 +112,14 @@ pub fn retyped(text: &str, scalar: Scalar) -> Option<String> {
     );
     let pixels = pixels(&document).next()?;
     let is_retyped = pixels.attribute("Type") != Some(&name);
+    // The names of files would lead a reader back to the source.
+    for file in pixels
+        .descendants()
+        .rev()
+        .filter(|node| node.has_tag_name("UUID"))
+    {
+        new.replace_range(file.range(), "");
+    }
     for attribute in pixels.attributes().rev() {
         let value = match attribute.name() {
             "Type" => name.clone(),

@@ -63,6 +63,10 @@ pub fn open(medium: &Medium, path: Option<&Path>) -> Result<Document> {
         document.warnings.push(format!(
             "its description tells of {told} page(s), but {depth} are read, each as a slice"
         ));
+    } else if description.is_shuffled {
+        document.warnings.push(
+            "its pages are not in the order of its axes, so each is read as a slice".to_owned(),
+        );
     }
     let has_new_layout =
         pages.slices[0].planes > 1 || page.bits < 8 || orientation != 1 || photometric == YCBCR;

@@ -28,6 +28,9 @@ pub struct Tags {
 /// The attributes in which xarray and netCDF keep a scale and an offset.
 const CALIBRATION: [&str; 2] = ["scale_factor", "add_offset"];
 
+/// Those for the number that marks cells without data.
+const NO_DATA: [&str; 2] = ["_FillValue", "missing_value"];
+
 fn data_type(scalar: Scalar) -> DataType {
     match scalar {
         Scalar::I8 => data_type::int8(),

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::meaning::{unit_name, unit_symbol};
+use crate::meaning::{length_in, unit_name, unit_symbol};
 use crate::{Axis, Error, Field, Result, Stack, Transform};
 
 /// The finest level of an image.
@@ -89,8 +89,19 @@ impl Level {
         }
         stack.interval = number(&self.scale, place(Axis::Time)).zip(unit(place(Axis::Time)));
         let space = [Some(axes.len() + 1), Some(axes.len()), place(Axis::Slice)];
-        let sides = space.map(|axis| number(&self.scale, axis).unwrap_or(1.0));
-        let corner = space.map(|axis| number(&self.translation, axis).unwrap_or(0.0));
+        // All three are given in the unit of x.
+        let length = |list: &[f64], axis| {
+            number(list, axis)
+                .map(|own| own * length_in(unit(space[0]).as_deref(), unit(axis).as_deref()))
+        };
+        let sides = space.map(|axis| length(&self.scale, axis).unwrap_or(1.0));
+        // A translation is that of the first voxel's centre. Without one, the image has no place.
+        let is_placed = self.translation.iter().any(|&own| own != 0.0);
+        let corner = [0, 1, 2].map(|axis| {
+            length(&self.translation, space[axis])
+                .filter(|_| is_placed)
+                .map_or(0.0, |centre| centre - sides[axis] / 2.0)
+        });
         let transform = Transform::of_voxels(sides, corner).ok();
         Ok((
             stack,
@@ -116,11 +127,15 @@ pub fn write(
         field.meaning().and_then(|own| own.unit.as_deref()),
         stack.interval.as_ref(),
     );
-    let (sides, corner) = (transform.voxel_size(), transform.apply([0.0; 3]));
+    let is_placed = transform.apply([0.0; 3]) != [0.0; 3];
+    let (sides, centre) = (
+        transform.voxel_size(),
+        transform.apply([if is_placed { 0.5 } else { 0.0 }; 3]),
+    );
     let space = |own: usize| {
         (
             axis(["x", "y", "z"][own], "space", unit),
-            (sides[own], corner[own]),
+            (sides[own], centre[own]),
         )
     };
     let axes = leading.iter().map(|own| match own {

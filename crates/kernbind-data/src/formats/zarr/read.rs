@@ -3,13 +3,15 @@
 use std::path::{Component, Path};
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use kernbind_types::Scalar;
-use zarrs::array::{ArrayBytes, ArrayShardedExt, data_type};
+use zarrs::array::{ArrayBytes, ArrayMetadata, ArrayShardedExt, data_type};
 use zarrs::filesystem::FilesystemStore;
 use zarrs::group::Group;
 
 use super::multiscales::Level;
-use super::{CALIBRATION, Tags, is_zarr, subset, with_threads};
+use super::{CALIBRATION, NO_DATA, Tags, is_zarr, subset, with_threads};
+use crate::formats::tiff::by_marker;
 use crate::formats::{FormatTags, guarded};
 use crate::window::lengths;
 use crate::{
@@ -36,7 +38,7 @@ pub fn open(path: &Path) -> Result<Document> {
     }
     let mut document = guarded(Format::Zarr, || match Group::open(store(path)?, "/") {
         Ok(group) => open_group(path, group.attributes()),
-        Err(_) => Ok(Document::new([open_array(path, "")?])),
+        Err(_) => with_holes(open_array(path, "")?),
     })?;
     document.format = Some(Format::Zarr);
     Ok(document)
@@ -47,7 +49,14 @@ fn open_group(
     attributes: &serde_json::Map<String, serde_json::Value>,
 ) -> Result<Document> {
     if let Some(level) = Level::of(attributes) {
-        return Ok(Document::new([open_image(path, &level, attributes)?]));
+        let mut document = Document::new([open_image(path, &level, attributes)?]);
+        document
+            .warnings
+            .extend(path.join("labels").is_dir().then(|| {
+                "its labels are not read; give each of those in the folder `labels` as an input"
+                    .to_owned()
+            }));
+        return Ok(document);
     }
     let children =
         std::fs::read_dir(path)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
@@ -59,7 +68,15 @@ fn open_group(
         let child = path.join(&name);
         match Group::open(store(&child)?, "/").map_err(|_| open_array(&child, &name)) {
             Ok(group) => groups.push((name, group)),
-            Err(Ok(field)) => document.fields.push(field),
+            Err(Ok(field)) => {
+                let has_marker = field
+                    .source
+                    .as_ref()
+                    .and_then(|source| source.no_data)
+                    .is_some_and(|marker| !marker.is_nan());
+                document.warnings.extend(has_marker.then(|| format!("kernels take the fill value of `{}` for data; give {} by itself to get its `valid`", name.escape_debug(), child.display())));
+                document.fields.push(field)
+            }
             Err(Err(error)) => document.warnings.push(format!(
                 "kernels cannot read `{}`: {error}",
                 name.escape_debug()
@@ -142,6 +159,7 @@ fn open_array(path: &Path, name: &str) -> Result<Field> {
         .get("units")
         .and_then(|unit| unit.as_str())
         .map(str::to_owned);
+    let no_data = no_data(&array);
     let (lazy, is_boolean) = lazy(array)?;
     let tags = Tags {
         attributes,
@@ -151,7 +169,8 @@ fn open_array(path: &Path, name: &str) -> Result<Field> {
     };
     let mut field = stored(Field::new(name, Class::Grid, Values::Lazy(lazy)), tags);
     if let Some(source) = &mut field.source {
-        (source.boolean, source.meaning.quantity_unit) = (is_boolean, quantity_unit);
+        (source.boolean, source.no_data, source.meaning.quantity_unit) =
+            (is_boolean, no_data, quantity_unit);
         source.meaning.calibration.extend(
             scale
                 .or(offset)
@@ -159,6 +178,62 @@ fn open_array(path: &Path, name: &str) -> Result<Field> {
         );
     }
     Ok(field)
+}
+
+/// The number that marks cells without data, as xarray and netCDF keep it.
+fn no_data(array: &Stored) -> Option<f64> {
+    let of_version_2 = match array.metadata() {
+        ArrayMetadata::V2(own) if own.attributes.contains_key("_ARRAY_DIMENSIONS") => {
+            serde_json::to_value(&own.fill_value).ok()
+        }
+        _ => None,
+    };
+    let marker = NO_DATA
+        .iter()
+        .find_map(|&key| array.attributes().get(key).cloned())
+        .or(of_version_2)?;
+    let decoded = |text: &str| {
+        Some(f64::from_le_bytes(
+            BASE64_STANDARD.decode(text).ok()?.try_into().ok()?,
+        ))
+    };
+    marker
+        .as_f64()
+        .or_else(|| marker.as_str()?.parse().ok())
+        .or_else(|| decoded(marker.as_str()?))
+}
+
+/// A document of `field`, with its `valid` if it is a raster or a volume that has a number for cells without data.
+fn with_holes(mut field: Field) -> Result<Document> {
+    let (marker, numbers) = (
+        field.source.as_ref().and_then(|source| source.no_data),
+        field.lazy()?,
+    );
+    let (Some(marker), rank @ 2..=3) = (marker, numbers.shape().len()) else {
+        return Ok(Document::new([field]));
+    };
+    let shape = numbers.shape().to_vec();
+    let [axes, chunk] =
+        [&shape[..], numbers.axes().1].map(|own| [&[1][..3 - rank], own, &[1]].concat());
+    let cells = Lazy::new(numbers.scalar(), &axes, &chunk, move |ranges, cache| {
+        numbers.read(&ranges[3 - rank..3], cache)
+    })?;
+    let [numbers, valid] = by_marker(cells, marker)?.map(|own| Values::Lazy(own.reshape(&shape)));
+    let grid = Some(Grid {
+        size: [axes[2], axes[1], axes[0]],
+        channels: 1,
+    });
+    (field.values, field.grid) = (numbers, grid);
+    if let Some(source) = &mut field.source {
+        (source.grid, source.valid) = (grid, Some(valid.clone()));
+    }
+    Ok(Document::new([
+        field,
+        Field {
+            grid,
+            ..Field::new("valid", Class::Grid, valid)
+        },
+    ]))
 }
 
 /// An image is a grid with a slice for each time, channel and z, as a TIFF's pages are.

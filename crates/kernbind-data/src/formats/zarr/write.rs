@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Map;
 use zarrs::array::codec::ZstdCodec;
 use zarrs::array::{ArrayBuilder, ArrayBytes, FillValue, data_type};
 use zarrs::filesystem::FilesystemStore;
 use zarrs::group::GroupBuilder;
 
-use super::{CALIBRATION, Tags, is_zarr, multiscales, subset, with_threads};
+use super::{CALIBRATION, NO_DATA, Tags, is_zarr, multiscales, subset, with_threads};
 use crate::formats::windows::chunk_side;
 use crate::formats::{FormatTags, Layout};
 use crate::pending::PendingFolder;
@@ -44,6 +45,26 @@ pub fn folder(path: &Path) -> Result<PendingFolder> {
     };
     if path.exists() && !is_zarr(path) && !is_empty() {
         let message = "this is there already, and is no Zarr; remove it, or choose another name";
+        return Err(Error::new(ErrorKind::Io, message).in_file(path));
+    }
+    // Labels, tables and a plate's wells are never read, so no output can stand in for them.
+    let is_array = |path: &Path| {
+        FilesystemStore::new(path)
+            .is_ok_and(|store| zarrs::array::Array::open(Arc::new(store), "/").is_ok())
+    };
+    let mut children = path
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    if !is_array(path)
+        && let Some(lost) = children.find(|own| own.is_dir() && !is_array(own))
+    {
+        let message = format!(
+            "replacing it would lose {}; remove it first, or choose another name",
+            lost.display()
+        );
         return Err(Error::new(ErrorKind::Io, message).in_file(path));
     }
     PendingFolder::create(path)
@@ -251,6 +272,16 @@ fn plain_attributes(
     } else {
         tags.attributes.clone()
     };
+    attributes.retain(|key, _| !CALIBRATION.iter().chain(&NO_DATA).any(|own| own == key));
+    let marker =
+        layout
+            .conversion
+            .no_data
+            .map(|marker| match layout.conversion.scalar.is_float() {
+                true => BASE64_STANDARD.encode(marker.to_le_bytes()).into(),
+                false => (marker as i64).into(),
+            });
+    attributes.extend(marker.map(|marker| (NO_DATA[0].to_owned(), marker)));
     match &meaning.calibration[..] {
         [] => {}
         [first, rest @ ..] if rest.iter().all(|own| own == first) => attributes.extend(

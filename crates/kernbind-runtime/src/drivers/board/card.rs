@@ -2,21 +2,28 @@
 
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char, c_int};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::Duration;
 
-use kernbind_types::{Parameter, ParameterKind, Signature};
+use kernbind_types::{Parameter, ParameterKind, Signature, text};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::abi::{self, Limits, Message, Opaque, Place, Table};
+use super::file::{DeviceEntry, Lock};
+use super::ownership::{self, Ownership};
 use crate::bank::PAGE;
 use crate::driver::Code;
 use crate::error::{error, fail};
-use crate::{BankInfo, Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// The most bytes that a copy or fill takes through the host at once.
 const BOUNCE: usize = 1 << 20;
+
+/// What stands for the message of a call that failed without one.
+pub(super) const NO_REASON: &str = "it gave no reason, only the status";
+const MAX_KERNELS: u32 = 1 << 16;
 
 type UnitLock = Arc<Mutex<()>>;
 
@@ -28,6 +35,11 @@ pub(super) struct Card {
     turn: Mutex<()>,
     /// A lock for each compute unit, by its kernel's name and its position.
     units: Mutex<HashMap<(String, usize), UnitLock>>,
+    pub path: PathBuf,
+    timeout: Option<Duration>,
+    /// Why it takes no more calls: a launch is still running, and may write anywhere.
+    hang: OnceLock<Error>,
+    _ownership: Option<Ownership>,
 }
 
 // SAFETY: the header lets us call from any thread, and `turn` keeps calls apart where that is asked.
@@ -48,7 +60,7 @@ fn outcome(
     }
     let text = String::from_utf8_lossy(message.split(|&byte| byte == 0).next().unwrap_or_default());
     let reason = if text.is_empty() {
-        format!("status {}", status.unwrap_or(-1))
+        format!("{NO_REASON} {}", status.unwrap_or(-1))
     } else {
         text.into_owned()
     };
@@ -107,15 +119,25 @@ fn table_of(path: &Path) -> Result<&'static Table> {
 }
 
 impl Card {
-    pub fn open(
-        path: &Path,
-        name: &str,
-        options: &str,
-        index: usize,
-        banks: &[BankInfo],
-    ) -> Result<Self> {
-        let table = table_of(path)?;
-        let (name, options) = (terminated(name)?, terminated(options)?);
+    /// Opens device number `index` of a board file in `folder`, through its plug-in `library`.
+    pub fn open(library: &str, entry: &DeviceEntry, index: usize, folder: &Path) -> Result<Self> {
+        // A bare name that is not beside the file is left for the system to search for.
+        let library = text::path_in(Path::new(""), library);
+        let beside = std::path::absolute(folder.join(&library)).ok();
+        let path = beside
+            .filter(|path| path.exists() || library.components().count() > 1)
+            .unwrap_or(library);
+        let (table, banks, timeout) = (table_of(&path)?, entry.banks()?, entry.timeout()?);
+        let ownership = match &entry.lock {
+            Some(Lock::Is(false)) => None,
+            Some(Lock::File(file)) => Some(ownership::take(&text::path_in(folder, file))?),
+            _ => Some(ownership::take(&ownership::usual_path(
+                &path,
+                &entry.options,
+                index,
+            ))?),
+        };
+        let (name, options) = (terminated(&entry.name)?, terminated(&entry.options)?);
         let tags = banks
             .iter()
             .map(|bank| terminated(&bank.tag))
@@ -153,6 +175,10 @@ impl Card {
             limits,
             turn: Mutex::default(),
             units: Mutex::default(),
+            path,
+            timeout,
+            hang: OnceLock::new(),
+            _ownership: ownership,
         };
         if let Some(describe) = table.describe {
             // SAFETY: the device is open.
@@ -172,8 +198,37 @@ impl Card {
         Ok(card)
     }
 
-    fn turn(&self) -> Option<MutexGuard<'_, ()>> {
-        (self.limits.concurrent == 0).then(|| self.turn.lock())
+    fn turn(&self) -> Result<Option<MutexGuard<'_, ()>>> {
+        let turn = (self.limits.concurrent == 0).then(|| self.turn.lock());
+        self.hang.get().cloned().map_or(Ok(turn), Err)
+    }
+
+    /// Does `run`, a launch of the kernel `name`, once its compute `unit` is free. It is left behind if it times out.
+    pub fn supervise(
+        &self,
+        name: &str,
+        unit: usize,
+        run: impl FnOnce() -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let unit = self
+            .units
+            .lock()
+            .entry((name.to_owned(), unit))
+            .or_default()
+            .clone();
+        let _locks = (unit.lock(), self.turn()?);
+        let Some(timeout) = self.timeout else {
+            return run();
+        };
+        let (sender, outcome) = mpsc::channel();
+        let thread = std::thread::Builder::new().name("kernbind-run".into());
+        thread
+            .spawn(move || sender.send(run()))
+            .map_err(|cause| error!(Resources, "cannot start a thread: {cause}"))?;
+        outcome.recv_timeout(timeout).unwrap_or_else(|_| {
+            let hang = || error!(Fault, "kernel `{name}` did not end within the board's `timeout` of {timeout:?}, so this process can use the card no more");
+            Err(self.hang.get_or_init(hang).clone())
+        })
     }
 
     fn call(
@@ -182,7 +237,7 @@ impl Card {
         doing: &str,
         call: impl FnOnce(&mut Message) -> Option<c_int>,
     ) -> Result<()> {
-        let _turn = self.turn();
+        let _turn = self.turn()?;
         outcome(kind, doing, call)
     }
 
@@ -300,42 +355,45 @@ unsafe impl Sync for Program {}
 impl Program {
     pub fn signatures(&self) -> Result<Vec<Signature>> {
         let (card, _turn) = (&self.card, self.card.turn.lock());
-        // SAFETY: the program is loaded, and each description is copied before the next is asked for.
-        (0..)
-            .map_while(|index| unsafe {
-                Some(signature(
-                    card.table.kernel?(card.device, self.handle, index).as_ref()?,
-                ))
+        let describe = |index| {
+            // SAFETY: the program is loaded, and each description is copied before the next is asked for.
+            let signature =
+                unsafe { signature(card.table.kernel?(card.device, self.handle, index).as_ref()?) };
+            let endless = || {
+                error!(
+                    Board,
+                    "the plug-in lists kernels without end; `kernel` must return NULL after the last"
+                )
+            };
+            Some(if index < MAX_KERNELS {
+                signature
+            } else {
+                Err(endless())
             })
-            .collect()
+        };
+        (0..).map_while(describe).collect()
     }
 
-    /// Runs a launch of the kernel `name`, once its compute unit is free.
+    /// Runs a launch of the kernel `name`.
     ///
     /// # Safety
-    /// The launch's pointers must be valid.
+    /// The launch's pointers must be valid, and the card must [supervise](Card::supervise) this call.
     pub unsafe fn run(&self, name: &str, launch: &abi::Launch) -> Result<()> {
         let card = &self.card;
-        let unit = card
-            .units
-            .lock()
-            .entry((name.to_owned(), launch.unit as usize))
-            .or_default()
-            .clone();
-        let _unit = unit.lock();
-        // SAFETY: as the caller promised; the program is loaded.
-        card.call(
+        outcome(
             ErrorKind::Fault,
             &format!("run kernel `{name}`"),
-            |message| Some(unsafe { card.table.run?(card.device, self.handle, launch, message) }),
+            |message| {
+                // SAFETY: as the caller promised; the program is loaded.
+                Some(unsafe { card.table.run?(card.device, self.handle, launch, message) })
+            },
         )
     }
 }
 
 impl Drop for Program {
     fn drop(&mut self) {
-        if let Some(unload) = self.card.table.unload {
-            let _turn = self.card.turn();
+        if let (Some(unload), Ok(_turn)) = (self.card.table.unload, self.card.turn()) {
             // SAFETY: queued launches hold the program, so there are none left.
             unsafe { unload(self.card.device, self.handle) };
         }

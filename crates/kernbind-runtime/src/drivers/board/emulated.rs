@@ -41,6 +41,10 @@ impl Driver for Emulated {
         self.0.qualifiers(function, index)
     }
 
+    fn attributes(&self, function: &Function) -> String {
+        self.0.attributes(function)
+    }
+
     fn stream(&self, timestamps: bool) -> Result<Box<dyn Stream>> {
         self.0.stream(timestamps)
     }

@@ -1,5 +1,7 @@
 //! The board file: its devices and their banks.
 
+use std::time::Duration;
+
 use kernbind_types::text::parse_settings;
 use serde::Deserialize;
 
@@ -18,6 +20,7 @@ pub(super) struct BoardFile {
     #[serde(rename = "version")]
     _version: Option<u32>,
     pub platform: Option<String>,
+    pub vendor: Option<String>,
     #[serde(default, rename = "device")]
     pub devices: Vec<DeviceEntry>,
 }
@@ -35,6 +38,19 @@ pub(super) struct DeviceEntry {
     pub connectivity: Option<Wiring>,
     #[serde(default)]
     pub placement: Placement,
+    /// In MHz.
+    #[serde(default)]
+    pub clock: u32,
+    /// In seconds.
+    timeout: Option<f64>,
+    pub lock: Option<Lock>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected false, or the path of a lock file")]
+pub(super) enum Lock {
+    Is(bool),
+    File(String),
 }
 
 #[derive(Deserialize)]
@@ -116,6 +132,7 @@ impl BoardFile {
         if let Some(name) = names()
             .chain(tags)
             .chain(self.platform.as_deref())
+            .chain(self.vendor.as_deref())
             .find(|name| name.is_empty() || name.contains(char::is_control))
         {
             fail!(
@@ -134,6 +151,17 @@ pub(super) fn repeated<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<&
 }
 
 impl DeviceEntry {
+    /// How long a launch may take.
+    pub fn timeout(&self) -> Result<Option<Duration>> {
+        let check = |seconds: f64| {
+            let time = Duration::try_from_secs_f64(seconds)
+                .ok()
+                .filter(|time| !time.is_zero());
+            time.ok_or_else(|| error!(Board, "`timeout` takes seconds above 0, not {seconds}"))
+        };
+        self.timeout.map(check).transpose()
+    }
+
     /// The banks. One with no base of its own follows the one before.
     pub fn banks(&self) -> Result<Vec<BankInfo>> {
         if !(1..=BankSet::CAPACITY).contains(&self.banks.len()) {

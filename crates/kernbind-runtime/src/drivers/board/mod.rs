@@ -3,9 +3,11 @@
 
 mod abi;
 mod card;
+pub mod check;
 mod emulated;
 mod file;
 mod hints;
+mod ownership;
 mod plugin;
 mod wiring;
 
@@ -29,7 +31,10 @@ const DEFAULT_LOCAL_MEMORY: u64 = 16 << 10;
 #[derive(Clone, Debug)]
 pub struct Board {
     platform: String,
+    vendor: String,
     devices: Vec<Device>,
+    /// Each device's, in MHz.
+    clocks: Vec<u32>,
 }
 
 fn read(path: &Path) -> Result<String> {
@@ -58,13 +63,29 @@ impl Board {
         };
         let file = BoardFile::parse(label, text)?;
         let devices = file.devices.iter().enumerate().map(|(index, entry)| {
-            device(entry, index, folder, label)
+            device(entry, index, folder, label, file.vendor.as_deref())
                 .map_err(within(format!("{label}, device `{}`", entry.name)))
         });
+        let platform = file
+            .platform
+            .clone()
+            .unwrap_or_else(|| "kernbind".to_owned());
         Ok(Self {
             devices: devices.collect::<Result<_>>()?,
-            platform: file.platform.unwrap_or_else(|| "kernbind".to_owned()),
+            clocks: file.devices.iter().map(|entry| entry.clock).collect(),
+            vendor: file.vendor.unwrap_or_else(|| platform.clone()),
+            platform,
         })
+    }
+
+    /// The vendor that the OpenCL platform reports.
+    pub fn vendor(&self) -> &str {
+        &self.vendor
+    }
+
+    /// The clock of each device in MHz, or 0 where the file names none.
+    pub fn clocks(&self) -> &[u32] {
+        &self.clocks
     }
 
     /// The name that the OpenCL platform reports.
@@ -127,7 +148,13 @@ fn shared(path: &Path) -> Result<Board> {
     Ok(board)
 }
 
-fn device(entry: &DeviceEntry, index: usize, folder: &Path, label: &str) -> Result<Device> {
+fn device(
+    entry: &DeviceEntry,
+    index: usize,
+    folder: &Path,
+    label: &str,
+    vendor: Option<&str>,
+) -> Result<Device> {
     let banks = entry.banks()?;
     let lines = match &entry.connectivity {
         Some(Wiring::Lines(lines)) => text::tidy(&lines.join("\n")),
@@ -139,19 +166,12 @@ fn device(entry: &DeviceEntry, index: usize, folder: &Path, label: &str) -> Resu
 
     let (mut info, driver) = match (&entry.runs_on, &entry.plugin) {
         (Some(_), Some(_)) => fail!(Board, "it has both `runs_on` and `plugin`; keep one"),
+        (_, None) if entry.lock.is_some() || entry.timeout()?.is_some() => fail!(
+            Board,
+            "`lock` and `timeout` are for a device with a `plugin`"
+        ),
         (beneath, None) => emulated(beneath.as_deref().unwrap_or("cpu"))?,
-        (None, Some(library)) => {
-            // A bare name that is not beside the file is left for the system to search for.
-            let library = text::path_in(Path::new(""), library);
-            let beside = std::path::absolute(folder.join(&library)).ok();
-            let path = beside
-                .filter(|path| path.exists() || library.components().count() > 1)
-                .unwrap_or(library);
-            plugged_in(
-                Card::open(&path, &entry.name, &entry.options, index, &banks)?,
-                &path,
-            )
-        }
+        (None, Some(library)) => plugged_in(Card::open(library, entry, index, folder)?),
     };
     let local_memory = entry
         .local_memory
@@ -173,6 +193,7 @@ fn device(entry: &DeviceEntry, index: usize, folder: &Path, label: &str) -> Resu
         .min(usize::try_from(largest).unwrap_or(usize::MAX));
     info.local_memory = local_memory as usize;
     info.name.clone_from(&entry.name);
+    info.vendor = vendor.unwrap_or(&info.vendor).to_owned();
     info.banks = banks;
     Ok(Device::new(
         format!("{label}:{}", entry.name),
@@ -204,13 +225,13 @@ fn emulated(name: &str) -> Result<(DeviceInfo, Arc<dyn Driver>)> {
     Ok((info, Arc::new(emulated::Emulated(beneath.driver().clone()))))
 }
 
-fn plugged_in(card: Card, path: &Path) -> (DeviceInfo, Arc<dyn Driver>) {
+fn plugged_in(card: Card) -> (DeviceInfo, Arc<dyn Driver>) {
     let (limits, fp64) = (&card.limits, card.limits.fp64 != 0);
     let info = DeviceInfo {
         name: String::new(),
         vendor: "kernbind".to_owned(),
         driver: DriverKind::Board,
-        version: format!("plug-in {}", path.display()),
+        version: format!("plug-in {}", card.path.display()),
         kind: DeviceKind::Accelerator,
         executes_on: DeviceKind::Accelerator,
         compute_units: limits.compute_units.max(1) as usize,

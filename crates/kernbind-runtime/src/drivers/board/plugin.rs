@@ -181,7 +181,8 @@ fn launch(dispatch: &Dispatch<'_>) -> Job {
         Value::Null => (abi::NULL, 0, Place::default(), Vec::new()),
     });
     let values: Vec<_> = values.collect();
-    Box::new(move |_| {
+    let name = kernel.name.clone();
+    let run = move || {
         let arguments = values
             .iter()
             .map(|&(kind, size, place, ref bytes)| abi::Argument {
@@ -206,9 +207,10 @@ fn launch(dispatch: &Dispatch<'_>) -> Job {
             kernel: kernel.index,
             unit,
         };
-        // SAFETY: the launch points into `arguments` and `values`, which outlive the call.
+        // SAFETY: the launch points into `arguments` and `values`, which outlive the call; see below for the rest.
         unsafe { kernel.program.run(&kernel.name, &launch) }
-    })
+    };
+    Box::new(move |card| card.supervise(&name, unit as usize, run))
 }
 
 /// How a job ended, and when it started and ended.

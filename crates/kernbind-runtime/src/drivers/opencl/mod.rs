@@ -245,6 +245,10 @@ impl Driver for OpenCl {
         )
     }
 
+    fn attributes(&self, function: &Function) -> String {
+        signatures::attributes(own::<build::Kernel>(function).loaded.lock().object.handle)
+    }
+
     fn stream(&self, timestamps: bool) -> Result<Box<dyn Stream>> {
         let context = self.context()?;
         let properties = if timestamps {

@@ -87,9 +87,16 @@ pub(super) fn qualifiers(kernel: Handle, index: cl_uint) -> Qualifiers {
     );
     let bits = bits.value::<cl_bitfield>().unwrap_or(0);
     Qualifiers {
+        is_const: bits & cl_bitfield::from(CL_KERNEL_ARG_TYPE_CONST) != 0,
         is_restrict: bits & cl_bitfield::from(CL_KERNEL_ARG_TYPE_RESTRICT) != 0,
         is_volatile: bits & cl_bitfield::from(CL_KERNEL_ARG_TYPE_VOLATILE) != 0,
     }
+}
+
+pub(super) fn attributes(kernel: Handle) -> String {
+    query!(kernel, clGetKernelInfo(CL_KERNEL_ATTRIBUTES))
+        .text()
+        .unwrap_or_default()
 }
 
 pub(super) fn parameter_count(kernel: Handle) -> Result<cl_uint> {

@@ -45,9 +45,7 @@ pub(crate) fn nvidia() -> &'static Vendor {
         .unwrap_or_else(|| &UNLISTED)
 }
 
-/// For a process that has crashed: the cause and the fix, if a vendor's library is to blame.
-///
-/// With `mend`, damaged files are also looked for in PoCL's cache, and removed.
+/// The vendors' part of [`blame_for_crash`](crate::blame_for_crash).
 pub fn blame_for_crash(mend: bool) -> Option<String> {
     let is_opening = |vendor: &&Vendor| vendor.is_opening.load(Ordering::Relaxed);
     if let Some(vendor) = VENDORS.iter().find(is_opening) {

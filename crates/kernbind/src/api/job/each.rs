@@ -102,6 +102,7 @@ impl Job {
         }
         let is_kept = self.outputs.iter().any(|output| !is_null(&output.path));
         let at_once = match device.info().driver {
+            _ if pipeline.settings.memory.is_some() => 1,
             DriverKind::Cuda if is_kept => ENCODED_AT_ONCE.min(jobs.len()),
             DriverKind::Cuda => AT_ONCE_ON_CUDA.min(jobs.len()),
             _ => 1,

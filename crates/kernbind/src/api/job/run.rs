@@ -12,7 +12,7 @@ use super::inputs::Inputs;
 use super::outputs::{Destination, wants};
 use crate::error::{Error, ErrorKind, Result};
 use crate::run::files;
-use crate::run::tiles::Still;
+use crate::run::tiles::StillJob;
 use crate::stats::timed;
 use crate::{Cancel, Pipeline, Stats};
 
@@ -24,7 +24,7 @@ impl Job {
         let _folders = NewFolders::make(folders.iter().map(PathBuf::as_path))?;
         self.check(&destinations)?;
         let mut inputs = self.open(pipeline, turn.map_or(1, |turn| turn.at_once))?;
-        let run = |still: &Still, tiled| still.run(tiled, &self.cancel);
+        let run = |still: &StillJob, tiled| still.run(tiled, &self.cancel);
         if let Some((finished, mut stats)) =
             self.with_still(pipeline, &inputs, &destinations, run)?
         {
@@ -100,12 +100,12 @@ impl Job {
         pipeline: &Pipeline,
         inputs: &Inputs,
         destinations: &[Destination],
-        action: impl FnOnce(&Still, Tiled) -> Result<T>,
+        action: impl FnOnce(&StillJob, Tiled) -> Result<T>,
     ) -> Result<Option<T>> {
         if inputs.timeline.is_some() {
             return Ok(None);
         }
-        let still = Still {
+        let still = StillJob {
             pipeline,
             wants: &wants(destinations),
             destinations: &destinations
