@@ -58,10 +58,28 @@ class _Operator:
     def foresee(self, *tensors: Any, **parms: Any) -> Any:
         import torch
 
-        steps, given, device = self._prepare(tensors, parms)
-        shapes = [placeholder(tensor) for tensor in given.values()]
+        def settled(value: Any) -> Any:
+            """Take the number that a symbol stands for."""
+            if isinstance(value, (list, tuple)):
+                return [settled(part) for part in value]
+            if isinstance(value, torch.SymInt):
+                return int(value)
+            return float(value) if isinstance(value, torch.SymFloat) else value
+
+        steps, given, device = self._prepare(tensors, {own: settled(parms[own]) for own in parms})
+        layout = (self.layout or "").upper()
+        count, batch, shapes = layout.count("N"), (), []
+        for tensor in given.values():
+            # The batch axes stay symbols.
+            if count and tensor.ndim == len(layout):
+                batch = tensor.shape[:count]
+                tensor = tensor.new_empty((1,) * count + tensor.shape[count:])
+            shapes.append(placeholder(tensor))
         foreseen = steps._steps.foresee(list(given), shapes, str(device), self.layout)
-        results = {name: (shape, getattr(torch, dtype)) for name, dtype, shape in foreseen}
+        results = {
+            name: ((*batch, *shape[count:]), getattr(torch, dtype))
+            for name, dtype, shape in foreseen
+        }
         return self._pick(results, lambda own: torch.empty(own[0], dtype=own[1], device=device))
 
     def _prepare(
@@ -84,6 +102,9 @@ class _Operator:
 
 @functools.cache
 def _define(forward_text: str, backward_text: str | None, layout: str | None) -> Callable[..., Any]:
+    import torch
+    from torch.autograd.forward_ad import unpack_dual
+
     # PyTorch keeps compiled graphs on disk by their operators' names.
     digest = hashlib.sha256(repr((forward_text, backward_text, layout)).encode()).hexdigest()
     name = f"kernbind::steps_{digest[:16]}"
@@ -132,6 +153,9 @@ def _define(forward_text: str, backward_text: str | None, layout: str | None) ->
             given = keywords.get(own)
             for part in given if isinstance(given, (list, tuple)) else [given]:
                 _spelling.refuse_gradient(part)
+        for given in (*tensors, *keywords.values()):
+            if isinstance(given, torch.Tensor) and unpack_dual(given).tangent is not None:
+                raise UsageError("a `torch_op` has no forward-mode derivative; use `backward`")
         return forward.op(*tensors, **keywords)
 
     return call

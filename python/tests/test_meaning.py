@@ -12,6 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import kernbind as kb
 
+pytestmark = pytest.mark.filterwarnings("ignore:::rasterio.*")
+
 SHAPE = (300, 410)
 UTM = {"crs": "EPSG:32633", "transform": rasterio.Affine(30, 0, 500_000, 0, -30, 4_000_000)}
 ADD = kb.Kernel("#bind volume &v float?\n@KERNEL { @v += 1; }")
@@ -180,6 +182,11 @@ def test_ome_goes_to_zarr_and_back_with_its_voxel_size(memory, random, axes):
     assert level["coordinateTransformations"][0]["scale"][2:] == [2, 0.5, 0.25]
     assert_array_equal(group[level["path"]][:], expected, strict=True)
 
+    again = BELOW.run("out.zarr", memory=memory).result.numpy()
+    assert_array_equal(again.reshape(expected.shape), below(expected, 2))
+    BELOW.run_files("out.zarr", "again.zarr")
+    assert_array_equal(zarr.open_array("again.zarr/0")[:], below(expected, 2))
+
     ADD.run_files("out.zarr", "back.ome.tif", depth="float")
     with tifffile.TiffFile("back.ome.tif") as back:
         order = [back.series[0].axes.index(own) for own in "TCZYX"]
@@ -292,3 +299,41 @@ def test_an_ome_zarr_has_one_unit_and_keeps_its_place_and_labels(caplog):
     assert_allclose(level["coordinateTransformations"][1]["translation"], [1000, 100, 300])
     with pytest.raises(kb.FileError, match="would lose .*labels"):
         ADD.run_files("in.zarr", "in.zarr")
+
+
+@pytest.mark.parametrize("name", ["out.tif", "out.zarr"])
+def test_a_range_keeps_the_quantity(memory, name):
+    raster("in.tif", hills("i2"), scale=[0.25, -10])
+    ADD.run_files("in.tif", name, depth=8, range="auto", memory=memory)
+    kb.read(name).write("copy.tif")
+    with rasterio.open("copy.tif") as out:
+        metres = out.read(1) * out.scales[0] + out.offsets[0]
+    assert_allclose(metres, (hills("i2") + 1) * 0.25 - 10, atol=0.2)
+
+
+@pytest.mark.parametrize("dtype", ["i2", "f4"])
+def test_holes_go_through_zarr(dtype):
+    raster("in.tif", np.where(hills() > 450, 100, -999).astype(dtype), nodata=-999)
+    ADD.run_files("in.tif", "out.zarr")
+    ADD.run_files("out.zarr", "back.tif")
+    with rasterio.open("back.tif") as back:
+        assert_array_equal(back.read_masks(1) > 0, hills() > 450)
+
+
+@pytest.mark.parametrize("size", [(100, 81), SHAPE[::-1]])
+@pytest.mark.parametrize("holes", [{"mask": hills() > 450}, {"nodata": 0}], ids=["mask", "nodata"])
+def test_a_crop_keeps_its_holes(memory, caplog, size, holes):
+    raster("in.tif", np.where(hills() > 450, hills(), 0).astype("i2"), **holes)
+    params = {"size": size, "corner": (350, 20)}
+    kb.builtin("crop").run_files("in.tif", "out.tif", params=params, memory=memory and "2MiB")
+    expected = np.pad(hills() > 450, (0, 500))[20:, 350:][: size[1], : size[0]]
+    with rasterio.open("out.tif") as part:
+        assert_array_equal(part.read_masks(1) > 0, expected)
+    assert not [record for record in caplog.records if record.name == "kernbind"]
+
+
+def test_several_images_in_one_file_are_told_of(random, caplog):
+    with tifffile.TiffWriter("in.ome.tif") as file:
+        for _ in range(2):
+            file.write(stack(random, (5, 20, 30)), metadata={"axes": "ZYX"})
+    assert kb.read("in.ome.tif").shape == (10, 20, 30) and "2 images" in caplog.text

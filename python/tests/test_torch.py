@@ -229,3 +229,13 @@ def test_a_backward_kernel_has_the_operators_parms_and_a_shared_input_its_own_or
     for parms in [{"gain": learnt}, {"tint": [learnt] * 3}]:
         with pytest.raises(kb.BindingError, match="gradient"):
             op(x, weight, **parms)
+
+
+def test_a_compiled_operator_takes_any_batch_and_another_float(torch, affine):
+    op = kb.torch_op(affine, layout="NCHW")
+    compiled = torch.compile(lambda x, gain: op(x, gain=gain), fullgraph=True, backend="aot_eager")
+    for count in range(1, 13):
+        x = torch.rand(count, 1, 5, 7)
+        torch.testing.assert_close(compiled(x, count % 2 + 0.5), x * (count % 2 + 0.5) + 1)
+    with pytest.raises(kb.UsageError, match="forward-mode"):
+        torch.func.jvp(op, (x,), (x,))

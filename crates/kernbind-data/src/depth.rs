@@ -8,7 +8,7 @@ use kernbind_types::Scalar;
 use crate::number::{bounds, full_scale};
 use crate::range::{Spread, alpha_channel, source_mask};
 use crate::writing::Writing;
-use crate::{Array, Class, Error, Field, Format, Range, Result, Source};
+use crate::{Array, Class, Error, Field, Format, Meaning, Range, Result, Source};
 
 /// The type of a picture's samples, as `--depth` names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,6 +119,24 @@ impl Conversion {
         })
     }
 
+    /// What the numbers of `field` stand for once they are stored.
+    pub fn meaning(self, field: &Field) -> Meaning {
+        let (mut meaning, [old_peak, new_peak]) =
+            (field.meaning().cloned().unwrap_or_default(), self.peaks);
+        let [low, high] = self.range.unwrap_or([0.0, 1.0]);
+        let (gain, shift) = ((high - low) * old_peak / new_peak, low * old_peak);
+        if meaning.calibration.is_empty()
+            && meaning.quantity_unit.is_some()
+            && (gain, shift) != (1.0, 0.0)
+        {
+            meaning.calibration = vec![[1.0, 0.0]; field.tuple_size()];
+        }
+        for [scale, offset] in &mut meaning.calibration {
+            (*scale, *offset) = (*scale * gain, *offset + *scale * shift);
+        }
+        meaning
+    }
+
     /// The numbers of `field`, which may be a part of the one that this was made for.
     pub fn apply(
         self,
@@ -174,10 +192,16 @@ impl Conversion {
             if !scalar.is_float() {
                 let outside = |value: &&f64| **value <= least - 0.5 || **value >= greatest + 0.5;
                 add(&clipped, values.iter().filter(outside).count());
-                add(
-                    &not_numbers,
-                    values.iter().filter(|value| value.is_nan()).count(),
-                );
+                // A mask keeps those that stand for holes.
+                let is_lost = |&(index, value): &(usize, &f64)| {
+                    value.is_nan() && valid.is_none_or(|valid| valid[index / channels] != 0)
+                };
+                if values.iter().fold(false, |any, value| any | value.is_nan()) {
+                    add(
+                        &not_numbers,
+                        (start..).zip(&*values).filter(is_lost).count(),
+                    );
+                }
             }
         })?;
         writing.hidden += hidden.into_inner();

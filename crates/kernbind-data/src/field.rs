@@ -60,6 +60,11 @@ pub struct Source {
 }
 
 impl Source {
+    /// For cells that have moved. Their holes are those that are NaN.
+    pub fn forget_mask(&mut self) {
+        self.valid = None;
+    }
+
     /// Whether it has a no-data value or a mask.
     pub fn has_holes(&self) -> bool {
         self.valid.is_some()
@@ -266,7 +271,15 @@ impl Field {
     pub fn lazy(&self) -> Result<Lazy> {
         match &self.values {
             Values::Lazy(lazy) => Ok(lazy.clone()),
-            _ => Lazy::of(self.numbers()?.clone()),
+            _ => {
+                let numbers = self.numbers()?;
+                // A hyperstack's pages are one axis, whatever its shape says.
+                let axes = self
+                    .grid
+                    .filter(|_| self.stack().is_some())
+                    .map_or(numbers.shape().to_vec(), |grid| grid.shape());
+                Ok(Lazy::of(numbers.clone().reshape(&axes)?)?.reshape(numbers.shape()))
+            }
         }
     }
 

@@ -6,6 +6,9 @@
 #bind volume valid? float val=1
 #bind parm radius uint val=1 // 1 is 3×3, or 3×3×3. The time grows with the square of the block's cells.
 
+#if @data.tuplesize > 4 && @data.tuplesize != 8 && @data.tuplesize != 16
+#error "this takes 1 to 4, 8 or 16 channels; in Python, say which axes an array has with `layout`"
+#endif
 #define RADIUS (int)@radius
 #define WIDTH (2 * RADIUS + 1)
 #define DEPTH (@zres > 1 ? RADIUS : 0)

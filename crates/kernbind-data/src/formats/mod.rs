@@ -185,6 +185,9 @@ pub(crate) fn note_lost_tags(field: &Field, writing: &mut Writing) {
         Some(FormatTags::Tiff(tiff)) if tiff.is_georeferenced() => {
             writing.leave_out("georeferencing")
         }
+        Some(FormatTags::Zarr(zarr)) if format != Format::Zarr && zarr.is_georeferenced() => {
+            writing.leave_out("georeferencing")
+        }
         Some(FormatTags::Exr(exr)) if format != Format::Exr && exr.has_own_display_window() => {
             writing.leave_out("the display window");
         }

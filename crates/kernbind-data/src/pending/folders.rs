@@ -66,6 +66,11 @@ impl PendingFolder {
         })
     }
 
+    /// Keeps a process that is told to stop from removing it for now. A writer would make it again.
+    pub fn hold(&self) -> std::sync::MutexGuard<'static, ()> {
+        delay_abandoning()
+    }
+
     /// Where its contents go meanwhile.
     pub fn working_path(&self) -> &Path {
         self.hidden.path()

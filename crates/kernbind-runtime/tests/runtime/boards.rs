@@ -395,7 +395,10 @@ fn a_kernel_tells_its_attributes_and_qualifiers() {
         "kernel __attribute__((vec_type_hint(int4))) __attribute__((reqd_work_group_size(1, 2, 1)))
         void k(local const int *a, global int *b) { *b = *a; }";
     // The second may come from the cache.
-    for queue in [board(""), board("")] {
+    for _ in 0..2 {
+        let queue = board_on(&Device::select("cpu").unwrap(), 4, "16KiB", "")
+            .queue()
+            .unwrap();
         let kernel = queue
             .device()
             .build(source, "")

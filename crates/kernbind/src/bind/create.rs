@@ -316,6 +316,13 @@ impl Binder<'_> {
                 })
             };
             template.transform = template.transform.map(place);
+            if let Some(own) = template
+                .source
+                .as_mut()
+                .filter(|_| corner.is_some() && size == source.size)
+            {
+                own.forget_mask();
+            }
         }
         let is_explicit = step.kernel.notation == Notation::Explicit;
         let channels = binding.value_type.tuple_size_or(

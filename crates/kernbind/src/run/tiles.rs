@@ -305,6 +305,8 @@ fn no_room(demand: Demand, room: Room, reason: &str) -> Error {
     let [whole, room] = [demand.work, room.total.min(room.device)].map(|own| bytes(own as u64));
     Error::new(
         ErrorKind::Device,
-        format!("the job takes {whole} and has room for {room}, but {reason}"),
+        format!(
+            "the job takes {whole} and has room for {room}, so it needs more `--memory` or a larger device: {reason}"
+        ),
     )
 }

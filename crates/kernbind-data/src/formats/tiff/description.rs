@@ -23,8 +23,8 @@ const IMAGEJ_AXES: [(&str, Axis); 3] = [
 pub struct Description {
     /// How many pages it says there are.
     pub pages: Option<usize>,
-    /// Whether they are in an order of their own.
-    pub is_shuffled: bool,
+    /// Why its axes cannot be used, if they cannot.
+    pub doubt: Option<String>,
     pub stack: Option<Stack>,
     pub transform: Option<Transform>,
     pub unit: Option<String>,
@@ -66,7 +66,7 @@ impl Description {
         let is_calibrated = unit.is_some() || value("spacing").is_some();
         Self {
             pages: count("images"),
-            is_shuffled: false,
+            doubt: None,
             stack,
             transform: Transform::of_voxels(sides, [0.0; 3])
                 .ok()

@@ -6,6 +6,8 @@ use crate::Meaning;
 /// The roles of the items that tell of a band's quantity.
 const QUANTITY: [&str; 4] = ["scale", "offset", "unittype", "description"];
 
+const END: &str = "</GDALMetadata>";
+
 impl Tags {
     /// What it says of the quantity in so many `channels`.
     pub(super) fn quantity(&self, channels: usize) -> Meaning {
@@ -44,8 +46,7 @@ impl Tags {
             item.attribute("name")
                 .is_some_and(|name| name.starts_with("STATISTICS_"))
                 || item.has_attribute("sample") && !same_bands
-                || meaning.calibration.is_empty()
-                    && matches!(item.attribute("role"), Some("scale" | "offset"))
+                || matches!(item.attribute("role"), Some("scale" | "offset"))
                 || meaning.is_derived
                     && item
                         .attribute("role")
@@ -64,11 +65,14 @@ impl Tags {
             .into_iter()
             .rev()
             .for_each(|range| text.replace_range(range, ""));
-        if text.is_empty() && meaning.calibration.len() == channels {
+        if meaning.calibration.len() == channels {
             let items = meaning.calibration.iter().enumerate().map(|(band, [scale, offset])| {
                 format!(r#"<Item name="OFFSET" sample="{band}" role="offset">{offset}</Item><Item name="SCALE" sample="{band}" role="scale">{scale}</Item>"#)
             });
-            text = format!("<GDALMetadata>{}</GDALMetadata>", items.collect::<String>());
+            let start = text
+                .rsplit_once(END)
+                .map_or("<GDALMetadata>", |parts| parts.0);
+            text = format!("{start}{}{END}", items.collect::<String>());
         }
         if !text.is_empty() {
             self.set_text(GDAL_METADATA, &text);

@@ -88,7 +88,14 @@ pub fn read(text: &str, page: Page) -> Option<Description> {
         });
     Some(Description {
         pages: Some(stack.pages()),
-        is_shuffled: !is_in_order,
+        doubt: match self::pixels(&document).count() {
+            1 => (!is_in_order).then(|| {
+                "its pages are not in the order of its axes, so each is read as a slice".to_owned()
+            }),
+            count => Some(format!(
+                "it holds {count} images; pages of one size are read as one volume, so reads along z cross from one to the next. Save each in a file of its own"
+            )),
+        },
         stack: is_in_order.then_some(stack),
         unit: transform.and(unit('X')),
         transform,

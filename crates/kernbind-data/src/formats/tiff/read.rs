@@ -59,14 +59,16 @@ pub fn open(medium: &Medium, path: Option<&Path>) -> Result<Document> {
         .pages
         .filter(|count| is_run && *count > 0 && fits(count))
         .unwrap_or(pages.slices.len());
-    if let Some(told) = description.pages.filter(|&told| told != depth) {
+    if let Some(doubt) = description
+        .doubt
+        .clone()
+        .filter(|_| description.stack.is_none() || description.pages != Some(depth))
+    {
+        document.warnings.push(doubt);
+    } else if let Some(told) = description.pages.filter(|&told| told != depth) {
         document.warnings.push(format!(
             "its description tells of {told} page(s), but {depth} are read, each as a slice"
         ));
-    } else if description.is_shuffled {
-        document.warnings.push(
-            "its pages are not in the order of its axes, so each is read as a slice".to_owned(),
-        );
     }
     let has_new_layout =
         pages.slices[0].planes > 1 || page.bits < 8 || orientation != 1 || photometric == YCBCR;

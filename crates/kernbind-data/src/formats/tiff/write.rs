@@ -107,12 +107,8 @@ pub(super) fn update_tags(layout: Layout, writing: &mut Writing) -> Tags {
         tags.set_numbers(EXTRA_SAMPLES, Type::SHORT, &vec![meaning; extra]);
     }
     tags.describe(field, grid, stored.scalar, writing);
-    tags.update_metadata(
-        &field.meaning().cloned().unwrap_or_default(),
-        same_bands,
-        grid.channels,
-    );
-    if let Some(marker) = stored.no_data.filter(|_| !same_type) {
+    tags.update_metadata(&stored.meaning(field), same_bands, grid.channels);
+    if let Some(marker) = stored.no_data.filter(|_| !same_type || old_grid.is_none()) {
         let text = if marker.abs() < 1e15 {
             marker.to_string()
         } else {

@@ -25,6 +25,15 @@ pub struct Tags {
     is_ome: bool,
 }
 
+impl Tags {
+    /// Whether GDAL or xarray has given it a coordinate system, which is not read.
+    pub fn is_georeferenced(&self) -> bool {
+        ["_CRS", "grid_mapping", "crs"]
+            .iter()
+            .any(|&key| self.attributes.contains_key(key))
+    }
+}
+
 /// The attributes in which xarray and netCDF keep a scale and an offset.
 const CALIBRATION: [&str; 2] = ["scale_factor", "add_offset"];
 

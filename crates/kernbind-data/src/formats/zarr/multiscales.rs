@@ -28,6 +28,18 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
+/// The paths of all the levels of the group with these `attributes`.
+pub fn levels(attributes: &Map<String, Value>) -> Vec<String> {
+    let images = contents(attributes)
+        .get("multiscales")
+        .into_iter()
+        .flat_map(items);
+    let levels = images.flat_map(|image| items(&image["datasets"]));
+    levels
+        .filter_map(|level| Some(level["path"].as_str()?.to_owned()))
+        .collect()
+}
+
 impl Level {
     /// That of the group with these `attributes`, if it is an image.
     pub fn of(attributes: &Map<String, Value>) -> Option<Self> {

@@ -52,6 +52,14 @@ pub fn folder(path: &Path) -> Result<PendingFolder> {
         FilesystemStore::new(path)
             .is_ok_and(|store| zarrs::array::Array::open(Arc::new(store), "/").is_ok())
     };
+    let group = FilesystemStore::new(path)
+        .ok()
+        .and_then(|store| zarrs::group::Group::open(Arc::new(store), "/").ok());
+    let levels = group
+        .map(|group| multiscales::levels(group.attributes()))
+        .unwrap_or_default();
+    let is_level =
+        |child: &Path| levels.is_empty() || levels.iter().any(|level| child.ends_with(level));
     let mut children = path
         .read_dir()
         .into_iter()
@@ -59,7 +67,7 @@ pub fn folder(path: &Path) -> Result<PendingFolder> {
         .flatten()
         .map(|entry| entry.path());
     if !is_array(path)
-        && let Some(lost) = children.find(|own| own.is_dir() && !is_array(own))
+        && let Some(lost) = children.find(|own| own.is_dir() && !(is_array(own) && is_level(own)))
     {
         let message = format!(
             "replacing it would lose {}; remove it first, or choose another name",
@@ -95,6 +103,7 @@ impl Writer {
         let image = is_image.then(|| image(layout, tags)).transpose()?;
 
         let folder = folder(path)?;
+        let _held = folder.hold();
         let store = Arc::new(FilesystemStore::new(folder.working_path()).map_err(failed)?);
         let sides = grid.size.iter().filter(|&&side| side > 1).count().max(1) as f64;
         let most = ((CHUNK / grid.channels.max(1)).max(1) as f64)
@@ -188,6 +197,7 @@ impl Writer {
 
     /// Writes the cells of `window`, on all cores.
     pub fn put(&self, window: Window, cells: &Array) -> Result<()> {
+        let _held = self.folder.hold();
         let (grid, [slices, rows, columns]) = (window.grid(self.grid), window.ranges());
         let Some((stack, leading)) = &self.image else {
             let shape = Vec::from_iter(self.array.shape().iter().map(|&length| length as usize));
@@ -266,7 +276,7 @@ fn plain_attributes(
     tags: &Tags,
     writing: &mut Writing,
 ) -> Map<String, serde_json::Value> {
-    let meaning = layout.field.meaning().cloned().unwrap_or_default();
+    let meaning = layout.conversion.meaning(layout.field);
     let mut attributes = if meaning.is_derived || tags.is_ome {
         Map::new()
     } else {
