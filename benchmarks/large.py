@@ -84,6 +84,7 @@ def compare_stacks(ours: str, theirs: str) -> None:
 
 def run(command: str, limit: int = resource.RLIM_INFINITY) -> str:
     """Runs a command with nothing left to write to disk, and says what it took."""
+    Path("out.tif").unlink(missing_ok=True)
     os.sync()
     start = time.perf_counter()
     child = subprocess.Popen(
@@ -135,10 +136,10 @@ def main() -> None:
                     "gaussian -i stack.tif",
                     "blur -i dem.tif -n 20",
                 ]:
-                    for memory in ["", "--memory 64MiB"]:
+                    for memory in ["", "--memory 128MiB", "--memory 64MiB"]:
                         command = f"{kernbind} {steps} -o out.tif {memory}"
                         best = min(run(command) for _ in range(4))
-                        print(f"  {steps:24} {memory:15} {best}", flush=True)
+                        print(f"  {steps:24} {memory:16} {best}", flush=True)
 
 
 if __name__ == "__main__":

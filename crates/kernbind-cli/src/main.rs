@@ -125,7 +125,22 @@ impl Command {
     }
 }
 
+/// Glibc reserves 64 MiB for each thread's heap, which `ulimit -v` counts.
+fn share_one_heap_if_addresses_are_few() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the first call fills in `limit`, and no other thread has started yet.
+    unsafe {
+        let mut limit = std::mem::zeroed();
+        if libc::getrlimit(libc::RLIMIT_AS, &mut limit) == 0
+            && limit.rlim_cur != libc::RLIM_INFINITY
+        {
+            libc::mallopt(libc::M_ARENA_MAX, 1);
+        }
+    }
+}
+
 fn main() -> ExitCode {
+    share_one_heap_if_addresses_are_few();
     console::start();
     kernbind::internal::follow_tiles(progress::show_tiles);
     crash::explain_crashes();

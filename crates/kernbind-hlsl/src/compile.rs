@@ -46,7 +46,10 @@ impl Source {
         let tokens = Tokens::of(&self.text).without(&inactive);
         let doubts = proofread(&self.text, &tokens).map_err(|problem| self.explain(&problem))?;
         let translation = Translation::new(&self.text, &tokens, formats);
-        let entry = translation.entries.choose(self.entry.as_deref());
+        let entry = self
+            .kernel
+            .clone()
+            .map_or_else(|| translation.entries.choose(self.entry.as_deref()), Ok);
 
         // With no entry point there may be a slip in the text, which is the more useful thing to report.
         let (request, problems) = attempt(&slang, &translation, entry.as_deref().ok())?;
@@ -70,7 +73,7 @@ impl Source {
                 .help("there are raw, structured and typed buffers, Texture2D, Texture2DArray, SamplerState and cbuffer, and no arrays of them")
         });
         let resources = resources
-            .and_then(|resources| translation.declarations.complete(resources))
+            .and_then(|resources| translation.declarations.complete(resources, self.is_unity))
             .map_err(|problem| explain(&[problem]))?;
         if module.has_impossible_atomics() {
             return Err(Error::Source(format!(

@@ -13,6 +13,7 @@ mod proofread;
 mod slang;
 mod source;
 mod spirv;
+mod unity;
 
 pub use compile::Compiled;
 pub use error::Error;

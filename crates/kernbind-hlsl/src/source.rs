@@ -11,6 +11,7 @@ use kernbind_types::text::{self, Excerpt, Files, find_ignoring_case, foreign_cha
 use crate::error::{Error, Problem};
 use crate::lexer::{Token, Tokens};
 use crate::proofread::check_limits;
+use crate::unity;
 
 /// What FXC takes on its command line.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +31,10 @@ pub struct Options {
 pub struct Source {
     pub(crate) text: String,
     pub(crate) entry: Option<String>,
+    /// Whether Unity's rules hold. The text tells that too, by its macros.
+    pub(crate) is_unity: bool,
+    /// The entry point, if a `#pragma kernel` names it. A macro may give a function that name.
+    pub(crate) kernel: Option<String>,
     files: Vec<File>,
     /// For each stretch of the text: its start, its file, and its start in that.
     pieces: Vec<(usize, usize, usize)>,
@@ -60,6 +65,8 @@ impl Source {
             source: Self {
                 text: String::new(),
                 entry: options.entry.clone(),
+                kernel: None,
+                is_unity: options.path.as_deref().is_some_and(unity::is_compute_file),
                 files: Vec::new(),
                 pieces: Vec::new(),
             },
@@ -81,7 +88,7 @@ impl Source {
     /// must rise whenever this crate's passes change what they make.
     pub fn key(&self) -> [&str; 3] {
         [
-            "hlsl 2",
+            "hlsl 3",
             &self.text,
             self.entry.as_deref().unwrap_or_default(),
         ]
@@ -116,7 +123,14 @@ impl Joiner<'_> {
             self.join(file, None)?;
         }
         let path = self.options.path.as_deref();
-        let file = self.add(name, text::tidy(text), path);
+        let text = text::tidy(text);
+        if self.source.is_unity {
+            let (entry, lines) = unity::preamble(&text, self.options.entry.as_deref());
+            self.source.kernel = entry;
+            let file = self.add("#pragma kernel", lines, None);
+            self.join(file, None)?;
+        }
+        let file = self.add(name, text, path);
         self.join(file, path)
     }
 
@@ -223,8 +237,20 @@ impl Joiner<'_> {
     fn read(&mut self, name: &str, from: Option<&Path>) -> Result<(usize, PathBuf), String> {
         let beside = from.and_then(Path::parent).unwrap_or(Path::new(""));
         let others = self.options.include_folders.iter().map(PathBuf::as_path);
-        let mut folders = std::iter::once(beside).chain(others);
-        let path = (folders.find_map(|folder| find_ignoring_case(folder, name)))
+        let around = from
+            .filter(|_| self.source.is_unity)
+            .map_or(Vec::new(), |from| unity::include_folders(from, name));
+        let folders = std::iter::once(beside)
+            .chain(others)
+            .chain(around.iter().map(PathBuf::as_path));
+        // FXC's handlers put a name behind their folder, even if it starts with a slash.
+        let find = |name: &str| {
+            folders
+                .clone()
+                .find_map(|folder| find_ignoring_case(folder, name))
+        };
+        let path = find(name)
+            .or_else(|| find(name.strip_prefix('/')?))
             .ok_or("put it beside this file, or name its folder with -I")?;
         let text = text::read(&path).map_err(|error| error.to_string())?;
         Ok((

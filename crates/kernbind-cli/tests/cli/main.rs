@@ -13,6 +13,7 @@ mod mistakes;
 mod options;
 mod plugins;
 mod saved_text;
+mod shader_dialects;
 mod simulations;
 #[cfg(all(unix, feature = "video"))]
 mod stage;

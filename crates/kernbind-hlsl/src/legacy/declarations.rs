@@ -34,16 +34,34 @@ impl<'a> Declarations<'a> {
     }
 
     /// Adds what was lifted out to the resources that Slang found.
-    pub fn complete(&self, mut resources: Vec<Resource>) -> Result<Vec<Resource>, Problem> {
+    pub fn complete(
+        &self,
+        mut resources: Vec<Resource>,
+        is_unity: bool,
+    ) -> Result<Vec<Resource>, Problem> {
         for resource in &mut resources {
             let declaration = self.0.get(resource.name.as_str());
             resource.register = declaration
                 .and_then(|declared| declared.register)
                 .map(str::to_lowercase);
-            match (
-                &mut resource.kind,
-                declaration.and_then(|declared| declared.sampler.clone()),
-            ) {
+            let refuse = |part| {
+                Problem::at(
+                    self.span_of(&resource.name),
+                    format!("a sampler with `{part}` is not supported"),
+                )
+                .help("use Clamp, Repeat or Mirror")
+            };
+            let by_name = || {
+                Some(
+                    crate::unity::sampler(&resource.name)
+                        .filter(|_| is_unity)?
+                        .map_err(refuse),
+                )
+            };
+            let state = declaration
+                .and_then(|declared| declared.sampler.clone())
+                .or_else(by_name);
+            match (&mut resource.kind, state) {
                 (ResourceKind::Sampler(sampler), Some(state)) if resource.used => *sampler = state?,
                 (ResourceKind::Constants { members, .. }, _) => {
                     for member in members {

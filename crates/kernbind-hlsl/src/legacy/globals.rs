@@ -120,7 +120,7 @@ impl<'a> Translation<'a> {
     }
 
     /// Removes tokens one by one, which leaves line ends and any `#` lines among them.
-    fn blank(&mut self, code: &Tokens, tokens: Range<usize>) {
+    pub(super) fn blank(&mut self, code: &Tokens, tokens: Range<usize>) {
         for token in &code[tokens.start..tokens.end.min(code.len())] {
             self.edits.replace(token.span(), "");
         }

@@ -6,6 +6,7 @@ mod edits;
 mod effects;
 mod globals;
 mod loops;
+mod overloads;
 mod words;
 
 use kernbind_types::TextureFormat;
@@ -42,6 +43,7 @@ impl<'a> Translation<'a> {
             entries: Entries::default(),
             declarations: Declarations::default(),
         };
+        translation.drop_repeated_functions(&code);
         translation.read_globals(&code, formats);
         translation.respell(active);
         translation.order_matrices(active, &code);

@@ -79,6 +79,10 @@ impl Translation<'_> {
                 "sampler" if tokens.at(index + 1).is_word() => "SamplerState".to_owned(),
                 // A pixel shader in the same file must not stop the compute shader.
                 "linear" if ["centroid", "sample"].contains(&next) => String::new(),
+                "RootSignature" if tokens.before(index, 1) == "[" && next == "(" => {
+                    span = tokens.span(index - 1, tokens.closing(index - 1));
+                    String::new()
+                }
                 "tbuffer" => "cbuffer".to_owned(),
                 "Buffer" | "RWBuffer" if next == "<" => word.replace("Buffer", "StructuredBuffer"),
                 // Slang would store a float's bits, where FXC converts it to an integer.

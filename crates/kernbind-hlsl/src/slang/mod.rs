@@ -14,7 +14,7 @@ use crate::error::Error;
 /// What Slang's messages call the text that it is given.
 pub(crate) const FILE_NAME: &str = "kernbind.hlsl";
 
-const ARGUMENTS: [&CStr; 9] = [
+const ARGUMENTS: [&CStr; 10] = [
     c"-target",
     c"spirv",
     // Later versions copy structs with an instruction that Mesa 22 rejects.
@@ -26,6 +26,8 @@ const ARGUMENTS: [&CStr; 9] = [
     c"-fvk-use-dx-layout",
     // FXC's default. Slang's is the other.
     c"-matrix-layout-column-major",
+    // FXC evaluates both sides of `&&` and `||`.
+    c"-disable-short-circuit",
     c"-default-image-format-unknown",
     c"-enable-machine-readable-diagnostics",
 ];

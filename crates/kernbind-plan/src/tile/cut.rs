@@ -17,8 +17,9 @@ const COPIED_BYTES_PER_SECOND: f64 = 1.5e9;
 const DECODED_BYTES_PER_SECOND: f64 = 0.4e9;
 /// For data that waits on disk between two sweeps, there and back.
 const SPILLED_BYTES_PER_SECOND: f64 = 0.15e9;
-/// A read or write of one run of bytes.
+/// A read of one run of bytes, and a write.
 const RUN_SECONDS: f64 = 2e-6;
+const WRITTEN_RUN_SECONDS: f64 = 15e-6;
 const TILE_SECONDS: f64 = 3e-4;
 const SWEEP_SECONDS: f64 = 1e-3;
 /// A tile of so many bytes takes twice as long for each, out of the caches and in fresh pages.
@@ -355,7 +356,7 @@ impl<'a> Needs<'a> {
         for &id in self.saves.iter().filter(is_windowed) {
             moved += 3 * bytes(id);
             seconds += bytes(id) as f64 / COPIED_BYTES_PER_SECOND
-                + runs(grids[id], cut.core) as f64 * RUN_SECONDS;
+                + runs(grids[id], cut.core) as f64 * WRITTEN_RUN_SECONDS;
         }
         let work = count(size) * self.cell_bytes
             + self.whole_bytes
