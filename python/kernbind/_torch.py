@@ -152,7 +152,8 @@ def _define(forward_text: str, backward_text: str | None, layout: str | None) ->
         for own in forward.parms:
             given = keywords.get(own)
             for part in given if isinstance(given, (list, tuple)) else [given]:
-                _spelling.refuse_gradient(part)
+                if isinstance(part, torch.Tensor):
+                    _spelling.refuse_gradient(part)
         for given in (*tensors, *keywords.values()):
             if isinstance(given, torch.Tensor) and unpack_dual(given).tangent is not None:
                 raise UsageError("a `torch_op` has no forward-mode derivative; use `backward`")

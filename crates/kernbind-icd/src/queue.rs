@@ -178,11 +178,9 @@ impl Shared<Queue> {
             .inspect_err(|cause| *self.seen.lock() = Some(cause.clone()))
     }
 
-    /// Makes sure that the host program hears if a command that was held back fails to start, or if a plug-in fails it.
+    /// Makes sure that the host program hears if a command that was held back fails to start.
     fn watch(&self, event: &runtime::Event) {
-        if event.is_submitted()
-            && self.device.runtime.info().executes_on != runtime::DeviceKind::Accelerator
-        {
+        if event.is_submitted() {
             return;
         }
         let context = self.context.downgrade();

@@ -108,7 +108,8 @@ impl Connectivity {
         };
         let mut units = Vec::new();
         for (index, name) in names.into_iter().enumerate() {
-            let mut reach = vec![None; signature.parameters.len()];
+            // With how closely the lines that gave it name the argument.
+            let mut reach = vec![None::<(u8, BankSet)>; signature.parameters.len()];
             for Port {
                 argument, banks, ..
             } in self.ports.iter().filter(|port| port.unit == name)
@@ -122,9 +123,24 @@ impl Connectivity {
                     || bundle.map_or(Vec::new(), |bundle| members(bundle, signature, code)),
                     |own| vec![own],
                 );
+                let rank = u8::from(named.is_some()) + u8::from(bundle != Some("gmem"));
                 for &position in &positions {
-                    reach[position] =
-                        Some(reach[position].map_or(*banks, |earlier| banks.or(earlier)));
+                    reach[position] = match reach[position] {
+                        Some((known, earlier)) if known == rank => Some((rank, banks.or(earlier))),
+                        Some((known, _)) if known > rank => reach[position],
+                        _ => Some((rank, *banks)),
+                    };
+                }
+                if named.is_none() && !positions.is_empty() {
+                    let names = Vec::from_iter(
+                        positions
+                            .iter()
+                            .map(|&own| signature.parameters[own].name.as_str()),
+                    );
+                    log::info!(
+                        "`sp={name}.{argument}` is taken to be the port of {}, unless a line names them more closely",
+                        names.join(", ")
+                    );
                 }
                 if positions.is_empty() && lower.starts_with("m_axi") {
                     log::warn!(
@@ -140,7 +156,7 @@ impl Connectivity {
             }
             let reach = reach
                 .into_iter()
-                .map(|set| set.unwrap_or(BankSet::of(0..banks)))
+                .map(|set| set.map_or(BankSet::of(0..banks), |own| own.1))
                 .collect();
             units.push(Unit { name, index, reach });
         }

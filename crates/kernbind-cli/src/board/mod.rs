@@ -19,7 +19,6 @@ Examples:
 
 const CHECK_EXAMPLES: &str = "\
 Examples:
-  cc -shared -fPIC -I include examples/board-plugin/card.c -o examples/board-plugin/libcard.so
   kernbind board check examples/board-plugin/board.toml";
 
 #[derive(clap::Subcommand)]

@@ -130,6 +130,11 @@ fn every_subcommand_has_examples_that_run() {
     for (name, text) in SOURCES {
         folder.write(name, text);
     }
+    perform(
+        &folder,
+        "cd examples/board-plugin && cc -shared -fPIC -I ../../include card.c -o libcard.so",
+        &[],
+    );
     for example in &examples {
         perform(&folder, example, &[]);
     }

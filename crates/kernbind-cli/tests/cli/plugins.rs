@@ -117,11 +117,7 @@ fn check_finds_each_planted_fault() {
             "index < COUNT(kernels) ? &kernels[index] : NULL",
             "&kernels[index % 2]",
         ),
-        (
-            "errors",
-            "if (code->kind == KERNBIND_CODE_SOURCE)",
-            "if (0)",
-        ),
+        ("errors", "concurrent = 1", "compiles = 1"),
         (
             "errors",
             "FAIL(\"this card has no compiler; its built-in kernels are vadd and invert\")",
@@ -206,6 +202,42 @@ fn a_failed_launch_reaches_each_kind_of_blocking_call() {
         "{}",
         outcome.stderr
     );
+}
+
+#[test]
+fn a_failure_follows_the_data_to_another_queue_until_it_is_reported() {
+    let code = "cl_command_queue other = clCreateCommandQueue(context, device, 0, 0);
+        count = 4; clSetKernelArg(kernel, 3, 4, &count); clEnqueueTask(queue, kernel, 0, 0, 0); usleep(200000);
+        for (int i = 0; i < 2; i++) printf(\"%d \", clEnqueueReadBuffer(other, buffers[2], 1, 0, 4, numbers, 0, 0, 0));
+        return 0;";
+    assert_eq!(
+        host(
+            &example(&[(TASK, &format!("{TASK} {code}"))]),
+            "./host 9999"
+        )
+        .stdout,
+        "-5 0 "
+    );
+}
+
+#[test]
+fn a_launch_may_be_the_last_to_hold_its_program() {
+    let release = format!(
+        "{TASK} clReleaseKernel(kernel); clReleaseProgram(program); return clFinish(queue);"
+    );
+    let changes = [
+        (TASK, &*release),
+        ("concurrent = 1", "concurrent = 0"),
+        (
+            "uint32_t *numbers[3];",
+            "uint32_t *numbers[3]; usleep(200000);",
+        ),
+        (
+            ".load = card_load,",
+            ".load = card_load, .unload = (void *)getpid,",
+        ),
+    ];
+    assert_eq!(host(&example(&changes), "timeout 60 ./host").code, Some(0));
 }
 
 #[test]

@@ -362,6 +362,11 @@ fn a_port_stands_for_the_arguments_that_use_it() {
         ("", "'sp=k_1.m_axi_gmem:DDR[1]'", [1, 1, 1]),
         (
             "",
+            "'sp=k_1.a:DDR[0]', 'sp=k_1.m_axi_gmem:DDR[2]', 'sp=k_1.m_axi_gmem1:DDR[1]'",
+            [0, 1, 2],
+        ),
+        (
+            "",
             "'sp=k_1.M_AXI_GMEM1:DDR[0]', 'sp=k_1.m_axi_c:DDR[2]'",
             [3, 0, 2],
         ),

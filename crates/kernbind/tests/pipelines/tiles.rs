@@ -49,7 +49,8 @@ impl Writer {
                     self.place(|random, axis| format!("@i{axis} + {} * d", random.i32(-1..=1)))
                 ),
             ),
-            3 => (String::new(), "@v = @v * 0.5f + (float)@ix / @xres - (float)@iy / @yres + @iz * 0.01f + @elemnum % 7 * 0.1f + @Iteration;".to_owned()),
+            // Products of positions are exact, since the device's compiler may round them ahead in one run and fuse them in the other.
+            3 => (String::new(), "@v = @v * 0.5f + (float)@ix / @xres - (float)@iy / @yres + @iz * 0.015625f + @elemnum % 7 * 0.125f + @Iteration;".to_owned()),
             4 => (String::new(), format!("@v = 0.5f * (@v + @v.getAt({}));", self.place(|random, axis| format!("(@i{axis} + @{axis}res + {}) % @{axis}res", random.i32(-2..=2))))),
             5 => (String::new(), format!("@v = @v.getAt({});", self.place(|_, axis| format!("@i{axis} + clamp((int)(@v * 9) - 4, -{radius}, 2)")))),
             6 => (String::new(), format!("@v = @v.sample((float3)({}));", self.place(|random, axis| format!("@i{axis} + 0.5f + {radius} * sin(@v * {})", random.u32(3..20))))),

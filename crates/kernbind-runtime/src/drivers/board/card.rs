@@ -334,7 +334,8 @@ impl Card {
 
 impl Drop for Card {
     fn drop(&mut self) {
-        if let Some(close) = self.table.close {
+        // After a hang its programs have not been unloaded.
+        if let (Some(close), None) = (self.table.close, self.hang.get()) {
             // SAFETY: programs and queued work hold the card, so there are none left.
             unsafe { close(self.device) };
         }

@@ -50,13 +50,6 @@ pub(super) fn take(path: &Path) -> Result<Ownership> {
     static HELD: Mutex<Vec<(PathBuf, Weak<File>)>> = Mutex::new(Vec::new());
     let mut held = HELD.lock();
     held.retain(|(_, file)| file.strong_count() > 0);
-    if let Some(file) = held
-        .iter()
-        .find(|(own, _)| own == path)
-        .and_then(|(_, file)| file.upgrade())
-    {
-        return Ok(file);
-    }
     let name = path.display();
     let unusable = |cause| {
         error!(
@@ -65,6 +58,14 @@ pub(super) fn take(path: &Path) -> Result<Ownership> {
         )
     };
     let file = Arc::new(open(path).map_err(unusable)?);
+    let path = &path.canonicalize().map_err(unusable)?;
+    if let Some(file) = held
+        .iter()
+        .find(|(own, _)| own == path)
+        .and_then(|(_, file)| file.upgrade())
+    {
+        return Ok(file);
+    }
     match file.try_lock() {
         Ok(()) => held.push((path.to_owned(), Arc::downgrade(&file))),
         Err(TryLockError::Error(cause)) => return Err(unusable(cause)),

@@ -1,6 +1,8 @@
 //! The driver for a plug-in. Its calls block, so each stream makes them on a thread of its own.
 
+use std::any::Any;
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -70,7 +72,13 @@ struct Thread {
     card: Arc<Card>,
     worker: Worker,
     /// The first failure that this stream's results may depend on.
-    failure: Arc<Mutex<Option<Error>>>,
+    failure: Arc<Mutex<Option<Arc<Failure>>>>,
+}
+
+/// It passes to the streams that go on from this one's results, until one of them has reported it.
+struct Failure {
+    error: Error,
+    is_reported: AtomicBool,
 }
 
 type Job = Box<dyn FnOnce(&Card) -> Result<()> + Send>;
@@ -87,24 +95,45 @@ impl Stream for Thread {
             fence.clone(),
         );
         self.worker.run(move || {
-            let earlier = after
-                .iter()
-                .map(|fence| fence.wait())
-                .fold(Ok(()), Result::and);
+            let inherited = Vec::from_iter(after.iter().filter_map(|fence| {
+                (&**fence as &dyn Any)
+                    .downcast_ref::<Outcome>()?
+                    .0
+                    .wait()
+                    .failure
+                    .clone()
+            }));
+            let inherited = inherited
+                .into_iter()
+                .find(|own| !own.is_reported.load(Ordering::Relaxed));
             let started = Instant::now();
-            let result = job(&card);
-            if let Err(error) = earlier.and(result.clone()) {
-                failure.lock().get_or_insert(error);
-            }
+            let result = job(&card).inspect_err(|error| log::error!("{error}"));
+            let own = result.clone().err().map(|error| {
+                Arc::new(Failure {
+                    error,
+                    is_reported: false.into(),
+                })
+            });
+            let failure = {
+                let mut first = failure.lock();
+                *first = first.take().or(inherited).or(own);
+                first.clone()
+            };
             // Whoever sees the work end, and then drops its handles, expects the device to close.
             drop(card);
-            let _ = outcome.0.set((result, [started, Instant::now()]));
+            let _ = outcome.0.set(End {
+                result,
+                failure,
+                times: [started, Instant::now()],
+            });
         });
         Ok(fence)
     }
 
     fn take_failure(&self) -> Option<Error> {
-        self.failure.lock().take()
+        let failure = self.failure.lock().take()?;
+        failure.is_reported.store(true, Ordering::Relaxed);
+        Some(failure.error.clone())
     }
 }
 
@@ -181,7 +210,8 @@ fn launch(dispatch: &Dispatch<'_>) -> Job {
         Value::Null => (abi::NULL, 0, Place::default(), Vec::new()),
     });
     let values: Vec<_> = values.collect();
-    let name = kernel.name.clone();
+    // Unloading the program takes a turn, so it must outlast this one.
+    let held = kernel.clone();
     let run = move || {
         let arguments = values
             .iter()
@@ -210,23 +240,30 @@ fn launch(dispatch: &Dispatch<'_>) -> Job {
         // SAFETY: the launch points into `arguments` and `values`, which outlive the call; see below for the rest.
         unsafe { kernel.program.run(&kernel.name, &launch) }
     };
-    Box::new(move |card| card.supervise(&name, unit as usize, run))
+    Box::new(move |card| card.supervise(&held.name, unit as usize, run))
 }
 
-/// How a job ended, and when it started and ended.
 #[derive(Default)]
-struct Outcome(OnceLock<(Result<()>, [Instant; 2])>);
+struct Outcome(OnceLock<End>);
+
+struct End {
+    result: Result<()>,
+    /// What its stream had yet to report by then.
+    failure: Option<Arc<Failure>>,
+    /// When it started and ended.
+    times: [Instant; 2],
+}
 
 impl Fence for Outcome {
     fn poll(&self) -> Option<Result<()>> {
-        self.0.get().map(|(result, _)| result.clone())
+        self.0.get().map(|end| end.result.clone())
     }
 
     fn wait(&self) -> Result<()> {
-        self.0.wait().0.clone()
+        self.0.wait().result.clone()
     }
 
     fn times(&self) -> Option<[Instant; 2]> {
-        self.0.get().map(|&(_, times)| times)
+        self.0.get().map(|end| end.times)
     }
 }

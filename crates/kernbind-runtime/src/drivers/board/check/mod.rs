@@ -20,6 +20,8 @@ use crate::{BankInfo, Result};
 /// How long one test may take, unless the device has a `timeout`.
 const PATIENCE: Duration = Duration::from_secs(120);
 
+const LEAST_PATIENCE: Duration = Duration::from_secs(5);
+
 /// What is being tested, for the message after a crash.
 static UNDER_WAY: Mutex<Option<String>> = Mutex::new(None);
 
@@ -117,7 +119,9 @@ impl Board {
                 name: entry.name.clone(),
                 card,
                 banks: entry.banks()?,
-                patience: entry.timeout()?.unwrap_or(PATIENCE),
+                patience: entry.timeout()?.map_or(PATIENCE, |launch| {
+                    launch.saturating_mul(10).saturating_add(LEAST_PATIENCE)
+                }),
             });
         }
         for (subject, &(index, ..)) in subjects.iter().zip(&plugged) {

@@ -51,14 +51,16 @@ pub(super) fn kernels(own: &Subject, _: &[Subject]) -> Result<String> {
 
 /// A failure has a reason, and leaves the card in working order.
 pub(super) fn errors(own: &Subject, all: &[Subject]) -> Result<String> {
-    let Err(refusal) = own.card.load(&source("this is no OpenCL C")) else {
+    let refusal = own.card.load(&source("this is no OpenCL C")).err();
+    if refusal.is_none() && own.card.limits.compiles != 0 {
         fail!(
             Board,
             "`load` accepts source that is no OpenCL C; it must fail, and say why"
         );
-    };
+    }
+    let was_refused = refusal.is_some();
     let of_built_ins = own.card.load(&Code::BuiltIn).err();
-    if let Some(mute) = [refusal]
+    if let Some(mute) = refusal
         .into_iter()
         .chain(of_built_ins)
         .find(|own| own.to_string().contains(NO_REASON))
@@ -81,7 +83,10 @@ pub(super) fn errors(own: &Subject, all: &[Subject]) -> Result<String> {
         }
     }
     super::memory::edges(own, all)?;
-    Ok("a refused program has a reason, and transfers work after it".to_owned())
+    Ok(match was_refused {
+        true => "a refused program has a reason, and transfers work after it".to_owned(),
+        false => "not tested, since `load` takes even source that it cannot compile".to_owned(),
+    })
 }
 
 /// The board file's lines fit the built-in kernels.
