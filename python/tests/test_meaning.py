@@ -337,3 +337,24 @@ def test_several_images_in_one_file_are_told_of(random, caplog):
         for _ in range(2):
             file.write(stack(random, (5, 20, 30)), metadata={"axes": "ZYX"})
     assert kb.read("in.ome.tif").shape == (10, 20, 30) and "2 images" in caplog.text
+
+
+def test_a_column_with_thousands_is_numbers_and_one_of_text_is_not_overwritten(tmp_path):
+    (tmp_path / "in.csv").write_text('price,town\n"1,200.25",Ulm\n980,Hof\n')
+    double = "#bind detail &{0} float\n@KERNEL {{ @{0}.setAt(1, 2 * @{0}(0)); }}"
+    assert list(kb.Kernel(double.format("price")).run("in.csv")["price"].numpy()) == [
+        1200.25,
+        2400.5,
+    ]
+    with pytest.raises(kb.BindingError, match="town"):
+        kb.Kernel(double.format("town")).run("in.csv")
+
+
+@pytest.mark.parametrize("bands", [1, 3, 7, 12])
+def test_the_binding_that_is_suggested_works(random, bands):
+    cells = random.random((20, 30, bands), np.float32).squeeze()
+    tifffile.imwrite("in.tif", cells, photometric="minisblack", planarconfig="contig")
+    line = "#bind" + kb.read("in.tif").describe().split("#bind")[1]
+    name = line.split()[2]
+    kernel = kb.Kernel(f"{line}\n#bind volume &!n int\n@KERNEL {{ @n = @{name}.tuplesize; }}")
+    assert_array_equal(kernel.run("in.tif")["n"].numpy(), np.full((20, 30), bands))
