@@ -10,7 +10,7 @@ from typing import Any
 from . import _native, _spelling
 from ._data import placeholder
 from ._errors import UsageError
-from ._pipeline import Pipeline
+from ._pipeline import Pipeline, _of
 
 
 def torch_op(
@@ -108,10 +108,10 @@ def _define(forward_text: str, backward_text: str | None, layout: str | None) ->
     # PyTorch keeps compiled graphs on disk by their operators' names.
     digest = hashlib.sha256(repr((forward_text, backward_text, layout)).encode()).hexdigest()
     name = f"kernbind::steps_{digest[:16]}"
-    forward = _Operator(name, _unpickle(forward_text), layout)
+    forward = _Operator(name, _of(_native.Steps.unpickle(forward_text)), layout)
     backward, wanted = None, list[str]()
     if backward_text:
-        steps = _unpickle(backward_text)
+        steps = _of(_native.Steps.unpickle(backward_text))
         shared = {own: forward.parms.get(own) for own, _, _ in steps._steps.signature()[1]}
         steps = steps.using({own: value for own, value in shared.items() if value is not None})
         written = steps._steps.written()
@@ -173,9 +173,3 @@ def _fit(name: str, grad: Any, layout: str, shape: Any, dtype: Any) -> Any:
     if [side for side in grad.shape if side != 1] != [side for side in shape if side != 1]:
         raise UsageError(f"`grad_{name}` has the shape {tuple(grad.shape)}, not {tuple(shape)}")
     return grad.reshape(shape).to(dtype)
-
-
-def _unpickle(text: str) -> Pipeline:
-    steps = Pipeline()
-    steps._steps = _native.Steps.unpickle(text)
-    return steps

@@ -81,7 +81,7 @@ pub(crate) fn store(
 }
 
 impl Conversion {
-    /// The one to one of `types`. The numbers of `field` need not be there.
+    /// The conversion to one of `types`. The numbers of `field` need not be there.
     pub fn new(
         field: &Field,
         survey: Survey,

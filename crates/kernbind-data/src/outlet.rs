@@ -11,6 +11,7 @@ use crate::depth::Conversion;
 use crate::formats::{self, Windows, zarr};
 use crate::pending::{check_room, folder_of};
 use crate::range::{Spread, mask_of};
+use crate::window::indices;
 use crate::writing::Writing;
 use crate::{
     Array, ChannelFit, ChunkCache, Class, Field, Format, Grid, Lazy, PendingFile, Prepared, Result,
@@ -91,20 +92,16 @@ impl Outlet {
             .iter_mut()
             .for_each(|source| source.valid = Some(Values::Lazy(valid.clone())));
         let (size, block) = (self.grid.size, self.block);
-        let [xs, ys, zs] = [0, 1, 2].map(|axis| (0..size[axis]).step_by(block[axis]));
-        for z in zs {
-            for y in ys.clone() {
-                for origin in xs.clone().map(|x| [x, y, z]) {
-                    let window = Window {
-                        origin,
-                        size: [0, 1, 2].map(|axis| block[axis].min(size[axis] - origin[axis])),
-                    };
-                    self.put(
-                        window,
-                        numbers.window(self.grid, window, &ChunkCache::new(0))?,
-                    )?;
-                }
-            }
+        for index in indices(&[2, 1, 0].map(|axis| 0..size[axis].div_ceil(block[axis]))) {
+            let origin = [0, 1, 2].map(|axis| index[2 - axis] * block[axis]);
+            let window = Window {
+                origin,
+                size: [0, 1, 2].map(|axis| block[axis].min(size[axis] - origin[axis])),
+            };
+            self.put(
+                window,
+                numbers.window(self.grid, window, &ChunkCache::new(0))?,
+            )?;
         }
         Ok(())
     }

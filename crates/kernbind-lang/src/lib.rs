@@ -41,9 +41,9 @@ pub use generate::{
     Residence, Schedule, Slot, Stage, Storage, Target, Tile, Window, Wire, Write,
 };
 pub use kernel::{
-    Binding, Block, Border, Class, Kernel, Kind, MAX_ELEMENTS, MAX_TUPLE, Notation, Options, Part,
-    PlainKernel, RunOver, Search, Shape, Stored, Tuple, ValueType, describe_size, parse_numbers,
-    parse_size,
+    Binding, Block, Border, Class, FILE_FACTS, Kernel, Kind, MAX_ELEMENTS, MAX_TUPLE, Notation,
+    Options, Part, PlainKernel, RunOver, Search, Shape, Stored, Tuple, ValueType, describe_size,
+    parse_numbers, parse_size,
 };
 pub use remark::Remark;
 pub use source::Span;

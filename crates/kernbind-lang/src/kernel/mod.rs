@@ -25,6 +25,7 @@ mod unnamed;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use self::planes::FILE_FACTS;
 pub use binding::{Binding, Border, Class, Kind, MAX_TUPLE, Shape, Tuple, ValueType};
 pub(crate) use binding::{arithmetic, is_vector_size};
 use directive::Directives;

@@ -7,6 +7,8 @@ use crate::diagnostic::Diagnostic;
 
 type Outcome = Result<(), Diagnostic>;
 
+/// What a parm called `GRID:FACT` can ask of a file.
+pub const FILE_FACTS: [&str; 3] = ["scale", "offset", "degrees"];
 /// What a parm called `LAYER:FACT` can ask of a video.
 const FACTS: [&str; 4] = ["transfer", "primaries", "peak", "fields"];
 
@@ -66,7 +68,8 @@ fn check_fact(binding: &Binding, all: &[Binding]) -> Outcome {
     let known = || {
         FACTS
             .into_iter()
-            .chain(["size", "corner", "scale", "offset", "degrees"])
+            .chain(["size", "corner"])
+            .chain(FILE_FACTS)
     };
     match binding.data.split_once(':') {
         Some((owner, fact))

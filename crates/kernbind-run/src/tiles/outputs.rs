@@ -127,11 +127,11 @@ impl Outputs {
                 {
                     let fit = ChannelFit::new(*asked, resident.source_channels);
                     let outlet =
-                        Box::new(Outlet::new(path, field.clone(), all, block, options, fit)?);
+                        || Outlet::new(path, field.clone(), all, block, options, fit).map(Box::new);
                     let spool = || Spool::new(scalar, all, Some(kernbind_data::folder_of(path)));
                     match delivery.field {
-                        0 if has_new_mask(output) => Sink::Masked(outlet, spool()?),
-                        0 => Sink::File(outlet),
+                        0 if has_new_mask(output) => Sink::Masked(outlet()?, spool()?),
+                        0 => Sink::File(outlet()?),
                         _ => Sink::Spool(spool()?),
                     }
                 }

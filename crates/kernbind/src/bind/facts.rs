@@ -50,11 +50,7 @@ impl Matched<'_> {
         else {
             return Ok(None);
         };
-        let given = self.call.parameters.get(&parm.name);
-        let numbers = match given {
-            Some(text) => kernbind_lang::parse_numbers(text).unwrap_or_default(),
-            None => parm.default.clone().unwrap_or_default(),
-        };
+        let numbers = self.call.numbers_of(parm).unwrap_or_default();
         let count = parm.value_type.tuple_size_or(1).min(3);
         let side = |axis: usize| {
             numbers

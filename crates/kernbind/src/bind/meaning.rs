@@ -7,9 +7,6 @@ use super::Binder;
 use super::matching::Matched;
 use super::value::{Value, ValueId};
 
-/// What a parm can ask of a file.
-pub(super) const FACTS: [&str; 3] = ["scale", "offset", "degrees"];
-
 /// Whether two grids of `size` lie within a hundredth of a cell of one another.
 fn line_up([one, other]: [Transform; 2], size: [usize; 3]) -> bool {
     let Some(back) = one.inverse() else {
@@ -38,15 +35,7 @@ impl Matched<'_> {
             .call
             .facts()
             .find(|own| (own.1, own.2) == (number, "corner"))?;
-        let given = self
-            .call
-            .parameters
-            .get(&parm.name)
-            .and_then(|text| kernbind_lang::parse_numbers(text));
-        let (given, count) = (
-            given.or(parm.default.clone()),
-            parm.value_type.tuple_size_or(1),
-        );
+        let (given, count) = (self.call.numbers_of(parm), parm.value_type.tuple_size_or(1));
         Some([0, 1, 2].map(|axis| {
             match &given {
                 _ if axis >= count => 0.0,

@@ -20,7 +20,7 @@ pub(super) fn refuse_unset(pipeline: &Pipeline) -> Result<()> {
             let is_needed =
                 binding.kind == Kind::Parm && !binding.optional && binding.default.is_none();
             let is_told = call.facts().any(|(parm, _, fact)| {
-                parm.name == binding.name && super::meaning::FACTS.contains(&fact)
+                parm.name == binding.name && kernbind_lang::FILE_FACTS.contains(&fact)
             });
             if is_needed && !is_told && !call.parameters.contains_key(&binding.name) {
                 let number = if binding.data.ends_with(":size") {

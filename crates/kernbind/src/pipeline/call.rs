@@ -107,6 +107,14 @@ impl Call {
             })
     }
 
+    /// The numbers that `parm` was given, or else its default, if it has either. Other text has none.
+    pub fn numbers_of(&self, parm: &Binding) -> Option<Vec<f64>> {
+        match self.parameters.get(&parm.name) {
+            Some(text) => Some(kernbind_lang::parse_numbers(text).unwrap_or_default()),
+            None => parm.default.clone(),
+        }
+    }
+
     /// Whether it is done for each plane of a video, in place.
     pub fn takes_planes(&self) -> bool {
         self.kernel.parsed.bindings.iter().any(|own| own.planes)

@@ -113,16 +113,19 @@ impl Job {
         })
     }
 
-    /// Starts the device that was asked for, or else the one that suits `load`, and says why that.
-    fn start_device(&self, pipeline: &Pipeline, load: Load) -> Result<(Device, Option<String>)> {
-        let (device, reason) = match requested(self.device.as_deref()) {
-            Some(_) => (self.select_devices()?.swap_remove(0), None),
-            None => {
-                choice::choose(pipeline, load).map(|(device, reason)| (device, Some(reason)))?
-            }
+    /// Starts the first of the devices that were asked for, or else the one that suits `load`, and says why that.
+    fn start_device(
+        &self,
+        pipeline: &Pipeline,
+        load: Load,
+    ) -> Result<(Vec<Device>, Option<String>)> {
+        let (devices, reason) = match requested(self.device.as_deref()) {
+            Some(_) => (self.select_devices()?, None),
+            None => choice::choose(pipeline, load)
+                .map(|(device, reason)| (vec![device], Some(reason)))?,
         };
-        device.queue()?;
-        Ok((device, reason))
+        devices[0].queue()?;
+        Ok((devices, reason))
     }
 
     /// Reads the inputs while the device starts.
@@ -147,13 +150,14 @@ impl Job {
             (data, starting.join())
         });
         let started = started.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        let (data, (mut device, mut device_reason)) = (data?, started?);
+        let (data, (mut devices, mut device_reason)) = (data?, started?);
         // A small file may hold a large picture.
-        if device_reason.is_some() && device.info().kind == DeviceKind::Cpu {
-            (device, device_reason) = start(Load::of_fields(
+        if device_reason.is_some() && devices[0].info().kind == DeviceKind::Cpu {
+            (devices, device_reason) = start(Load::of_fields(
                 data.iter().flat_map(|own| &own.document.fields),
             ))?;
         }
+        let device = devices.remove(0);
         let target = target(&device, &pipeline.settings);
         let fit = |data: Data| {
             if reads_numbers(pipeline, &data, target) {
@@ -163,11 +167,7 @@ impl Job {
             }
         };
         Ok(Inputs {
-            other_devices: if device_reason.is_none() {
-                self.select_devices()?.split_off(1)
-            } else {
-                Vec::new()
-            },
+            other_devices: devices,
             described: data
                 .into_iter()
                 .map(|data| fit(data).map(Input::from))
