@@ -82,6 +82,18 @@ def compare(ours: Timing | None, theirs: Timing | None, name: str) -> None:
         print(f"  => {ours.frames_a_second / theirs.frames_a_second:.2f} x {name}")
 
 
+def make_clip(bench: Bench, clip: Path | None, minutes: float) -> int:
+    """Makes clip.mp4 by repeating `clip`, or a test pattern, and returns its number of frames."""
+    if clip:
+        piece = shlex.quote(str(clip.resolve()))
+    else:
+        piece = "piece.mp4"
+        bench.run(f"{FFMPEG} -f lavfi -i testsrc2=1920x1080:r=30 -frames 250 {piece}")
+    bench.run(f"{FFMPEG} -stream_loop -1 -i {piece} -t {minutes * 60} -an -c copy clip.mp4")
+    count = "-select_streams v:0 -show_entries stream=nb_frames -of default=nw=1:nk=1"
+    return int(bench.run(f"ffprobe -v error {count} clip.mp4"))
+
+
 def prepare(bench: Bench, options: argparse.Namespace) -> int:
     """Makes the inputs, and returns the clip's number of frames."""
     folder = Path(bench.folder)
@@ -91,15 +103,7 @@ def prepare(bench: Bench, options: argparse.Namespace) -> int:
     else:
         source = "testsrc2=304x84,format=rgba,colorchannelmixer=aa=0.8"
         bench.run(f"{FFMPEG} -f lavfi -i {source} -frames 1 logo.png")
-    if options.clip:
-        piece = shlex.quote(str(options.clip.resolve()))
-    else:
-        piece = "piece.mp4"
-        bench.run(f"{FFMPEG} -f lavfi -i testsrc2=1920x1080:r=30 -frames 250 {piece}")
-    seconds = options.minutes * 60
-    bench.run(f"{FFMPEG} -stream_loop -1 -i {piece} -t {seconds} -an -c copy clip.mp4")
-    count = "-select_streams v:0 -show_entries stream=nb_frames -of default=nw=1:nk=1"
-    return int(bench.run(f"ffprobe -v error {count} clip.mp4"))
+    return make_clip(bench, options.clip, options.minutes)
 
 
 def main() -> None:

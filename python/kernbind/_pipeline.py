@@ -156,8 +156,11 @@ class Pipeline:
         return f"<kernbind.{type(self).__name__} {' '.join(self.steps)}>"
 
 
+_SUFFIXES = (".cl", ".hlsl", ".fx", ".compute")
+
+
 class Kernel(Pipeline):
-    """One kernel, which is also a pipeline of one step.
+    """One kernel or HLSL shader, which is also a pipeline of one step.
 
     Args:
         source: Its text.
@@ -167,6 +170,8 @@ class Kernel(Pipeline):
         bind: `#bind` lines to add or override. The word `#bind` may be left out.
         entry: The kernel function to run.
         writeback: The kernel function to run after it.
+        groups: How many groups a shader runs along x, y and z. By default, those that
+            cover its output.
         precision: The bits in `fpreal` and `exint`: 32, the default, or 64.
         border: What lies beyond the edge of a layer or volume whose binding does not say.
     """
@@ -178,7 +183,7 @@ class Kernel(Pipeline):
     def __init__(
         self, source: str, *, name: str = "kernel", **options: Unpack[KernelKeywords]
     ) -> None:
-        if not isinstance(source, str) or (source.endswith(".cl") and "\n" not in source):
+        if not isinstance(source, str) or (source.endswith(_SUFFIXES) and "\n" not in source):
             raise UsageError(f"a kernel is made from its text; to read {source}, use Kernel.open")
         words = _options.words(_options.KERNEL, options)
         self._steps, self.source = _native.Steps.kernel(name, source, words)

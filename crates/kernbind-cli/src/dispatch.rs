@@ -26,9 +26,9 @@ Examples:
 pub struct Arguments {
     /// An HLSL compute shader (.hlsl, .fx) or a plain OpenCL C kernel (.cl)
     file: PathBuf,
-    /// How many groups to run along each axis
+    /// How many groups to run along each axis [default: for a shader, those that cover its output]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = triple)]
-    groups: [usize; 3],
+    groups: Option<[usize; 3]>,
     /// A file for a buffer, texture or cbuffer, by its name or register
     #[arg(like_run = "inputs")]
     inputs: Vec<OsString>,
@@ -92,7 +92,8 @@ fn size(text: &str) -> Result<(Option<String>, Size), kernbind::Error> {
 
 impl Arguments {
     pub fn run(self) -> Outcome {
-        let mut job = DispatchJob::new(self.file, self.groups);
+        let mut job = DispatchJob::new(self.file, self.groups.unwrap_or_default());
+        job.covers_output = self.groups.is_none();
         job.inputs = self.inputs.iter().map(NamedPath::parse).collect();
         job.outputs = self.outputs.iter().map(NamedPath::parse).collect();
         (job.parameters, job.bytes, job.sizes) = (self.parameters, self.bytes, self.sizes);

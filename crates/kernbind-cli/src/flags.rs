@@ -11,7 +11,7 @@ use kernbind::{Job, KernelOptions, Settings};
 /// is left out comes last under its heading.
 const HELP_ORDER: &str = "inputs outputs parameters iterations until device memory each \
     size depth range channels preview \
-    defines include bind border entry writeback runover worksets grid precision time fps check no-optimize \
+    defines include bind border entry writeback runover worksets grid groups precision time fps check no-optimize \
     frames codec crf encoder-options decoder ignore-damage";
 
 /// Where those flags start in `--help`: after a subcommand's own, unless these say otherwise.

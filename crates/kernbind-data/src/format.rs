@@ -23,6 +23,8 @@ pub enum Format {
     Tiff,
     /// OpenEXR.
     Exr,
+    /// A DirectDraw surface: a texture, with its layers and mip levels.
+    Dds,
     /// Bare little-endian `uint16` heights.
     R16,
     /// Bare little-endian `float32` heights.
@@ -59,7 +61,7 @@ pub enum Format {
     Cube,
 }
 
-const EXTENSIONS: [(&str, Format); 31] = [
+const EXTENSIONS: [(&str, Format); 32] = [
     ("npy", Format::Npy),
     ("npz", Format::Npz),
     ("png", Format::Png),
@@ -72,6 +74,7 @@ const EXTENSIONS: [(&str, Format); 31] = [
     ("btf", Format::Tiff),
     ("tf8", Format::Tiff),
     ("exr", Format::Exr),
+    ("dds", Format::Dds),
     ("r16", Format::R16),
     ("r32", Format::R32),
     ("raw", Format::Raw),
@@ -143,7 +146,7 @@ impl Format {
     pub fn is_picture(self) -> bool {
         matches!(
             self,
-            Self::Png | Self::Jpeg | Self::WebP | Self::Tiff | Self::Exr | Self::Hgt
+            Self::Png | Self::Jpeg | Self::WebP | Self::Tiff | Self::Exr | Self::Dds | Self::Hgt
         ) || self.is_raw()
     }
 
@@ -167,6 +170,7 @@ impl Format {
             [b'R', b'I', b'F', b'F', ..] if start.get(8..12) == Some(b"WEBP") => Self::WebP,
             [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => Self::Tiff,
             [0x76, 0x2f, 0x31, 0x01, ..] => Self::Exr,
+            [b'D', b'D', b'S', b' ', 124, 0, ..] => Self::Dds,
             _ if start.starts_with(crate::formats::VDB_MAGIC) => Self::Vdb,
             _ if start.starts_with(crate::formats::GLB_MAGIC) => Self::Glb,
             _ => return None,

@@ -12,6 +12,7 @@ mod range;
 mod replay;
 mod reuse;
 mod seconds;
+mod shading;
 mod tile;
 
 use std::collections::HashMap;
@@ -68,6 +69,7 @@ struct State {
     queue: Queue,
     /// By the number of its program.
     kernels: Vec<kernbind_runtime::Kernel>,
+    shaders: Option<shading::Shaders>,
     /// The buffer that each name in the plan now stands for. One is made when it is first needed.
     buffers: Vec<Option<Buffer>>,
     counters: Vec<Counter>,
@@ -100,6 +102,9 @@ impl Executor {
             log::info!("{note}");
         }
         let (device, kernels) = timed(&mut seconds.compile, || programs::build(&plan, device))?;
+        let shaders = timed(&mut seconds.compile, || {
+            shading::Shaders::new(&mut plan, &device)
+        })?;
         let queue = timed(&mut seconds.start, || device.queue())?;
         let mut buffers = Vec::new();
         timed(&mut seconds.upload, || {
@@ -120,6 +125,7 @@ impl Executor {
         let state = State {
             queue,
             kernels,
+            shaders,
             buffers,
             counters: vec![Counter::default(); plan.interface.counters],
             moment: Moment::default(),
@@ -182,13 +188,21 @@ impl Executor {
 
     /// Waits for all that is queued.
     pub fn finish(&mut self) -> Result<()> {
-        let State { queue, cancel, .. } = &self.state;
+        let State {
+            queue,
+            shaders,
+            cancel,
+            ..
+        } = &self.state;
         let is_loop = |operation: &Operation| matches!(operation, Operation::Repeat { .. });
         timed(&mut self.seconds.compute, || {
-            if self.plan.operations.iter().any(is_loop) {
-                wait(&queue.marker()?, cancel)?;
+            for queue in shaders.iter().map(|own| &own.queue).chain([queue]) {
+                if self.plan.operations.iter().any(is_loop) {
+                    wait(&queue.marker()?, cancel)?;
+                }
+                queue.finish()?;
             }
-            Ok(queue.finish()?)
+            Ok(())
         })
     }
 
@@ -239,7 +253,11 @@ impl Executor {
 
     /// What the device has done for those.
     pub fn counters(&self) -> Counters {
-        self.queue().counters() - self.state.counted_before + self.state.counted_elsewhere
+        let own =
+            self.queue().counters() - self.state.counted_before + self.state.counted_elsewhere;
+        self.state.shaders.iter().fold(own, |own, other| {
+            own + (other.queue.counters() - other.counted_before)
+        })
     }
 }
 
@@ -268,6 +286,7 @@ impl State {
         for operation in operations {
             match *operation {
                 Operation::Work(ref launch) => self.launch(plan, launch)?,
+                Operation::Shade(ref shading) => self.shade(plan, shading)?,
                 Operation::Copy { from, to } => {
                     let region = Region::linear(0, 0, plan.buffers[to].bytes);
                     let (from, to) = (self.buffer(plan, from)?, self.buffer(plan, to)?);

@@ -24,7 +24,7 @@ fn recordable_launches(body: &[Operation]) -> Option<u64> {
             Some(recordable_launches(body)?.saturating_mul((*count).into()))
         }
         Operation::Copy { .. } | Operation::Fill { .. } | Operation::Once(_) => None,
-        Operation::CheckRange(_) | Operation::Break(..) => None,
+        Operation::Shade(_) | Operation::CheckRange(_) | Operation::Break(..) => None,
     };
     body.iter().try_fold(0, |total: u64, operation| {
         Some(total.saturating_add(count(operation)?))

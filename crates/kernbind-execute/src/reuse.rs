@@ -1,5 +1,6 @@
 //! Readies an executor for another run that has nothing to do with the last.
 
+use kernbind_plan::shading::Shading;
 use kernbind_plan::{Argument, Operation, Parm};
 use kernbind_runtime::{Counters, Queue};
 
@@ -18,6 +19,9 @@ impl Executor {
             }
         };
         self.state.counted_before = queue.counters();
+        if let Some(shaders) = &mut self.state.shaders {
+            shaders.counted_before = shaders.queue.counters();
+        }
         self.state.queue = queue.clone();
         self.state.frames = 0;
     }
@@ -46,6 +50,8 @@ impl Executor {
                         visitor(parm);
                     }
                 }
+            } else if let Operation::Shade(Shading::Dispatch(dispatch)) = operation {
+                dispatch.parms_mut().for_each(&mut visitor);
             }
         });
     }

@@ -31,6 +31,20 @@ impl Source {
         Ok(Translation::new(&self.text, &tokens, formats).text(false).0)
     }
 
+    /// The names of its entry points, whatever `#if` says.
+    pub fn entry_points(&self) -> Vec<&str> {
+        let tokens = Tokens::of(&self.text);
+        let pragmas = tokens
+            .directives()
+            .filter(|line| line.len() > 3 && [line[1].text, line[2].text] == ["pragma", "kernel"]);
+        let mut names = Vec::from_iter(pragmas.filter(|_| self.is_unity).map(|line| line[3].text));
+        if names.is_empty() {
+            names = Translation::new(&self.text, &tokens, &[]).entries.functions;
+        }
+        names.dedup();
+        names
+    }
+
     /// Compiles the shader. `formats` gives those of writable textures, by name, where they are known.
     pub fn compile(&self, formats: &[(&str, TextureFormat)]) -> Result<Compiled, Error> {
         let slang = Slang::get()?;
@@ -70,7 +84,7 @@ impl Source {
         }
         let resources = module.bind(&reflection.globals).map_err(|(name, kind)| {
             Problem::at(translation.declarations.span_of(name), format!("`{name}` is a {kind}, which is not supported"))
-                .help("there are raw, structured and typed buffers, Texture2D, Texture2DArray, SamplerState and cbuffer, and no arrays of them")
+                .help("there are raw, structured and typed buffers, textures without multisampling, SamplerState and cbuffer, and no arrays of them")
         });
         let resources = resources
             .and_then(|resources| translation.declarations.complete(resources, self.is_unity))
@@ -82,6 +96,7 @@ impl Source {
         }
         module.follow_direct3d();
         module.read_known_formats_only();
+        let tables = module.lift_tables();
         Ok(Compiled {
             needs_formats: module.reads_storage_images(),
             shader: Shader {
@@ -89,6 +104,8 @@ impl Source {
                 group: reflection.group,
                 shared_bytes: module.shared_bytes(),
                 resources,
+                tables,
+                watched_words: module.with_watched_loops().map(Module::into_words),
                 words: module.into_words(),
             },
             warnings: doubts

@@ -3,6 +3,7 @@
 //! Joining them here, and not in Slang, lets the token pass see included files, and makes the text
 //! a complete key for a cache. Whether an `#include` counts is still for the preprocessor to say.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -24,6 +25,8 @@ pub struct Options {
     pub defines: Vec<String>,
     /// More folders to look for included files in.
     pub include_folders: Vec<PathBuf>,
+    /// Texts that stand in for the files at these paths, which then need not exist.
+    pub files: BTreeMap<PathBuf, String>,
 }
 
 /// A shader's text, with all that it includes.
@@ -35,6 +38,8 @@ pub struct Source {
     pub(crate) is_unity: bool,
     /// The entry point, if a `#pragma kernel` names it. A macro may give a function that name.
     pub(crate) kernel: Option<String>,
+    /// The text of each file that it includes.
+    pub includes: BTreeMap<PathBuf, String>,
     files: Vec<File>,
     /// For each stretch of the text: its start, its file, and its start in that.
     pieces: Vec<(usize, usize, usize)>,
@@ -67,6 +72,7 @@ impl Source {
                 entry: options.entry.clone(),
                 kernel: None,
                 is_unity: options.path.as_deref().is_some_and(unity::is_compute_file),
+                includes: BTreeMap::new(),
                 files: Vec::new(),
                 pieces: Vec::new(),
             },
@@ -88,7 +94,7 @@ impl Source {
     /// must rise whenever this crate's passes change what they make.
     pub fn key(&self) -> [&str; 3] {
         [
-            "hlsl 3",
+            "hlsl 4",
             &self.text,
             self.entry.as_deref().unwrap_or_default(),
         ]
@@ -137,7 +143,7 @@ impl Joiner<'_> {
     /// The number of the file at `path`, which may be known already.
     fn add(&mut self, name: &str, text: String, path: Option<&Path>) -> usize {
         let files = &mut self.source.files;
-        let identity = path.and_then(|path| path.canonicalize().ok());
+        let identity = path.map(|path| path.canonicalize().unwrap_or_else(|_| path.to_owned()));
         let is_same = |file: &File| identity.is_some() && file.identity == identity;
         files.iter().position(is_same).unwrap_or_else(|| {
             files.push(File {
@@ -244,15 +250,25 @@ impl Joiner<'_> {
             .chain(others)
             .chain(around.iter().map(PathBuf::as_path));
         // FXC's handlers put a name behind their folder, even if it starts with a slash.
+        let given = |path: PathBuf| {
+            let mut known = self.options.files.keys();
+            known
+                .find(|own| own.as_os_str().eq_ignore_ascii_case(&path))
+                .cloned()
+        };
         let find = |name: &str| {
-            folders
-                .clone()
-                .find_map(|folder| find_ignoring_case(folder, name))
+            folders.clone().find_map(|folder| {
+                given(folder.join(name)).or_else(|| find_ignoring_case(folder, name))
+            })
         };
         let path = find(name)
             .or_else(|| find(name.strip_prefix('/')?))
             .ok_or("put it beside this file, or name its folder with -I")?;
-        let text = text::read(&path).map_err(|error| error.to_string())?;
+        let text = match self.options.files.get(&path) {
+            Some(given) => given.clone(),
+            None => text::read(&path).map_err(|error| error.to_string())?,
+        };
+        self.source.includes.insert(path.clone(), text.clone());
         Ok((
             self.add(&path.display().to_string(), text, Some(&path)),
             path,

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use kernbind_types::{Address, Filter, Sampler, text};
+use kernbind_types::Filter::{Linear, Point};
+use kernbind_types::{Address, Sampler, text};
 
 use crate::lexer::Tokens;
 
@@ -75,9 +76,13 @@ pub(crate) fn include_folders(path: &Path, name: &str) -> Vec<PathBuf> {
 
 /// The state that a `name` such as `sampler_point_repeat` or `Linear_RepeatU_ClampV` stands for, if any, or else the part that we lack.
 pub(crate) fn sampler(name: &str) -> Option<Result<Sampler, &'static str>> {
-    let (name, mut sampler) = (name.to_lowercase(), Sampler::default());
-    let filters = [("point", Filter::Point), ("linear", Filter::Linear)];
-    sampler.filter = filters.into_iter().find(|own| name.contains(own.0))?.1;
+    let (name, mut addresses) = (name.to_lowercase(), [Address::Clamp; 3]);
+    let filters = [
+        ("point", [Point; 3]),
+        ("trilinear", [Linear; 3]),
+        ("linear", [Linear, Linear, Point]),
+    ];
+    let (_, filters) = filters.into_iter().find(|own| name.contains(own.0))?;
     if name.contains("mirroronce") {
         return Some(Err("MirrorOnce"));
     }
@@ -99,10 +104,10 @@ pub(crate) fn sampler(name: &str) -> Option<Result<Sampler, &'static str>> {
     // One for all axes comes before those for some.
     found.sort_by_key(|own| !own.0.is_empty());
     for &(axes, mode) in &found {
-        let named = ['u', 'v'].into_iter().zip(&mut sampler.address);
+        let named = ['u', 'v', 'w'].into_iter().zip(&mut addresses);
         named
             .filter(|own| axes.is_empty() || axes.contains(own.0))
             .for_each(|own| *own.1 = mode);
     }
-    (!found.is_empty()).then_some(Ok(sampler))
+    (!found.is_empty()).then_some(Ok(Sampler::from_parts(filters, addresses)))
 }

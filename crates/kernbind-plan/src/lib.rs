@@ -24,6 +24,7 @@ mod pipeline;
 pub mod range;
 mod reduce;
 mod schedule;
+pub mod shading;
 mod show;
 mod tier;
 pub mod tile;

@@ -6,10 +6,12 @@ use kernbind_types::{Scalar, Timetable};
 use crate::error::Error;
 use crate::graph::BufferId;
 use crate::range::{RangeCheck, Response};
+use crate::shading::Shading;
 
 #[derive(Clone)]
 pub enum Operation<Work = Launch> {
     Work(Work),
+    Shade(Shading),
     Copy {
         from: BufferId,
         to: BufferId,
@@ -146,6 +148,7 @@ impl Operation {
                 let scans = launch.check.iter_mut().flat_map(|check| &mut check.scans);
                 buffers.chain(scans.map(|scan| &mut scan.buffer)).collect()
             }
+            Self::Shade(shading) => shading.buffers_mut(),
             Self::Copy { from, to } | Self::Swap(from, to) => vec![from, to],
             Self::Fill { buffer, .. } | Self::Break(buffer, _) => vec![buffer],
             Self::Choose(choice) => choice

@@ -5,12 +5,41 @@ use std::fmt;
 use kernbind_lang::describe_size;
 use kernbind_types::text::bytes;
 
+use crate::shading::{Bound, Dispatch, Shading};
 use crate::tile::{Cut, Tiling};
 use crate::{Argument, BufferId, Contents, Operation, Plan};
 
 impl Plan {
     fn buffer_name(&self, buffer: BufferId) -> String {
         format!("{}#{buffer}", self.buffers[buffer].label.escape_debug())
+    }
+
+    fn describe_dispatch(
+        &self,
+        Dispatch {
+            label,
+            shader,
+            groups,
+            arguments,
+        }: &Dispatch,
+    ) -> String {
+        let resources = shader.resources.iter().filter(|own| own.used);
+        let bound = resources.zip(arguments).filter_map(|(resource, argument)| {
+            let &Bound::Buffer(buffer, texture) = argument else {
+                return None;
+            };
+            let format = texture.map_or(String::new(), |own| format!(" as {:?}", own.format));
+            Some(format!(
+                "{} = {}{format}",
+                resource.name,
+                self.buffer_name(buffer)
+            ))
+        });
+        format!(
+            "dispatch {label} ({groups:?} groups of {:?}): {}",
+            shader.group,
+            Vec::from_iter(bound).join(", ")
+        )
     }
 
     fn write_operations(
@@ -42,12 +71,18 @@ impl Plan {
                         written.join(", ")
                     )
                 }
-                &Operation::Copy { from, to } => format!(
-                    "copy {} -> {}",
-                    self.buffer_name(from),
-                    self.buffer_name(to)
-                ),
-                &Operation::Fill { buffer, .. } => format!("fill {}", self.buffer_name(buffer)),
+                Operation::Shade(Shading::Dispatch(dispatch)) => self.describe_dispatch(dispatch),
+                &Operation::Copy { from, to } | &Operation::Shade(Shading::Copy { from, to }) => {
+                    format!(
+                        "copy {} -> {}",
+                        self.buffer_name(from),
+                        self.buffer_name(to)
+                    )
+                }
+                &Operation::Fill { buffer, .. }
+                | &Operation::Shade(Shading::Fill { buffer, .. }) => {
+                    format!("fill {}", self.buffer_name(buffer))
+                }
                 &Operation::Swap(first, second) => format!(
                     "swap the names {} and {}",
                     self.buffer_name(first),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Sampler, Scalar};
+use crate::{Dimension, Sampler, Scalar};
 
 /// A compute shader for Vulkan.
 ///
@@ -16,10 +16,24 @@ pub struct Shader {
     pub group: [usize; 3],
     /// The bytes of `groupshared` memory that each group needs.
     pub shared_bytes: usize,
-    /// In the order declared. Each one's position is its binding in descriptor set 0.
+    /// In the order declared. Their bindings, in descriptor set 0, count from [`Self::FIRST_RESOURCE`].
     pub resources: Vec<Resource>,
+    /// The words of its large constant arrays, if it has any. They are a storage buffer at [`Self::TABLES`].
+    pub tables: Vec<u32>,
     /// The SPIR-V.
     pub words: Vec<u32>,
+    /// If it has loops, the same for a device that may end them early. At [`Self::ALARM`] is a storage buffer of
+    /// one word, which starts as 2 and is 0 afterwards if any loop was cut short.
+    pub watched_words: Option<Vec<u32>>,
+}
+
+impl Shader {
+    /// The binding of its [`tables`](Self::tables).
+    pub const TABLES: u32 = 0;
+    /// The same for the word of [`watched_words`](Self::watched_words).
+    pub const ALARM: u32 = 1;
+    /// The same for its first resource.
+    pub const FIRST_RESOURCE: u32 = 2;
 }
 
 /// One thing that can be bound.
@@ -35,6 +49,52 @@ pub struct Resource {
     pub writable: bool,
     /// Whether the entry point reaches it. If not, it need not be bound.
     pub used: bool,
+    /// What the entry point does with it.
+    pub access: Access,
+}
+
+impl Resource {
+    /// What it is, in the words of its language.
+    pub fn describe(&self) -> String {
+        let prefix = if self.writable { "RW" } else { "" };
+        match &self.kind {
+            ResourceKind::Raw => format!("a {prefix}ByteAddressBuffer"),
+            ResourceKind::Structured(element) => {
+                format!("a {prefix}StructuredBuffer<{}>", element.type_name)
+            }
+            ResourceKind::Pointer(element) => format!("a pointer to {}", element.type_name),
+            &ResourceKind::Texture {
+                dimension, array, ..
+            } => {
+                let shape = match dimension {
+                    Dimension::Line => "1D ",
+                    Dimension::Plane => "",
+                    Dimension::Volume => "3D ",
+                    Dimension::Cube => "cube ",
+                };
+                format!("a {shape}texture{}", if array { " array" } else { "" })
+            }
+            ResourceKind::Sampler(_) => "a sampler".to_owned(),
+            ResourceKind::Constants { .. } => "a constant".to_owned(),
+            ResourceKind::Local => "local memory".to_owned(),
+        }
+    }
+
+    /// The name of the buffer whose hidden counter it is.
+    pub fn counted(&self) -> Option<&str> {
+        self.name.strip_suffix(".counter")
+    }
+}
+
+/// What code may do with a [`Resource`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Access {
+    /// Whether it reads the contents.
+    pub reads: bool,
+    /// Whether it changes them.
+    pub writes: bool,
+    /// Whether it reads, or asks about, a mip level other than the first.
+    pub mips: bool,
 }
 
 /// What a [`Resource`] takes.
@@ -48,6 +108,8 @@ pub enum ResourceKind {
     Pointer(Element),
     /// A texture.
     Texture {
+        /// The shape of each layer.
+        dimension: Dimension,
         /// Whether it has layers.
         array: bool,
         /// The type and the number of the channels that the code sees, where it declares them.

@@ -85,7 +85,35 @@ impl TextureFormat {
     }
 }
 
-/// How a texture lies in a buffer: layers of rows of pixels, top row first, with no padding.
+/// The shape of a texture, or of each layer of an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Dimension {
+    /// `Texture1D`. In an array, each row is a layer.
+    Line,
+    /// `Texture2D`.
+    Plane,
+    /// `Texture3D`.
+    Volume,
+    /// `TextureCube`: the faces +x, −x, +y, −y, +z and −z.
+    Cube,
+}
+
+impl Dimension {
+    /// What a texture of this shape must be, or an `array` of them, if data of `size` is not that.
+    pub fn misfit(self, array: bool, [width, height, depth]: [usize; 3]) -> Option<&'static str> {
+        match (self, array) {
+            (Self::Line, false) if height * depth > 1 => Some("one row"),
+            (Self::Plane, false) if depth > 1 => Some("one layer"),
+            (Self::Cube, false) if width != height || depth != 6 => Some("six square faces"),
+            (Self::Cube, true) if width != height || depth % 6 != 0 => {
+                Some("six square faces for each cube")
+            }
+            _ => None,
+        }
+    }
+}
+
+/// How a texture lies in a buffer: mip levels of layers of rows of pixels, top row first, with no padding.
 ///
 /// On every driver a kernel takes a texture as two arguments: the buffer, then [`words`](Self::words).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,28 +122,69 @@ pub struct TextureLayout {
     pub size: [u32; 3],
     /// What each pixel holds.
     pub format: TextureFormat,
+    /// The mip levels that follow the first.
+    pub further_levels: u8,
+    /// Whether those have ever fewer layers, as a volume's do.
+    pub halves_layers: bool,
 }
 
 impl TextureLayout {
+    /// One with a single mip level.
+    pub fn new(size: [u32; 3], format: TextureFormat) -> Self {
+        Self {
+            size,
+            format,
+            further_levels: 0,
+            halves_layers: false,
+        }
+    }
+
+    /// The size of each mip level.
+    pub fn levels(self) -> impl Iterator<Item = [u32; 3]> {
+        (0..=u32::from(self.further_levels)).map(move |level| {
+            let [width, height, depth] = self.size.map(|side| side.unbounded_shr(level).max(1));
+            [
+                width,
+                height,
+                if self.halves_layers {
+                    depth
+                } else {
+                    self.size[2]
+                },
+            ]
+        })
+    }
+
     /// The bytes that it takes, unless that overflows.
     pub fn bytes(self) -> Option<usize> {
-        let mut sides = self.size.into_iter();
-        sides.try_fold(self.format.pixel_size(), |bytes, side| {
-            bytes.checked_mul(side as usize)
+        self.levels().try_fold(0, |total: usize, size| {
+            let mut sides = size.into_iter();
+            total.checked_add(sides.try_fold(self.format.pixel_size(), |bytes, side| {
+                bytes.checked_mul(side as usize)
+            })?)
         })
     }
 
     /// The layout as a kernel argument.
     pub fn words(self) -> [u32; 4] {
         let [width, height, layers] = self.size;
-        [width, height, layers, self.format as u32]
+        let rest = [
+            self.format as u8,
+            self.further_levels,
+            self.halves_layers.into(),
+            0,
+        ];
+        [width, height, layers, u32::from_le_bytes(rest)]
     }
 
     /// Reads what [`words`](Self::words) gave.
-    pub fn from_words([width, height, layers, format]: [u32; 4]) -> Option<Self> {
+    pub fn from_words([width, height, layers, rest]: [u32; 4]) -> Option<Self> {
+        let [format, further_levels, halves_layers, _] = rest.to_le_bytes();
         Some(Self {
             size: [width, height, layers],
-            format: TextureFormat::all().nth(format as usize)?,
+            format: TextureFormat::all().nth(format.into())?,
+            further_levels,
+            halves_layers: halves_layers != 0,
         })
     }
 }
@@ -124,10 +193,16 @@ impl TextureLayout {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Sampler {
-    /// What lies between pixels.
+    /// What lies between pixels, and between mip levels.
     pub filter: Filter,
-    /// What lies beyond the edges, along u and along v.
+    /// What lies beyond the edges, along u and along v. A volume's w is as v.
     pub address: [Address; 2],
+    /// The filter above mip level 0, and that between levels, where a shader's text gives them others.
+    #[doc(hidden)]
+    pub mip_filters: [Option<Filter>; 2],
+    /// The same for w.
+    #[doc(hidden)]
+    pub address_w: Option<Address>,
 }
 
 /// What a [`Sampler`] finds between pixels.
@@ -163,30 +238,56 @@ pub enum Address {
 impl Sampler {
     /// A sampler that treats both axes alike.
     pub fn new(filter: Filter, address: Address) -> Self {
-        let address = [address; 2];
-        Self { filter, address }
+        Self {
+            filter,
+            address: [address; 2],
+            ..Self::default()
+        }
+    }
+
+    /// The filters for magnifying, for minifying and between levels, and what lies beyond u, v and w.
+    #[doc(hidden)]
+    pub fn parts(self) -> ([Filter; 3], [Address; 3]) {
+        let ([min, mip], [u, v]) = (
+            self.mip_filters.map(|own| own.unwrap_or(self.filter)),
+            self.address,
+        );
+        ([self.filter, min, mip], [u, v, self.address_w.unwrap_or(v)])
+    }
+
+    /// The sampler that has these [`parts`](Self::parts).
+    #[doc(hidden)]
+    pub fn from_parts([filter, min, mip]: [Filter; 3], [u, v, w]: [Address; 3]) -> Self {
+        Self {
+            filter,
+            address: [u, v],
+            mip_filters: [min, mip].map(|own| (own != filter).then_some(own)),
+            address_w: (w != v).then_some(w),
+        }
     }
 
     /// The sampler as a shader's argument.
     #[doc(hidden)]
-    pub fn bytes(self) -> [u8; 3] {
-        [
-            self.filter as u8,
-            self.address[0] as u8,
-            self.address[1] as u8,
-        ]
+    pub fn bytes(self) -> [u8; 6] {
+        let (filters, addresses) = self.parts();
+        let ([a, b, c], [u, v, w]) = (filters.map(|own| own as u8), addresses.map(|own| own as u8));
+        [a, b, c, u, v, w]
     }
 
     /// Reads what [`bytes`](Self::bytes) gave.
     #[doc(hidden)]
-    pub fn from_bytes([filter, u, v]: [u8; 3]) -> Option<Self> {
+    pub fn from_bytes([a, b, c, u, v, w]: [u8; 6]) -> Option<Self> {
         use Address::{BlackBorder, Border, Clamp, Mirror, WhiteBorder, Wrap};
         let modes = [Clamp, Wrap, Mirror, Border, BlackBorder, WhiteBorder];
         let mode = |number: u8| modes.into_iter().find(|&mode| mode as u8 == number);
-        let mut filters = [Filter::Linear, Filter::Point].into_iter();
-        Some(Self {
-            filter: filters.find(|&known| known as u8 == filter)?,
-            address: [mode(u)?, mode(v)?],
-        })
+        let filter = |number: u8| {
+            [Filter::Linear, Filter::Point]
+                .into_iter()
+                .find(|&own| own as u8 == number)
+        };
+        Some(Self::from_parts(
+            [filter(a)?, filter(b)?, filter(c)?],
+            [mode(u)?, mode(v)?, mode(w)?],
+        ))
     }
 }

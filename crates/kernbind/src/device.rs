@@ -77,3 +77,27 @@ impl fmt::Debug for Device {
         fmt::Display::fmt(self, formatter)
     }
 }
+
+/// `device`, or for a `vulkan` one the same hardware through a driver that runs OpenCL C.
+pub(crate) fn speaking_opencl(
+    device: &kernbind_runtime::Device,
+) -> Result<kernbind_runtime::Device> {
+    let info = device.info();
+    Ok(match (info.driver, info.kind) {
+        (DriverKind::Vulkan, kernbind_runtime::DeviceKind::Cpu) => {
+            kernbind_runtime::Device::select("cpu")?
+        }
+        (DriverKind::Vulkan, _) => match kernbind_runtime::Device::select("gpu") {
+            Ok(first) if first.info().uuid == info.uuid => first,
+            _ => device.opencl_twin()?,
+        },
+        _ => device.clone(),
+    })
+}
+
+/// All that `device` has done in this process, and with `shaders` its Vulkan twin too.
+pub(crate) fn counters(device: &kernbind_runtime::Device, shaders: bool) -> Counters {
+    let twin = shaders.then(|| device.vulkan_twin().ok()).flatten();
+    twin.iter()
+        .fold(device.counters(), |own, twin| own + twin.counters())
+}

@@ -93,6 +93,10 @@ pub fn describe(path: &Path) -> Result<String> {
             path,
         )?));
     }
+    #[cfg(feature = "hlsl")]
+    if crate::hlsl::is_named_hlsl(path) == Some(true) {
+        return crate::pipeline::shader::describe(path);
+    }
     // The range of a small file's values is worth reading it for.
     let data = Data::open(path, &Default::default())?;
     if data.document.unread_bytes() <= 1 << 22 {

@@ -51,6 +51,7 @@ mod compute;
 mod data;
 mod device;
 mod error;
+mod hlsl;
 #[doc(hidden)]
 pub mod internal;
 mod interop;

@@ -3,6 +3,7 @@
 mod blosc;
 mod csv;
 mod cube;
+pub(crate) mod dds;
 mod deflate;
 mod exr;
 mod gltf;
@@ -62,6 +63,7 @@ pub(crate) enum FormatTags {
     Jpeg(jpeg_encoder::PixelDensity),
     Tiff(tiff::Tags),
     Exr(exr::Tags),
+    Dds(dds::Tags),
     Nrrd(nrrd::Tags),
     Zarr(zarr::Tags),
 }
@@ -80,6 +82,7 @@ pub(crate) fn read(
         Format::WebP => guarded(format, || webp::read(input)),
         Format::Tiff => guarded(format, || tiff::open(medium, path)),
         Format::Exr => guarded(format, || exr::read(input)),
+        Format::Dds => guarded(format, || dds::read(input)),
         Format::Npy => npy::open(medium),
         Format::Zarr => Err(Error::damaged(
             "a Zarr is a folder, and this is a file; if it is zipped, unpack it",
@@ -158,6 +161,7 @@ pub(crate) fn write(
         Format::WebP => webp::write(output, document, writing),
         Format::Tiff => tiff::write(output, document, writing),
         Format::Exr => exr::write(output, document, writing),
+        Format::Dds => dds::write(output, document, writing),
         Format::Npy => npy::write(output, document, writing),
         Format::Npz => npz::write(output, document, writing),
         Format::R16 | Format::R32 | Format::Raw => raw::write(output, document, writing),
@@ -206,6 +210,9 @@ pub(crate) fn note_lost_tags(field: &Field, writing: &mut Writing) {
             writing.leave_out("the voxel transform");
         }
         _ => {}
+    }
+    if dds::as_stored(field).is_some_and(|tags| tags.levels.len() > 1) {
+        writing.leave_out("the mip levels after the first");
     }
     if let Some(source) = &field.source {
         if field.stack().is_some()

@@ -2,18 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use kernbind_types::{HostBytes, Resource, ResourceKind, Scalar, TextureFormat};
+use kernbind_types::{
+    Dimension, HostBytes, Resource, ResourceKind, Scalar, TextureFormat, TextureLayout,
+};
 
 use super::{pixels_of, texture_grid};
+use crate::formats::dds;
 use crate::{Array, Error, Field, Format, Grid, Prepared, Result, Sequence, WriteOptions, strided};
 
 /// A texture's pixels on the host.
 pub struct Layers {
-    /// The width, the height, and how many layers there are.
-    pub size: [usize; 3],
-    /// What each pixel holds.
-    pub format: TextureFormat,
-    /// Layers of rows of pixels, with no padding.
+    /// Its size, format and mip levels.
+    pub layout: TextureLayout,
+    /// The pixels.
     pub bytes: HostBytes,
     /// What its picture files take after.
     pub model: Option<Model>,
@@ -26,20 +27,93 @@ pub struct Model {
     channels: usize,
 }
 
-/// Whether `resource` is an array, and the type and channels in which the program sees its pixels.
-pub fn declared_texture(resource: &Resource) -> (bool, Scalar, usize) {
+/// The shape of `resource`, whether it has layers or slices, and the type and channels in which the program sees its pixels.
+pub fn declared_texture(resource: &Resource) -> (Dimension, bool, Scalar, usize) {
     match resource.kind {
         ResourceKind::Texture {
+            dimension,
             array,
             pixel: Some((scalar, channels)),
-        } => (array, scalar, channels),
-        _ => (false, Scalar::F32, 4),
+        } => (
+            dimension,
+            array || matches!(dimension, Dimension::Volume | Dimension::Cube),
+            scalar,
+            channels,
+        ),
+        _ => (Dimension::Plane, false, Scalar::F32, 4),
     }
+}
+
+/// Whether `field` has more to give a shader than its numbers: mip levels, or colours that are to be decoded.
+pub fn is_texture_file(field: &Field) -> bool {
+    dds::as_stored(field).is_some_and(|tags| tags.is_srgb || tags.levels.len() > 1)
+}
+
+/// `field` with its colours as Direct3D hands those of an sRGB format to a shader.
+fn linear_light(field: &Field) -> Result<Field> {
+    let (mut numbers, channels) = (field.numbers_as(Scalar::F32)?, field.tuple_size());
+    for (index, value) in numbers.as_mut_slice::<f32>()?.iter_mut().enumerate() {
+        *value = match *value {
+            alpha if index % channels == 3 => alpha,
+            dark @ ..=0.04045 => dark / 12.92,
+            light => ((light + 0.055) / 1.055).powf(2.4),
+        };
+    }
+    Ok(Field {
+        normalized: false,
+        ..field.filled(numbers)
+    })
+}
+
+/// The mip levels of `field` that `resource` is to have.
+fn levels(resource: &Resource, field: &Field, is_alone: bool) -> Result<Vec<(Grid, Field)>> {
+    let (dimension, ..) = declared_texture(resource);
+    let Some(tags) = dds::as_stored(field) else {
+        let shape = field.numbers()?.shape();
+        let grid = match (dimension, shape) {
+            (Dimension::Line, &[width]) => Grid::flat(width, 1, 1),
+            (Dimension::Line, &[width, channels @ 1..=4]) if field.grid.is_none() => {
+                Grid::flat(width, 1, channels)
+            }
+            (Dimension::Volume | Dimension::Cube, &[depth, height, width])
+                if field.grid.is_none() && is_alone =>
+            {
+                Grid {
+                    size: [width, height, depth],
+                    channels: 1,
+                }
+            }
+            _ => texture_grid(field, shape)?,
+        };
+        return Ok(vec![(grid, field.clone())]);
+    };
+    let is_alike = (dimension == Dimension::Volume) == (tags.dimension == Dimension::Volume)
+        && (dimension != Dimension::Line || tags.levels[0].0.size[1] == 1);
+    let count = if is_alone && is_alike && resource.access.mips {
+        usize::MAX
+    } else {
+        1
+    };
+    let level = |(grid, numbers): &(Grid, Array)| {
+        let level = Field {
+            grid: Some(*grid),
+            ..field.filled(numbers.clone())
+        };
+        Ok((
+            *grid,
+            if tags.is_srgb {
+                linear_light(&level)?
+            } else {
+                level
+            },
+        ))
+    };
+    tags.levels.iter().take(count).map(level).collect()
 }
 
 /// The format that holds `source` without loss, or without one whatever the program writes.
 pub fn texture_format(resource: &Resource, source: Option<&Field>) -> Result<TextureFormat> {
-    let (_, seen, channels) = declared_texture(resource);
+    let (.., seen, channels) = declared_texture(resource);
     let stored = source
         .map(|field| Ok::<_, Error>((field.numbers()?.scalar(), field.normalized)))
         .transpose()?;
@@ -57,12 +131,14 @@ pub fn texture_format(resource: &Resource, source: Option<&Field>) -> Result<Tex
 impl Layers {
     /// Stacks the pictures of `files` as the layers of `resource`.
     pub fn join(resource: &Resource, files: &[(PathBuf, Field)]) -> Result<Self> {
-        let (mut grids, mut formats) = (Vec::new(), Vec::new());
+        let (mut chains, mut formats) = (Vec::new(), Vec::new());
         for (path, field) in files {
-            let grid = texture_grid(field, field.numbers()?.shape());
-            grids.push(grid.map_err(|error| error.in_file(path))?);
-            formats.push(texture_format(resource, Some(field))?);
+            let chain =
+                levels(resource, field, files.len() == 1).map_err(|error| error.in_file(path))?;
+            formats.push(texture_format(resource, Some(&chain[0].1))?);
+            chains.push(chain);
         }
+        let grids = Vec::from_iter(chains.iter().map(|chain| chain[0].0));
         let (first_path, first) = files
             .first()
             .ok_or_else(|| Error::mismatch("no file matches"))?;
@@ -73,8 +149,8 @@ impl Layers {
         };
         let [width, height, _] = grids[0].size;
         let (mut bytes, mut layers) = (Vec::new(), 0);
-        for ((path, field), &grid) in files.iter().zip(&grids) {
-            let [own_width, own_height, depth] = grid.size;
+        for ((path, _), chain) in files.iter().zip(&chains) {
+            let [own_width, own_height, depth] = chain[0].0.size;
             if (own_width, own_height) != (width, height) {
                 return Err(Error::mismatch(format!(
                     "the layers of `{}` must have one size, but {} is {width}×{height} and {} is {own_width}×{own_height}",
@@ -83,7 +159,9 @@ impl Layers {
                     path.display()
                 )));
             }
-            bytes.extend_from_slice(&pixels_of(field, grid, format)?);
+            for (grid, field) in chain {
+                bytes.extend_from_slice(&pixels_of(field, *grid, format)?);
+            }
             layers += depth;
         }
         let mut model = Model {
@@ -92,8 +170,15 @@ impl Layers {
         };
         model.field.values = Array::zeroed(Scalar::U8, &[0])?.into();
         Ok(Self {
-            size: [width, height, layers],
-            format,
+            layout: TextureLayout {
+                further_levels: (chains[0].len() - 1) as u8,
+                halves_layers: declared_texture(resource).0 == Dimension::Volume
+                    && chains[0].len() > 1,
+                ..TextureLayout::new(
+                    [width, height, layers].map(|side| side.min(u32::MAX as usize) as u32),
+                    format,
+                )
+            },
             bytes: HostBytes::borrowed(bytes),
             model: Some(model),
         })
@@ -106,8 +191,11 @@ impl Layers {
         outputs: &[&Path],
         options: &WriteOptions,
     ) -> Result<Prepared> {
-        let ([width, height, layers], format) = (self.size, self.format);
-        let (.., declared) = declared_texture(resource);
+        let ([width, height, layers], format) = (
+            self.layout.size.map(|side| side as usize),
+            self.layout.format,
+        );
+        let (dimension, .., declared) = declared_texture(resource);
         let paths: Vec<PathBuf> = match outputs {
             [only] if let Some(sequence) = Sequence::parse(only) => {
                 (0..layers).map(|layer| sequence.path(layer)).collect()
@@ -149,6 +237,9 @@ impl Layers {
                 _ => Field::new_grid("", grid, numbers)?,
             };
             (field.normalized, field.gray_alpha) = (format.is_normalized(), channels == [0, 3]);
+            if kind == Format::Dds {
+                dds::save_as(&mut field, dimension);
+            }
             prepared.add_field(path, field, options)?;
         }
         Ok(prepared)
@@ -156,7 +247,7 @@ impl Layers {
 
     /// The declared channels, less any colour or alpha that neither the model nor the pixels have.
     fn channels_worth_keeping(&self, pixels: &Array, declared: usize) -> Result<Vec<usize>> {
-        let format = self.format;
+        let format = self.layout.format;
         let Some(Model {
             field: model,
             channels: had,

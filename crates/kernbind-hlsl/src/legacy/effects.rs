@@ -12,7 +12,7 @@ use crate::lexer::Tokens;
 #[derive(Default)]
 pub(crate) struct Entries<'a> {
     /// Those that have `numthreads`.
-    pub(super) functions: Vec<&'a str>,
+    pub functions: Vec<&'a str>,
     passes: Vec<Pass<'a>>,
 }
 
@@ -75,10 +75,9 @@ impl<'a> Entries<'a> {
     }
 }
 
-/// Reads the block of sampler state that opens at token `open`. Textures here have one level, so
-/// only the filter for magnifying matters.
+/// Reads the block of sampler state that opens at token `open`.
 pub(super) fn sampler_state(code: &Tokens, open: usize) -> Result<Sampler, Problem> {
-    let (mut sampler, mut border) = (Sampler::default(), Address::Border);
+    let ((mut filters, mut addresses), mut border) = (Sampler::default().parts(), Address::Border);
     for equals in (open..code.closing(open)).filter(|&index| code.text(index) == "=") {
         let end = code.next_of(equals, &[";", "}"]);
         let value = code.text(equals + 1).to_uppercase();
@@ -87,21 +86,25 @@ pub(super) fn sampler_state(code: &Tokens, open: usize) -> Result<Sampler, Probl
             Problem::at(code.span(equals - 1, end - 1), message).help(format!("use {choices}"))
         };
         match code.before(equals, 1).to_lowercase().as_str() {
-            "filter" | "magfilter" => {
-                let from_mag = value
-                    .split_once("MAG")
-                    .map_or(value.as_str(), |(_, rest)| rest);
-                let filter = from_mag.split('_').find_map(|word| match word {
-                    "POINT" => Some(Filter::Point),
-                    "LINEAR" | "ANISOTROPIC" => Some(Filter::Linear),
-                    _ => None,
-                });
-                sampler.filter = filter.ok_or_else(|| {
-                    refuse("a name such as MIN_MAG_MIP_POINT or MIN_MAG_MIP_LINEAR")
-                })?;
+            key @ ("filter" | "magfilter" | "minfilter" | "mipfilter") => {
+                for (stage, filter) in ["MAG", "MIN", "MIP"].into_iter().zip(&mut filters) {
+                    let from_stage = value
+                        .split_once(stage)
+                        .map_or(value.as_str(), |(_, rest)| rest);
+                    let named = from_stage.split('_').find_map(|word| match word {
+                        "POINT" | "NONE" => Some(Filter::Point),
+                        "LINEAR" | "ANISOTROPIC" => Some(Filter::Linear),
+                        _ => None,
+                    });
+                    if key == "filter" || key.to_uppercase().starts_with(stage) {
+                        *filter = named.ok_or_else(|| {
+                            refuse("a name such as MIN_MAG_MIP_POINT or MIN_MAG_MIP_LINEAR")
+                        })?;
+                    }
+                }
             }
-            axis @ ("addressu" | "addressv") => {
-                sampler.address[usize::from(axis == "addressv")] = match value.rsplit('_').next() {
+            axis @ ("addressu" | "addressv" | "addressw") => {
+                addresses[usize::from(axis.as_bytes()[7] - b'u')] = match value.rsplit('_').next() {
                     Some("CLAMP") => Address::Clamp,
                     Some("WRAP") => Address::Wrap,
                     Some("MIRROR") => Address::Mirror,
@@ -124,12 +127,12 @@ pub(super) fn sampler_state(code: &Tokens, open: usize) -> Result<Sampler, Probl
             _ => {}
         }
     }
-    sampler.address = sampler.address.map(|mode| {
+    let addresses = addresses.map(|mode| {
         if mode == Address::Border {
             border
         } else {
             mode
         }
     });
-    Ok(sampler)
+    Ok(Sampler::from_parts(filters, addresses))
 }

@@ -11,6 +11,11 @@
         resource.GetDimensions(size.x, size.y, size.z);                                           \
         return size;                                                                              \
     }                                                                                             \
+    uint3 kb_length<T : ITexelElement>(RW##Texture3D<T> resource) {                               \
+        uint3 size;                                                                               \
+        resource.GetDimensions(size.x, size.y, size.z);                                           \
+        return size;                                                                              \
+    }                                                                                             \
     uint kb_length<T>(RW##StructuredBuffer<T> resource) {                                         \
         uint count;                                                                               \
         resource.GetDimensions(count);                                                            \

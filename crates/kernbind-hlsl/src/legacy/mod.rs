@@ -1,6 +1,7 @@
 //! Turns what FXC and the Effects framework accept into what Slang does, with the same meaning.
 
 mod branches;
+mod conditionals;
 mod declarations;
 mod edits;
 mod effects;
@@ -46,6 +47,7 @@ impl<'a> Translation<'a> {
         translation.drop_repeated_functions(&code);
         translation.read_globals(&code, formats);
         translation.respell(active);
+        translation.evaluate_both_sides(active, &code);
         translation.order_matrices(active, &code);
         translation.narrow_group_index(&code);
         translation

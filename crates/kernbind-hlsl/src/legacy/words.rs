@@ -53,7 +53,7 @@ impl Translation<'_> {
         };
         let has_own_store = named("void").any(|name| name == "Store");
         let raw_buffers: Vec<&str> = named("RWByteAddressBuffer").collect();
-        let resources: Vec<&str> = [">", "Texture2D", "Texture2DArray"]
+        let resources: Vec<&str> = [">", "Texture2D", "Texture2DArray", "Texture3D"]
             .into_iter()
             .flat_map(named)
             .filter(|name| self.declarations.span_of(name).is_some())
@@ -120,7 +120,7 @@ impl Translation<'_> {
         }
     }
 
-    fn add(&mut self, declarations: &str) {
+    pub(super) fn add(&mut self, declarations: &str) {
         if !self.additions.contains(declarations) {
             self.additions += declarations;
         }

@@ -1,6 +1,8 @@
 //! Asks Slang what a shader declares, and how it laid that out.
 
-use kernbind_types::{Constant, Element, Number, Resource, ResourceKind, Sampler, Scalar};
+use kernbind_types::{
+    Access, Constant, Dimension, Element, Number, Resource, ResourceKind, Sampler, Scalar,
+};
 
 use super::library::{Api, Handle};
 use super::{Request, copy_text, take_blob};
@@ -21,8 +23,13 @@ const BYTES: u32 = 8;
 const BINDINGS: u32 = 9;
 
 // Its shapes of resource.
-const TEXTURE_2D: u32 = 0x02;
-const TEXTURE_2D_ARRAY: u32 = 0x42;
+const TEXTURES: [(u32, Dimension); 4] = [
+    (0x01, Dimension::Line),
+    (0x02, Dimension::Plane),
+    (0x03, Dimension::Volume),
+    (0x04, Dimension::Cube),
+];
+const LAYERED: u32 = 0x40;
 const STRUCTURED: u32 = 0x06;
 const BYTE_ADDRESS: u32 = 0x07;
 
@@ -55,6 +62,7 @@ impl Declared {
             kind,
             writable,
             used: false,
+            access: Access::default(),
         })
     }
 }
@@ -194,18 +202,19 @@ fn resource(layout: Object) -> Option<ResourceKind> {
                 numbers,
             }))
         }
-        shape @ (TEXTURE_2D | TEXTURE_2D_ARRAY) => {
+        shape => {
+            let (_, dimension) = TEXTURES.into_iter().find(|own| own.0 == shape & !LAYERED)?;
             let pixel = follow!(layout.plain(), spReflectionType_GetResourceResultType);
             let channels = match ask!(pixel, spReflectionType_GetKind) {
                 VECTOR => ask!(pixel, spReflectionType_GetElementCount),
                 _ => 1,
             };
             Some(ResourceKind::Texture {
-                array: shape == TEXTURE_2D_ARRAY,
+                dimension,
+                array: shape & LAYERED != 0,
                 pixel: Some((pixel.scalar()?, channels)),
             })
         }
-        _ => None,
     }
 }
 

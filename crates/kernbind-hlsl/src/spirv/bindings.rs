@@ -1,13 +1,10 @@
 //! Finds which resources and constants the code really uses, and numbers the bindings in our order.
 
-use kernbind_types::{Resource, ResourceKind};
+use kernbind_types::{Resource, ResourceKind, Shader};
 
+use super::decoration::{BINDING, DESCRIPTOR_SET, OFFSET};
 use super::{Module, op};
 use crate::slang::Declared;
-
-const BINDING: u32 = 33;
-const DESCRIPTOR_SET: u32 = 34;
-const OFFSET: u32 = 35;
 
 impl Module {
     /// The resources that can be bound. Fails with the name and type of a used one that cannot.
@@ -39,6 +36,7 @@ impl Module {
                 }
             };
             resource.used = !ids.is_empty();
+            resource.access = self.access(&ids, &resource);
             if let (ResourceKind::Constants { members, .. }, Some(&id)) =
                 (&mut resource.kind, ids.first())
             {
@@ -55,7 +53,9 @@ impl Module {
                 .filter(|instruction| instruction.code == op::DECORATE)
             {
                 match &mut instruction.operands[..] {
-                    [id, BINDING, binding] if ids.contains(id) => *binding = resources.len() as u32,
+                    [id, BINDING, binding] if ids.contains(id) => {
+                        *binding = Shader::FIRST_RESOURCE + resources.len() as u32
+                    }
                     [id, DESCRIPTOR_SET, set] if ids.contains(id) => *set = 0,
                     _ => {}
                 }

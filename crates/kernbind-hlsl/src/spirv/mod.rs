@@ -1,7 +1,11 @@
 //! SPIR-V as a list of instructions, for the few changes that Slang has no option for.
 
+mod access;
 mod bindings;
+mod declare;
+mod loops;
 mod rules;
+mod tables;
 
 use crate::error::Error;
 
@@ -15,31 +19,51 @@ mod op {
     pub const IMPORT: u16 = 11;
     pub const EXTENDED: u16 = 12;
     pub const MEMORY_MODEL: u16 = 14;
+    pub const ENTRY_POINT: u16 = 15;
     pub const CAPABILITY: u16 = 17;
     pub const TYPE_VOID: u16 = 19;
+    pub const TYPE_BOOL: u16 = 20;
     pub const TYPE_INT: u16 = 21;
     pub const TYPE_FLOAT: u16 = 22;
     pub const TYPE_VECTOR: u16 = 23;
     pub const TYPE_MATRIX: u16 = 24;
     pub const TYPE_IMAGE: u16 = 25;
     pub const TYPE_ARRAY: u16 = 28;
+    pub const TYPE_RUNTIME_ARRAY: u16 = 29;
     pub const TYPE_STRUCT: u16 = 30;
     pub const TYPE_POINTER: u16 = 32;
+    pub const TYPE_FUNCTION: u16 = 33;
     pub const CONSTANT: u16 = 43;
     pub const CONSTANT_COMPOSITE: u16 = 44;
     pub const FUNCTION: u16 = 54;
+    pub const FUNCTION_END: u16 = 56;
     pub const CALL: u16 = 57;
     pub const VARIABLE: u16 = 59;
     pub const TEXEL_POINTER: u16 = 60;
     pub const LOAD: u16 = 61;
+    pub const STORE: u16 = 62;
     pub const COPY_MEMORY: u16 = 63;
     pub const ACCESS_CHAIN: u16 = 65;
     pub const BOUNDED_ACCESS_CHAIN: u16 = 66;
+    pub const ARRAY_LENGTH: u16 = 68;
     pub const DECORATE: u16 = 71;
     pub const MEMBER_DECORATE: u16 = 72;
+    pub const SHUFFLE: u16 = 79;
+    pub const CONSTRUCT: u16 = 80;
+    pub const EXTRACT: u16 = 81;
+    pub const INSERT: u16 = 82;
     pub const COPY_OBJECT: u16 = 83;
+    pub const SAMPLED_IMAGE: u16 = 86;
+    pub const SAMPLE_LEVEL: u16 = 88;
+    pub const FETCH: u16 = 95;
+    pub const GATHER: u16 = 96;
     pub const IMAGE_READ: u16 = 98;
+    pub const IMAGE_WRITE: u16 = 99;
+    pub const IMAGE: u16 = 100;
+    pub const SIZE_OF_LEVEL: u16 = 103;
+    pub const SIZE: u16 = 104;
     pub const FLOAT_TO_UNSIGNED: u16 = 109;
+    pub const BITCAST: u16 = 124;
     pub const ADD: u16 = 128;
     pub const SUBTRACT: u16 = 130;
     pub const MULTIPLY: u16 = 132;
@@ -47,9 +71,34 @@ mod op {
     pub const SIGNED_DIVIDE: u16 = 135;
     pub const UNSIGNED_REMAINDER: u16 = 137;
     pub const SIGNED_REMAINDER: u16 = 138;
+    pub const UNSIGNED_LESS: u16 = 176;
     pub const SHIFTS: [u16; 3] = [194, 195, 196];
     pub const OR: u16 = 197;
     pub const AND: u16 = 199;
+    pub const PHI: u16 = 245;
+    pub const LOOP_MERGE: u16 = 246;
+    pub const SELECTION_MERGE: u16 = 247;
+    pub const LABEL: u16 = 248;
+    pub const BRANCH: u16 = 249;
+    pub const BRANCH_IF: u16 = 250;
+    pub const SWITCH: u16 = 251;
+    pub const RETURN: u16 = 253;
+    pub const ATOMICS: std::ops::RangeInclusive<u16> = 227..=242;
+}
+
+mod decoration {
+    pub const BUFFER_BLOCK: u32 = 3;
+    pub const ARRAY_STRIDE: u32 = 6;
+    pub const BINDING: u32 = 33;
+    pub const DESCRIPTOR_SET: u32 = 34;
+    pub const OFFSET: u32 = 35;
+}
+
+mod storage {
+    pub const UNIFORM: u32 = 2;
+    pub const WORKGROUP: u32 = 4;
+    pub const PRIVATE: u32 = 6;
+    pub const FUNCTION: u32 = 7;
 }
 
 #[derive(Clone, Debug)]
@@ -69,8 +118,25 @@ impl Instruction {
     fn parts(&self) -> (u16, &[u32]) {
         (self.code, &self.operands)
     }
+
+    /// The operands of one in a function, less the literals of the common kinds, which could be taken for ids.
+    fn ids(&self) -> impl Iterator<Item = u32> {
+        let literals = match self.code {
+            op::EXTENDED => 3..4,
+            op::FUNCTION | op::VARIABLE => 2..3,
+            op::SELECTION_MERGE | op::SWITCH => 1..usize::MAX,
+            op::LOOP_MERGE | op::STORE => 2..usize::MAX,
+            op::EXTRACT | op::LOAD | op::ARRAY_LENGTH => 3..usize::MAX,
+            op::SHUFFLE | op::INSERT => 4..usize::MAX,
+            op::SAMPLE_LEVEL | op::FETCH => 4..5,
+            _ => 0..0,
+        };
+        let operands = self.operands.iter().enumerate();
+        operands.filter_map(move |(place, &id)| (!literals.contains(&place)).then_some(id))
+    }
 }
 
+#[derive(Clone)]
 pub(crate) struct Module {
     header: [u32; 5],
     /// Everything before the first function.
@@ -165,12 +231,13 @@ impl Module {
 
     /// The bytes in its `groupshared` variables.
     pub fn shared_bytes(&self) -> usize {
-        const WORKGROUP: u32 = 4;
         let sizes = self
             .globals
             .iter()
             .filter_map(|instruction| match instruction.parts() {
-                (op::VARIABLE, &[pointer, _, WORKGROUP, ..]) => Some(self.size_of(pointer)),
+                (op::VARIABLE, &[pointer, _, storage::WORKGROUP, ..]) => {
+                    Some(self.size_of(pointer))
+                }
                 _ => None,
             });
         sizes.fold(0, usize::saturating_add)
@@ -201,11 +268,6 @@ impl Module {
             words.extend(operands);
         }
         words
-    }
-
-    fn new_id(&mut self) -> u32 {
-        self.header[BOUND] += 1;
-        self.header[BOUND] - 1
     }
 
     /// The value of an integer constant.

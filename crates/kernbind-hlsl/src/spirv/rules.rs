@@ -11,7 +11,7 @@
 
 use std::collections::HashMap;
 
-use super::{Instruction, Module, op};
+use super::{Instruction, Module, op, storage};
 
 // Functions of the GLSL.std.450 set.
 const ROUND: u32 = 1;
@@ -26,8 +26,7 @@ const NUMBER_MIN: u32 = 79;
 const NUMBER_MAX: u32 = 80;
 const NUMBER_CLAMP: u32 = 81;
 
-/// The storage classes Workgroup, Private and Function.
-const UNGUARDED_STORAGE: [u32; 3] = [4, 6, 7];
+const UNGUARDED_STORAGE: [u32; 3] = [storage::WORKGROUP, storage::PRIVATE, storage::FUNCTION];
 
 struct Rewriter<'a> {
     module: &'a mut Module,
@@ -109,7 +108,7 @@ impl Rewriter<'_> {
             // Slang turns `mad` on integers into the function for floats, which is invalid.
             (op::EXTENDED, &mut [kind, id, set, MULTIPLY_ADD, a, b, c]) if set == self.standard => {
                 self.module.integer_width(kind)?;
-                let product = self.emit(op::MULTIPLY, kind, &[a, b]);
+                let product = self.module.emit(op::MULTIPLY, kind, &[a, b]);
                 *instruction = Instruction::new(op::ADD, &[kind, id, product, c]);
             }
             (op::EXTENDED, [_, _, set, function, ..]) if *set == self.standard => {
@@ -122,22 +121,24 @@ impl Rewriter<'_> {
                 };
             }
             (op::SIGNED_REMAINDER, &mut [kind, id, a, b]) => {
-                let quotient = self.emit(op::SIGNED_DIVIDE, kind, &[a, b]);
-                let product = self.emit(op::MULTIPLY, kind, &[quotient, b]);
+                let quotient = self.module.emit(op::SIGNED_DIVIDE, kind, &[a, b]);
+                let product = self.module.emit(op::MULTIPLY, kind, &[quotient, b]);
                 *instruction = Instruction::new(op::SUBTRACT, &[kind, id, a, product]);
             }
             (code @ (op::UNSIGNED_DIVIDE | op::UNSIGNED_REMAINDER), &mut [kind, id, a, b]) => {
                 let one = self.constant(kind, 1)?;
-                let [divisor, is_nonzero] = [UNSIGNED_MAX, UNSIGNED_MIN]
-                    .map(|bound| self.emit(op::EXTENDED, kind, &[self.standard, bound, b, one]));
-                let result = self.emit(code, kind, &[a, divisor]);
-                let ones_if_zero = self.emit(op::SUBTRACT, kind, &[is_nonzero, one]);
+                let [divisor, is_nonzero] = [UNSIGNED_MAX, UNSIGNED_MIN].map(|bound| {
+                    self.module
+                        .emit(op::EXTENDED, kind, &[self.standard, bound, b, one])
+                });
+                let result = self.module.emit(code, kind, &[a, divisor]);
+                let ones_if_zero = self.module.emit(op::SUBTRACT, kind, &[is_nonzero, one]);
                 *instruction = Instruction::new(op::OR, &[kind, id, result, ones_if_zero]);
             }
             (op::FLOAT_TO_UNSIGNED, [_, _, value]) => {
                 let kind = *self.types.get(value)?;
                 let zero = self.constant(kind, 0)?;
-                *value = self.emit(
+                *value = self.module.emit(
                     op::EXTENDED,
                     kind,
                     &[self.standard, NUMBER_MAX, *value, zero],
@@ -146,7 +147,7 @@ impl Rewriter<'_> {
             (code, [kind, _, _, count]) if op::SHIFTS.contains(&code) => {
                 let count_type = *self.types.get(count)?;
                 let mask = self.constant(count_type, self.module.integer_width(*kind)? - 1)?;
-                *count = self.emit(op::AND, count_type, &[*count, mask]);
+                *count = self.module.emit(op::AND, count_type, &[*count, mask]);
             }
             (op::ACCESS_CHAIN | op::BOUNDED_ACCESS_CHAIN, [_, _, base, indices @ ..]) => {
                 self.confine(*base, indices)?
@@ -175,7 +176,7 @@ impl Rewriter<'_> {
             if known.is_none_or(|known| known >= length) {
                 let index_type = *self.types.get(index)?;
                 let last = self.constant(index_type, length.saturating_sub(1))?;
-                *index = self.emit(
+                *index = self.module.emit(
                     op::EXTENDED,
                     index_type,
                     &[self.standard, UNSIGNED_MIN, *index, last],
@@ -184,14 +185,6 @@ impl Rewriter<'_> {
             kind = element;
         }
         Some(())
-    }
-
-    fn emit(&mut self, code: u16, kind: u32, operands: &[u32]) -> u32 {
-        let id = self.module.new_id();
-        self.module
-            .code
-            .push(Instruction::new(code, &[&[kind, id], operands].concat()));
-        id
     }
 
     /// A constant with the bits of `value` in every component.

@@ -120,6 +120,7 @@ fn resource(program: &Program, parameter: VariableId) -> Resource {
             is_written,
         } => (
             ResourceKind::Texture {
+                dimension: kernbind_types::Dimension::Plane,
                 array: is_array,
                 pixel: Some((channel_type(program, parameter), 4)),
             },
@@ -158,6 +159,11 @@ fn resource(program: &Program, parameter: VariableId) -> Resource {
         kind,
         writable,
         used: true,
+        access: kernbind_types::Access {
+            reads: true,
+            writes: writable,
+            mips: false,
+        },
     }
 }
 

@@ -36,7 +36,9 @@ pub(super) fn expand(graph: Graph<Task>) -> Result<Graph> {
 
 impl Expander {
     fn expand(&mut self, tasks: Vec<Operation<Task>>) -> Result<Vec<Operation>> {
-        use Operation::{Advance, Break, CheckRange, Choose, Copy, Fill, Once, Repeat, Swap, Work};
+        use Operation::{
+            Advance, Break, CheckRange, Choose, Copy, Fill, Once, Repeat, Shade, Swap, Work,
+        };
 
         let mut done = Vec::new();
         for task in tasks {
@@ -49,6 +51,7 @@ impl Expander {
                     vec![Repeat { count, body }]
                 }
                 Once(body) => vec![Once(self.expand(body)?)],
+                Shade(shading) => vec![Shade(shading)],
                 Copy { from, to } => vec![Copy { from, to }],
                 Fill { buffer, pattern } => vec![Fill { buffer, pattern }],
                 Swap(first, second) => vec![Swap(first, second)],

@@ -153,6 +153,7 @@ impl<'a> Survey<'a> {
                     let mut leaf = match operation {
                         Operation::Work(Task::Call(call)) => self.call(call, targets)?,
                         Operation::Work(Task::Build(_))
+                        | Operation::Shade(_)
                         | Operation::Break(..)
                         | Operation::Choose(_) => whole(touches(operation)),
                         _ => self.elementwise(touches(operation)),

@@ -43,6 +43,13 @@ pub(super) fn touches(operation: &Operation<Task>) -> Vec<Touch> {
                 .flat_map(|(_, part)| all(part, true, true));
             parts.chain(all(&own.0, true, false)).collect()
         }
+        Operation::Shade(shading) => Vec::from_iter(
+            shading
+                .clone()
+                .buffers_mut()
+                .into_iter()
+                .map(|&mut id| touch(id, true, true)),
+        ),
         &Operation::Copy { from, to } => vec![touch(from, true, false), touch(to, false, true)],
         &Operation::Fill { buffer, .. } => vec![touch(buffer, false, true)],
         &Operation::Swap(first, second) => {

@@ -35,6 +35,12 @@ fn bind(pipeline: &Pipeline, device: &Device, inputs: Vec<Data>) -> Result<Graph
 
 /// How far a cell of the results depends on the cells around it, along each axis of the first of `inputs`.
 pub fn halo(pipeline: &Pipeline, device: &Device, inputs: Vec<Data>) -> Result<Vec<usize>> {
+    if let Some(call) = pipeline.calls().find(|call| call.kernel.shader.is_some()) {
+        return Err(Error::usage(format!(
+            "{} is a shader, which may reach any element, so it has no halo",
+            call.kernel.name()
+        )));
+    }
     let shape = inputs.first().map_or(Ok(&[][..]), Data::shape)?.to_vec();
     let graph = bind(pipeline, device, inputs)?;
     let (size, halo) = graph.halo()?;
@@ -106,6 +112,7 @@ pub fn signature(pipeline: &Pipeline) -> (Vec<&str>, Vec<Parm<'_>>) {
             match binding.kind {
                 Kind::Parm
                     if binding.name.starts_with("__")
+                        || call.global_of(binding).is_some()
                         || parms.iter().any(|own| own.0 == binding.name) => {}
                 Kind::Parm => parms.push((
                     &binding.name,

@@ -20,6 +20,7 @@ impl Binder<'_> {
 
     /// A copy of a value, in `storage` and in buffers of its own.
     pub(super) fn copy_as(&mut self, id: ValueId, storage: Storage) -> Value {
+        self.unpack(id);
         let mut copy = self.values[id].clone();
         let source = copy.planned.clone();
         copy.storage = storage;

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 
 impl Binder<'_> {
     /// What `step` is asked to run over: a binding's name, or a kind.
-    fn asked_run_over<'a>(&'a self, step: &'a Matched) -> Option<&'a str> {
+    pub(super) fn asked_run_over<'a>(&'a self, step: &'a Matched) -> Option<&'a str> {
         let of_all = self.request.settings.runover.as_deref();
         step.call.run_over.as_deref().or(of_all)
     }

@@ -7,6 +7,7 @@ use kernbind_lang::Storage;
 use kernbind_plan::{BufferId, Operation, Task};
 
 use super::Binder;
+use super::packing::Packing;
 use super::value::ValueId;
 use crate::error::{Error, Result};
 use crate::pipeline::Step;
@@ -20,7 +21,8 @@ struct Form {
     storage: Storage,
     size: [usize; 3],
     persists: bool,
-    indexes: [Option<BufferId>; 3],
+    indexes: [Option<BufferId>; 4],
+    packing: Option<Packing>,
 }
 
 type Snapshot = Vec<(Form, Vec<BufferId>)>;
@@ -112,6 +114,7 @@ impl Binder<'_> {
                 size: value.size,
                 persists: value.home.is_some(),
                 indexes: value.indexes.identities(),
+                packing: value.packing.clone(),
             };
             (form, value.buffers.clone())
         };

@@ -57,6 +57,12 @@ pub(crate) fn reads_numbers(pipeline: &Pipeline, input: &Data, target: Target) -
             || own.value_type.tuple == Tuple::List && holds(&format!("{}_offsets", own.data))
             || own.search == Some(Search::Faces) && has_polygons
     }) || pipeline.calls().any(|call| call.kernel.parsed.reshapes())
+        || pipeline.has_shaders()
+            && input
+                .document
+                .fields
+                .iter()
+                .any(kernbind_data::resource::is_texture_file)
         || input
             .document
             .fields

@@ -274,6 +274,8 @@ impl Binder<'_> {
             _ if value.list.is_none() && tuple == Tuple::List => {
                 "leave out the `[]` after the type".to_owned()
             }
+            // It adapts the channels itself, or says why not.
+            _ if step.call.kernel.shader.is_some() => return Ok(()),
             Kind::Attribute(_) | Kind::Volume | Kind::Vdb if matches!(tuple, Tuple::Of(size) if size != channels) =>
             {
                 let is_picture = binding.kind == Kind::Volume

@@ -25,6 +25,7 @@ mod normals;
 mod outputs;
 #[cfg(feature = "video")]
 mod overlay;
+mod packing;
 mod parameters;
 mod persist;
 mod pipe;
@@ -35,6 +36,7 @@ mod reshape;
 mod scale;
 mod scope;
 mod searches;
+mod shader;
 mod shape;
 mod step;
 #[cfg(test)]
@@ -109,6 +111,8 @@ struct Survey<'a> {
     numbers_inputs: bool,
     /// The data that some step is sure to write.
     written: HashSet<&'a str>,
+    /// The data that some shader reads, and that some shader writes.
+    of_shaders: [HashSet<&'a str>; 2],
     /// The name of each geometry, by its number.
     ports: Vec<Option<&'a str>>,
     /// The ports of `vdb` bindings, in the order that they are first named.
@@ -149,6 +153,7 @@ pub(crate) fn bind(
                 .filter(|own| own.written && !own.optional))
             .map(|own| &*own.data)
             .collect(),
+            of_shaders: shader::names(pipeline),
             ports: ports::ports(pipeline),
             vdb_ports: ports::vdb_ports(pipeline),
         },
@@ -171,6 +176,7 @@ pub(crate) fn bind(
         binder.add_input(input)?;
     }
     binder.bind_steps(&pipeline.steps, frames::ends_in_frames(request.wants))?;
+    binder.unpack_all();
     binder.fit_result_to_size()?;
     binder.return_persistent_data();
     binder.note_stale_normals();

@@ -76,6 +76,30 @@ impl Binder<'_> {
         Ok(())
     }
 
+    /// Refuses numbers of value `id` that the integers of a shader's resource, which is binding `number`, cannot hold.
+    pub(super) fn check_for_shader(
+        &mut self,
+        step: &Matched,
+        number: usize,
+        id: ValueId,
+        own: Scalar,
+    ) -> Result<()> {
+        let value = self.values[id].clone();
+        let loses_bits = |stored: Linear| {
+            !own.is_float() && (stored.scalar.is_float() || own.size() < stored.scalar.size())
+        };
+        if value.packing.is_some() || !value.linear().is_some_and(loses_bits) {
+            return Ok(());
+        }
+        let complaint = complaint(
+            step,
+            number,
+            "which the shader's type cannot".to_owned(),
+            format!("declare it with a wider type than `{}`", own.opencl_name()),
+        );
+        self.check_range(&value, own.integers(), Response::Refuse, complaint)
+    }
+
     /// Sees to it that the elements of `before` that a step left alone are the same in value `id`.
     pub(super) fn restore_untouched(
         &mut self,

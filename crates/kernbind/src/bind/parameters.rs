@@ -22,7 +22,11 @@ pub(super) fn refuse_unset(pipeline: &Pipeline) -> Result<()> {
             let is_told = call.facts().any(|(parm, _, fact)| {
                 parm.name == binding.name && kernbind_lang::FILE_FACTS.contains(&fact)
             });
-            if is_needed && !is_told && !call.parameters.contains_key(&binding.name) {
+            if is_needed
+                && !is_told
+                && call.global_of(binding).is_none()
+                && !call.parameters.contains_key(&binding.name)
+            {
                 let number = if binding.data.ends_with(":size") {
                     "256"
                 } else {

@@ -23,11 +23,24 @@ impl Binder<'_> {
         if !self.starts_to_persist(step, id) {
             return self.check_narrowing(step, names, id, pointee);
         }
-        let start = self.collect(|binder| {
+        self.make_home(id, storage, |binder| {
             binder.check_narrowing(step, names, id, pointee)?;
             if pointee.is_none() {
                 binder.check_persistent(step, member.lead, id, storage)?;
             }
+            Ok(())
+        })
+    }
+
+    /// Gives value `id` the buffers in which it lasts. In the first frame, it is copied there after `check`.
+    pub(super) fn make_home(
+        &mut self,
+        id: ValueId,
+        storage: Storage,
+        check: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let start = self.collect(|binder| {
+            check(binder)?;
             binder.replace_with_copy(id, storage);
             Ok(())
         })?;

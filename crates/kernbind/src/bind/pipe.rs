@@ -32,7 +32,12 @@ impl Binder<'_> {
                         .is_none_or(|name| *name == binding.data);
                 // One state never starts as another, which would make the two the same data.
                 let is_other_state = binding.persist && self.values[piped.value].home.is_some();
+                // Passes that hand on data by name do not mean one another's.
+                let is_of_other_pass = step.call.kernel.shader.is_some()
+                    && self.scope.named.contains(&piped.value)
+                    && self.survey.of_shaders[1].contains(&*binding.data);
                 !taken[*position]
+                    && !is_of_other_pass
                     && wanted
                     && !is_other_state
                     && self.values[piped.value].suits(binding)
@@ -46,11 +51,13 @@ impl Binder<'_> {
         self.share_between_names(step);
     }
 
-    /// Gives a step that would change a simulation's state, having got it only from the pipe, a copy.
+    /// Gives a step that would change a simulation's state or a shader's named result, having got it only from the pipe, a copy.
     pub(super) fn copy_piped_state(&mut self, step: &mut Matched) {
         let is_written_state = |&(_, binding, value): &(usize, &Binding, ValueId)| {
             let state = &self.values[value];
-            binding.written && state.home.is_some() && state.name != binding.data
+            let is_shared =
+                self.scope.named.contains(&value) && self.scope.first_piped() == Some(value);
+            binding.written && (state.home.is_some() || is_shared) && state.name != binding.data
         };
         let Some((_, _, state)) = step.present().find(is_written_state) else {
             return;
@@ -89,6 +96,10 @@ impl Binder<'_> {
         };
         self.scope.result = Some(result);
         let flows = !self.scope.named.contains(&result)
+            || step.call.kernel.shader.is_some()
+                && self.values[result].input.is_none()
+                && self.values[result].container.is_none()
+                && self.values[result].class != Class::Detail
             || (self.values[result].home.is_some()
                 && self.values[result].input.is_none()
                 && self.values[result].class == Class::Grid);

@@ -46,6 +46,10 @@ impl<'a> Invocation<'a> {
 
 impl Binder<'_> {
     pub(super) fn bind_step(&mut self, invocation: Invocation) -> Result<()> {
+        if let Some(shader) = &invocation.call.kernel.shader {
+            return self.bind_shader(invocation, shader);
+        }
+        self.unpack_all();
         let mut bindings = invocation.call.kernel.parsed.bindings.iter();
         match bindings.find(|binding| binding.planes) {
             Some(binding) => self.bind_each_plane(invocation, binding),
@@ -150,7 +154,7 @@ impl Binder<'_> {
     }
 
     /// Whether `step` may give another result in each frame.
-    fn follows_time(&self, step: &Matched) -> bool {
+    pub(super) fn follows_time(&self, step: &Matched) -> bool {
         let moves = |(_, binding, id): (usize, &Binding, ValueId)| {
             let Value {
                 input, container, ..
@@ -161,7 +165,7 @@ impl Binder<'_> {
         step.present().any(moves)
             || ["Time", "Frame", "SimFrame"]
                 .into_iter()
-                .any(|name| step.kernel.uses_global(name))
+                .any(|name| step.kernel.uses_global(name) || step.call.gives_global(name))
     }
 
     /// `step` on its values as they lie now, with work that covers `domain`.

@@ -43,6 +43,7 @@ fn outline(operations: &[Operation]) -> String {
         Operation::Work(_) => Some("launch".to_owned()),
         Operation::Repeat { count, body } => Some(format!("{count}({})", outline(body))),
         Operation::Copy { .. } => Some("copy".to_owned()),
+        Operation::Shade(_) => Some("shade".to_owned()),
         Operation::Fill { .. } => Some("fill".to_owned()),
         Operation::Swap(..) => Some("swap".to_owned()),
         Operation::CheckRange(_) => Some("check".to_owned()),

@@ -7,6 +7,7 @@ use kernbind_lang::{Binding, Kind, Linear, Storage, Stored};
 use kernbind_plan::{BufferId, Index, Operand};
 use kernbind_types::{FrameLayout, Scalar};
 
+use super::packing::Packing;
 use crate::Result;
 
 /// An index into the binder's values.
@@ -42,24 +43,29 @@ pub struct Value {
     pub is_plane: bool,
     /// For a picture that a step made, how many channels its source had.
     pub source_channels: Option<usize>,
+    /// How its buffer really lies, while shaders hand it to one another in a form that no storage describes.
+    pub packing: Option<Packing>,
     /// Where it must be when a frame ends, if it lasts to the next.
     pub home: Option<(Storage, Vec<BufferId>)>,
 }
 
-/// What serves a value's searches until it changes.
+/// What serves a value's searches, and shaders, until it changes.
 #[derive(Clone, Default)]
 pub struct Indexes {
     /// By [`Search`](kernbind_lang::Search).
     pub trees: [Option<Index>; 2],
     /// For the launches whose searches start from it.
     pub order: Option<Index>,
+    /// A copy for shaders that read it in another form.
+    pub view: Option<(Packing, BufferId)>,
 }
 
 impl Indexes {
     /// A buffer of each, which tells it from any other.
-    pub fn identities(&self) -> [Option<BufferId>; 3] {
+    pub fn identities(&self) -> [Option<BufferId>; 4] {
         let all = [&self.trees[0], &self.trees[1], &self.order];
-        all.map(|index| Some(index.as_ref()?.parts()[0].1.buffers[0]))
+        let [faces, points, order] = all.map(|index| Some(index.as_ref()?.parts()[0].1.buffers[0]));
+        [faces, points, order, self.view.as_ref().map(|view| view.1)]
     }
 }
 
@@ -95,6 +101,7 @@ impl Value {
             video: None,
             is_plane: false,
             source_channels: None,
+            packing: None,
             home: None,
         }
     }

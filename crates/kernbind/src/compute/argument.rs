@@ -107,23 +107,6 @@ impl From<Sampler> for Argument {
     }
 }
 
-/// What `resource` is, in the words of its language.
-pub(super) fn describe(resource: &Resource) -> String {
-    let prefix = if resource.writable { "RW" } else { "" };
-    match &resource.kind {
-        ResourceKind::Raw => format!("a {prefix}ByteAddressBuffer"),
-        ResourceKind::Structured(element) => {
-            format!("a {prefix}StructuredBuffer<{}>", element.type_name)
-        }
-        ResourceKind::Pointer(element) => format!("a pointer to {}", element.type_name),
-        ResourceKind::Texture { array: false, .. } => "a texture".to_owned(),
-        ResourceKind::Texture { array: true, .. } => "a texture array".to_owned(),
-        ResourceKind::Sampler(_) => "a sampler".to_owned(),
-        ResourceKind::Constants { .. } => "a constant".to_owned(),
-        ResourceKind::Local => "local memory".to_owned(),
-    }
-}
-
 impl Bound {
     /// Checks that it is what `resource` takes.
     pub fn check(&self, resource: &Resource) -> Result<()> {
@@ -131,7 +114,7 @@ impl Bound {
             Err(Error::binding(format!(
                 "`{}` is {}, {reason}",
                 resource.name,
-                describe(resource)
+                resource.describe()
             )))
         };
         match (&resource.kind, self) {
@@ -159,8 +142,12 @@ impl Bound {
                 ))
             }
             (
-                &ResourceKind::Texture { array, pixel },
-                Self::Texture(_, TextureLayout { size, format }),
+                &ResourceKind::Texture {
+                    dimension,
+                    array,
+                    pixel,
+                },
+                Self::Texture(_, TextureLayout { size, format, .. }),
             ) => {
                 let sort = |scalar| match scalar {
                     Scalar::I32 => "signed integers, as a Sint format has",
@@ -168,8 +155,13 @@ impl Bound {
                     _ => "floats, as a Unorm, Snorm or Float format has",
                 };
                 match pixel.map(|(scalar, _)| sort(scalar)) {
-                    _ if !array && size[2] > 1 => {
-                        refuse(format!("but was given an array of {} layers", size[2]))
+                    _ if let Some(wanted) =
+                        dimension.misfit(array, size.map(|side| side as usize)) =>
+                    {
+                        refuse(format!(
+                            "of {wanted}, but was given {}×{} pixels in an array of {} layers",
+                            size[0], size[1], size[2]
+                        ))
                     }
                     Some(wanted) if wanted != sort(format.shader_scalar()) => {
                         refuse(format!("of {wanted}, but was given {format:?}"))

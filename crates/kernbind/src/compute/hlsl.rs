@@ -4,12 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use kernbind_hlsl::Compiled;
-use kernbind_runtime::{Cache, Device, Kernel};
-use kernbind_types::{ResourceKind, Sampler, Shader, TextureFormat};
+use kernbind_runtime::{Device, Kernel};
+use kernbind_types::{ResourceKind, Sampler, Shader};
 
 use super::ProgramOptions;
 use super::code::{Code, Source, Variant};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
+use crate::hlsl::compile;
 
 #[derive(Debug)]
 struct Hlsl {
@@ -37,6 +38,7 @@ pub(super) fn read(
         entry: options.entry.clone(),
         defines: options.defines.clone(),
         include_folders: options.include.clone(),
+        ..Default::default()
     };
     let source = kernbind_hlsl::Source::new(&path.display().to_string(), text, &options)?;
     let Compiled {
@@ -78,12 +80,6 @@ pub(super) fn read(
     })
 }
 
-fn compile(source: &kernbind_hlsl::Source, formats: &[(&str, TextureFormat)]) -> Result<Compiled> {
-    let spelled = format!("{formats:?}");
-    let key = [&source.key()[..], &[&spelled]].concat();
-    Ok(Cache::standard().get_or_make(&key, || source.compile(formats))?)
-}
-
 fn load(device: &Device, shader: &Shader) -> Result<Kernel> {
     // SAFETY: the shader is as Slang made it, and its resources are as Slang described them.
     let program = unsafe { device.load_shader(shader) }?;
@@ -108,15 +104,5 @@ impl Source for Hlsl {
 
     fn sampler_bytes(&self, sampler: Sampler) -> Vec<u8> {
         sampler.bytes().to_vec()
-    }
-}
-
-#[doc(hidden)]
-impl From<kernbind_hlsl::Error> for Error {
-    fn from(error: kernbind_hlsl::Error) -> Self {
-        match error {
-            kernbind_hlsl::Error::Entry(_) => Self::usage(error),
-            _ => Self::new(ErrorKind::Kernel, error),
-        }
     }
 }

@@ -4,11 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use kernbind_lang::PlainKernel;
-use kernbind_runtime::{Device, DeviceKind, DriverKind, ErrorKind, Kernel};
+use kernbind_runtime::{Device, DriverKind, ErrorKind, Kernel};
 use kernbind_types::{ResourceKind, Sampler, Scalar, TextureFormat};
 
 use super::ProgramOptions;
 use super::code::{Code, Source, Variant};
+use crate::device::speaking_opencl;
 use crate::error::{Error, Result};
 use crate::{Settings, bind};
 
@@ -79,19 +80,6 @@ pub(super) fn read(
         group,
         source: Arc::new(source),
         kernels: vec![(variant, kernel)],
-    })
-}
-
-/// `device`, or for a `vulkan` one the same hardware through a driver that runs OpenCL C.
-fn speaking_opencl(device: &Device) -> Result<Device> {
-    let info = device.info();
-    Ok(match (info.driver, info.kind) {
-        (DriverKind::Vulkan, DeviceKind::Cpu) => Device::select("cpu")?,
-        (DriverKind::Vulkan, _) => match Device::select("gpu") {
-            Ok(first) if first.info().uuid == info.uuid => first,
-            _ => device.opencl_twin()?,
-        },
-        _ => device.clone(),
     })
 }
 

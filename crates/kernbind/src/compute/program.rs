@@ -8,7 +8,7 @@ use kernbind_lang::listing;
 use kernbind_runtime::{Argument as Passed, Launch, Range};
 use kernbind_types::{Constant, Resource, ResourceKind};
 
-use super::argument::{Argument, Bound, Slot, describe};
+use super::argument::{Argument, Bound, Slot};
 use super::code::{Code, Variant};
 use super::constants::Value;
 use super::queue_of;
@@ -29,17 +29,9 @@ pub enum Language {
 impl Language {
     /// The language of a file, by its extension or else by its `text`.
     pub(super) fn of(path: &Path, text: &str) -> Self {
-        match path
-            .extension()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .to_lowercase()
-            .as_str()
-        {
-            "hlsl" | "hlsli" | "fx" | "compute" => Self::Hlsl,
-            "cl" => Self::OpenCl,
-            _ if text.contains("numthreads") => Self::Hlsl,
-            _ => Self::OpenCl,
+        match crate::hlsl::is_named_hlsl(path).unwrap_or_else(|| text.contains("numthreads")) {
+            true => Self::Hlsl,
+            false => Self::OpenCl,
         }
     }
 }
@@ -138,11 +130,7 @@ impl Program {
             #[cfg(feature = "hlsl")]
             Language::Hlsl => super::hlsl::read(&device.0, path, source, options)?,
             #[cfg(not(feature = "hlsl"))]
-            Language::Hlsl => {
-                let message =
-                    "this kernbind was built without HLSL; build it with the cargo feature `hlsl`";
-                return Err(Error::new(crate::ErrorKind::Kernel, message));
-            }
+            Language::Hlsl => return Err(crate::hlsl::absent()),
         };
         let start = |resource: &Resource| match &resource.kind {
             ResourceKind::Sampler(sampler) => State::Bound(Bound::Sampler(*sampler)),
@@ -203,7 +191,7 @@ impl Program {
             _ => {
                 return Err(Error::usage(format!(
                     "`{name}` is {}, not a constant",
-                    describe(resource)
+                    resource.describe()
                 )));
             }
         }
@@ -281,7 +269,7 @@ impl Program {
             _ => Err(Error::binding(format!(
                 "`{}` is {}, not a constant",
                 resource.name,
-                describe(resource)
+                resource.describe()
             ))),
         }
     }

@@ -1,7 +1,7 @@
 //! Textures, and arrays of them.
 
 use bytemuck::Pod;
-use kernbind_data::resource::{pixels_of, texture_grid};
+use kernbind_data::resource::{Layers, pixels_of, texture_grid};
 use kernbind_data::{Array, Class, Field, Grid};
 use kernbind_types::{TextureFormat, TextureLayout};
 
@@ -9,10 +9,10 @@ use super::{RawBuffer, Shared};
 use crate::error::{Error, Result};
 use crate::{Data, Device};
 
-/// One or more layers of pixels: HLSL's `Texture2D`, `Texture2DArray` and their `RW` forms, or OpenCL
-/// C's `image2d_t` and `image2d_array_t`.
+/// One or more layers of pixels: any of HLSL's textures, or OpenCL C's `image2d_t` and `image2d_array_t`.
 ///
-/// Its bytes are layers of rows of pixels, top row first, with no padding. It has one mip level.
+/// Its bytes are layers of rows of pixels, top row first, with no padding. The layers are also a volume's slices, or a
+/// cube's faces. A shader that reads further mip levels gets them made from these.
 #[derive(Clone, Debug)]
 pub struct TextureBuffer {
     raw: RawBuffer,
@@ -50,6 +50,14 @@ impl TextureBuffer {
         };
         texture.check_length(texture.raw.len())?;
         Ok(texture)
+    }
+
+    /// The texture of pixels that were read from files.
+    pub(super) fn from_layers(layers: &Layers) -> Self {
+        Self {
+            raw: RawBuffer::from_bytes(layers.bytes.clone()),
+            layout: layers.layout,
+        }
     }
 
     /// A picture, a volume or a pipeline's result, converted to `format`. An array's shape is read as
@@ -142,10 +150,7 @@ fn layout<const N: usize>(
     /// Keeps a row's bytes within an `int`.
     const LONGEST_SIDE: usize = 1 << 26;
     let sides = [0, 1, 2].map(|axis| size.get(axis).copied().unwrap_or(1));
-    let layout = TextureLayout {
-        size: sides.map(|side| side as u32),
-        format,
-    };
+    let layout = TextureLayout::new(sides.map(|side| side as u32), format);
     let bytes = layout
         .bytes()
         .filter(|_| sides.iter().all(|side| (1..=LONGEST_SIDE).contains(side)));

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::options;
+use super::{Size, options};
 use crate::mirror::mirror;
 
 /// The width of `fpreal` and `exint`.
@@ -57,6 +57,10 @@ options! {
         #[help = "The kernel function to run after it [default: writeBack]"]
         #[option(value_name = "KERNEL", per_step = true)]
         pub writeback: Option<String>,
+        /// How many groups a shader runs along each axis. By default those that cover its output.
+        #[help = "How many groups a shader runs [default: those that cover its output]"]
+        #[option(value_name = "X[,Y[,Z]]", per_step = true)]
+        pub groups: Option<Size>,
         /// The width of `fpreal` and `exint`. By default 32 bits.
         #[help = "The bits in fpreal and exint [default: 32]"]
         #[option(value_name = "32|64")]
@@ -84,6 +88,7 @@ impl KernelOptions {
             bind: [&self.bind[..], &outer.bind].concat(),
             entry: outer.entry.clone().or(self.entry.clone()),
             writeback: outer.writeback.clone().or(self.writeback.clone()),
+            groups: outer.groups.clone().or(self.groups.clone()),
             precision: outer.precision.or(self.precision),
             border: outer.border.or(self.border),
         }

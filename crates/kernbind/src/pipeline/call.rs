@@ -6,9 +6,10 @@ use std::sync::LazyLock;
 
 use kernbind_data::Format;
 use kernbind_lang::{Binding, Kind};
+use kernbind_types::ResourceKind;
 use serde::{Deserialize, Serialize};
 
-use super::{Builtin, Kernel};
+use super::{Builtin, Kernel, shader};
 use crate::NamedPath;
 use crate::error::Result;
 use crate::options::KernelOptions;
@@ -144,6 +145,18 @@ impl Call {
             })
     }
 
+    /// What keeps its job from being cut into tiles, whatever the data.
+    pub fn why_whole(&self) -> Option<&'static str> {
+        match self.kernel.shader {
+            Some(_) => Some("is a shader, which may reach any element"),
+            None => self
+                .kernel
+                .parsed
+                .reshapes()
+                .then_some("takes the size of its result from its data"),
+        }
+    }
+
     /// The names that [`set`](Self::set) takes.
     pub fn parameter_names(&self) -> impl Iterator<Item = &str> {
         let of_overlay = self.overlay_binding().into_iter();
@@ -153,7 +166,35 @@ impl Call {
                 .chain(PLACEMENT)
                 .chain(STYLE)
         });
-        of_overlay.chain(self.settable().map(|binding| binding.name.as_str()))
+        of_overlay
+            .chain(self.settable().map(|binding| binding.name.as_str()))
+            .chain(self.samplers())
+    }
+
+    /// The names of its samplers, if it is a shader's.
+    fn samplers(&self) -> impl Iterator<Item = &str> {
+        let resources = self
+            .kernel
+            .shader
+            .iter()
+            .flat_map(|shader| &shader.resources);
+        resources
+            .filter(|own| own.used && matches!(own.kind, ResourceKind::Sampler(_)))
+            .map(|own| own.name.as_str())
+    }
+
+    /// The global that a shader's constant `parm` stands for, if it has the name of one and no value.
+    pub fn global_of<'a>(&self, parm: &'a Binding) -> Option<&'a str> {
+        let is_global = self.kernel.shader.is_some()
+            && parm.kind == Kind::Parm
+            && shader::GLOBALS.contains(&&*parm.data);
+        (is_global && !self.parameters.contains_key(&parm.name)).then_some(&parm.data)
+    }
+
+    /// Whether it is a shader's, and reads the global called `name`.
+    pub fn gives_global(&self, name: &str) -> bool {
+        self.settable()
+            .any(|parm| self.global_of(parm) == Some(name))
     }
 
     /// Gives `value` to the parameter called `name`, and says whether there is one.
@@ -168,7 +209,10 @@ impl Call {
         let found = self
             .settable()
             .find(|binding| binding.name == name || binding.data == name);
-        let found = found.map(|binding| binding.name.clone());
+        let found = found
+            .map(|binding| &*binding.name)
+            .or(self.samplers().find(|own| *own == name))
+            .map(str::to_owned);
         let own = found.map(|name| self.parameters.insert(name, value.to_owned()));
         file.is_some() || is_placement || own.is_some()
     }

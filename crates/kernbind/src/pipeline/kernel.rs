@@ -7,16 +7,19 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::record::Record;
+use super::shader;
 use crate::error::{Error, Result};
 use crate::options::{Border, KernelOptions, Precision};
 use crate::text_file::read_text;
 
-/// A kernel in any of the three notations: `#bind` and `@`, an explicit signature, or `image2d_t`.
+/// A kernel in any of the three notations (`#bind` and `@`, an explicit signature, or `image2d_t`), or an HLSL shader.
 #[derive(Clone, Debug)]
 pub struct Kernel {
     name: String,
     pub(crate) recipe: Arc<Recipe>,
+    /// For a shader, this has only its bindings.
     pub(crate) parsed: Arc<kernbind_lang::Kernel>,
+    pub(crate) shader: Option<Arc<kernbind_types::Shader>>,
     pub(crate) record: Arc<Record>,
 }
 
@@ -31,6 +34,48 @@ pub(crate) struct Recipe {
     pub imports: BTreeMap<PathBuf, String>,
     /// Bindings, and the data that they were then made to look for.
     pub renames: Vec<(String, String)>,
+}
+
+impl Recipe {
+    pub fn new(path: &Path, source: &str, options: &KernelOptions) -> Self {
+        Self {
+            path: path.to_owned(),
+            source: source.to_owned(),
+            options: options.clone(),
+            imports: Default::default(),
+            renames: Vec::new(),
+        }
+    }
+
+    /// Refuses, or warns of, the options that mean nothing in its language.
+    fn check_options(&self, is_shader: bool) -> Result<()> {
+        let (name, options) = (self.path.display(), &self.options);
+        match &options.groups {
+            Some(_) if !is_shader => {
+                return Err(Error::usage(format!(
+                    "{name} is no shader, so it takes no `groups`; its work covers its data"
+                )));
+            }
+            Some(groups) if !groups.is_whole() => {
+                return Err(Error::usage(format!(
+                    "{groups} is no count of groups; write it like 5,3,2"
+                )));
+            }
+            _ => {}
+        }
+        let foreign = [
+            ("border", options.border.is_some()),
+            ("precision", options.precision.is_some()),
+            ("writeback", options.writeback.is_some()),
+        ];
+        for (key, _) in foreign
+            .into_iter()
+            .filter(|&(_, is_given)| is_given && is_shader)
+        {
+            log::warn!("{name} is a shader, so `--{key}` does not reach it");
+        }
+        Ok(())
+    }
 }
 
 impl PartialEq for Kernel {
@@ -73,16 +118,15 @@ impl Kernel {
         source: &str,
         options: &KernelOptions,
     ) -> Result<Self> {
-        Self::parse(Recipe {
-            path: path.as_ref().to_owned(),
-            source: source.to_owned(),
-            options: options.clone(),
-            imports: Default::default(),
-            renames: Vec::new(),
-        })
+        Self::parse(Recipe::new(path.as_ref(), source, options))
     }
 
     pub(crate) fn parse(mut recipe: Recipe) -> Result<Self> {
+        let is_shader = shader::is_shader(&recipe.path, &recipe.source);
+        recipe.check_options(is_shader)?;
+        let shader = is_shader
+            .then(|| shader::compile(&mut recipe))
+            .transpose()?;
         let (path, source, options) = (&recipe.path, &recipe.source, &recipe.options);
         let options = kernbind_lang::Options {
             files: recipe.imports.clone(),
@@ -99,7 +143,11 @@ impl Kernel {
             wide: options.precision == Some(Precision::Double),
             border: options.border.map(Border::inner),
         };
-        let parsed = kernbind_lang::Kernel::parse(&path.display().to_string(), source, &options)?;
+        let name = path.display().to_string();
+        let parsed = match &shader {
+            Some(shader) => shader::stand_in(shader, &name, &options)?,
+            None => kernbind_lang::Kernel::parse(&name, source, &options)?,
+        };
         for warning in &parsed.warnings {
             log::warn!("{warning}");
         }
@@ -116,6 +164,7 @@ impl Kernel {
                 .into_owned(),
             recipe: Arc::new(recipe),
             parsed: Arc::new(parsed),
+            shader,
             record: Arc::default(),
         })
     }

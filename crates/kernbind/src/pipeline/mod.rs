@@ -2,9 +2,11 @@
 
 mod builtins;
 mod call;
+mod groups;
 mod kernel;
 pub(crate) mod pickle;
 mod record;
+pub(crate) mod shader;
 mod step;
 
 use std::collections::HashMap;
@@ -13,6 +15,7 @@ pub use self::builtins::Builtin;
 pub(crate) use self::call::Call;
 #[cfg(feature = "video")]
 pub(crate) use self::call::Overlay;
+pub(crate) use self::groups::Work;
 pub use self::kernel::Kernel;
 pub(crate) use self::kernel::bare_binding;
 pub(crate) use self::step::{Action, Step};
@@ -96,6 +99,10 @@ impl Pipeline {
 
     pub(crate) fn calls(&self) -> impl Iterator<Item = &Call> {
         self.all_steps().filter_map(Step::call)
+    }
+
+    pub(crate) fn has_shaders(&self) -> bool {
+        self.calls().any(|call| call.kernel.shader.is_some())
     }
 
     /// Sets a parm, ramp or detail value: `NAME` in every step that has it, or `STEP.NAME`.

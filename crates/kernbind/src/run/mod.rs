@@ -30,6 +30,11 @@ pub(crate) fn bind_for(
     device: &Device,
     outlook: Outlook,
 ) -> Result<Graph<Task>> {
+    if pipeline.has_shaders() && device.info().driver == kernbind_runtime::DriverKind::Vulkan {
+        return Err(Error::usage(format!(
+            "steps cannot run on {device} alone; choose `cpu`, `gpu`, or an opencl or cuda device, and their shaders run on the same hardware"
+        )));
+    }
     let evaluate = |graph| {
         let mut executor = Executor::new(Plan::new(graph, outlook)?, device, Seconds::default())?;
         executor.run(pipeline.settings.clock().moment(&Tick::default()))?;

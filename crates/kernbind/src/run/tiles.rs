@@ -94,16 +94,16 @@ impl StillJob<'_> {
         let (mut inputs, settings) = (inputs.to_vec(), &self.pipeline.settings);
         let stacks = stacks::take_volumes(self.pipeline, &mut inputs)?;
         let is_optional = stacks.is_empty() && self.devices.len() == 1;
-        // Binding such steps runs those before them, on all their data.
-        if let Some(call) = self
+        // Binding a step that reshapes runs those before it, on all their data.
+        if let Some((call, reason)) = self
             .pipeline
             .calls()
-            .find(|call| call.kernel.parsed.reshapes())
+            .find_map(|call| Some((call, call.why_whole()?)))
         {
             return match is_optional && settings.memory.is_none() {
                 true => Ok(None),
                 false => Err(Error::usage(format!(
-                    "{} takes the size of its result from its data, so the job runs whole; leave out `--memory`, and give it one device and one volume",
+                    "{} {reason}, so the job runs whole; leave out `--memory`, and give it one device and one volume",
                     call.kernel.name()
                 ))),
             };

@@ -22,6 +22,8 @@ pub(super) struct Adapter {
     pub exports_memory: bool,
     pub queue_family: u32,
     pub has_timestamps: bool,
+    /// Whether that family scales images.
+    pub blits: bool,
     kind: vk::PhysicalDeviceType,
 }
 
@@ -161,9 +163,17 @@ impl Adapter {
                     && !sharing.contains(vk::ExternalMemoryFeatureFlags::DEDICATED_ONLY),
                 queue_family: family as u32,
                 has_timestamps: families[family].timestamp_valid_bits > 0,
+                blits: families[family]
+                    .queue_flags
+                    .contains(vk::QueueFlags::GRAPHICS),
                 kind: properties.device_type,
             })
         }
+    }
+
+    /// Whether it may end a shader's loops early, as lavapipe does.
+    pub fn limits_loops(&self) -> bool {
+        self.kind == vk::PhysicalDeviceType::CPU
     }
 
     pub fn describe(&self) -> DeviceInfo {

@@ -1,9 +1,10 @@
-//! The images and samplers through which shaders see textures.
+//! The images through which shaders see textures.
 
 use std::sync::Arc;
 
 use ash::vk::{self, Format, FormatFeatureFlags as Ability, ImageLayout, ImageUsageFlags as Usage};
-use kernbind_types::{Address, Filter, Sampler, Scalar, TextureFormat, TextureLayout};
+use kernbind_types::{Dimension, Scalar, TextureFormat, TextureLayout};
+use parking_lot::Mutex;
 
 use super::context::{Context, Owned};
 use super::failed;
@@ -11,13 +12,22 @@ use super::submit::{ACCESS, Batch, STAGES};
 use crate::Result;
 use crate::error::fail;
 
+/// What an image is made for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Form {
+    pub layout: TextureLayout,
+    pub dimension: Dimension,
+    /// Whether it has mip levels that the device makes from the first.
+    pub makes_mips: bool,
+}
+
 pub(super) struct Image {
-    /// As one layer, and as an array.
-    views: [Owned<vk::ImageView>; 2],
+    /// By whether each is of an array, and whether it is for writing.
+    views: Mutex<[[Option<Owned<vk::ImageView>>; 2]; 2]>,
     image: Owned<vk::Image>,
     _memory: Owned<vk::DeviceMemory>,
-    pub layout: TextureLayout,
-    pub is_writable: bool,
+    pub form: Form,
+    pub abilities: Ability,
 }
 
 fn vulkan_format(format: TextureFormat) -> Format {
@@ -70,66 +80,160 @@ fn vulkan_format(format: TextureFormat) -> Format {
     by_channels[format.channels() / 2]
 }
 
-fn first_layers(count: u32) -> vk::ImageSubresourceRange {
+impl Form {
+    /// Whether an image of this form will do for `wanted`.
+    pub fn serves(self, wanted: Self) -> bool {
+        self == Self {
+            makes_mips: self.makes_mips || wanted.makes_mips,
+            ..wanted
+        }
+    }
+
+    /// The extent of mip level `level`, and the layers.
+    fn extent(self, level: u32) -> ([u32; 3], u32) {
+        let [width, height, depth] = self.layout.size;
+        let (extent, layers) = match self.dimension {
+            Dimension::Line => ([width, 1, 1], height.saturating_mul(depth)),
+            Dimension::Plane | Dimension::Cube => ([width, height, 1], depth),
+            Dimension::Volume => ([width, height, depth], 1),
+        };
+        (extent.map(|side| side.unbounded_shr(level).max(1)), layers)
+    }
+
+    /// The levels of a whole chain.
+    fn most_levels(self) -> u32 {
+        self.extent(0).0.into_iter().fold(1, u32::max).ilog2() + 1
+    }
+
+    fn levels(self) -> u32 {
+        if self.makes_mips {
+            self.most_levels()
+        } else {
+            1 + u32::from(self.layout.further_levels)
+        }
+    }
+
+    fn level(self, level: u32) -> vk::ImageSubresourceLayers {
+        vk::ImageSubresourceLayers::default()
+            .aspect_mask(vk::ImageAspectFlags::COLOR)
+            .mip_level(level)
+            .layer_count(self.extent(0).1)
+    }
+
+    /// Where each of the levels that are stored lies, if they start at `offset`.
+    fn stored_at(self, mut offset: usize) -> Vec<vk::BufferImageCopy> {
+        let copy = |level| {
+            let ([width, height, depth], layers) = self.extent(level);
+            let start = offset;
+            offset += [width, height, depth, layers]
+                .into_iter()
+                .fold(self.layout.format.pixel_size(), |bytes, side| {
+                    bytes * side as usize
+                });
+            vk::BufferImageCopy::default()
+                .buffer_offset(start as u64)
+                .image_subresource(self.level(level))
+                .image_extent(vk::Extent3D {
+                    width,
+                    height,
+                    depth,
+                })
+        };
+        (0..=self.layout.further_levels.into()).map(copy).collect()
+    }
+
+    /// What the device can do with such an image, if it can have one.
+    fn abilities(self, Context { adapter, .. }: &Context) -> Result<Ability> {
+        let (limits, name, format) = (&adapter.limits, &adapter.name, self.layout.format);
+        let (side, most_layers) = match self.dimension {
+            Dimension::Line => (limits.max_image_dimension1_d, limits.max_image_array_layers),
+            Dimension::Plane => (limits.max_image_dimension2_d, limits.max_image_array_layers),
+            Dimension::Cube => (
+                limits.max_image_dimension_cube,
+                limits.max_image_array_layers,
+            ),
+            Dimension::Volume => (limits.max_image_dimension3_d, 1),
+        };
+        let ((extent, layers), [width, height, depth]) = (self.extent(0), self.layout.size);
+        if extent.iter().any(|&own| own > side) || layers > most_layers {
+            fail!(
+                Resources,
+                "a texture of {width}×{height}×{depth} is too large for {name}, whose limit for its kind is sides of {side} and {most_layers} layer(s)"
+            );
+        }
+        let stored = self.layout.levels().zip(0..);
+        let cells = |sides: &[u32]| sides.iter().map(|&side| u64::from(side)).product::<u64>();
+        if self.levels() > self.most_levels()
+            || stored.into_iter().any(|(size, level)| {
+                cells(&size) != cells(&self.extent(level).0) * u64::from(layers)
+            })
+        {
+            fail!(
+                ArgumentKind,
+                "these mip levels are those of another kind of texture"
+            );
+        }
+        // SAFETY: the adapter is the instance's.
+        let properties = unsafe {
+            adapter
+                .instance
+                .get_physical_device_format_properties(adapter.handle, vulkan_format(format))
+        };
+        let abilities = properties.optimal_tiling_features;
+        if !abilities.contains(Ability::SAMPLED_IMAGE) {
+            fail!(Unsupported, "{name} has no textures of format {format:?}");
+        }
+        if self.makes_mips
+            && !(adapter.blits && abilities.contains(Ability::BLIT_SRC | Ability::BLIT_DST))
+        {
+            fail!(
+                Unsupported,
+                "{name} cannot make mip levels of format {format:?}; give a DDS file that has them"
+            );
+        }
+        Ok(abilities)
+    }
+}
+
+fn subresources(levels: u32, layers: u32) -> vk::ImageSubresourceRange {
     vk::ImageSubresourceRange::default()
         .aspect_mask(vk::ImageAspectFlags::COLOR)
-        .level_count(1)
-        .layer_count(count)
+        .level_count(levels)
+        .layer_count(layers)
 }
 
 impl Image {
-    pub fn new(context: &'static Context, layout: TextureLayout) -> Result<Arc<Self>> {
-        let (
-            Context {
-                adapter, device, ..
-            },
-            [width, height, layers],
-        ) = (context, layout.size);
-        let (side, most_layers) = (
-            adapter.limits.max_image_dimension2_d,
-            adapter.limits.max_image_array_layers,
-        );
-        if width.max(height) > side || layers > most_layers {
-            fail!(
-                Resources,
-                "a texture of {width}×{height}×{layers} is too large for {}, whose limit is {side}×{side}×{most_layers}",
-                adapter.name
-            );
-        }
-        let format = vulkan_format(layout.format);
-        // SAFETY: the adapter is the instance's.
-        let abilities = unsafe {
-            adapter
-                .instance
-                .get_physical_device_format_properties(adapter.handle, format)
-        }
-        .optimal_tiling_features;
-        if !abilities.contains(Ability::SAMPLED_IMAGE) {
-            fail!(
-                Unsupported,
-                "{} has no textures of format {:?}",
-                adapter.name,
-                layout.format
-            );
-        }
-        let is_writable = abilities.contains(Ability::STORAGE_IMAGE);
-        let storage = if is_writable {
+    pub fn new(context: &'static Context, form: Form) -> Result<Arc<Self>> {
+        let (abilities, ([width, height, depth], layers)) =
+            (form.abilities(context)?, form.extent(0));
+        let storage = if abilities.contains(Ability::STORAGE_IMAGE) {
             Usage::STORAGE
         } else {
             Usage::empty()
         };
+        let (kind, flags) = match form.dimension {
+            Dimension::Line => (vk::ImageType::TYPE_1D, vk::ImageCreateFlags::empty()),
+            Dimension::Plane => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::empty()),
+            Dimension::Volume => (vk::ImageType::TYPE_3D, vk::ImageCreateFlags::empty()),
+            Dimension::Cube => (
+                vk::ImageType::TYPE_2D,
+                vk::ImageCreateFlags::CUBE_COMPATIBLE,
+            ),
+        };
         let info = vk::ImageCreateInfo::default()
-            .image_type(vk::ImageType::TYPE_2D)
-            .format(format)
+            .flags(flags)
+            .image_type(kind)
+            .format(vulkan_format(form.layout.format))
             .extent(vk::Extent3D {
                 width,
                 height,
-                depth: 1,
+                depth,
             })
-            .mip_levels(1)
+            .mip_levels(form.levels())
             .array_layers(layers)
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(Usage::SAMPLED | Usage::TRANSFER_SRC | Usage::TRANSFER_DST | storage);
+        let device = &context.device;
         // SAFETY: the size and the uses are within the device's limits, and each batch that uses the image keeps it.
         unsafe {
             let image = context.own(device.create_image(&info, None), "make a texture")?;
@@ -139,46 +243,50 @@ impl Image {
             device
                 .bind_image_memory(*image, *memory, 0)
                 .map_err(failed("make a texture"))?;
-            let view = |kind, layers| {
-                let info = vk::ImageViewCreateInfo::default()
-                    .image(*image)
-                    .view_type(kind)
-                    .format(format)
-                    .subresource_range(first_layers(layers));
-                context.own(device.create_image_view(&info, None), "make a texture")
-            };
-            let views = [
-                view(vk::ImageViewType::TYPE_2D, 1)?,
-                view(vk::ImageViewType::TYPE_2D_ARRAY, layers)?,
-            ];
             Ok(Arc::new(Self {
-                views,
+                views: Mutex::default(),
                 image,
                 _memory: memory,
-                layout,
-                is_writable,
+                form,
+                abilities,
             }))
         }
     }
 
-    pub fn view(&self, array: bool) -> vk::ImageView {
-        *self.views[usize::from(array)]
-    }
+    /// How a shader sees it. One that `writes` sees only the first level.
+    pub fn view(&self, array: bool, writes: bool) -> Result<vk::ImageView> {
+        use vk::ImageViewType as Kind;
 
-    fn whole_at(&self, offset: usize) -> [vk::BufferImageCopy; 1] {
-        let [width, height, layers] = self.layout.size;
-        let layers = vk::ImageSubresourceLayers::default()
-            .aspect_mask(vk::ImageAspectFlags::COLOR)
-            .layer_count(layers);
-        let extent = vk::Extent3D {
-            width,
-            height,
-            depth: 1,
+        let view = &mut self.views.lock()[usize::from(array)][usize::from(writes)];
+        if let Some(view) = view {
+            return Ok(**view);
+        }
+        let (kind, layers) = match (self.form.dimension, array.then_some(self.form.extent(0).1)) {
+            (Dimension::Line, None) => (Kind::TYPE_1D, 1),
+            (Dimension::Line, Some(all)) => (Kind::TYPE_1D_ARRAY, all),
+            (Dimension::Plane, None) => (Kind::TYPE_2D, 1),
+            (Dimension::Plane, Some(all)) => (Kind::TYPE_2D_ARRAY, all),
+            (Dimension::Cube, None) => (Kind::CUBE, 6),
+            (Dimension::Cube, Some(all)) => (Kind::CUBE_ARRAY, all),
+            (Dimension::Volume, _) => (Kind::TYPE_3D, 1),
         };
-        [vk::BufferImageCopy::default()
-            .buffer_offset(offset as u64)
-            .image_subresource(layers)
-            .image_extent(extent)]
+        let info = vk::ImageViewCreateInfo::default()
+            .image(*self.image)
+            .view_type(kind)
+            .format(vulkan_format(self.form.layout.format))
+            .subresource_range(subresources(
+                if writes { 1 } else { self.form.levels() },
+                layers,
+            ));
+        let context = self.image.context;
+        // SAFETY: the view is of levels and layers that the image has, and is dropped before it.
+        let made = unsafe {
+            context.own(
+                context.device.create_image_view(&info, None),
+                "make a texture",
+            )
+        }?;
+        Ok(**view.insert(made))
     }
 
     /// Fills the image from the bytes at `offset`.
@@ -190,7 +298,7 @@ impl Image {
             .dst_access_mask(ACCESS)
             .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
             .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .subresource_range(first_layers(self.layout.size[2]));
+            .subresource_range(subresources(self.form.levels(), self.form.extent(0).1));
         let device = &batch.context.device;
         // SAFETY: the pixels fit the buffer, which has this image, and both outlast the batch.
         unsafe {
@@ -208,7 +316,7 @@ impl Image {
                 buffer,
                 *self.image,
                 ImageLayout::GENERAL,
-                &self.whole_at(offset),
+                &self.form.stored_at(offset),
             );
         }
         batch.barrier();
@@ -225,49 +333,46 @@ impl Image {
                 *self.image,
                 ImageLayout::GENERAL,
                 buffer,
-                &self.whole_at(offset),
+                &self.form.stored_at(offset),
             )
         };
         batch.barrier();
         batch.kept.push(self.clone());
     }
-}
 
-impl Context {
-    /// The device's sampler for `state`. There are few states, so each is kept for good.
-    pub fn sampler(&self, state: Sampler) -> Result<vk::Sampler> {
-        let mut samplers = self.samplers.lock();
-        if let Some(&sampler) = samplers.get(&state) {
-            return Ok(sampler);
-        }
-        let mut border = vk::BorderColor::FLOAT_TRANSPARENT_BLACK;
-        let [u, v] = state.address.map(|address| match address {
-            Address::Clamp => vk::SamplerAddressMode::CLAMP_TO_EDGE,
-            Address::Wrap => vk::SamplerAddressMode::REPEAT,
-            Address::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
-            _ => {
-                match address {
-                    Address::BlackBorder => border = vk::BorderColor::FLOAT_OPAQUE_BLACK,
-                    Address::WhiteBorder => border = vk::BorderColor::FLOAT_OPAQUE_WHITE,
-                    _ => {}
-                }
-                vk::SamplerAddressMode::CLAMP_TO_BORDER
-            }
-        });
-        let filter = if state.filter == Filter::Point {
-            vk::Filter::NEAREST
-        } else {
-            vk::Filter::LINEAR
+    /// Makes each further level from the one before it.
+    pub fn make_mips(&self, batch: &Batch) {
+        let corners = |level| {
+            let [x, y, z] = self.form.extent(level).0.map(|side| side as i32);
+            [vk::Offset3D::default(), vk::Offset3D { x, y, z }]
         };
-        let info = vk::SamplerCreateInfo::default()
-            .mag_filter(filter)
-            .min_filter(filter)
-            .address_mode_u(u)
-            .address_mode_v(v)
-            .border_color(border);
-        // SAFETY: every device has these modes.
-        let sampler =
-            unsafe { self.device.create_sampler(&info, None) }.map_err(failed("make a sampler"))?;
-        Ok(*samplers.entry(state).or_insert(sampler))
+        let filter = match self
+            .abilities
+            .contains(Ability::SAMPLED_IMAGE_FILTER_LINEAR)
+        {
+            true => vk::Filter::LINEAR,
+            false => vk::Filter::NEAREST,
+        };
+        let (image, general) = (*self.image, ImageLayout::GENERAL);
+        for level in 1..self.form.levels() {
+            let blit = vk::ImageBlit::default()
+                .src_subresource(self.form.level(level - 1))
+                .src_offsets(corners(level - 1))
+                .dst_subresource(self.form.level(level))
+                .dst_offsets(corners(level));
+            // SAFETY: the image has both levels, its format allows this, and the batch keeps it.
+            unsafe {
+                batch.context.device.cmd_blit_image(
+                    batch.commands,
+                    image,
+                    general,
+                    image,
+                    general,
+                    &[blit],
+                    filter,
+                )
+            };
+            batch.barrier();
+        }
     }
 }

@@ -4,9 +4,10 @@ use std::slice;
 use std::sync::Arc;
 
 use ash::vk;
-use kernbind_types::{Resource, ResourceKind, Sampler, TextureLayout};
+use kernbind_types::{Dimension, Resource, ResourceKind, Sampler, Shader, TextureLayout};
 
 use super::failed;
+use super::image::Form;
 use super::memory::{Buffer, Mapped};
 use super::pipeline::{DESCRIPTORS, Pipeline, descriptor_type};
 use super::submit::Batch;
@@ -23,28 +24,50 @@ enum Descriptor {
 }
 
 impl Batch {
+    /// `alarm` is for a shader whose loops are watched.
+    ///
     /// # Safety
-    /// The arguments' memory must last until the batch has run.
-    pub unsafe fn launch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
+    /// That and the arguments' memory must last until the batch has run.
+    pub unsafe fn launch(&mut self, dispatch: &Dispatch<'_>, alarm: Option<&Mapped>) -> Result<()> {
         let pipeline: &Arc<Pipeline> = own(dispatch.function);
         self.kept.push(pipeline.clone());
-        let descriptors = self.describe(pipeline, &dispatch.values)?;
+        let given = pipeline
+            .resources
+            .iter()
+            .zip(self.describe(pipeline, &dispatch.values)?);
+        let mut descriptors = Vec::from_iter(given.map(|((binding, resource), descriptor)| {
+            (*binding, descriptor_type(resource), descriptor)
+        }));
+        let tables = pipeline
+            .tables
+            .as_ref()
+            .map(|tables| (Shader::TABLES, tables.as_bytes(self, false)));
+        for (binding, buffer) in tables
+            .into_iter()
+            .chain(alarm.map(|word| (Shader::ALARM, word.handle())))
+        {
+            let whole = vk::DescriptorBufferInfo {
+                buffer,
+                offset: 0,
+                range: vk::WHOLE_SIZE,
+            };
+            descriptors.push((
+                binding,
+                vk::DescriptorType::STORAGE_BUFFER,
+                Descriptor::Buffer(whole),
+            ));
+        }
         let set = self.descriptor_set(pipeline)?;
-        let writes =
-            pipeline
-                .resources
-                .iter()
-                .zip(&descriptors)
-                .map(|((binding, resource), descriptor)| {
-                    let write = vk::WriteDescriptorSet::default()
-                        .dst_set(set)
-                        .dst_binding(*binding)
-                        .descriptor_type(descriptor_type(resource));
-                    match descriptor {
-                        Descriptor::Buffer(info) => write.buffer_info(slice::from_ref(info)),
-                        Descriptor::Image(info) => write.image_info(slice::from_ref(info)),
-                    }
-                });
+        let writes = descriptors.iter().map(|(binding, kind, descriptor)| {
+            let write = vk::WriteDescriptorSet::default()
+                .dst_set(set)
+                .dst_binding(*binding)
+                .descriptor_type(*kind);
+            match descriptor {
+                Descriptor::Buffer(info) => write.buffer_info(slice::from_ref(info)),
+                Descriptor::Image(info) => write.image_info(slice::from_ref(info)),
+            }
+        });
         let group = dispatch.range.group.unwrap_or([1; 3]);
         let [x, y, z] =
             std::array::from_fn(|axis| (dispatch.range.size[axis] / group[axis]) as u32);
@@ -86,7 +109,9 @@ impl Batch {
             };
             descriptors.push(match (&resource.kind, values) {
                 (
-                    &ResourceKind::Texture { array, .. },
+                    &ResourceKind::Texture {
+                        dimension, array, ..
+                    },
                     [Value::Memory(span), Value::Bytes(words), ..],
                 ) => {
                     values = &values[1..];
@@ -95,8 +120,17 @@ impl Batch {
                         layout
                             .bytes()
                             .is_some_and(|bytes| (1..=span.length).contains(&bytes))
+                            && dimension
+                                .misfit(array, layout.size.map(|side| side as usize))
+                                .is_none()
                     });
-                    self.describe_texture(resource, span, layout.ok_or_else(wrong)?, array)?
+                    self.describe_texture(
+                        resource,
+                        span,
+                        layout.ok_or_else(wrong)?,
+                        dimension,
+                        array,
+                    )?
                 }
                 (ResourceKind::Sampler(_), [Value::Bytes(bytes), ..]) => {
                     let state = Sampler::from_bytes(bytemuck::pod_read_unaligned(bytes))
@@ -150,11 +184,21 @@ impl Batch {
         resource: &Resource,
         span: &Span<'_>,
         layout: TextureLayout,
+        dimension: Dimension,
         array: bool,
     ) -> Result<Descriptor> {
+        let form = Form {
+            layout,
+            dimension,
+            makes_mips: resource.access.mips && layout.further_levels == 0,
+        };
         let image =
-            own::<Buffer>(span.memory).as_image(self, span.offset, layout, resource.writable)?;
-        if resource.writable && !image.is_writable {
+            own::<Buffer>(span.memory).as_image(self, span.offset, form, resource.access.writes)?;
+        if resource.writable
+            && !image
+                .abilities
+                .contains(vk::FormatFeatureFlags::STORAGE_IMAGE)
+        {
             fail!(
                 Unsupported,
                 "`{}` has format {:?}, which {} cannot write",
@@ -165,7 +209,7 @@ impl Batch {
         }
         Ok(Descriptor::Image(
             vk::DescriptorImageInfo::default()
-                .image_view(image.view(array))
+                .image_view(image.view(array, resource.writable)?)
                 .image_layout(vk::ImageLayout::GENERAL),
         ))
     }

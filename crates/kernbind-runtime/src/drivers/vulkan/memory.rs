@@ -7,12 +7,11 @@
 use std::sync::Arc;
 
 use ash::vk::{self, BufferUsageFlags as Usage, MemoryPropertyFlags as Kind};
-use kernbind_types::TextureLayout;
 use parking_lot::Mutex;
 
 use super::context::{Context, Owned};
 use super::failed;
-use super::image::Image;
+use super::image::{Form, Image};
 use super::submit::{ACCESS, Batch, STAGES};
 use crate::Result;
 
@@ -77,7 +76,7 @@ unsafe impl Send for Mapped {}
 impl Mapped {
     pub fn new(context: &'static Context, length: usize) -> Result<Self> {
         let coherent = Kind::HOST_VISIBLE | Kind::HOST_COHERENT;
-        let usage = Usage::UNIFORM_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        let usage = Usage::UNIFORM_BUFFER | USAGE;
         let allocated = Allocated::new(
             context,
             length,
@@ -118,6 +117,8 @@ struct State {
     /// The image, and the offset of the bytes that it stands for.
     image: Option<(Arc<Image>, usize)>,
     newest: Newest,
+    /// Whether the mip levels that the image makes are those of its first.
+    has_mips: bool,
     /// Whether it was given up to another driver, and not yet taken back.
     is_away: bool,
 }
@@ -166,18 +167,18 @@ impl Buffer {
         &self,
         batch: &mut Batch,
         offset: usize,
-        layout: TextureLayout,
+        form: Form,
         writes: bool,
     ) -> Result<Arc<Image>> {
         let (held, newest) = {
             let state = self.state.lock();
             (state.image.clone(), state.newest)
         };
-        let held = held.filter(|(image, start)| (image.layout, *start) == (layout, offset));
+        let held = held.filter(|(image, start)| image.form.serves(form) && *start == offset);
         let is_current = held.is_some() && newest != Newest::Bytes;
         let image = match held {
             Some((image, _)) => image,
-            None => Image::new(batch.context, layout)?,
+            None => Image::new(batch.context, form)?,
         };
         if !is_current {
             let buffer = self.as_bytes(batch, false);
@@ -185,6 +186,10 @@ impl Buffer {
         }
         batch.kept.push(image.clone());
         let mut state = self.state.lock();
+        state.has_mips &= is_current && !writes;
+        if form.makes_mips && !std::mem::replace(&mut state.has_mips, true) {
+            image.make_mips(batch);
+        }
         state.image = Some((image.clone(), offset));
         state.newest = match (writes, is_current) {
             (true, _) => Newest::Image,

@@ -9,6 +9,7 @@ mod image;
 mod launch;
 mod memory;
 mod pipeline;
+mod sampler;
 mod staging;
 mod stream;
 mod submit;

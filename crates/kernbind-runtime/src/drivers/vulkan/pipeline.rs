@@ -6,6 +6,7 @@ use ash::vk::{self, DescriptorType};
 use kernbind_types::{Parameter, ParameterKind, Resource, ResourceKind, Shader, Signature};
 
 use super::context::{Context, Owned};
+use super::memory::Buffer;
 use crate::Result;
 use crate::driver::Entry;
 use crate::error::fail;
@@ -25,6 +26,9 @@ pub(super) struct Pipeline {
     pub set_layout: Owned<vk::DescriptorSetLayout>,
     /// The resources that it uses, each with its binding.
     pub resources: Vec<(u32, Resource)>,
+    pub tables: Option<Buffer>,
+    /// Whether it takes a word at [`Shader::ALARM`].
+    pub is_watched: bool,
 }
 
 pub(super) fn descriptor_type(resource: &Resource) -> DescriptorType {
@@ -38,24 +42,38 @@ pub(super) fn descriptor_type(resource: &Resource) -> DescriptorType {
 }
 
 pub(super) fn load(context: &'static Context, shader: &Shader) -> Result<Entry> {
-    let resources: Vec<_> = (0..)
+    let resources: Vec<_> = (Shader::FIRST_RESOURCE..)
         .zip(shader.resources.iter().cloned())
         .filter(|(_, resource)| resource.used)
         .collect();
-    let describe = |(binding, resource): &(u32, Resource)| {
+    let watched = shader
+        .watched_words
+        .as_ref()
+        .filter(|_| context.adapter.limits_loops());
+    let hidden = [
+        (Shader::TABLES, !shader.tables.is_empty()),
+        (Shader::ALARM, watched.is_some()),
+    ];
+    let hidden = hidden.into_iter().filter_map(|(binding, is_there)| {
+        is_there.then_some((binding, DescriptorType::STORAGE_BUFFER))
+    });
+    let describe = |(binding, kind)| {
         vk::DescriptorSetLayoutBinding::default()
-            .binding(*binding)
-            .descriptor_type(descriptor_type(resource))
+            .binding(binding)
+            .descriptor_type(kind)
             .descriptor_count(1)
             .stage_flags(vk::ShaderStageFlags::COMPUTE)
     };
-    let bindings: Vec<_> = resources.iter().map(describe).collect();
+    let own = resources
+        .iter()
+        .map(|(binding, resource)| (*binding, descriptor_type(resource)));
+    let bindings: Vec<_> = own.chain(hidden).map(describe).collect();
     check_limits(context, shader, &bindings)?;
 
     let (device, task) = (&context.device, "compile the shader");
     // SAFETY: whoever loaded the shader answers for its code; each batch that uses the pipeline keeps it.
     let pipeline = unsafe {
-        let code = vk::ShaderModuleCreateInfo::default().code(&shader.words);
+        let code = vk::ShaderModuleCreateInfo::default().code(watched.unwrap_or(&shader.words));
         let module = context.own(device.create_shader_module(&code, None), task)?;
         let set = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
         let set_layout = context.own(device.create_descriptor_set_layout(&set, None), task)?;
@@ -81,6 +99,8 @@ pub(super) fn load(context: &'static Context, shader: &Shader) -> Result<Entry> 
             layout,
             set_layout,
             resources,
+            tables: upload(context, bytemuck::cast_slice(&shader.tables))?,
+            is_watched: watched.is_some(),
         }
     };
     Ok(Entry {
@@ -97,6 +117,18 @@ pub(super) fn load(context: &'static Context, shader: &Shader) -> Result<Entry> 
         local_memory: shader.shared_bytes,
         function: Box::new(Arc::new(pipeline)),
     })
+}
+
+/// A buffer of `bytes`, if there are any.
+fn upload(context: &'static Context, bytes: &[u8]) -> Result<Option<Buffer>> {
+    if bytes.is_empty() {
+        return Ok(None);
+    }
+    let buffer = Buffer::new(context, bytes.len())?;
+    let produce = |from: usize, part: &mut [u8]| part.copy_from_slice(&bytes[from..][..part.len()]);
+    // SAFETY: the stretch is the whole buffer.
+    unsafe { context.upload(&buffer, [(0, 0, bytes.len())].into_iter(), produce) }?;
+    Ok(Some(buffer))
 }
 
 /// Vulkan may crash on a shader that is beyond the device, so these cannot wait for a launch.

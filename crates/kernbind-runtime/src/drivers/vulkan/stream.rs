@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use ash::vk;
 
 use super::context::{Context, Owned};
-use super::memory::Buffer;
+use super::memory::{Buffer, Mapped};
+use super::pipeline::Pipeline;
 use super::submit::Batch;
 use crate::Result;
-use crate::driver::{Fence, Span, Stream, Work, own};
+use crate::driver::{Dispatch, Fence, Span, Stream, Work, own};
 use crate::error::fail;
 
 pub(super) struct VulkanStream {
@@ -67,6 +68,32 @@ impl VulkanStream {
             number: 0,
             timing: Timing::Host([started, Instant::now()]),
         })
+    }
+
+    /// # Safety
+    /// The arguments' memory must last until the work has ended.
+    unsafe fn launch(&self, dispatch: &Dispatch<'_>) -> Result<Mark> {
+        let pipeline: &Arc<Pipeline> = own(dispatch.function);
+        if !pipeline.is_watched {
+            // SAFETY: passed on to the caller.
+            return self.record(|batch| unsafe { batch.launch(dispatch, None) });
+        }
+        let alarm = Mapped::new(self.context, size_of::<u32>())?;
+        let word = alarm.bytes.cast::<u32>();
+        // SAFETY: the word is mapped and aligned, and the device has it only until the wait ends.
+        unsafe {
+            word.write(2);
+            let mark = self.record(|batch| batch.launch(dispatch, Some(&alarm)))?;
+            mark.wait()?;
+            if word.read() == 0 {
+                fail!(
+                    Resources,
+                    "a thread's loops made more than 65,535 rounds in all, where {} ends them, so the results are wrong; spread the work over more threads or dispatches, or run it on a GPU",
+                    self.context.adapter.name
+                );
+            }
+            Ok(mark)
+        }
     }
 
     /// # Safety
@@ -145,9 +172,7 @@ impl Stream for VulkanStream {
                     Ok(())
                 }),
                 Work::Fill { to, pattern } => self.fill(to, pattern),
-                Work::Launch(dispatch) if dispatch.range.offset == [0; 3] => {
-                    self.record(|batch| batch.launch(&dispatch))
-                }
+                Work::Launch(dispatch) if dispatch.range.offset == [0; 3] => self.launch(&dispatch),
                 _ => fail!(
                     Unsupported,
                     "the vulkan driver has no global offsets, graphs or OpenCL images"

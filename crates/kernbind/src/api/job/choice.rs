@@ -31,6 +31,12 @@ fn cpu_seconds(steps: &[Step], load: Load, cores: f64) -> f64 {
 
 /// The device that should finish `pipeline` first, and why.
 pub(super) fn choose(pipeline: &Pipeline, load: Load) -> Result<(Device, String)> {
+    if pipeline.has_shaders() {
+        return Ok((
+            Device::select("auto")?,
+            "shaders run on a GPU if there is one".to_owned(),
+        ));
+    }
     let defaults = pipeline
         .calls()
         .map(|call| call.kernel.parsed.size.as_deref());

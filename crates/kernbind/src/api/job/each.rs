@@ -107,7 +107,10 @@ impl Job {
             DriverKind::Cuda => AT_ONCE_ON_CUDA.min(jobs.len()),
             _ => 1,
         };
-        let (before, next) = (device.counters(), AtomicUsize::new(0));
+        let (before, next) = (
+            crate::device::counters(&device, pipeline.has_shaders()),
+            AtomicUsize::new(0),
+        );
         let (sender, outcomes) = mpsc::channel();
         let work = || {
             while let Some((path, job)) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
@@ -134,7 +137,7 @@ impl Job {
             work();
         });
         let mut stats = total(outcomes.try_iter().collect())?;
-        stats.count(device.counters() - before);
+        stats.count(crate::device::counters(&device, pipeline.has_shaders()) - before);
         Ok(stats)
     }
 }

@@ -53,7 +53,10 @@ impl Job {
             depth: None,
             rate,
             origins: Vec::new(),
-            baseline: (device.clone(), device.counters()),
+            baseline: (
+                device.clone(),
+                crate::device::counters(&device, pipeline.has_shaders()),
+            ),
         };
         let mut inputs = Inputs::new(device);
         for (input, file) in self.inputs.iter().enumerate() {
@@ -173,7 +176,8 @@ impl Timeline {
 fn note_what_carries_over(pipeline: &Pipeline, range: FrameRange) {
     let FrameRange { first, end } = range;
     let persists = pipeline.bindings().any(|own| own.persist);
-    let steps_in_time = (pipeline.calls()).any(|call| call.kernel.parsed.uses_global("TimeInc"));
+    let steps_in_time = (pipeline.calls())
+        .any(|call| call.kernel.parsed.uses_global("TimeInc") || call.gives_global("TimeInc"));
     if persists && first > 0 {
         log::info!(
             "the simulation starts afresh at frame {first}, since the frames before it are not run; start at 0 to have them"

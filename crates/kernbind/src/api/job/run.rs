@@ -88,7 +88,7 @@ impl Job {
         })?;
         // Decoders and encoders move bytes on queues of their own.
         if let Some(timeline) = &inputs.timeline {
-            stats.count(timeline.counted_on(&device));
+            stats.count(timeline.counted_on(&device, pipeline.has_shaders()));
         }
         stats.device_reason = inputs.device_reason.take();
         Ok(stats)

@@ -8,11 +8,11 @@ use kernbind_types::text::path_in;
 
 use super::file::{PipelineFile, StepEntry, at_its_line};
 use super::{Job, StepSource};
+use crate::device::{requested, speaking_opencl};
 use crate::error::{Error, Result, suggestion};
-use crate::pipeline::bare_binding;
-use crate::pipeline::{Action, Call, Step};
+use crate::pipeline::{Action, Call, Step, bare_binding, shader};
 use crate::text_file::read_text;
-use crate::{Builtin, Kernel, KernelOptions, Pipeline};
+use crate::{Builtin, Device, Kernel, KernelOptions, Pipeline};
 
 /// How deep pipeline files may name one another.
 const MAX_NESTING: usize = 16;
@@ -85,6 +85,17 @@ impl Job {
                 self.kernel.bind[unused]
             )));
         }
+        if self.kernel.groups.is_some() && !pipeline.has_shaders() {
+            return Err(Error::usage(
+                "`--groups` is for shaders, and no step is one; a kernel's work covers its data",
+            ));
+        }
+        // Shaders run on the Vulkan twin of the job's device, which does the rest of the work.
+        if let Some(name) = requested(resolver.job.device.as_deref())
+            .filter(|name| name.starts_with("vulkan") && pipeline.has_shaders())
+        {
+            resolver.job.device = Some(speaking_opencl(&Device::select(&name)?.0)?.id().to_owned());
+        }
         for (name, value) in &self.parameters {
             pipeline.set(name, value)?;
         }
@@ -114,6 +125,10 @@ impl Job {
         pipeline.settings = resolver.job.settings.clone();
         Ok((resolver.job, pipeline))
     }
+}
+
+fn names_shader(step: &StepSource) -> bool {
+    matches!(step, StepSource::Named(path) if shader::is_shader(path, ""))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -177,6 +192,15 @@ impl Resolver<'_> {
             taken.next().into_iter().for_each(|taken| *taken |= applies);
             applies
         });
+        let is_shader = shader::is_shader(path, text);
+        // Among several steps, these are meant for those that can use them.
+        outer.groups.take_if(|_| !is_shader);
+        outer.entry.take_if(|_| {
+            !is_alone
+                && self.job.steps.iter().any(names_shader)
+                && !is_shader
+                && text.contains("@KERNEL")
+        });
         let mut options = own.overridden_by(&outer);
         if is_builtin {
             // A macro that is meant for another step must not replace a built-in's variable.
@@ -194,7 +218,7 @@ impl Resolver<'_> {
                 .push_mut(Kernel::with_options(path, text, &options)?)
                 .clone(),
         };
-        self.files.extend(kernel.parsed.imports.iter().cloned());
+        self.files.extend(kernel.recipe.imports.keys().cloned());
         let name = kernel.name().to_owned();
         Ok(Step::new(&name, Action::Kernel(Call::new(kernel))))
     }

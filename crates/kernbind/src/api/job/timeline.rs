@@ -3,6 +3,7 @@
 use kernbind_runtime::{Counters, Device};
 
 use super::Job;
+use crate::device::counters;
 
 pub(super) struct Timeline {
     /// What messages call the leading input.
@@ -27,10 +28,10 @@ pub(super) struct Timeline {
 
 impl Timeline {
     /// All that `device` has done for the job.
-    pub fn counted_on(&self, device: &Device) -> Counters {
+    pub fn counted_on(&self, device: &Device, shaders: bool) -> Counters {
         match &self.baseline {
-            (asked, before) if asked == device => device.counters() - *before,
-            _ => device.counters(),
+            (asked, before) if asked == device => counters(device, shaders) - *before,
+            _ => counters(device, shaders),
         }
     }
 }

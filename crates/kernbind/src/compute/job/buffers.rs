@@ -10,7 +10,7 @@ use kernbind_types::{Element, HostBytes, Resource, ResourceKind, Scalar};
 
 use super::role::Role;
 use crate::compute::RawBuffer;
-use crate::compute::argument::{Argument, Bound, describe};
+use crate::compute::argument::{Argument, Bound};
 use crate::error::{Error, Result};
 use crate::run::files::{is_bytes, read_bytes, read_field};
 
@@ -35,7 +35,7 @@ impl Table {
             return Err(Error::binding(format!(
                 "`{}` is {} with a stride of {stride} bytes, but {origin} {length}, which is no whole number of elements",
                 resource.name,
-                describe(resource)
+                resource.describe()
             )));
         }
         Ok(Self {
@@ -96,7 +96,7 @@ impl Table {
                 return Err(Error::binding(format!(
                     "`{}` is {} with {count} numbers in each element, but {} has the shape {shape:?}; its last axes must hold {count}",
                     resource.name,
-                    describe(resource),
+                    resource.describe(),
                     path.display()
                 )));
             }
@@ -150,6 +150,11 @@ impl Table {
             table.axes[1].clone_from(&model.axes[1]);
         }
         Ok(table)
+    }
+
+    /// The axes along which its elements lie, the slowest first.
+    pub fn outer_axes(&self) -> &[usize] {
+        &self.axes[0]
     }
 
     /// The number of elements.
@@ -212,6 +217,6 @@ fn unknown_numbers(resource: &Resource) -> Error {
     Error::binding(format!(
         "`{}` is {}, whose members cannot be told from the source; use a .bin file",
         resource.name,
-        describe(resource)
+        resource.describe()
     ))
 }

@@ -7,14 +7,13 @@ mod textures;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use kernbind_data::resource::parse_sampler;
+use kernbind_data::resource::{declared_texture, parse_sampler};
 use kernbind_data::{PendingFile, WriteOptions};
-use kernbind_types::{Resource, ResourceKind};
+use kernbind_types::{Dimension, Resource, ResourceKind};
 
 use self::buffers::Table;
 use self::role::{Contents, Role};
 use self::textures::Picture;
-use super::argument::describe;
 use super::{Language, Program, ProgramOptions, Slot, Value};
 use crate::device::requested;
 use crate::error::{Error, Result};
@@ -36,6 +35,8 @@ pub struct DispatchJob {
     pub options: ProgramOptions,
     /// The groups to run along x, y and z.
     pub groups: [usize; 3],
+    /// Whether to run, in place of those, the groups that give each element of a shader's output a thread.
+    pub covers_output: bool,
     /// The files to read. One without a name goes to the first argument that has none.
     pub inputs: Vec<NamedPath>,
     /// The files to write. One without a name comes from the first writable argument that has none.
@@ -99,9 +100,10 @@ impl DispatchJob {
             }
             roles[index].bind(&mut program)?;
         }
+        let groups = self.groups(&program, &roles, Language::of(&self.program, &text))?;
         timed(&mut seconds.compute, || {
             // SAFETY: passed on to the caller.
-            unsafe { program.dispatch(self.groups) }?;
+            unsafe { program.dispatch(groups) }?;
             program.finish()
         })?;
         timed(&mut seconds.write, || self.write(&roles))?;
@@ -212,7 +214,7 @@ impl DispatchJob {
                 return Err(Error::usage(format!(
                     "`{}` is {} that is only read, so it cannot be an output",
                     resource.name,
-                    describe(resource)
+                    resource.describe()
                 )));
             }
             if !resource.used && inputs.is_empty() && outputs.is_empty() {
@@ -240,6 +242,41 @@ impl DispatchJob {
         Ok(roles)
     }
 
+    fn groups(&self, program: &Program, roles: &[Role], language: Language) -> Result<[usize; 3]> {
+        let written = roles
+            .iter()
+            .filter(|role| role.resource.access.writes && role.takes_files());
+        // One that is appended to, or added to, says nothing of how many threads there are.
+        let is_counted = |role: &Role| {
+            roles
+                .iter()
+                .any(|other| other.resource.counted() == Some(&role.resource.name))
+        };
+        let read = || {
+            roles
+                .iter()
+                .find(|role| role.takes_files() && !role.inputs.is_empty())
+        };
+        let leader = match written.min_by_key(|role| role.outputs.is_empty()) {
+            Some(role) if is_counted(role) => read().or(Some(role)),
+            other => other,
+        };
+        let work = leader
+            .filter(|_| language == Language::Hlsl)
+            .and_then(Role::work);
+        match (work, self.covers_output) {
+            (Some(work), true) => work.groups(program.group_size()),
+            (None, true) => Err(Error::usage(
+                "give --groups: they follow only from a shader's output, since OpenCL C may write beyond it",
+            )),
+            (work, false) => {
+                work.and_then(|work| work.shortfall(program.group_size(), self.groups))
+                    .inspect(|warning| log::warn!("{warning}"));
+                Ok(self.groups)
+            }
+        }
+    }
+
     fn set_parameters(&self, program: &mut Program, roles: &mut [Role]) -> Result<()> {
         for (name, text) in &self.parameters {
             match program
@@ -249,7 +286,7 @@ impl DispatchJob {
                 Ok(role) if matches!(role.resource.kind, ResourceKind::Sampler(_)) => {
                     program.bind(name.as_str(), parse_sampler(text)?)?;
                 }
-                Ok(role) if role.counted().is_some() => {
+                Ok(role) if role.resource.counted().is_some() => {
                     role.count = Some(text.parse::<Value>()?.count(name)?)
                 }
                 _ => {
@@ -265,7 +302,7 @@ impl DispatchJob {
         if !role.resource.writable || (!role.resource.used && role.outputs.is_empty()) {
             return Ok(None);
         }
-        if let Some(owner) = role.counted() {
+        if let Some(owner) = role.resource.counted() {
             let given = all
                 .iter()
                 .filter(|other| other.resource.name == owner && !other.inputs.is_empty())
@@ -284,7 +321,9 @@ impl DispatchJob {
                 .find(|other| other.inputs.contains(&input.path.as_path()))
         });
         if role.is_texture() {
-            let size = role.size.or(common.filter(|size| size.len() > 1));
+            let size = role.size.or(common.filter(|size| {
+                size.len() > 1 || declared_texture(&role.resource).0 == Dimension::Line
+            }));
             return Ok(Some(Contents::Picture(Picture::blank(
                 role,
                 size,
@@ -321,7 +360,7 @@ impl DispatchJob {
         options.depth = self.depth.map(Depth::of_pictures).transpose()?;
         let save = |role: &Role| {
             let counter = roles.iter().find(|other| {
-                other.counted() == Some(&role.resource.name) && role.inputs.is_empty()
+                other.resource.counted() == Some(&role.resource.name) && role.inputs.is_empty()
             });
             Some(match role.contents.as_ref()? {
                 Contents::Table(table) => table.save(role, counter.and_then(Role::table), &options),

@@ -8,8 +8,8 @@ use super::buffers::Table;
 use super::textures::Picture;
 use crate::Data;
 use crate::compute::Program;
-use crate::compute::argument::describe;
 use crate::error::{Error, Result};
+use crate::pipeline::Work;
 use crate::run::files::{is_bytes, read_bytes};
 
 pub(super) struct Role<'a> {
@@ -41,12 +41,9 @@ impl Role<'_> {
     }
 
     pub fn takes_files(&self) -> bool {
-        self.resource.used && (self.is_texture() || self.is_buffer()) && self.counted().is_none()
-    }
-
-    /// The name of the buffer whose hidden counter this is.
-    pub fn counted(&self) -> Option<&str> {
-        self.resource.name.strip_suffix(".counter")
+        self.resource.used
+            && (self.is_texture() || self.is_buffer())
+            && self.resource.counted().is_none()
     }
 
     pub fn table(&self) -> Option<&Table> {
@@ -63,9 +60,21 @@ impl Role<'_> {
         }
     }
 
+    /// What a thread for each of its elements would cover.
+    pub fn work(&self) -> Option<Work<'_>> {
+        let size = match self.contents.as_ref()? {
+            Contents::Picture(picture) => picture.texture.size(),
+            Contents::Table(table) => Work::size_of(table.outer_axes()),
+        };
+        Some(Work {
+            resource: &self.resource,
+            size,
+        })
+    }
+
     /// Reads its input files, if it has any.
     pub fn read(&mut self, program: &mut Program, index: usize) -> Result<()> {
-        let (name, kind) = (self.resource.name.as_str(), describe(&self.resource));
+        let (name, kind) = (self.resource.name.as_str(), self.resource.describe());
         let refuse = |reason: &str| Err(Error::usage(format!("`{name}` is {kind}, {reason}")));
         let is_sized = self.bytes.is_some() || self.size.is_some();
         match (&self.resource.kind, &self.inputs[..], self.bytes) {

@@ -3,8 +3,10 @@
 use kernbind_data::resource::{Layers, Model, declared_texture, texture_format};
 use kernbind_data::{Format, Prepared, Sequence, WriteOptions};
 
+use kernbind_types::Dimension;
+
 use super::role::Role;
-use crate::compute::{RawBuffer, TextureBuffer};
+use crate::compute::TextureBuffer;
 use crate::error::{Error, Result};
 use crate::run::files::{is_bytes, read_field};
 
@@ -41,9 +43,8 @@ impl Picture {
             }
         }
         let layers = Layers::join(&role.resource, &files)?;
-        let raw = RawBuffer::from_bytes(layers.bytes);
         let picture = Self {
-            texture: TextureBuffer::from_raw(layers.size, layers.format, raw)?,
+            texture: TextureBuffer::from_layers(&layers),
             model: layers.model,
         };
         picture.checked(role)
@@ -51,7 +52,8 @@ impl Picture {
 
     /// Zeros of `size`, or else of the size of `input`. They are 32 bits wide, and rounded only when saved.
     pub fn blank(role: &Role, size: Option<&[usize]>, input: Option<&Self>) -> Result<Self> {
-        let (name, (is_array, ..)) = (&role.resource.name, declared_texture(&role.resource));
+        let (name, (dimension, is_array, ..)) =
+            (&role.resource.name, declared_texture(&role.resource));
         refuse_bytes(role)?;
         let like = input.map(|input| input.texture.size());
         let layers = match role.outputs.len() {
@@ -61,6 +63,7 @@ impl Picture {
         };
         let size = match (size, like) {
             (Some(&[width, height, layers]), _) => [width, height, layers],
+            (Some(&[width]), _) if dimension == Dimension::Line => [width, 1, 1],
             (Some(&[width, height]), _) | (None, Some([width, height, _])) => {
                 [width, height, layers]
             }
@@ -86,7 +89,7 @@ impl Picture {
             [only] => {
                 layers == 1
                     || Sequence::parse(only).is_some()
-                    || !Format::from_path(only)?.is_picture()
+                    || matches!(Format::from_path(only)?, format if format == Format::Dds || !format.is_picture())
             }
             ref several => layers == 1 || several.len() == layers,
         };
@@ -101,8 +104,7 @@ impl Picture {
 
     pub fn save(&self, role: &Role, options: &WriteOptions) -> Result<Prepared> {
         let layers = Layers {
-            size: self.texture.size(),
-            format: self.texture.format(),
+            layout: self.texture.layout,
             bytes: self.texture.as_raw().download()?,
             model: self.model.clone(),
         };
