@@ -22,6 +22,8 @@ class KernelKeywords(TypedDict, total=False):
     """The kernel function to run [default: kernelName, or the first]"""
     writeback: str | None
     """The kernel function to run after it [default: writeBack]"""
+    groups: Size | None
+    """How many groups a shader runs [default: those that cover its output]"""
     precision: Literal[32, 64] | None
     """The bits in fpreal and exint [default: 32]"""
     border: Literal["clamp", "wrap", "mirror", "constant"] | None

@@ -24,7 +24,7 @@ Examples:
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A .cl file, a .toml pipeline, or a built-in kernel's name. Steps run in order
+    /// A .cl file, an HLSL shader, a .toml pipeline, or a built-in kernel's name. Steps run in order
     #[arg(value_name = "STEP")]
     steps: Vec<PathBuf>,
     /// A kernel's text, as a step after the others

@@ -7,6 +7,7 @@
 
 mod check;
 mod error;
+mod lanes;
 mod programs;
 mod range;
 mod replay;
@@ -73,6 +74,9 @@ struct State {
     /// The buffer that each name in the plan now stands for. One is made when it is first needed.
     buffers: Vec<Option<Buffer>>,
     counters: Vec<Counter>,
+    /// The lane that those two are of, and what the others have.
+    lane: usize,
+    lanes: Vec<lanes::Lane>,
     moment: Moment,
     /// The places of the tile that is being worked on.
     corners: HashMap<Corner, [usize; 3]>,
@@ -128,6 +132,8 @@ impl Executor {
             shaders,
             buffers,
             counters: vec![Counter::default(); plan.interface.counters],
+            lane: 0,
+            lanes: Vec::new(),
             moment: Moment::default(),
             corners: HashMap::new(),
             frames: 0,
@@ -163,27 +169,6 @@ impl Executor {
         for (&id, buffer) in self.plan.interface.inputs[input].iter().zip(buffers) {
             self.state.buffers[id] = Some(buffer);
         }
-    }
-
-    /// Queues the work of one frame.
-    pub fn run(&mut self, moment: Moment) -> Result<()> {
-        self.state
-            .counters
-            .iter_mut()
-            .for_each(|counter| counter.value = 0);
-        self.go_on(moment)
-    }
-
-    /// The same, with each `@Iteration` going on from where it is.
-    fn go_on(&mut self, moment: Moment) -> Result<()> {
-        self.state.moment = moment;
-        timed(&mut self.seconds.compute, || {
-            self.state
-                .execute(&self.plan, &self.plan.operations)
-                .map(drop)
-        })?;
-        self.state.frames += 1;
-        self.state.findings.verdict()
     }
 
     /// Waits for all that is queued.

@@ -30,7 +30,7 @@ impl Executor {
         for (counter, count) in self.state.counters.iter_mut().zip(&*iterations) {
             counter.value = *count;
         }
-        self.go_on(moment)?;
+        self.go_on(&[moment])?;
         for (count, counter) in iterations.iter_mut().zip(&self.state.counters) {
             *count = counter.value;
         }

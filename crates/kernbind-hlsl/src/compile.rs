@@ -102,6 +102,7 @@ impl Source {
             shader: Shader {
                 name,
                 group: reflection.group,
+                has_distinct_groups: module.has_distinct_groups(),
                 shared_bytes: module.shared_bytes(),
                 resources,
                 tables,

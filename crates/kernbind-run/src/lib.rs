@@ -40,27 +40,44 @@ pub fn frames<S: Source + ?Sized>(
     mut on_progress: impl FnMut(u64) -> Result<()>,
 ) -> Result<()> {
     let mut in_flight = VecDeque::new();
-    for count in 0.. {
+    let (mut count, mut ticks, mut is_over) = (0, Vec::new(), false);
+    while !is_over {
         on_progress(count)?;
         if sinks.iter().any(|sink| sink.is_closed()) {
             break;
         }
         let reading = Instant::now();
-        let tick = supply(sources, executor)?;
+        while !is_over && ticks.len() < executor.lanes() {
+            executor.start_frame_in(ticks.len());
+            let tick = supply(sources, executor)?;
+            is_over = tick.is_none();
+            ticks.extend(tick);
+        }
         executor.seconds.read += reading.elapsed().as_secs_f64();
-        let Some(tick) = tick else { break };
+        let Some(first) = ticks.first() else {
+            // Sinks may still want the last frame.
+            executor.turn_to(executor.lanes() - 1);
+            break;
+        };
 
-        executor.run(clock.moment(&tick))?;
+        executor.run(&Vec::from_iter(ticks.iter().map(|tick| clock.moment(tick))))?;
         // A still cannot run far ahead of the device, and a marker would slow every small call.
-        if !tick.is_still() {
+        if !first.is_still() {
             keep_pace(executor, &mut in_flight)?;
         }
 
         let writing = Instant::now();
-        for sink in &mut *sinks {
-            sink.add(&tick, executor)?;
+        for (lane, tick) in ticks.drain(..).enumerate() {
+            executor.turn_to(lane);
+            for sink in sinks.iter_mut().filter(|sink| !sink.is_closed()) {
+                sink.add(&tick, executor)?;
+            }
+            count += 1;
         }
         executor.seconds.write += writing.elapsed().as_secs_f64();
+        if is_over {
+            on_progress(count)?;
+        }
     }
     Ok(())
 }

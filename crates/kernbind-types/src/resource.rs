@@ -14,6 +14,8 @@ pub struct Shader {
     pub name: String,
     /// The threads in each group.
     pub group: [usize; 3],
+    /// Whether one group can do anything but what another does: by its number, or by way of atomics.
+    pub has_distinct_groups: bool,
     /// The bytes of `groupshared` memory that each group needs.
     pub shared_bytes: usize,
     /// In the order declared. Their bindings, in descriptor set 0, count from [`Self::FIRST_RESOURCE`].
@@ -23,7 +25,7 @@ pub struct Shader {
     /// The SPIR-V.
     pub words: Vec<u32>,
     /// If it has loops, the same for a device that may end them early. At [`Self::ALARM`] is a storage buffer of
-    /// one word, which starts as 2 and is 0 afterwards if any loop was cut short.
+    /// one word, which starts as [`Self::ALARM_START`] and is 0 afterwards if any loop was cut short.
     pub watched_words: Option<Vec<u32>>,
 }
 
@@ -34,6 +36,8 @@ impl Shader {
     pub const ALARM: u32 = 1;
     /// The same for its first resource.
     pub const FIRST_RESOURCE: u32 = 2;
+    /// What that word must hold before a dispatch.
+    pub const ALARM_START: u32 = 4;
 }
 
 /// One thing that can be bound.

@@ -239,13 +239,13 @@ fn a_wholly_transparent_picture_gets_a_warning() {
             outcome.stderr
         );
         assert_eq!(folder.numbers("out.png"), [255.0, 0.0, 200.0, 0.0]);
-        assert_eq!(
-            folder
-                .run(&format!(
-                    "{start} --groups 2 -i src=out.png -o dst=back.png --size 3x1"
-                ))
-                .stderr,
-            ""
+        let outcome = folder.run(&format!(
+            "{start} --groups 2 -i src=out.png -o dst=back.png --size 3x1"
+        ));
+        assert!(
+            !outcome.stderr.contains("transparent"),
+            "{}",
+            outcome.stderr
         );
         assert_eq!(
             folder.numbers("back.png"),

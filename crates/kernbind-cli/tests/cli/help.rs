@@ -12,7 +12,7 @@ const REPORTS: &str = "--stats --stats-json";
 const FILES: &str = "-i --input -o --output -p --parameter --size --depth --device";
 const SOURCE: &str = "-D --define -I --include --entry";
 const STEPS: &str = "-e --source -n --iterations --each --watch --range --channels --preview --bind \
-    --border --until --writeback --runover --worksets --grid --precision --time --fps --memory --check --no-optimize";
+    --border --until --writeback --runover --worksets --grid --groups --precision --time --fps --memory --check --no-optimize";
 const WATERMARK: &str = "--logo --mask --at --margin --scale --opacity -o --output --preview --fps --device \
     --text --font --color --tile --during --fade --size --depth";
 

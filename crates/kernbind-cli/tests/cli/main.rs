@@ -14,6 +14,9 @@ mod options;
 mod plugins;
 mod saved_text;
 mod shader_dialects;
+mod shader_examples;
+mod shader_steps;
+mod shader_textures;
 mod simulations;
 #[cfg(all(unix, feature = "video"))]
 mod stage;

@@ -9,5 +9,7 @@ mod excerpts;
 mod grading;
 mod interrupts;
 mod kernels;
+#[cfg(feature = "hlsl")]
+mod shaders;
 mod streams;
 mod watermark;

@@ -139,6 +139,7 @@ fn a_file_that_is_cut_short_is_refused() {
         Format::WebP,
         Format::Tiff,
         Format::Exr,
+        Format::Dds,
         Format::Nrrd,
     ];
     for format in pictures

@@ -1,7 +1,7 @@
 //! Makes a shader tell if its loops were cut short.
 //!
 //! Lavapipe gives each thread a number of rounds for all its loops together. Once those are spent, every loop ends
-//! after its first round, and nothing says so. So the shader ends with a loop of two rounds, and counts them.
+//! after its first round, and nothing says so. So the shader ends with a loop of a few rounds, and counts them.
 
 use kernbind_types::Shader;
 
@@ -31,7 +31,7 @@ impl Module {
         Some(module)
     }
 
-    /// `uint n = alarm[0], i = 0; while (i + 1 < n) i++; if (i < 1) alarm[0] = 0;`
+    /// `uint n = alarm[0], i = 0; while (i + 1 < n) i++; if (i < ALARM_START - 1) alarm[0] = 0;`
     fn define_watch(&mut self, void: u32, function: u32) {
         let (uint, boolean) = (self.uint(), self.type_of(op::TYPE_BOOL, &[]));
         let signature = self.type_of(op::TYPE_FUNCTION, &[void]);
@@ -55,7 +55,8 @@ impl Module {
 
         // Asking `goes_on` again would let the driver conclude that it is false here.
         self.push(op::LABEL, &[after]);
-        let is_short = self.emit(op::UNSIGNED_LESS, boolean, &[count, one]);
+        let last = self.word(Shader::ALARM_START - 1);
+        let is_short = self.emit(op::UNSIGNED_LESS, boolean, &[count, last]);
         self.push(op::SELECTION_MERGE, &[end, 0]);
         self.push(op::BRANCH_IF, &[is_short, raise, end]);
         self.push(op::LABEL, &[raise]);

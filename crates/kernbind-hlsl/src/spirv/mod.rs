@@ -35,6 +35,7 @@ mod op {
     pub const TYPE_FUNCTION: u16 = 33;
     pub const CONSTANT: u16 = 43;
     pub const CONSTANT_COMPOSITE: u16 = 44;
+    pub const CONSTANT_NULL: u16 = 46;
     pub const FUNCTION: u16 = 54;
     pub const FUNCTION_END: u16 = 56;
     pub const CALL: u16 = 57;
@@ -89,6 +90,7 @@ mod op {
 mod decoration {
     pub const BUFFER_BLOCK: u32 = 3;
     pub const ARRAY_STRIDE: u32 = 6;
+    pub const BUILT_IN: u32 = 11;
     pub const BINDING: u32 = 33;
     pub const DESCRIPTOR_SET: u32 = 34;
     pub const OFFSET: u32 = 35;
@@ -227,6 +229,22 @@ impl Module {
         pointers
             .filter_map(|instruction| format_of(instruction.operands[2]))
             .any(|format| !POSSIBLE.contains(&format))
+    }
+
+    /// Whether it asks which group it is in, or has atomics.
+    pub fn has_distinct_groups(&self) -> bool {
+        const GROUP_ID: u32 = 26;
+        const DISPATCH_THREAD_ID: u32 = 28;
+        let asks = |own: &Instruction| {
+            matches!(
+                own.parts(),
+                (
+                    op::DECORATE,
+                    [_, decoration::BUILT_IN, GROUP_ID | DISPATCH_THREAD_ID]
+                )
+            )
+        };
+        self.globals.iter().any(asks) || self.code.iter().any(|own| op::ATOMICS.contains(&own.code))
     }
 
     /// The bytes in its `groupshared` variables.

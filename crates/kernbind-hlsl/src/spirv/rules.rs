@@ -6,6 +6,7 @@
 //! - `%` on a negative integer keeps its sign. NVIDIA's driver takes the integer as unsigned.
 //! - Unsigned `/` and `%` by zero give all ones.
 //! - A shift uses the low five bits of its count.
+//! - A `static` variable with no initialiser starts as zero.
 //! - An index beyond a `groupshared` or local array harms nothing outside it. Vulkan's robust access
 //!   covers only buffers and textures, and on the CPU the memory next door is this process's.
 
@@ -63,6 +64,21 @@ impl Module {
         for mut instruction in code {
             rewriter.rewrite(&mut instruction);
             rewriter.module.code.push(instruction);
+        }
+        self.zero_statics();
+    }
+
+    fn zero_statics(&mut self) {
+        for mut instruction in std::mem::take(&mut self.globals) {
+            if let (op::VARIABLE, &[pointer, _, storage::PRIVATE]) = instruction.parts()
+                && let Some((_, &[_, kind])) = self.type_parts(pointer)
+            {
+                let zero = self.new_id();
+                self.globals
+                    .push(Instruction::new(op::CONSTANT_NULL, &[kind, zero]));
+                instruction.operands.push(zero);
+            }
+            self.globals.push(instruction);
         }
     }
 

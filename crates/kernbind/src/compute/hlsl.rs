@@ -68,6 +68,7 @@ pub(super) fn read(
         name,
         group,
         resources,
+        has_distinct_groups,
         ..
     } = shader;
     Ok(Code {
@@ -75,6 +76,7 @@ pub(super) fn read(
         device: crate::Device(device),
         resources,
         group: Some(group),
+        has_distinct_groups: Some(has_distinct_groups),
         source: Arc::new(hlsl),
         kernels: Vec::new(),
     })

@@ -14,6 +14,7 @@ use super::constants::Value;
 use super::queue_of;
 use crate::Device;
 use crate::error::{Error, Result, suggestion};
+use crate::pipeline::Work;
 use crate::text_file::read_text;
 
 /// The languages that a [`Program`] can be in.
@@ -254,6 +255,16 @@ impl Program {
 
     pub(super) fn resources(&self) -> &[Resource] {
         &self.code.resources
+    }
+
+    /// The work of a thread for each element of `resource`, if this is a shader.
+    pub(super) fn work<'a>(&self, resource: &'a Resource, size: [usize; 3]) -> Option<Work<'a>> {
+        Some(Work {
+            resource,
+            size,
+            threads: self.group_size(),
+            has_distinct_groups: self.code.has_distinct_groups?,
+        })
     }
 
     pub(super) fn find(&self, slot: Slot<'_>) -> Result<usize> {

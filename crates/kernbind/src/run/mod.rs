@@ -37,7 +37,7 @@ pub(crate) fn bind_for(
     }
     let evaluate = |graph| {
         let mut executor = Executor::new(Plan::new(graph, outlook)?, device, Seconds::default())?;
-        executor.run(pipeline.settings.clock().moment(&Tick::default()))?;
+        executor.run(&[pipeline.settings.clock().moment(&Tick::default())])?;
         executor.finish()?;
         Ok([
             Data::output(&mut executor, 0)?,

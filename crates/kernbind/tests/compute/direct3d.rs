@@ -330,9 +330,9 @@ fn what_cannot_run_is_refused_by_name() {
     for device in &shader_devices() {
         refuse(
             device,
-            "Texture3D<float> fog;",
-            "put(fog[id]);",
-            &["`fog` is a Texture3D", "Texture3D<float> fog;"],
+            "Texture2DMS<float> fog;",
+            "put(fog.Load(id.xy, 0));",
+            &["`fog` is a Texture2DMS", "Texture2DMS<float> fog;"],
         );
         refuse(
             device,

@@ -171,8 +171,7 @@ impl Adapter {
         }
     }
 
-    /// Whether it may end a shader's loops early, as lavapipe does.
-    pub fn limits_loops(&self) -> bool {
+    pub fn is_cpu(&self) -> bool {
         self.kind == vk::PhysicalDeviceType::CPU
     }
 
@@ -192,7 +191,7 @@ impl Adapter {
         let heaps = self.memory.memory_heaps_as_slice().iter();
         let local = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
         let memory = local.map(|heap| heap.size).max().unwrap_or(0);
-        let kind = if self.kind == vk::PhysicalDeviceType::CPU {
+        let kind = if self.is_cpu() {
             DeviceKind::Cpu
         } else {
             DeviceKind::Gpu

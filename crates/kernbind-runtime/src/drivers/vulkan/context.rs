@@ -93,13 +93,12 @@ impl Context {
         }
     }
 
-    /// Allocates memory of the first of `kinds` that meets `needs`.
-    pub fn allocate(
-        &'static self,
+    /// The number of the first of `kinds` of memory that meets `needs`.
+    pub fn memory_type(
+        &self,
         needs: vk::MemoryRequirements,
         kinds: &[vk::MemoryPropertyFlags],
-        exported: bool,
-    ) -> Result<Owned<vk::DeviceMemory>> {
+    ) -> Result<u32> {
         let types = self.adapter.memory.memory_types_as_slice();
         let find = |&kind| {
             (0..types.len()).find(|&index| {
@@ -114,11 +113,20 @@ impl Context {
                 self.adapter.name
             );
         };
+        Ok(index as u32)
+    }
+
+    pub fn allocate(
+        &'static self,
+        size: u64,
+        kind: u32,
+        exported: bool,
+    ) -> Result<Owned<vk::DeviceMemory>> {
         let mut export =
             vk::ExportMemoryAllocateInfo::default().handle_types(super::memory::HANDLE_TYPE);
         let mut info = vk::MemoryAllocateInfo::default()
-            .allocation_size(needs.size)
-            .memory_type_index(index as u32);
+            .allocation_size(size)
+            .memory_type_index(kind);
         if exported {
             info = info.push_next(&mut export);
         }

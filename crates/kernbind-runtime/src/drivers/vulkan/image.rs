@@ -2,197 +2,25 @@
 
 use std::sync::Arc;
 
-use ash::vk::{self, Format, FormatFeatureFlags as Ability, ImageLayout, ImageUsageFlags as Usage};
-use kernbind_types::{Dimension, Scalar, TextureFormat, TextureLayout};
+use ash::vk::{self, FormatFeatureFlags as Ability, ImageLayout, ImageUsageFlags as Usage};
+use kernbind_types::Dimension;
 use parking_lot::Mutex;
 
-use super::context::{Context, Owned};
+use super::context::Owned;
 use super::failed;
+use super::form::{Form, vulkan_format};
+use super::memory::{Allocated, HANDLE_TYPE};
 use super::submit::{ACCESS, Batch, STAGES};
 use crate::Result;
-use crate::error::fail;
-
-/// What an image is made for.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Form {
-    pub layout: TextureLayout,
-    pub dimension: Dimension,
-    /// Whether it has mip levels that the device makes from the first.
-    pub makes_mips: bool,
-}
 
 pub(super) struct Image {
     /// By whether each is of an array, and whether it is for writing.
     views: Mutex<[[Option<Owned<vk::ImageView>>; 2]; 2]>,
     image: Owned<vk::Image>,
-    _memory: Owned<vk::DeviceMemory>,
+    /// Its own, unless it lies over a buffer's bytes.
+    memory: Option<Owned<vk::DeviceMemory>>,
     pub form: Form,
     pub abilities: Ability,
-}
-
-fn vulkan_format(format: TextureFormat) -> Format {
-    let by_channels = match (format.scalar(), format.is_normalized()) {
-        (Scalar::U8, true) => [Format::R8_UNORM, Format::R8G8_UNORM, Format::R8G8B8A8_UNORM],
-        (Scalar::I8, true) => [Format::R8_SNORM, Format::R8G8_SNORM, Format::R8G8B8A8_SNORM],
-        (Scalar::U8, false) => [Format::R8_UINT, Format::R8G8_UINT, Format::R8G8B8A8_UINT],
-        (Scalar::I8, false) => [Format::R8_SINT, Format::R8G8_SINT, Format::R8G8B8A8_SINT],
-        (Scalar::U16, true) => [
-            Format::R16_UNORM,
-            Format::R16G16_UNORM,
-            Format::R16G16B16A16_UNORM,
-        ],
-        (Scalar::I16, true) => [
-            Format::R16_SNORM,
-            Format::R16G16_SNORM,
-            Format::R16G16B16A16_SNORM,
-        ],
-        (Scalar::U16, false) => [
-            Format::R16_UINT,
-            Format::R16G16_UINT,
-            Format::R16G16B16A16_UINT,
-        ],
-        (Scalar::I16, false) => [
-            Format::R16_SINT,
-            Format::R16G16_SINT,
-            Format::R16G16B16A16_SINT,
-        ],
-        (Scalar::F16, _) => [
-            Format::R16_SFLOAT,
-            Format::R16G16_SFLOAT,
-            Format::R16G16B16A16_SFLOAT,
-        ],
-        (Scalar::U32, _) => [
-            Format::R32_UINT,
-            Format::R32G32_UINT,
-            Format::R32G32B32A32_UINT,
-        ],
-        (Scalar::I32, _) => [
-            Format::R32_SINT,
-            Format::R32G32_SINT,
-            Format::R32G32B32A32_SINT,
-        ],
-        _ => [
-            Format::R32_SFLOAT,
-            Format::R32G32_SFLOAT,
-            Format::R32G32B32A32_SFLOAT,
-        ],
-    };
-    by_channels[format.channels() / 2]
-}
-
-impl Form {
-    /// Whether an image of this form will do for `wanted`.
-    pub fn serves(self, wanted: Self) -> bool {
-        self == Self {
-            makes_mips: self.makes_mips || wanted.makes_mips,
-            ..wanted
-        }
-    }
-
-    /// The extent of mip level `level`, and the layers.
-    fn extent(self, level: u32) -> ([u32; 3], u32) {
-        let [width, height, depth] = self.layout.size;
-        let (extent, layers) = match self.dimension {
-            Dimension::Line => ([width, 1, 1], height.saturating_mul(depth)),
-            Dimension::Plane | Dimension::Cube => ([width, height, 1], depth),
-            Dimension::Volume => ([width, height, depth], 1),
-        };
-        (extent.map(|side| side.unbounded_shr(level).max(1)), layers)
-    }
-
-    /// The levels of a whole chain.
-    fn most_levels(self) -> u32 {
-        self.extent(0).0.into_iter().fold(1, u32::max).ilog2() + 1
-    }
-
-    fn levels(self) -> u32 {
-        if self.makes_mips {
-            self.most_levels()
-        } else {
-            1 + u32::from(self.layout.further_levels)
-        }
-    }
-
-    fn level(self, level: u32) -> vk::ImageSubresourceLayers {
-        vk::ImageSubresourceLayers::default()
-            .aspect_mask(vk::ImageAspectFlags::COLOR)
-            .mip_level(level)
-            .layer_count(self.extent(0).1)
-    }
-
-    /// Where each of the levels that are stored lies, if they start at `offset`.
-    fn stored_at(self, mut offset: usize) -> Vec<vk::BufferImageCopy> {
-        let copy = |level| {
-            let ([width, height, depth], layers) = self.extent(level);
-            let start = offset;
-            offset += [width, height, depth, layers]
-                .into_iter()
-                .fold(self.layout.format.pixel_size(), |bytes, side| {
-                    bytes * side as usize
-                });
-            vk::BufferImageCopy::default()
-                .buffer_offset(start as u64)
-                .image_subresource(self.level(level))
-                .image_extent(vk::Extent3D {
-                    width,
-                    height,
-                    depth,
-                })
-        };
-        (0..=self.layout.further_levels.into()).map(copy).collect()
-    }
-
-    /// What the device can do with such an image, if it can have one.
-    fn abilities(self, Context { adapter, .. }: &Context) -> Result<Ability> {
-        let (limits, name, format) = (&adapter.limits, &adapter.name, self.layout.format);
-        let (side, most_layers) = match self.dimension {
-            Dimension::Line => (limits.max_image_dimension1_d, limits.max_image_array_layers),
-            Dimension::Plane => (limits.max_image_dimension2_d, limits.max_image_array_layers),
-            Dimension::Cube => (
-                limits.max_image_dimension_cube,
-                limits.max_image_array_layers,
-            ),
-            Dimension::Volume => (limits.max_image_dimension3_d, 1),
-        };
-        let ((extent, layers), [width, height, depth]) = (self.extent(0), self.layout.size);
-        if extent.iter().any(|&own| own > side) || layers > most_layers {
-            fail!(
-                Resources,
-                "a texture of {width}×{height}×{depth} is too large for {name}, whose limit for its kind is sides of {side} and {most_layers} layer(s)"
-            );
-        }
-        let stored = self.layout.levels().zip(0..);
-        let cells = |sides: &[u32]| sides.iter().map(|&side| u64::from(side)).product::<u64>();
-        if self.levels() > self.most_levels()
-            || stored.into_iter().any(|(size, level)| {
-                cells(&size) != cells(&self.extent(level).0) * u64::from(layers)
-            })
-        {
-            fail!(
-                ArgumentKind,
-                "these mip levels are those of another kind of texture"
-            );
-        }
-        // SAFETY: the adapter is the instance's.
-        let properties = unsafe {
-            adapter
-                .instance
-                .get_physical_device_format_properties(adapter.handle, vulkan_format(format))
-        };
-        let abilities = properties.optimal_tiling_features;
-        if !abilities.contains(Ability::SAMPLED_IMAGE) {
-            fail!(Unsupported, "{name} has no textures of format {format:?}");
-        }
-        if self.makes_mips
-            && !(adapter.blits && abilities.contains(Ability::BLIT_SRC | Ability::BLIT_DST))
-        {
-            fail!(
-                Unsupported,
-                "{name} cannot make mip levels of format {format:?}; give a DDS file that has them"
-            );
-        }
-        Ok(abilities)
-    }
 }
 
 fn subresources(levels: u32, layers: u32) -> vk::ImageSubresourceRange {
@@ -202,55 +30,169 @@ fn subresources(levels: u32, layers: u32) -> vk::ImageSubresourceRange {
         .layer_count(layers)
 }
 
+fn description(form: Form, abilities: Ability) -> vk::ImageCreateInfo<'static> {
+    let ([width, height, depth], layers) = form.extent(0);
+    let storage = if abilities.contains(Ability::STORAGE_IMAGE) {
+        Usage::STORAGE
+    } else {
+        Usage::empty()
+    };
+    let (kind, flags) = match form.dimension {
+        Dimension::Line => (vk::ImageType::TYPE_1D, vk::ImageCreateFlags::empty()),
+        Dimension::Plane => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::empty()),
+        Dimension::Volume => (vk::ImageType::TYPE_3D, vk::ImageCreateFlags::empty()),
+        Dimension::Cube => (
+            vk::ImageType::TYPE_2D,
+            vk::ImageCreateFlags::CUBE_COMPATIBLE,
+        ),
+    };
+    vk::ImageCreateInfo::default()
+        .flags(flags)
+        .image_type(kind)
+        .format(vulkan_format(form.layout.format))
+        .extent(vk::Extent3D {
+            width,
+            height,
+            depth,
+        })
+        .mip_levels(form.levels())
+        .array_layers(layers)
+        .samples(vk::SampleCountFlags::TYPE_1)
+        .usage(Usage::SAMPLED | Usage::TRANSFER_SRC | Usage::TRANSFER_DST | storage)
+}
+
 impl Image {
-    pub fn new(context: &'static Context, form: Form) -> Result<Arc<Self>> {
-        let (abilities, ([width, height, depth], layers)) =
-            (form.abilities(context)?, form.extent(0));
-        let storage = if abilities.contains(Ability::STORAGE_IMAGE) {
-            Usage::STORAGE
-        } else {
-            Usage::empty()
-        };
-        let (kind, flags) = match form.dimension {
-            Dimension::Line => (vk::ImageType::TYPE_1D, vk::ImageCreateFlags::empty()),
-            Dimension::Plane => (vk::ImageType::TYPE_2D, vk::ImageCreateFlags::empty()),
-            Dimension::Volume => (vk::ImageType::TYPE_3D, vk::ImageCreateFlags::empty()),
-            Dimension::Cube => (
-                vk::ImageType::TYPE_2D,
-                vk::ImageCreateFlags::CUBE_COMPATIBLE,
-            ),
-        };
-        let info = vk::ImageCreateInfo::default()
-            .flags(flags)
-            .image_type(kind)
-            .format(vulkan_format(form.layout.format))
-            .extent(vk::Extent3D {
-                width,
-                height,
-                depth,
-            })
-            .mip_levels(form.levels())
-            .array_layers(layers)
-            .samples(vk::SampleCountFlags::TYPE_1)
-            .usage(Usage::SAMPLED | Usage::TRANSFER_SRC | Usage::TRANSFER_DST | storage);
-        let device = &context.device;
+    /// One with memory of its own, and nothing in it.
+    pub fn new(batch: &mut Batch, form: Form) -> Result<Arc<Self>> {
+        let (context, device) = (batch.context, &batch.context.device);
+        let abilities = form.abilities(context)?.optimal_tiling_features;
         // SAFETY: the size and the uses are within the device's limits, and each batch that uses the image keeps it.
         unsafe {
-            let image = context.own(device.create_image(&info, None), "make a texture")?;
+            let image = context.own(
+                device.create_image(&description(form, abilities), None),
+                "make a texture",
+            )?;
             let needs = device.get_image_memory_requirements(*image);
-            let memory =
-                context.allocate(needs, &[vk::MemoryPropertyFlags::DEVICE_LOCAL], false)?;
+            let memory = context.allocate(
+                needs.size,
+                context.memory_type(needs, &[vk::MemoryPropertyFlags::DEVICE_LOCAL])?,
+                false,
+            )?;
             device
                 .bind_image_memory(*image, *memory, 0)
                 .map_err(failed("make a texture"))?;
-            Ok(Arc::new(Self {
+            Ok(Self {
                 views: Mutex::default(),
                 image,
-                _memory: memory,
+                memory: Some(memory),
                 form,
                 abilities,
-            }))
+            }
+            .start(batch))
         }
+    }
+
+    /// One that lies over the bytes at `offset`, if the device can lay it out just as they are and do as much with it.
+    pub fn over(
+        batch: &mut Batch,
+        form: Form,
+        bytes: &Allocated,
+        offset: usize,
+    ) -> Result<Option<Arc<Self>>> {
+        let (context, device, adapter) =
+            (batch.context, &batch.context.device, &batch.context.adapter);
+        let needed =
+            Ability::SAMPLED_IMAGE | Ability::SAMPLED_IMAGE_FILTER_LINEAR | Ability::STORAGE_IMAGE;
+        let (properties, [width, height, layers]) = (form.abilities(context)?, form.layout.size);
+        let abilities = properties.linear_tiling_features;
+        if (form.dimension, layers, form.levels()) != (Dimension::Plane, 1, 1)
+            || !abilities.contains(properties.optimal_tiling_features & needed)
+        {
+            return Ok(None);
+        }
+        let mut external = vk::ExternalMemoryImageCreateInfo::default().handle_types(HANDLE_TYPE);
+        let mut info = description(form, abilities).tiling(vk::ImageTiling::LINEAR);
+        if adapter.exports_memory {
+            info = info.push_next(&mut external);
+        }
+        // SAFETY: the device is asked whether it has such an image, and then whether that fits the memory. The buffer
+        // outlasts the work that uses the image.
+        unsafe {
+            let limits = adapter
+                .instance
+                .get_physical_device_image_format_properties(
+                    adapter.handle,
+                    info.format,
+                    info.image_type,
+                    info.tiling,
+                    info.usage,
+                    info.flags,
+                );
+            if !limits
+                .is_ok_and(|own| width <= own.max_extent.width && height <= own.max_extent.height)
+            {
+                return Ok(None);
+            }
+            let image = context.own(device.create_image(&info, None), "make a texture")?;
+            let (needs, start) = (device.get_image_memory_requirements(*image), offset as u64);
+            let layout = device.get_image_subresource_layout(
+                *image,
+                vk::ImageSubresource::default().aspect_mask(vk::ImageAspectFlags::COLOR),
+            );
+            let fits = needs.memory_type_bits >> bytes.kind & 1 == 1
+                && start.is_multiple_of(needs.alignment)
+                && start + needs.size <= bytes.size;
+            if !fits
+                || (layout.offset, layout.row_pitch)
+                    != (0, u64::from(width) * form.layout.format.pixel_size() as u64)
+            {
+                return Ok(None);
+            }
+            device
+                .bind_image_memory(*image, *bytes.memory, start)
+                .map_err(failed("make a texture"))?;
+            Ok(Some(
+                Self {
+                    views: Mutex::default(),
+                    image,
+                    memory: None,
+                    form,
+                    abilities,
+                }
+                .start(batch),
+            ))
+        }
+    }
+
+    /// Gives it the layout that it keeps for good. Plain rows are the same in every layout, so those stay as they are.
+    fn start(self, batch: &mut Batch) -> Arc<Self> {
+        let fresh = vk::ImageMemoryBarrier::default()
+            .image(*self.image)
+            .new_layout(ImageLayout::GENERAL)
+            .src_access_mask(ACCESS)
+            .dst_access_mask(ACCESS)
+            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .subresource_range(subresources(self.form.levels(), self.form.extent(0).1));
+        // SAFETY: the batch is being recorded, and keeps the image.
+        unsafe {
+            batch.context.device.cmd_pipeline_barrier(
+                batch.commands,
+                STAGES,
+                STAGES,
+                Default::default(),
+                &[],
+                &[],
+                &[fresh],
+            )
+        };
+        let image = Arc::new(self);
+        batch.kept.push(image.clone());
+        image
+    }
+
+    pub fn is_over_bytes(&self) -> bool {
+        self.memory.is_none()
     }
 
     /// How a shader sees it. One that `writes` sees only the first level.
@@ -291,34 +233,17 @@ impl Image {
 
     /// Fills the image from the bytes at `offset`.
     pub fn load(self: &Arc<Self>, batch: &mut Batch, buffer: vk::Buffer, offset: usize) {
-        let fresh = vk::ImageMemoryBarrier::default()
-            .image(*self.image)
-            .new_layout(ImageLayout::GENERAL)
-            .src_access_mask(ACCESS)
-            .dst_access_mask(ACCESS)
-            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .subresource_range(subresources(self.form.levels(), self.form.extent(0).1));
         let device = &batch.context.device;
         // SAFETY: the pixels fit the buffer, which has this image, and both outlast the batch.
         unsafe {
-            device.cmd_pipeline_barrier(
-                batch.commands,
-                STAGES,
-                STAGES,
-                Default::default(),
-                &[],
-                &[],
-                &[fresh],
-            );
             device.cmd_copy_buffer_to_image(
                 batch.commands,
                 buffer,
                 *self.image,
                 ImageLayout::GENERAL,
                 &self.form.stored_at(offset),
-            );
-        }
+            )
+        };
         batch.barrier();
         batch.kept.push(self.clone());
     }
@@ -338,6 +263,50 @@ impl Image {
         };
         batch.barrier();
         batch.kept.push(self.clone());
+    }
+
+    pub fn clear(self: &Arc<Self>, batch: &mut Batch) {
+        let (zero, all) = (
+            vk::ClearColorValue::default(),
+            subresources(self.form.levels(), self.form.extent(0).1),
+        );
+        // SAFETY: the batch keeps the image.
+        unsafe {
+            batch.context.device.cmd_clear_color_image(
+                batch.commands,
+                *self.image,
+                ImageLayout::GENERAL,
+                &zero,
+                &[all],
+            )
+        };
+        batch.kept.push(self.clone());
+    }
+
+    /// Copies the levels that are stored to `other`, which must have the same form.
+    pub fn copy_to(self: &Arc<Self>, batch: &mut Batch, other: &Arc<Self>) {
+        let copy = |level: vk::BufferImageCopy| {
+            vk::ImageCopy::default()
+                .src_subresource(level.image_subresource)
+                .dst_subresource(level.image_subresource)
+                .extent(level.image_extent)
+        };
+        let (levels, general) = (
+            Vec::from_iter(self.form.stored_at(0).into_iter().map(copy)),
+            ImageLayout::GENERAL,
+        );
+        // SAFETY: both have those levels, and the batch keeps them.
+        unsafe {
+            batch.context.device.cmd_copy_image(
+                batch.commands,
+                *self.image,
+                general,
+                *other.image,
+                general,
+                &levels,
+            )
+        };
+        batch.kept.extend([self.clone() as _, other.clone() as _]);
     }
 
     /// Makes each further level from the one before it.

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use ash::vk;
 use kernbind_types::{Dimension, Resource, ResourceKind, Sampler, Shader, TextureLayout};
 
+use super::buffer::Buffer;
 use super::failed;
-use super::image::Form;
-use super::memory::{Buffer, Mapped};
+use super::form::Form;
+use super::memory::Mapped;
 use super::pipeline::{DESCRIPTORS, Pipeline, descriptor_type};
 use super::submit::Batch;
 use crate::Result;

@@ -4,7 +4,9 @@
 //! a Direct3D 11 context. So there is no ordering to work out here.
 
 mod adapter;
+mod buffer;
 mod context;
+mod form;
 mod image;
 mod launch;
 mod memory;
@@ -20,8 +22,8 @@ use ash::vk;
 use kernbind_types::Shader;
 
 use self::adapter::Adapter;
+pub(crate) use self::buffer::Buffer;
 use self::context::Context;
-pub(crate) use self::memory::Buffer;
 use crate::connectivity::Connectivity;
 use crate::driver::{Code, Driver, Memory, Module, Stream};
 use crate::error::{error, fail};

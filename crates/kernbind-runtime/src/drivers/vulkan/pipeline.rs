@@ -5,8 +5,8 @@ use std::sync::Arc;
 use ash::vk::{self, DescriptorType};
 use kernbind_types::{Parameter, ParameterKind, Resource, ResourceKind, Shader, Signature};
 
+use super::buffer::Buffer;
 use super::context::{Context, Owned};
-use super::memory::Buffer;
 use crate::Result;
 use crate::driver::Entry;
 use crate::error::fail;
@@ -46,10 +46,11 @@ pub(super) fn load(context: &'static Context, shader: &Shader) -> Result<Entry> 
         .zip(shader.resources.iter().cloned())
         .filter(|(_, resource)| resource.used)
         .collect();
+    // Lavapipe may end loops early.
     let watched = shader
         .watched_words
         .as_ref()
-        .filter(|_| context.adapter.limits_loops());
+        .filter(|_| context.adapter.is_cpu());
     let hidden = [
         (Shader::TABLES, !shader.tables.is_empty()),
         (Shader::ALARM, watched.is_some()),

@@ -6,8 +6,9 @@ use std::slice;
 use ash::vk;
 use parking_lot::{MappedMutexGuard, MutexGuard};
 
+use super::buffer::Buffer;
 use super::context::Context;
-use super::memory::{Buffer, Mapped};
+use super::memory::Mapped;
 use crate::Result;
 
 const HALF: usize = 4 << 20;

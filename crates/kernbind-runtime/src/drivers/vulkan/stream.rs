@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use ash::vk;
 
+use super::buffer::Buffer;
 use super::context::{Context, Owned};
-use super::memory::{Buffer, Mapped};
+use super::memory::Mapped;
 use super::pipeline::Pipeline;
 use super::submit::Batch;
 use crate::Result;
@@ -82,7 +83,7 @@ impl VulkanStream {
         let word = alarm.bytes.cast::<u32>();
         // SAFETY: the word is mapped and aligned, and the device has it only until the wait ends.
         unsafe {
-            word.write(2);
+            word.write(kernbind_types::Shader::ALARM_START);
             let mark = self.record(|batch| batch.launch(dispatch, Some(&alarm)))?;
             mark.wait()?;
             if word.read() == 0 {
@@ -130,6 +131,9 @@ impl VulkanStream {
             return Ok(rest);
         }
         self.record(|batch| {
+            if (offset, word, in_words) == (0, [0; 4], length) && to.clear_image(batch, length) {
+                return Ok(());
+            }
             let buffer = to.as_bytes(batch, true);
             // SAFETY: the words are part of the span.
             unsafe {
@@ -164,6 +168,9 @@ impl Stream for VulkanStream {
                     self.wait_through(|| self.context.download(own(from), region.stretches(), to))
                 }
                 Work::Copy { from, to, region } => self.record(|batch| {
+                    if own::<Buffer>(from).copy_image(batch, own(to), region)? {
+                        return Ok(());
+                    }
                     let (from, to) = (
                         own::<Buffer>(from).as_bytes(batch, false),
                         own::<Buffer>(to).as_bytes(batch, true),

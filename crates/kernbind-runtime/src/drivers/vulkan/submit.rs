@@ -27,6 +27,10 @@ pub(super) struct Submitter {
 pub(super) struct Batch {
     pub context: &'static Context,
     pub commands: vk::CommandBuffer,
+    /// The count at which it will have ended.
+    pub number: u64,
+    /// The buffers that go back to other drivers at its end.
+    pub borrowed: Vec<vk::Buffer>,
     pub descriptors: Option<Owned<vk::DescriptorPool>>,
     pub constants: Option<Mapped>,
     pub kept: Vec<Arc<dyn Any + Send + Sync>>,
@@ -65,6 +69,8 @@ impl Submitter {
         Ok(Batch {
             context,
             commands,
+            number: 0,
+            borrowed: Vec::new(),
             descriptors: None,
             constants: None,
             kept: Vec::new(),
@@ -78,7 +84,8 @@ impl Context {
         let (device, failed) = (&self.device, &failed("submit work"));
         let mut submitter = self.submitter.lock();
         let mut batch = submitter.idle_batch(self)?;
-        let (commands, number) = ([batch.commands], [submitter.submitted + 1]);
+        batch.number = submitter.submitted + 1;
+        let (commands, number) = ([batch.commands], [batch.number]);
         let begin = vk::CommandBufferBeginInfo::default()
             .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         // SAFETY: the command buffer is idle, and its pool is locked.
@@ -86,6 +93,9 @@ impl Context {
         batch.barrier();
         // Even after a failure the commands so far must run, since buffers' books count on them.
         let recorded = record(&mut batch);
+        for buffer in std::mem::take(&mut batch.borrowed) {
+            batch.change_owner(buffer, self.adapter.queue_family, vk::QUEUE_FAMILY_EXTERNAL);
+        }
 
         let mut counts =
             vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&number);
@@ -157,6 +167,38 @@ impl Batch {
                 Default::default(),
                 &[memory],
                 &[],
+                &[],
+            )
+        }
+    }
+
+    /// Takes `buffer` from whichever driver has it, until the batch ends.
+    pub fn borrow(&mut self, buffer: vk::Buffer) {
+        self.change_owner(
+            buffer,
+            vk::QUEUE_FAMILY_EXTERNAL,
+            self.context.adapter.queue_family,
+        );
+        self.borrowed.push(buffer);
+    }
+
+    fn change_owner(&self, buffer: vk::Buffer, from: u32, to: u32) {
+        let barrier = vk::BufferMemoryBarrier::default()
+            .buffer(buffer)
+            .size(vk::WHOLE_SIZE)
+            .src_access_mask(ACCESS)
+            .dst_access_mask(ACCESS)
+            .src_queue_family_index(from)
+            .dst_queue_family_index(to);
+        // SAFETY: the batch is being recorded, and the buffer outlasts it.
+        unsafe {
+            self.context.device.cmd_pipeline_barrier(
+                self.commands,
+                STAGES,
+                STAGES,
+                Default::default(),
+                &[],
+                &[barrier],
                 &[],
             )
         }

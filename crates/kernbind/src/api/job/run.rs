@@ -58,6 +58,9 @@ impl Job {
         };
         let mut executor = planned.start()?;
         executor.obey(&cancel.flag);
+        if inputs.timeline.is_some() && !inputs.is_live() {
+            executor.add_lanes();
+        }
         let mut sinks = self.sinks(&destinations, inputs.timeline.as_mut(), &executor)?;
 
         let mut frames = 0;

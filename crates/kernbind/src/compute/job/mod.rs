@@ -100,7 +100,7 @@ impl DispatchJob {
             }
             roles[index].bind(&mut program)?;
         }
-        let groups = self.groups(&program, &roles, Language::of(&self.program, &text))?;
+        let groups = self.groups(&program, &roles)?;
         timed(&mut seconds.compute, || {
             // SAFETY: passed on to the caller.
             unsafe { program.dispatch(groups) }?;
@@ -242,7 +242,7 @@ impl DispatchJob {
         Ok(roles)
     }
 
-    fn groups(&self, program: &Program, roles: &[Role], language: Language) -> Result<[usize; 3]> {
+    fn groups(&self, program: &Program, roles: &[Role]) -> Result<[usize; 3]> {
         let written = roles
             .iter()
             .filter(|role| role.resource.access.writes && role.takes_files());
@@ -261,16 +261,14 @@ impl DispatchJob {
             Some(role) if is_counted(role) => read().or(Some(role)),
             other => other,
         };
-        let work = leader
-            .filter(|_| language == Language::Hlsl)
-            .and_then(Role::work);
+        let work = leader.and_then(|role| program.work(&role.resource, role.extent()?));
         match (work, self.covers_output) {
-            (Some(work), true) => work.groups(program.group_size()),
+            (Some(work), true) => work.groups(),
             (None, true) => Err(Error::usage(
                 "give --groups: they follow only from a shader's output, since OpenCL C may write beyond it",
             )),
             (work, false) => {
-                work.and_then(|work| work.shortfall(program.group_size(), self.groups))
+                work.and_then(|work| work.shortfall(self.groups))
                     .inspect(|warning| log::warn!("{warning}"));
                 Ok(self.groups)
             }

@@ -60,15 +60,11 @@ impl Role<'_> {
         }
     }
 
-    /// What a thread for each of its elements would cover.
-    pub fn work(&self) -> Option<Work<'_>> {
-        let size = match self.contents.as_ref()? {
+    /// How many elements it has along each axis.
+    pub fn extent(&self) -> Option<[usize; 3]> {
+        Some(match self.contents.as_ref()? {
             Contents::Picture(picture) => picture.texture.size(),
             Contents::Table(table) => Work::size_of(table.outer_axes()),
-        };
-        Some(Work {
-            resource: &self.resource,
-            size,
         })
     }
 

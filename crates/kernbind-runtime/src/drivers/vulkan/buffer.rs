@@ -1,0 +1,215 @@
+//! The memory behind one of the core's buffers.
+//!
+//! To the core a texture is a buffer like any other, but a shader needs a real image. Where other drivers use the
+//! bytes too, that lies over them if the device allows. Otherwise the buffer grows one beside it. Whichever of the two
+//! was written last is then copied to the other only when that other is needed, so a chain of shaders copies nothing.
+
+use std::sync::Arc;
+
+use ash::vk;
+use parking_lot::Mutex;
+
+use super::context::Context;
+use super::form::Form;
+use super::image::Image;
+use super::memory::{Allocated, USAGE};
+use super::submit::Batch;
+use crate::{Region, Result};
+
+pub(crate) struct Buffer {
+    /// Dropped first, since they refer to the allocation.
+    #[cfg(unix)]
+    pub imports: crate::sharing::Imports,
+    /// Changed only while recording, so it follows the order of the queue.
+    state: Mutex<State>,
+    allocated: Allocated,
+}
+
+#[derive(Default)]
+struct State {
+    /// The image, and the offset of the bytes that it stands for.
+    image: Option<(Arc<Image>, usize)>,
+    newest: Newest,
+    /// Whether the mip levels that the image makes are those of its first.
+    has_mips: bool,
+    /// Whether another driver has had the bytes. They are then ours only during a batch that uses them.
+    is_shared: bool,
+    /// The number of the last such batch.
+    last_use: u64,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Newest {
+    #[default]
+    Bytes,
+    Image,
+    Both,
+}
+
+impl State {
+    /// The image beside the bytes, if it stands for just so many at the start.
+    fn image_of(&self, length: usize) -> Option<Arc<Image>> {
+        let (image, offset) = self.image.clone()?;
+        (!image.is_over_bytes() && offset == 0 && image.form.layout.bytes() == Some(length))
+            .then_some(image)
+    }
+
+    fn wrote(&mut self, image: Arc<Image>) {
+        (self.image, self.newest, self.has_mips) = (Some((image, 0)), Newest::Image, false);
+    }
+}
+
+impl Buffer {
+    pub(super) fn new(context: &'static Context, length: usize) -> Result<Self> {
+        let (exported, kinds) = (
+            context.adapter.exports_memory,
+            [vk::MemoryPropertyFlags::DEVICE_LOCAL],
+        );
+        Ok(Self {
+            #[cfg(unix)]
+            imports: Default::default(),
+            allocated: Allocated::new(context, length, USAGE, &kinds, exported)?,
+            state: Mutex::default(),
+        })
+    }
+
+    /// Brings the bytes up to date, for commands that use them.
+    pub(super) fn as_bytes(&self, batch: &mut Batch, writes: bool) -> vk::Buffer {
+        let (mut state, buffer) = (self.state.lock(), *self.allocated.buffer);
+        if std::mem::replace(&mut state.last_use, batch.number) != batch.number && state.is_shared {
+            batch.borrow(buffer);
+        }
+        if let (Newest::Image, Some((image, offset))) = (state.newest, &state.image) {
+            image.store(batch, buffer, *offset);
+            state.newest = Newest::Both;
+        }
+        if writes {
+            state.newest = Newest::Bytes;
+        }
+        buffer
+    }
+
+    /// An up-to-date image of the texture at `offset`, which must fit in the buffer.
+    pub(super) fn as_image(
+        &self,
+        batch: &mut Batch,
+        offset: usize,
+        form: Form,
+        writes: bool,
+    ) -> Result<Arc<Image>> {
+        let (held, newest, is_shared) = {
+            let state = self.state.lock();
+            (state.image.clone(), state.newest, state.is_shared)
+        };
+        let held = held.filter(|(image, start)| image.form.serves(form) && *start == offset);
+        let is_current = held
+            .as_ref()
+            .is_some_and(|(image, _)| !image.is_over_bytes())
+            && newest != Newest::Bytes;
+        let buffer = (!is_current).then(|| self.as_bytes(batch, false));
+        let wants_bytes = is_shared || batch.context.adapter.is_cpu();
+        let image = match held {
+            Some((image, _)) => image,
+            None if wants_bytes
+                && let Some(image) = Image::over(batch, form, &self.allocated, offset)? =>
+            {
+                image
+            }
+            None => Image::new(batch, form)?,
+        };
+        if let Some(buffer) = buffer.filter(|_| !image.is_over_bytes()) {
+            image.load(batch, buffer, offset);
+        }
+        batch.kept.push(image.clone());
+        let mut state = self.state.lock();
+        state.has_mips &= is_current && !writes;
+        if form.makes_mips && !std::mem::replace(&mut state.has_mips, true) {
+            image.make_mips(batch);
+        }
+        state.newest = match (writes, is_current) {
+            _ if image.is_over_bytes() => Newest::Bytes,
+            (true, _) => Newest::Image,
+            (false, true) => newest,
+            (false, false) => Newest::Both,
+        };
+        state.image = Some((image.clone(), offset));
+        Ok(image)
+    }
+
+    /// Zeroes the first `length` bytes by way of their image, and says whether they have one.
+    pub(super) fn clear_image(&self, batch: &mut Batch, length: usize) -> bool {
+        let mut state = self.state.lock();
+        let image = state.image_of(length).inspect(|image| image.clear(batch));
+        image.map(|image| state.wrote(image)).is_some()
+    }
+
+    /// Copies a `region` from one image to the other, if that is where both buffers last had it. Says whether it did.
+    pub(super) fn copy_image(&self, batch: &mut Batch, to: &Self, region: Region) -> Result<bool> {
+        let length = region.bytes();
+        let source = Some(self.state.lock())
+            .filter(|state| state.newest == Newest::Image)
+            .and_then(|state| state.image_of(length));
+        let Some(source) = source.filter(|_| region.stretches().eq([(0, 0, length)])) else {
+            return Ok(false);
+        };
+        let held = to
+            .state
+            .lock()
+            .image_of(length)
+            .filter(|image| image.form == source.form);
+        let image = match held {
+            Some(image) => image,
+            None => {
+                to.as_bytes(batch, false);
+                Image::new(batch, source.form)?
+            }
+        };
+        source.copy_to(batch, &image);
+        to.state.lock().wrote(image);
+        Ok(true)
+    }
+}
+
+#[cfg(unix)]
+impl Buffer {
+    /// A new file descriptor for the allocation, and the allocation's size.
+    pub fn export(&self) -> Result<(std::os::fd::OwnedFd, u64)> {
+        let Allocated { memory, size, .. } = &self.allocated;
+        let Context {
+            adapter, device, ..
+        } = memory.context;
+        if !adapter.exports_memory {
+            crate::error::fail!(Unsupported, "its Vulkan driver cannot export memory");
+        }
+        let info = vk::MemoryGetFdInfoKHR::default()
+            .memory(**memory)
+            .handle_type(super::memory::HANDLE_TYPE);
+        // SAFETY: the extension is on, the memory was made for export, and the descriptor is ours alone.
+        unsafe {
+            let file = ash::khr::external_memory_fd::Device::new(adapter.instance, device)
+                .get_memory_fd(&info);
+            Ok((
+                std::os::fd::FromRawFd::from_raw_fd(file.map_err(super::failed("export memory"))?),
+                *size,
+            ))
+        }
+    }
+
+    /// Waits for the work on the bytes, and leaves them for another driver. Its next use here takes them back.
+    pub fn give_up(&self) -> Result<()> {
+        let context = self.allocated.memory.context;
+        let mut state = self.state.lock();
+        if state.is_shared && state.newest != Newest::Image {
+            state.newest = Newest::Bytes;
+            return context.wait(state.last_use);
+        }
+        drop(state);
+        context.wait(context.submit(|batch| {
+            let buffer = self.as_bytes(batch, true);
+            if !std::mem::replace(&mut self.state.lock().is_shared, true) {
+                batch.borrowed.push(buffer);
+            }
+            Ok(())
+        })?)
+    }
+}

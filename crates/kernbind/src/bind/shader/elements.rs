@@ -1,0 +1,120 @@
+//! How arrays divide into the elements of a shader's buffers.
+
+use kernbind_data::Class;
+use kernbind_data::resource::element_axes;
+use kernbind_lang::{Linear, Storage};
+use kernbind_types::{Resource, ResourceKind};
+
+use super::{Port, is_mixed};
+use crate::bind::Binder;
+use crate::bind::matching::Matched;
+use crate::bind::value::ValueId;
+use crate::error::Result;
+use crate::pipeline::Work;
+
+impl Binder<'_> {
+    /// Makes each element of value `id` one of a structured buffer's, if its numbers divide into those.
+    pub(super) fn view_as_elements(
+        &mut self,
+        step: &Matched,
+        (resource, number): Port,
+        id: ValueId,
+    ) -> Result<()> {
+        let (value, binding) = (&self.values[id], &step.kernel.bindings[number]);
+        let count = match &resource.kind {
+            ResourceKind::Structured(element) => element.numbers.len(),
+            ResourceKind::Texture { .. } => 0,
+            _ => return Ok(()),
+        };
+        let is_picture =
+            binding.kind.is_grid() && value.channels().max(count) <= 4 && !is_mixed(resource);
+        if value.channels() == count || is_picture || count == 0 && value.channels() <= 4 {
+            return Ok(());
+        }
+        let axes = value
+            .shape
+            .as_deref()
+            .and_then(|shape| element_axes(shape, count));
+        let Some([outer, _]) =
+            axes.filter(|_| value.class != Class::Grid && value.container.is_none())
+        else {
+            let message = format!(
+                "`{}` is {}, but its data is {}",
+                resource.name,
+                resource.describe(),
+                value.describe()
+            );
+            let help = match count {
+                0 => "a texture has at most 4 channels".to_owned(),
+                _ => format!("give it data with {count} number(s) in each element"),
+            };
+            return Err(step.refuse(number, message, help));
+        };
+        self.unpack(id);
+        let (dense, size) = (self.values[id].dense(), [outer.iter().product(), 1, 1]);
+        self.convert_in_place(id, Storage::Linear(dense));
+        let value = &mut self.values[id];
+        value.size = size;
+        value.storage = Storage::Linear(Linear {
+            encoding: dense.encoding,
+            ..Linear::dense(dense.scalar, count, size)
+        });
+        Ok(())
+    }
+
+    /// The axes of the array whose elements value `id` has, if it is one's.
+    fn axes(&self, id: ValueId) -> Option<[Vec<usize>; 2]> {
+        let value = &self.values[id];
+        let axes = element_axes(value.shape.as_deref()?, value.channels())?;
+        (value.class != Class::Grid && axes[0].iter().product::<usize>() == value.count())
+            .then_some(axes)
+    }
+
+    pub(super) fn work_size(&self, id: ValueId, resource: &Resource) -> [usize; 3] {
+        match self.axes(id) {
+            _ if resource.kind == ResourceKind::Raw => {
+                [self.values[id].count() * self.values[id].channels(), 1, 1]
+            }
+            Some([outer, _]) => Work::size_of(&outer),
+            None => self.values[id].size,
+        }
+    }
+
+    /// Gives a buffer that was just created the axes of the array that it takes after, and a counter its start.
+    pub(super) fn shape_new_data(
+        &mut self,
+        step: &Matched,
+        (resource, number): Port,
+        ports: &[Port],
+    ) {
+        let id = step.value(number);
+        if !matches!(self.values[id].storage, Storage::Default(_)) {
+            return;
+        }
+        let owner = ports
+            .iter()
+            .find(|port| resource.counted() == Some(&port.0.name))
+            .map(|port| &self.values[step.value(port.1)]);
+        if let Some(owner) = owner {
+            let is_full =
+                !matches!(owner.storage, Storage::Default(_)) && step.kernel.bindings[number].read;
+            if is_full && step.kernel.bindings[number].default.is_none() {
+                self.values[id].fill = vec![owner.count() as f64];
+            }
+        } else if self.values[id].class != Class::Grid {
+            let (count, channels) = (self.values[id].count(), self.values[id].channels());
+            let mut alike = ports
+                .iter()
+                .map(|port| step.value(port.1))
+                .filter(|&other| self.values[other].count() == count);
+            if let Some([outer, _]) = alike.find_map(|other| self.axes(other)) {
+                self.values[id].shape = Some(
+                    outer
+                        .into_iter()
+                        .chain((channels > 1).then_some(channels))
+                        .collect(),
+                );
+            }
+        }
+    }
+}
