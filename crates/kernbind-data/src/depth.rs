@@ -101,7 +101,12 @@ impl Conversion {
         let (given, source) = (field.layout()?.0, field.source.as_ref());
         let old_peak = match source {
             _ if field.normalized => full_scale(given),
-            Some(source) if source.normalized && !given.is_float() => full_scale(source.scalar),
+            // Integers that go on as plain integers keep their values.
+            Some(source)
+                if source.normalized && !given.is_float() && (normalized || scalar.is_float()) =>
+            {
+                full_scale(source.scalar)
+            }
             _ => 1.0,
         };
         let new_peak = if normalized { full_scale(scalar) } else { 1.0 };

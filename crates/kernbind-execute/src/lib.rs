@@ -7,13 +7,13 @@
 
 mod check;
 mod error;
-mod lanes;
 mod programs;
 mod range;
 mod replay;
 mod reuse;
 mod seconds;
 mod shading;
+mod slots;
 mod tile;
 
 use std::collections::HashMap;
@@ -29,6 +29,7 @@ use kernbind_types::{Cancel, FrameLayout, Scalar};
 use self::check::Findings;
 pub use self::error::{Error, Result};
 pub use self::seconds::{Seconds, timed};
+use self::slots::shades;
 
 /// When a run of the plan takes place.
 #[derive(Clone, Copy, Debug, Default)]
@@ -74,9 +75,9 @@ struct State {
     /// The buffer that each name in the plan now stands for. One is made when it is first needed.
     buffers: Vec<Option<Buffer>>,
     counters: Vec<Counter>,
-    /// The lane that those two are of, and what the others have.
-    lane: usize,
-    lanes: Vec<lanes::Lane>,
+    /// The slot that those two are of, and what the others have.
+    slot: usize,
+    slots: Vec<slots::Slot>,
     moment: Moment,
     /// The places of the tile that is being worked on.
     corners: HashMap<Corner, [usize; 3]>,
@@ -132,8 +133,8 @@ impl Executor {
             shaders,
             buffers,
             counters: vec![Counter::default(); plan.interface.counters],
-            lane: 0,
-            lanes: Vec::new(),
+            slot: 0,
+            slots: Vec::new(),
             moment: Moment::default(),
             corners: HashMap::new(),
             frames: 0,
@@ -169,6 +170,46 @@ impl Executor {
         for (&id, buffer) in self.plan.interface.inputs[input].iter().zip(buffers) {
             self.state.buffers[id] = Some(buffer);
         }
+    }
+
+    /// Queues the work of a frame at each of `moments`, in the slots from the first on.
+    pub fn run(&mut self, moments: &[Moment]) -> Result<()> {
+        for slot in 0..moments.len() {
+            self.state.turn_to(slot);
+            self.state
+                .counters
+                .iter_mut()
+                .for_each(|counter| counter.value = 0);
+        }
+        self.go_on(moments)
+    }
+
+    /// The same, with each `@Iteration` going on from where it is.
+    fn go_on(&mut self, moments: &[Moment]) -> Result<()> {
+        let is_naming = |operation: &Operation| {
+            matches!(operation, Operation::Swap(..) | Operation::Advance(_))
+        };
+        let mut is_shading = false;
+        let stretches = self.plan.operations.chunk_by(|first, second| {
+            is_shading = if is_naming(first) {
+                is_shading
+            } else {
+                shades(first)
+            };
+            is_naming(second) || shades(second) == is_shading
+        });
+        timed(&mut self.seconds.compute, || {
+            for stretch in stretches {
+                for (slot, &moment) in moments.iter().enumerate() {
+                    self.state.turn_to(slot);
+                    self.state.moment = moment;
+                    _ = self.state.execute(&self.plan, stretch)?;
+                }
+            }
+            Ok::<_, Error>(())
+        })?;
+        self.state.frames += moments.len() as u64;
+        self.state.findings.verdict()
     }
 
     /// Waits for all that is queued.

@@ -28,7 +28,9 @@ impl Source {
     pub fn translated(&self, formats: &[(&str, TextureFormat)]) -> Result<String, Error> {
         let tokens = Tokens::of(&self.text);
         proofread(&self.text, &tokens).map_err(|problem| self.explain(&problem))?;
-        Ok(Translation::new(&self.text, &tokens, formats).text(false).0)
+        Ok(Translation::with_both_sides(&self.text, &tokens, formats)
+            .text(false)
+            .0)
     }
 
     /// The names of its entry points, whatever `#if` says.
@@ -58,15 +60,31 @@ impl Source {
         let inactive =
             legacy::inactive_spans(&self.text, |probe| Ok(slang.compile(probe, None)?.log()))?;
         let tokens = Tokens::of(&self.text).without(&inactive);
-        let doubts = proofread(&self.text, &tokens).map_err(|problem| self.explain(&problem))?;
-        let translation = Translation::new(&self.text, &tokens, formats);
+        let mut doubts =
+            proofread(&self.text, &tokens).map_err(|problem| self.explain(&problem))?;
+        let mut translation = Translation::with_both_sides(&self.text, &tokens, formats);
         let entry = self
             .kernel
             .clone()
             .map_or_else(|| translation.entries.choose(self.entry.as_deref()), Ok);
 
         // With no entry point there may be a slip in the text, which is the more useful thing to report.
-        let (request, problems) = attempt(&slang, &translation, entry.as_deref().ok())?;
+        let (mut request, mut problems) = attempt(&slang, &translation, entry.as_deref().ok())?;
+        if let Some(span) = translation
+            .first_conditional
+            .take()
+            .filter(|_| !request.succeeded())
+        {
+            translation = Translation::new(&self.text, &tokens, formats);
+            (request, problems) = attempt(&slang, &translation, entry.as_deref().ok())?;
+            let doubt = Problem::at(
+                span,
+                "in this shader `?:` evaluates only one side, where FXC evaluates both",
+            );
+            doubts.push(
+                doubt.help("give the sides of each `?:` one type, or evaluate them before it"),
+            );
+        }
         if !request.succeeded() {
             return Err(explain(&problems));
         }
@@ -102,7 +120,7 @@ impl Source {
             shader: Shader {
                 name,
                 group: reflection.group,
-                has_distinct_groups: module.has_distinct_groups(),
+                numbering: module.numbering(),
                 shared_bytes: module.shared_bytes(),
                 resources,
                 tables,

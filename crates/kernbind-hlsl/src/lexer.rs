@@ -85,6 +85,15 @@ impl<'a> Tokens<'a> {
         self
     }
 
+    pub fn without_directives(&self) -> Self {
+        Self(
+            self.iter()
+                .filter(|token| !token.in_directive)
+                .copied()
+                .collect(),
+        )
+    }
+
     pub fn at(&self, index: usize) -> Token<'a> {
         self.0.get(index).copied().unwrap_or_default()
     }

@@ -94,7 +94,7 @@ impl Source {
     /// must rise whenever this crate's passes change what they make.
     pub fn key(&self) -> [&str; 3] {
         [
-            "hlsl 7",
+            "hlsl 8",
             &self.text,
             self.entry.as_deref().unwrap_or_default(),
         ]

@@ -47,7 +47,7 @@ pub fn frames<S: Source + ?Sized>(
             break;
         }
         let reading = Instant::now();
-        while !is_over && ticks.len() < executor.lanes() {
+        while !is_over && ticks.len() < executor.slots() {
             executor.start_frame_in(ticks.len());
             let tick = supply(sources, executor)?;
             is_over = tick.is_none();
@@ -56,7 +56,7 @@ pub fn frames<S: Source + ?Sized>(
         executor.seconds.read += reading.elapsed().as_secs_f64();
         let Some(first) = ticks.first() else {
             // Sinks may still want the last frame.
-            executor.turn_to(executor.lanes() - 1);
+            executor.turn_to(executor.slots() - 1);
             break;
         };
 
@@ -67,8 +67,8 @@ pub fn frames<S: Source + ?Sized>(
         }
 
         let writing = Instant::now();
-        for (lane, tick) in ticks.drain(..).enumerate() {
-            executor.turn_to(lane);
+        for (slot, tick) in ticks.drain(..).enumerate() {
+            executor.turn_to(slot);
             for sink in sinks.iter_mut().filter(|sink| !sink.is_closed()) {
                 sink.add(&tick, executor)?;
             }

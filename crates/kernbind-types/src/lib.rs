@@ -17,7 +17,7 @@ pub use frame::{
     Primaries, Scan, Transfer,
 };
 pub use host_bytes::{HostBytes, OutOfMemory};
-pub use resource::{Access, Constant, Element, Number, Resource, ResourceKind, Shader};
+pub use resource::{Access, Constant, Element, Number, Numbering, Resource, ResourceKind, Shader};
 pub use scalar::Scalar;
 pub use signature::{Parameter, ParameterKind, Signature};
 pub use texture::{Address, Dimension, Filter, Sampler, TextureFormat, TextureLayout};

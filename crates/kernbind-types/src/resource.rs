@@ -14,8 +14,8 @@ pub struct Shader {
     pub name: String,
     /// The threads in each group.
     pub group: [usize; 3],
-    /// Whether one group can do anything but what another does: by its number, or by way of atomics.
-    pub has_distinct_groups: bool,
+    /// How it tells its groups apart.
+    pub numbering: Numbering,
     /// The bytes of `groupshared` memory that each group needs.
     pub shared_bytes: usize,
     /// In the order declared. Their bindings, in descriptor set 0, count from [`Self::FIRST_RESOURCE`].
@@ -38,6 +38,19 @@ impl Shader {
     pub const FIRST_RESOURCE: u32 = 2;
     /// What that word must hold before a dispatch.
     pub const ALARM_START: u32 = 4;
+}
+
+/// How a shader tells its groups apart, from the least that it may use to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Numbering {
+    /// Not at all, so a second group would only repeat the first.
+    None,
+    /// By x alone, or by atomics.
+    Row,
+    /// In a way that cannot be followed.
+    Unknown,
+    /// By y or z.
+    Grid,
 }
 
 /// One thing that can be bound.

@@ -91,7 +91,7 @@ fn both_sides_of_a_conditional_are_evaluated() {
     let head =
         "static uint seed; float next() { return ++seed; } float twice() { return 2 * next(); }
         bool bump(inout float x) { x += 1; return true; } struct S { float a; int b; };
-        #define PICK(c) (c) ? n++ : n++\n";
+        #define PICK(c) ((c) ? n++ : n++)\n#define OPEN(v) v > 2 ? n++ : 5\n";
     for (body, expected) in [
         ("bool r = no ? bump(a) : bump(a); O[0] = a;", [2.0, 0.0]),
         ("O[0] = no ? twice() : 0.5; O[1] = seed;", [0.5, 1.0]),
@@ -99,6 +99,7 @@ fn both_sides_of_a_conditional_are_evaluated() {
             "if (!no) O[0] = a >= 1 || no ? n++ : n <= 1 ? 2.5 : n++; O[1] = n;",
             [2.5, 2.0],
         ),
+        ("O[0] = 2 * OPEN(1); O[1] = 2 * OPEN(2);", [5.0, 0.0]),
         ("O[0] = max(0, PICK(no)); O[1] = n;", [1.0, 2.0]),
         (
             "S x = { 1, 2 }, y = { 3, 4 }; S z = bump(a) == no ? x : (n += 3) > 0 ? y : x; O[0] = z.a; O[1] = n;",

@@ -330,3 +330,144 @@ fn frames_that_run_together_stay_apart() {
         });
     }
 }
+
+#[test]
+fn filters_chain_whatever_they_call_their_data() {
+    let in_place = |name: &str, change: &str| {
+        format!(
+            "RWTexture2D<float> {name}; [numthreads(2, 2, 1)] void main(uint2 at : SV_DispatchThreadID) {{ {name}[at] {change}; }}"
+        )
+    };
+    let double = "Texture2D<float> Source; RWTexture2D<float> Result; [numthreads(2, 2, 1)] void main(uint2 at : SV_DispatchThreadID) { Result[at] = 2 * Source[at]; }";
+    let files = [
+        ("one.hlsl", &*in_place("Result", "+= 1")),
+        ("more.hlsl", &in_place("Image", "+= 100")),
+        ("double.hlsl", double),
+        ("ten.cl", "#bind volume &x\n@KERNEL { @x *= 10; }"),
+    ];
+    let Some(folder) = folder_with(&files) else {
+        return;
+    };
+    folder.save_array("in.npy", &[1, 1], &[1.0]);
+    for (steps, expected) in [
+        ("one.hlsl more.hlsl --size 1x1", 101.0),
+        ("double.hlsl one.hlsl more.hlsl -i in.npy", 103.0),
+        ("double.hlsl more.hlsl one.hlsl -i in.npy", 103.0),
+        ("double.hlsl ten.cl one.hlsl -i in.npy", 21.0),
+        ("double.hlsl one.hlsl double.hlsl -i in.npy", 6.0),
+    ] {
+        assert_eq!(
+            quietly(&folder, &format!("run {steps} -o o.npy")),
+            [expected],
+            "{steps}"
+        );
+    }
+}
+
+#[test]
+fn groups_follow_the_ids_that_a_shader_reads() {
+    let Some(folder) = folder_with(&[]) else {
+        return;
+    };
+    folder.save_array("in.npy", &[3, 4], &[1.0; 12]);
+    for main in [
+        "void main(uint3 id : SV_DispatchThreadID) { O[id.y * 4 + id.x] += 1; }",
+        "void main(uint3 id : SV_DispatchThreadID) { O[first(id)] += 1; }",
+        "void main(uint i : SV_GroupIndex) { InterlockedAdd(total, 1); for (; i < 12; i += 4) O[i] += 1; }",
+    ] {
+        folder.write("k.hlsl", format!("RWStructuredBuffer<float> O; groupshared uint total; uint first(uint3 id) {{ return id.x; }} [numthreads(4, 1, 1)] {main}"));
+        for command in ["run", "dispatch"] {
+            assert_eq!(
+                quietly(&folder, &format!("{command} k.hlsl -i O=in.npy -o O=o.npy")),
+                [2.0; 12],
+                "{main}"
+            );
+        }
+    }
+}
+
+#[test]
+fn no_number_changes_unsaid() {
+    let mixed = "struct S { float x; uint n; }; RWStructuredBuffer<S> M; [numthreads(1, 1, 1)] void main(uint i : SV_DispatchThreadID) { M[i].x += 0.5; }";
+    let raw = "ByteAddressBuffer In; RWStructuredBuffer<float> Out; float Time = 2; [numthreads(1, 1, 1)] void main(uint i : SV_DispatchThreadID) { Out[i] = Time * asfloat(In.Load(8 * i)); }";
+    let both = "StructuredBuffer<float> A; StructuredBuffer<float2> B; RWStructuredBuffer<float> Out; [numthreads(1, 1, 1)] void main(uint i : SV_DispatchThreadID) { Out[i] = A[i] + B[i].x; }";
+    let files = [
+        ("mixed.hlsl", mixed),
+        ("raw.hlsl", raw),
+        ("both.hlsl", both),
+        (
+            "both.toml",
+            "[[step]]\nkernel = 'both.hlsl'\nrename = { B = 'A' }",
+        ),
+    ];
+    let Some(folder) = folder_with(&files) else {
+        return;
+    };
+    folder.save_array("in.npy", &[2, 2], &[1.0, 2.0, 3.0, -4.0]);
+    assert!(
+        folder
+            .run("run mixed.hlsl raw.hlsl -i in.npy -o o.npy")
+            .stderr
+            .contains("-4 becomes 0")
+    );
+    assert_eq!(folder.numbers("o.npy"), [3.0, 7.0]);
+    folder
+        .try_run("run both.toml -i in.npy -o o.npy")
+        .assert_fails(1, &["`A` is a StructuredBuffer<float>"]);
+}
+
+#[test]
+fn integers_made_from_a_picture_keep_their_values() {
+    let label = "Texture2D<uint> In; RWTexture2D<uint> Out; [numthreads(2, 2, 1)] void main(uint2 at : SV_DispatchThreadID) { Out[at] = In[at] + 1000; }";
+    let Some(folder) = folder_with(&[
+        ("k.hlsl", label),
+        (
+            "k.cl",
+            "#bind layer in uint\n#bind layer &!out uint\n@KERNEL { @out = @in + 1000; }",
+        ),
+    ]) else {
+        return;
+    };
+    save_picture(&folder, "in.png", Grid::flat(3, 1, 1));
+    for step in ["k.hlsl", "k.cl"] {
+        assert_eq!(
+            quietly(&folder, &format!("run {step} -i in.png -o o.npy")),
+            [1000.0, 1007.0, 1014.0]
+        );
+    }
+}
+
+#[test]
+fn passes_share_their_buffers_and_constants() {
+    let source = "StructuredBuffer<float> In; RWStructuredBuffer<uint> Bins; AppendStructuredBuffer<float> All; RWTexture2D<float> Dots; uint Start, Unused;
+        [numthreads(2, 1, 1)] void Clear(uint i : SV_DispatchThreadID) { Bins[i] = Start; }
+        [numthreads(2, 1, 1)] void Count(uint i : SV_DispatchThreadID) { InterlockedAdd(Bins[uint(In[i] > 1)], 1); }
+        [numthreads(2, 1, 1)] void List(uint i : SV_DispatchThreadID) { All.Append(In[i]); }
+        [numthreads(1, 1, 1)] void Draw(uint i : SV_DispatchThreadID) { Dots[uint2(i / 2, 0)] = In[i | 1]; }";
+    let passes = "parameters = { Start = 10, Unused = 1 }\n[[step]]\nkernel = 'k.hlsl'\nentry = 'Clear'\nbind = ['detail &!Bins size=2']\ngroups = [1, 1]\n[[step]]\nkernel = 'k.hlsl'\nentry = 'Count'";
+    let Some(folder) = folder_with(&[("k.hlsl", source), ("k.toml", passes)]) else {
+        return;
+    };
+    assert_eq!(
+        quietly(&folder, "run k.toml -i row.npy -o o.npy"),
+        [11.0, 13.0]
+    );
+    for command in ["run", "dispatch"] {
+        assert_eq!(
+            quietly(
+                &folder,
+                &format!("{command} k.hlsl --entry Draw -i row.npy --size 2x1 -o o.npy")
+            ),
+            [2.0, 4.0]
+        );
+    }
+    for (options, phrase) in [
+        ("List --size 3 --groups 2,1,1", "room for 3 elements"),
+        ("Draw --size 2x1 -n 2", "every iteration gives the same"),
+    ] {
+        let said = folder
+            .run(&format!("run k.hlsl -i row.npy -o o.npy --entry {options}"))
+            .stderr;
+        assert!(said.contains(phrase), "{said}");
+    }
+}

@@ -37,11 +37,16 @@ pub(crate) struct Tags {
     pub levels: Vec<(Grid, Array)>,
 }
 
-/// The tags of `field`, if its numbers are still those of a DDS file.
+pub(crate) fn tags(field: &Field) -> Option<&Tags> {
+    match &field.source.as_ref()?.tags.own {
+        FormatTags::Dds(tags) => Some(tags),
+        _ => None,
+    }
+}
+
+/// The same, if its numbers are still those of the file.
 pub(crate) fn as_stored(field: &Field) -> Option<&Tags> {
-    let FormatTags::Dds(tags) = &field.source.as_ref()?.tags.own else {
-        return None;
-    };
+    let tags = tags(field)?;
     std::ptr::eq::<[u8]>(&**tags.levels.first()?.1.bytes(), &**field.array()?.bytes())
         .then_some(tags)
 }
@@ -202,6 +207,14 @@ pub fn read(input: &mut dyn Input) -> Result<Document> {
     if layout.size.contains(&0) {
         return Err(Error::damaged("this DDS has no pixels"));
     }
+    let longest = layout.size[..2 + usize::from(layout.halves_layers)]
+        .iter()
+        .fold(1, |most, &side| side.max(most));
+    if u32::from(layout.further_levels) > longest.ilog2() {
+        return Err(Error::damaged(
+            "this DDS has more mip levels than its size allows",
+        ));
+    }
     let allocate = |size: [u32; 3]| {
         let grid = Grid {
             size: size.map(|side| side as usize),
@@ -277,20 +290,13 @@ pub fn write(output: &mut dyn Write, document: &Document, writing: &mut Writing)
             ))
         })?;
 
-    let tags = field
-        .source
-        .as_ref()
-        .and_then(|source| match &source.tags.own {
-            FormatTags::Dds(tags) => Some(tags),
-            _ => None,
-        });
     let dxgi = if as_stored(field).is_some_and(|tags| tags.is_srgb) {
         dxgi.to_srgb()
     } else {
         dxgi
     };
     let [width, height, depth] = grid.size.map(|side| side as u32);
-    let header = match tags.map(|tags| tags.dimension) {
+    let header = match tags(field).map(|tags| tags.dimension) {
         Some(Dimension::Cube) if Dimension::Cube.misfit(true, grid.size).is_none() => {
             Dx10Header::new_cube_map(width, height, dxgi).with_array_size(depth / 6)
         }

@@ -46,7 +46,12 @@ pub fn declared_texture(resource: &Resource) -> (Dimension, bool, Scalar, usize)
 
 /// Whether `field` has more to give a shader than its numbers: mip levels, or colours that are to be decoded.
 pub fn is_texture_file(field: &Field) -> bool {
-    dds::as_stored(field).is_some_and(|tags| tags.is_srgb || tags.levels.len() > 1)
+    dds::as_stored(field).is_some() && was_texture_file(field)
+}
+
+/// Whether it came from a file that had, whatever has become of its numbers.
+pub fn was_texture_file(field: &Field) -> bool {
+    dds::tags(field).is_some_and(|tags| tags.is_srgb || tags.levels.len() > 1)
 }
 
 /// `field` with its colours as Direct3D hands those of an sRGB format to a shader.

@@ -8,6 +8,8 @@ mod sampler;
 
 pub use self::constants::{Block, Exact};
 pub use self::elements::{element_axes, element_of, pack, plain_element, unpack, word_element};
-pub use self::layers::{Layers, Model, declared_texture, is_texture_file, texture_format};
+pub use self::layers::{
+    Layers, Model, declared_texture, is_texture_file, texture_format, was_texture_file,
+};
 pub use self::pixels::{pixels_of, texture_grid};
 pub use self::sampler::parse_sampler;

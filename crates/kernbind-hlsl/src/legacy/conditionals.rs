@@ -43,13 +43,20 @@ impl Translation<'_> {
                     .collect(),
             )
         }));
-        for code in bodies.iter().chain([code]) {
+        for (code, is_macro) in bodies
+            .iter()
+            .map(|body| (body, true))
+            .chain([(code, false)])
+        {
             for mark in (0..code.len()).filter(|&index| code.text(index) == "?") {
                 let (start, colon) = (condition_start(code, mark), end_of_side(code, mark + 1));
                 let end = end_of_side(code, colon + 1);
                 let changes =
                     |index| is_assignment(code, index) || calls_any(code, index, &changers);
-                if start < mark && code.text(colon) == ":" && (mark..end).any(changes) {
+                // Beyond a macro's ends, the operands go on in the text around it.
+                let is_whole = !is_macro || start > 0 && end < code.len();
+                if is_whole && start < mark && code.text(colon) == ":" && (mark..end).any(changes) {
+                    self.first_conditional.get_or_insert(code[mark].span());
                     self.add(CHOOSE);
                     self.edits.insert(code[start].start, " kb_choose(");
                     self.edits.replace(code[mark].span(), ",");
@@ -80,6 +87,17 @@ fn is_assignment(code: &Tokens, index: usize) -> bool {
         sign @ ("+" | "-") => before(1) == sign,
         _ => false,
     }
+}
+
+/// Whether the variable at `index`, or a part of it, is assigned to.
+fn is_assigned(code: &Tokens, index: usize) -> bool {
+    let mut after = index + 1;
+    while ["[", "."].contains(&code.text(after)) {
+        after = code.closing(after) + 1 + usize::from(code.text(after) == ".");
+    }
+    let operator = (after..code.len()).take_while(|&own| "+-*/%&|^<>=".contains(code.text(own)));
+    code.before(index, 1) != "=" && is_assignment(code, index - 1)
+        || operator.into_iter().any(|own| is_assignment(code, own))
 }
 
 fn calls_any(code: &Tokens, index: usize, changers: &HashSet<&str>) -> bool {
@@ -119,7 +137,7 @@ fn changers<'a>(code: &Tokens<'a>) -> HashSet<&'a str> {
             let word = code.text(index);
             ["out", "inout"].contains(&word)
                 || word.starts_with("RW")
-                || variables.contains(word)
+                || variables.contains(word) && is_assigned(code, index)
                 || calls_any(code, index, &changers)
         };
         if tokens.any(changes) {

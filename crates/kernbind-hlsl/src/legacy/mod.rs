@@ -23,6 +23,8 @@ pub(crate) struct Translation<'a> {
     edits: Edits<'a>,
     /// Declarations that the changes call for.
     additions: String,
+    /// The first `?:` that became a call.
+    pub first_conditional: Option<std::ops::Range<usize>>,
     pub entries: Entries<'a>,
     pub declarations: Declarations<'a>,
 }
@@ -30,26 +32,30 @@ pub(crate) struct Translation<'a> {
 impl<'a> Translation<'a> {
     /// Translates `text`, as far as the `active` tokens go. The preprocessor will drop the others.
     pub fn new(text: &'a str, active: &Tokens<'a>, formats: &[(&str, TextureFormat)]) -> Self {
-        let code = Tokens(
-            active
-                .iter()
-                .filter(|token| !token.in_directive)
-                .copied()
-                .collect(),
-        );
-
+        let code = active.without_directives();
         let mut translation = Self {
             edits: Edits::new(text),
             additions: String::new(),
+            first_conditional: None,
             entries: Entries::default(),
             declarations: Declarations::default(),
         };
         translation.drop_repeated_functions(&code);
         translation.read_globals(&code, formats);
         translation.respell(active);
-        translation.evaluate_both_sides(active, &code);
         translation.order_matrices(active, &code);
         translation.narrow_group_index(&code);
+        translation
+    }
+
+    /// The same, with both sides of `?:` evaluated.
+    pub fn with_both_sides(
+        text: &'a str,
+        active: &Tokens<'a>,
+        formats: &[(&str, TextureFormat)],
+    ) -> Self {
+        let mut translation = Self::new(text, active, formats);
+        translation.evaluate_both_sides(active, &active.without_directives());
         translation
     }
 
@@ -78,7 +84,7 @@ mod tests {
         technique11 T { pass P { SetComputeShader(CompileShader(cs_5_0, f())); } }";
 
     fn translate(text: &str) -> Translation<'_> {
-        Translation::new(
+        Translation::with_both_sides(
             text,
             &Tokens::of(text),
             &[

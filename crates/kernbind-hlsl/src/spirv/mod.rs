@@ -4,6 +4,7 @@ mod access;
 mod bindings;
 mod declare;
 mod loops;
+mod numbering;
 mod rules;
 mod tables;
 
@@ -37,6 +38,7 @@ mod op {
     pub const CONSTANT_COMPOSITE: u16 = 44;
     pub const CONSTANT_NULL: u16 = 46;
     pub const FUNCTION: u16 = 54;
+    pub const PARAMETER: u16 = 55;
     pub const FUNCTION_END: u16 = 56;
     pub const CALL: u16 = 57;
     pub const VARIABLE: u16 = 59;
@@ -229,22 +231,6 @@ impl Module {
         pointers
             .filter_map(|instruction| format_of(instruction.operands[2]))
             .any(|format| !POSSIBLE.contains(&format))
-    }
-
-    /// Whether it asks which group it is in, or has atomics.
-    pub fn has_distinct_groups(&self) -> bool {
-        const GROUP_ID: u32 = 26;
-        const DISPATCH_THREAD_ID: u32 = 28;
-        let asks = |own: &Instruction| {
-            matches!(
-                own.parts(),
-                (
-                    op::DECORATE,
-                    [_, decoration::BUILT_IN, GROUP_ID | DISPATCH_THREAD_ID]
-                )
-            )
-        };
-        self.globals.iter().any(asks) || self.code.iter().any(|own| op::ATOMICS.contains(&own.code))
     }
 
     /// The bytes in its `groupshared` variables.

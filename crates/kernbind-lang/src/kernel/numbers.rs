@@ -32,7 +32,7 @@ pub fn parse_size(text: &str) -> Option<Vec<usize>> {
             .filter(|&extent: &usize| extent > 0)
     };
     let extents: Vec<usize> = text
-        .split(['x', 'X', '×'])
+        .split(['x', 'X', '×', ','])
         .map(extent)
         .collect::<Option<_>>()?;
     (extents.len() <= 3).then_some(extents)

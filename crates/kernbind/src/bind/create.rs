@@ -219,6 +219,14 @@ impl Binder<'_> {
             Class::Detail => Some(binding.size.unwrap_or(1)),
             _ => size
                 .map(|size| size[0])
+                .or(of_settings
+                    .filter(|asked| {
+                        asked.len() == 1
+                            && leader.is_none()
+                            && of_mesh.is_none()
+                            && step.call.kernel.shader.is_some()
+                    })
+                    .map(product))
                 .or(of_mesh)
                 .or(of_others)
                 .or(of_settings.map(product)),

@@ -57,6 +57,8 @@ impl Binder<'_> {
             None if binding.data.starts_with("topo:") => {
                 "topology comes from a mesh; give one with `-i`".to_owned()
             }
+            None if !binding.read && binding.written && is_attribute => "give its length with `--size N`, or with `size=N` in its `#bind` line".to_owned(),
+            None if binding.written && step.call.kernel.shader.is_some() => format!("give it with `-i {}=FILE`, or bind it as `&!` with `size=N`", binding.data),
             None if binding.kind.is_detail() => format!("give it with `-p {}=VALUE`", binding.name),
             None => format!("give it with `-i {}=FILE`", binding.data),
         };

@@ -111,8 +111,8 @@ struct Survey<'a> {
     numbers_inputs: bool,
     /// The data that some step is sure to write.
     written: HashSet<&'a str>,
-    /// The data that some shader reads, and that some shader writes.
-    of_shaders: [HashSet<&'a str>; 2],
+    /// The data that shaders hand to one another by name.
+    shared_by_shaders: HashSet<&'a str>,
     /// The name of each geometry, by its number.
     ports: Vec<Option<&'a str>>,
     /// The ports of `vdb` bindings, in the order that they are first named.
@@ -153,7 +153,7 @@ pub(crate) fn bind(
                 .filter(|own| own.written && !own.optional))
             .map(|own| &*own.data)
             .collect(),
-            of_shaders: shader::names(pipeline),
+            shared_by_shaders: shader::shared_names(pipeline),
             ports: ports::ports(pipeline),
             vdb_ports: ports::vdb_ports(pipeline),
         },

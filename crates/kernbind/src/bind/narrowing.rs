@@ -84,20 +84,54 @@ impl Binder<'_> {
         id: ValueId,
         own: Scalar,
     ) -> Result<()> {
-        let value = self.values[id].clone();
-        let loses_bits = |stored: Linear| {
-            !own.is_float() && (stored.scalar.is_float() || own.size() < stored.scalar.size())
-        };
-        if value.packing.is_some() || !value.linear().is_some_and(loses_bits) {
+        let Some(stored) = self.values[id]
+            .linear()
+            .map(|own| own.scalar)
+            .filter(|&stored| !own.is_float() && !own.holds(stored))
+        else {
             return Ok(());
-        }
+        };
+        // A change of sign alone loses no bits.
+        let response = match stored.is_float() || own.size() < stored.size() {
+            true => {
+                self.unpack(id);
+                Response::Refuse
+            }
+            false if self.values[id].packing.is_some() => return Ok(()),
+            false => Response::Warn,
+        };
         let complaint = complaint(
             step,
             number,
             "which the shader's type cannot".to_owned(),
             format!("declare it with a wider type than `{}`", own.opencl_name()),
         );
-        self.check_range(&value, own.integers(), Response::Refuse, complaint)
+        self.check_range(
+            &self.values[id].clone(),
+            own.integers(),
+            response,
+            complaint,
+        )
+    }
+
+    /// Warns if the hidden counter that is binding `number` has gone beyond its buffer's `length`.
+    pub(super) fn check_counter(&mut self, step: &Matched, number: usize, length: usize) {
+        let problem = format!("and its buffer has room for {length} elements");
+        self.graph.operations.extend(step.data[number].map(|id| {
+            Operation::CheckRange(Box::new(RangeCheck {
+                buffer: self.values[id].buffers[0],
+                scalar: Scalar::U32,
+                range: 0..=length as i128,
+                flag: None,
+                response: Response::Warn,
+                complaint: complaint(
+                    step,
+                    number,
+                    problem,
+                    "enlarge it with `--size N`, or `size=` in its `#bind` line".to_owned(),
+                ),
+            }))
+        }));
     }
 
     /// Sees to it that the elements of `before` that a step left alone are the same in value `id`.

@@ -35,7 +35,7 @@ impl Binder<'_> {
                 // Passes that hand on data by name do not mean one another's.
                 let is_of_other_pass = step.call.kernel.shader.is_some()
                     && self.scope.named.contains(&piped.value)
-                    && self.survey.of_shaders[1].contains(&*binding.data);
+                    && self.survey.shared_by_shaders.contains(&*binding.data);
                 !taken[*position]
                     && !is_of_other_pass
                     && wanted

@@ -31,8 +31,8 @@ pub(super) struct Code {
     pub resources: Vec<Resource>,
     /// The threads in a group, if the source or the options say.
     pub group: Option<[usize; 3]>,
-    /// For a shader, whether one group can do anything but what another does.
-    pub has_distinct_groups: Option<bool>,
+    /// For a shader, how it tells its groups apart.
+    pub numbering: Option<kernbind_types::Numbering>,
     pub source: Arc<dyn Source>,
     pub kernels: Vec<(Variant, Kernel)>,
 }

@@ -68,7 +68,7 @@ pub(super) fn read(
         name,
         group,
         resources,
-        has_distinct_groups,
+        numbering,
         ..
     } = shader;
     Ok(Code {
@@ -76,7 +76,7 @@ pub(super) fn read(
         device: crate::Device(device),
         resources,
         group: Some(group),
-        has_distinct_groups: Some(has_distinct_groups),
+        numbering: Some(numbering),
         source: Arc::new(hlsl),
         kernels: Vec::new(),
     })

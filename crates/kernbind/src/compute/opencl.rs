@@ -78,7 +78,7 @@ pub(super) fn read(
         device: crate::Device(source.device.clone()),
         resources,
         group,
-        has_distinct_groups: None,
+        numbering: None,
         source: Arc::new(source),
         kernels: vec![(variant, kernel)],
     })

@@ -14,7 +14,6 @@ use super::constants::Value;
 use super::queue_of;
 use crate::Device;
 use crate::error::{Error, Result, suggestion};
-use crate::pipeline::Work;
 use crate::text_file::read_text;
 
 /// The languages that a [`Program`] can be in.
@@ -257,14 +256,9 @@ impl Program {
         &self.code.resources
     }
 
-    /// The work of a thread for each element of `resource`, if this is a shader.
-    pub(super) fn work<'a>(&self, resource: &'a Resource, size: [usize; 3]) -> Option<Work<'a>> {
-        Some(Work {
-            resource,
-            size,
-            threads: self.group_size(),
-            has_distinct_groups: self.code.has_distinct_groups?,
-        })
+    /// How it tells its groups apart, if it is a shader.
+    pub(super) fn numbering(&self) -> Option<kernbind_types::Numbering> {
+        self.code.numbering
     }
 
     pub(super) fn find(&self, slot: Slot<'_>) -> Result<usize> {

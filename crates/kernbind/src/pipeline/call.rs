@@ -183,12 +183,15 @@ impl Call {
             .map(|own| own.name.as_str())
     }
 
-    /// The global that a shader's constant `parm` stands for, if it has the name of one and no value.
+    /// The global that a shader's constant `parm` stands for, if it has the name of one and no value, or was renamed to one.
     pub fn global_of<'a>(&self, parm: &'a Binding) -> Option<&'a str> {
         let is_global = self.kernel.shader.is_some()
             && parm.kind == Kind::Parm
             && shader::GLOBALS.contains(&&*parm.data);
-        (is_global && !self.parameters.contains_key(&parm.name)).then_some(&parm.data)
+        (is_global
+            && !self.parameters.contains_key(&parm.name)
+            && (parm.default.is_none() || parm.data != parm.name))
+            .then_some(&parm.data)
     }
 
     /// Whether it is a shader's, and reads the global called `name`.
@@ -214,7 +217,14 @@ impl Call {
             .or(self.samplers().find(|own| *own == name))
             .map(str::to_owned);
         let own = found.map(|name| self.parameters.insert(name, value.to_owned()));
-        file.is_some() || is_placement || own.is_some()
+        file.is_some()
+            || is_placement
+            || own.is_some()
+            || self
+                .kernel
+                .shader
+                .as_ref()
+                .is_some_and(|own| shader::declares(own, name))
     }
 
     /// Gives `value` to its overlay's further parameter called `name`, and says whether there is one.

@@ -15,7 +15,7 @@ pub use self::builtins::Builtin;
 pub(crate) use self::call::Call;
 #[cfg(feature = "video")]
 pub(crate) use self::call::Overlay;
-pub(crate) use self::groups::Work;
+pub(crate) use self::groups::{Work, rank};
 pub use self::kernel::Kernel;
 pub(crate) use self::kernel::bare_binding;
 pub(crate) use self::step::{Action, Step};

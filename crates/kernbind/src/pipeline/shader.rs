@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use kernbind_lang::{Kind, Tuple, ValueType};
+use kernbind_lang::{Binding, Border, Kind, Tuple, ValueType};
 use kernbind_types::{Constant, Dimension, Number, Resource, ResourceKind, Scalar, Shader};
 
 use super::kernel::Recipe;
@@ -46,18 +46,24 @@ pub(crate) fn common_scalar(numbers: &[Number]) -> Scalar {
     }
 }
 
-/// The constants that `shader` reads.
-fn constants(shader: &Shader) -> impl Iterator<Item = &Constant> {
-    let members = shader
+fn members(shader: &Shader) -> impl Iterator<Item = &Constant> {
+    shader
         .resources
         .iter()
-        .filter_map(|resource| match &resource.kind {
-            ResourceKind::Constants { members, .. } => Some(members),
-            _ => None,
-        });
-    members
-        .flatten()
-        .filter(|member| member.used && !member.numbers.is_empty())
+        .flat_map(|resource| match &resource.kind {
+            ResourceKind::Constants { members, .. } => &members[..],
+            _ => &[],
+        })
+}
+
+/// The constants that `shader` reads.
+fn constants(shader: &Shader) -> impl Iterator<Item = &Constant> {
+    members(shader).filter(|member| member.used && !member.numbers.is_empty())
+}
+
+/// Whether it has a constant called `name`. The entry points of a file share theirs, so this one may not read it.
+pub(super) fn declares(shader: &Shader, name: &str) -> bool {
+    members(shader).any(|member| binding_name(&member.name) == name)
 }
 
 fn type_name(scalar: Scalar, count: usize) -> String {
@@ -166,6 +172,14 @@ pub(crate) fn bind_lines(shader: &Shader) -> String {
                     Vec::from_iter(numbers.iter().map(f64::to_string)).join(",")
                 )
             });
+        let own = format!(
+            "{own}{}",
+            if default.is_none() && GLOBALS.contains(&&**name) {
+                ", which gets the global"
+            } else {
+                ""
+            }
+        );
         let value_type = type_name(
             common_scalar(numbers),
             if is_vector { numbers.len() } else { 1 },
@@ -176,6 +190,21 @@ pub(crate) fn bind_lines(shader: &Shader) -> String {
         ));
     }
     lines.join("\n")
+}
+
+/// Whether `binding` is of data whose type is stated, as all are but a raw buffer's.
+fn is_typed(binding: &Binding) -> bool {
+    binding.kind != Kind::Parm && binding.value_type.tuple != Tuple::Any
+}
+
+/// Whether it has the type of a `#bind` line that names none.
+fn is_default_type(binding: &Binding) -> bool {
+    let tuple = Tuple::Of(if binding.kind == Kind::Layer { 4 } else { 1 });
+    binding.value_type
+        == ValueType {
+            scalar: Scalar::F32,
+            tuple,
+        }
 }
 
 /// The kernel that stands for `shader`: its bindings, as `options` change them, and no code.
@@ -231,9 +260,32 @@ pub(super) fn stand_in(
                     "leave that out".to_owned(),
                 )
             }
+            Some(_) if binding.border != Border::Clamp => (
+                "`border=` does not reach a shader",
+                "give its sampler an address mode".to_owned(),
+            ),
+            Some(own)
+                if is_typed(own)
+                    && is_typed(binding)
+                    && own.value_type != binding.value_type
+                    && !is_default_type(binding) =>
+            {
+                (
+                    "the shader declares another type",
+                    "leave the type out".to_owned(),
+                )
+            }
             Some(_) => continue,
         };
         return Err(Error::binding(kernel.refuse(number, message, help)));
+    }
+    for (binding, own) in kernel
+        .bindings
+        .iter_mut()
+        .zip(&own)
+        .filter(|(_, own)| is_typed(own))
+    {
+        binding.value_type = own.value_type;
     }
     for constant in constants(shader) {
         let name = binding_name(&constant.name);
@@ -242,7 +294,10 @@ pub(super) fn stand_in(
                 scalar: common_scalar(&constant.numbers),
                 tuple: Tuple::Of(constant.numbers.len()),
             };
-            binding.default = binding.default.take().or(constant.default.clone());
+            binding.default = binding
+                .default
+                .take()
+                .or(constant.default.clone().filter(|own| own.len() > 4));
         }
     }
     Ok(kernel)

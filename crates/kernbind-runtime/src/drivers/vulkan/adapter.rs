@@ -24,8 +24,14 @@ pub(super) struct Adapter {
     pub has_timestamps: bool,
     /// Whether that family scales images.
     pub blits: bool,
+    /// Whether it is known to leave the bytes under a new linear image alone, which Vulkan does not promise.
+    pub keeps_rows: bool,
     kind: vk::PhysicalDeviceType,
 }
+
+// Vendors.
+const NVIDIA: u32 = 0x10de;
+const MESA_SOFTWARE: u32 = 0x1_0005;
 
 /// The features of `VK_EXT_robustness2`.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -166,6 +172,7 @@ impl Adapter {
                 blits: families[family]
                     .queue_flags
                     .contains(vk::QueueFlags::GRAPHICS),
+                keeps_rows: [NVIDIA, MESA_SOFTWARE].contains(&properties.vendor_id),
                 kind: properties.device_type,
             })
         }

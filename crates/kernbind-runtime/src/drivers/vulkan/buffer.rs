@@ -34,7 +34,9 @@ struct State {
     has_mips: bool,
     /// Whether another driver has had the bytes. They are then ours only during a batch that uses them.
     is_shared: bool,
-    /// The number of the last such batch.
+    /// Whether it has tried for an image over the bytes.
+    wanted_bytes: bool,
+    /// The number of the last batch that used the bytes.
     last_use: u64,
 }
 
@@ -97,17 +99,28 @@ impl Buffer {
         form: Form,
         writes: bool,
     ) -> Result<Arc<Image>> {
-        let (held, newest, is_shared) = {
+        let (held, newest, is_shared, wanted_bytes) = {
             let state = self.state.lock();
-            (state.image.clone(), state.newest, state.is_shared)
+            (
+                state.image.clone(),
+                state.newest,
+                state.is_shared,
+                state.wanted_bytes,
+            )
         };
-        let held = held.filter(|(image, start)| image.form.serves(form) && *start == offset);
+        let wants_bytes =
+            (is_shared || batch.context.adapter.is_cpu()) && batch.context.adapter.keeps_rows;
+        // One that was made before the buffer was lent may now be spared.
+        let held = held.filter(|(image, start)| {
+            image.form.serves(form)
+                && *start == offset
+                && (wants_bytes == wanted_bytes || newest != Newest::Bytes)
+        });
         let is_current = held
             .as_ref()
             .is_some_and(|(image, _)| !image.is_over_bytes())
             && newest != Newest::Bytes;
         let buffer = (!is_current).then(|| self.as_bytes(batch, false));
-        let wants_bytes = is_shared || batch.context.adapter.is_cpu();
         let image = match held {
             Some((image, _)) => image,
             None if wants_bytes
@@ -122,6 +135,7 @@ impl Buffer {
         }
         batch.kept.push(image.clone());
         let mut state = self.state.lock();
+        state.wanted_bytes |= wants_bytes && !is_current;
         state.has_mips &= is_current && !writes;
         if form.makes_mips && !std::mem::replace(&mut state.has_mips, true) {
             image.make_mips(batch);

@@ -164,7 +164,7 @@ impl Image {
         }
     }
 
-    /// Gives it the layout that it keeps for good. Plain rows are the same in every layout, so those stay as they are.
+    /// Gives it the layout that it keeps for good.
     fn start(self, batch: &mut Batch) -> Arc<Self> {
         let fresh = vk::ImageMemoryBarrier::default()
             .image(*self.image)

@@ -59,7 +59,7 @@ impl Job {
         let mut executor = planned.start()?;
         executor.obey(&cancel.flag);
         if inputs.timeline.is_some() && !inputs.is_live() {
-            executor.add_lanes();
+            executor.add_slots();
         }
         let mut sinks = self.sinks(&destinations, inputs.timeline.as_mut(), &executor)?;
 

@@ -3,7 +3,7 @@
 use kernbind_data::Class;
 use kernbind_data::resource::element_axes;
 use kernbind_lang::{Linear, Storage};
-use kernbind_types::{Resource, ResourceKind};
+use kernbind_types::{Element, Resource, ResourceKind};
 
 use super::{Port, is_mixed};
 use crate::bind::Binder;
@@ -13,53 +13,64 @@ use crate::error::Result;
 use crate::pipeline::Work;
 
 impl Binder<'_> {
-    /// Makes each element of value `id` one of a structured buffer's, if its numbers divide into those.
-    pub(super) fn view_as_elements(
-        &mut self,
-        step: &Matched,
-        (resource, number): Port,
-        id: ValueId,
-    ) -> Result<()> {
-        let (value, binding) = (&self.values[id], &step.kernel.bindings[number]);
-        let count = match &resource.kind {
-            ResourceKind::Structured(element) => element.numbers.len(),
-            ResourceKind::Texture { .. } => 0,
-            _ => return Ok(()),
+    /// Makes each element of value `id` one of a structured buffer's, if it is an array whose numbers divide into those.
+    pub(super) fn view_as_elements(&mut self, resource: &Resource, id: ValueId) {
+        let (ResourceKind::Structured(element), value) = (&resource.kind, &self.values[id]) else {
+            return;
         };
-        let is_picture =
-            binding.kind.is_grid() && value.channels().max(count) <= 4 && !is_mixed(resource);
-        if value.channels() == count || is_picture || count == 0 && value.channels() <= 4 {
-            return Ok(());
-        }
-        let axes = value
-            .shape
-            .as_deref()
-            .and_then(|shape| element_axes(shape, count));
-        let Some([outer, _]) =
-            axes.filter(|_| value.class != Class::Grid && value.container.is_none())
-        else {
-            let message = format!(
-                "`{}` is {}, but its data is {}",
-                resource.name,
-                resource.describe(),
-                value.describe()
-            );
-            let help = match count {
-                0 => "a texture has at most 4 channels".to_owned(),
-                _ => format!("give it data with {count} number(s) in each element"),
-            };
-            return Err(step.refuse(number, message, help));
+        let count = element.numbers.len();
+        let shape = value.shape.as_deref().filter(|_| {
+            value.channels() != count && value.class != Class::Grid && value.container.is_none()
+        });
+        let Some([outer, _]) = shape.and_then(|shape| element_axes(shape, count)) else {
+            return;
         };
         self.unpack(id);
         let (dense, size) = (self.values[id].dense(), [outer.iter().product(), 1, 1]);
         self.convert_in_place(id, Storage::Linear(dense));
         let value = &mut self.values[id];
-        value.size = size;
+        (value.size, value.indexes) = (size, Default::default());
         value.storage = Storage::Linear(Linear {
             encoding: dense.encoding,
             ..Linear::dense(dense.scalar, count, size)
         });
-        Ok(())
+    }
+
+    /// Refuses value `id` if its elements are not those of `port`. A picture's channels can be made to fit.
+    pub(super) fn check_elements(
+        &self,
+        step: &Matched,
+        (resource, number): Port,
+        id: ValueId,
+    ) -> Result<()> {
+        let value = &self.values[id];
+        let is_picture = step.kernel.bindings[number].kind.is_grid()
+            && value.channels() <= 4
+            && !is_mixed(resource);
+        let help = match &resource.kind {
+            ResourceKind::Structured(Element { numbers, .. })
+                if numbers.len() != value.channels() && !(is_picture && numbers.len() <= 4) =>
+            {
+                format!(
+                    "give it data with {} number(s) in each element",
+                    numbers.len()
+                )
+            }
+            ResourceKind::Texture { .. } if value.channels() > 4 => {
+                "a texture has at most 4 channels".to_owned()
+            }
+            _ => return Ok(()),
+        };
+        Err(step.refuse(
+            number,
+            format!(
+                "`{}` is {}, but its data is {}",
+                resource.name,
+                resource.describe(),
+                value.describe()
+            ),
+            help,
+        ))
     }
 
     /// The axes of the array whose elements value `id` has, if it is one's.

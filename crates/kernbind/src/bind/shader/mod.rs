@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use kernbind_data::resource::parse_sampler;
-use kernbind_lang::{Binding, Kind};
+use kernbind_lang::{Class, Kind};
 use kernbind_plan::Operation;
 use kernbind_plan::shading::{Bound, Dispatch, Shading};
 use kernbind_types::{Resource, ResourceKind, Shader};
@@ -20,22 +20,50 @@ use super::step::Invocation;
 use super::value::ValueId;
 use crate::error::Result;
 use crate::pipeline::shader::{bind_lines, binding_name};
-use crate::pipeline::{Pipeline, Work};
+use crate::pipeline::{Call, Kernel, Pipeline, Work, rank};
 
 /// A buffer or texture, and the number of its binding.
 type Port<'a> = (&'a Resource, usize);
 
-/// The names of the data that the shaders of `pipeline` read, and of those that they write.
-pub(super) fn names(pipeline: &Pipeline) -> [HashSet<&str>; 2] {
-    let calls = || pipeline.calls().filter(|call| call.kernel.shader.is_some());
-    let names = |wanted: fn(&Binding) -> bool| {
-        calls()
-            .flat_map(|call| &call.kernel.parsed.bindings)
-            .filter(|own| wanted(own))
-            .map(|own| &*own.data)
-            .collect()
-    };
-    [names(|own| own.read), names(|own| own.written)]
+/// The names under which the shaders of `pipeline` hand data to one another.
+///
+/// A filter with one input takes that from the pipe, whatever it is called. Names count between the entry points of one
+/// file, for a shader that reads several things, and where they were given.
+pub(super) fn shared_names(pipeline: &Pipeline) -> HashSet<&str> {
+    let kernels = Vec::from_iter(
+        pipeline
+            .calls()
+            .map(|call| &call.kernel)
+            .filter(|kernel| kernel.shader.is_some()),
+    );
+    let mut names = HashSet::new();
+    for &kernel in &kernels {
+        let is_other_pass = |other: &&Kernel| {
+            other.recipe.source == kernel.recipe.source
+                && other.recipe.options.entry != kernel.recipe.options.entry
+        };
+        let inputs = Vec::from_iter(
+            kernel
+                .parsed
+                .bindings
+                .iter()
+                .filter(|own| own.read && own.kind != Kind::Parm),
+        );
+        let goes_by_names = inputs.len() > 1 || kernels.iter().any(is_other_pass);
+        names.extend(
+            inputs
+                .into_iter()
+                .filter(|own| goes_by_names || own.data != own.name)
+                .map(|own| &*own.data),
+        );
+    }
+    names.retain(|name| {
+        kernels
+            .iter()
+            .flat_map(|kernel| &kernel.parsed.bindings)
+            .any(|own| own.written && own.data == *name)
+    });
+    names
 }
 
 impl Matched<'_> {
@@ -56,7 +84,11 @@ impl Binder<'_> {
         invocation: Invocation,
         shader: &Arc<Shader>,
     ) -> Result<()> {
-        let mut step = self.match_bindings(invocation)?;
+        let call = self.with_kinds_of_data(invocation.call);
+        let mut step = self.match_bindings(Invocation {
+            call: &call,
+            ..invocation
+        })?;
         let used = || shader.resources.iter().filter(|own| own.used);
         let is_data = |&(_, number): &Port| step.kernel.bindings[number].kind != Kind::Parm;
         let ports = Vec::from_iter(
@@ -65,11 +97,13 @@ impl Binder<'_> {
                 .filter(is_data),
         );
         for &(resource, number) in &ports {
-            step.data[number].map_or(Ok(()), |id| {
-                self.view_as_elements(&step, (resource, number), id)
-            })?;
+            step.data[number].inspect(|&id| self.view_as_elements(resource, id));
         }
-        let (leader, result) = self.lead_shader(&step, &ports)?;
+        // A later port may have divided the same data in another way.
+        for &port in &ports {
+            step.data[port.1].map_or(Ok(()), |id| self.check_elements(&step, port, id))?;
+        }
+        let (leader, result) = self.lead_shader(&step, shader, &ports)?;
         // With no data at all, what is created takes after the one that has a size.
         let sized = step
             .kernel
@@ -97,7 +131,7 @@ impl Binder<'_> {
                     ports.iter().find(|port| port.0.name == resource.name),
                 ) {
                     (_, Some(&port)) => {
-                        self.bind_port(&step, port, &ports, [&mut body, &mut swaps])?
+                        self.bind_port(&step, port, &ports, &mut body, &mut swaps)?
                     }
                     (ResourceKind::Sampler(own), _) => Bound::Sampler(
                         step.call
@@ -115,7 +149,7 @@ impl Binder<'_> {
                 resource: leader.0,
                 size,
                 threads: shader.group,
-                has_distinct_groups: shader.has_distinct_groups,
+                numbering: shader.numbering,
             },
         )?;
         if !groups.contains(&0) {
@@ -138,13 +172,56 @@ impl Binder<'_> {
             .operations
             .extend(fills.into_iter().map(Operation::Shade));
         self.iterate(&step, iterations, body);
+        self.check_appends(&step, &ports);
+        let feeds = |port: &Port| {
+            port.0.access.reads
+                && ports
+                    .iter()
+                    .any(|other| other.0.access.writes && step.value(other.1) == step.value(port.1))
+        };
+        if iterations > 1 && !ports.iter().any(feeds) && !call.gives_global("Iteration") {
+            self.note(format!("{} reads nothing that it writes, so every iteration gives the same; `rename` its output to its input, or repeat it in a group", step.name));
+        }
         self.finish_shader(&step, shader, result)
+    }
+
+    /// `call`, with each buffer that would find no points bound as the data of its name is. A buffer takes any kind.
+    fn with_kinds_of_data(&self, call: &Call) -> Call {
+        let mut call = call.clone();
+        for binding in &mut Arc::make_mut(&mut call.kernel.parsed).bindings {
+            let namesakes = || self.called(&binding.data).map(|id| &self.values[id]);
+            let other = namesakes().next().filter(|_| {
+                binding.kind == Kind::Attribute(Some(Class::Point))
+                    && !namesakes().any(|own| own.suits(binding))
+            });
+            binding.kind = match other.map(|own| own.class) {
+                Some(kernbind_data::Class::Grid) => Kind::Volume,
+                Some(kernbind_data::Class::Detail) => Kind::Attribute(Some(Class::Detail)),
+                Some(kernbind_data::Class::Prim) => Kind::Attribute(Some(Class::Prim)),
+                Some(kernbind_data::Class::Vertex) => Kind::Attribute(Some(Class::Vertex)),
+                _ => binding.kind,
+            };
+        }
+        call
+    }
+
+    /// Has each counter checked against the length of its buffer.
+    fn check_appends(&mut self, step: &Matched, ports: &[Port]) {
+        for &(counter, number) in ports {
+            if let Some(owner) = ports
+                .iter()
+                .find(|port| counter.counted() == Some(&port.0.name))
+            {
+                self.check_counter(step, number, self.values[step.value(owner.1)].count());
+            }
+        }
     }
 
     /// The port that has a thread for each element, and the binding that is the step's result.
     fn lead_shader<'a>(
         &self,
         step: &Matched,
+        shader: &Shader,
         ports: &[Port<'a>],
     ) -> Result<(Port<'a>, Option<usize>)> {
         let bindings = &step.kernel.bindings;
@@ -155,17 +232,11 @@ impl Binder<'_> {
         let result = written
             .min_by_key(|port| is_detail(port))
             .map(|port| port.1);
-        // What is appended to, or is a table of totals, says nothing of how many threads there are.
-        let is_appended = |port: &Port| {
-            ports
-                .iter()
-                .any(|other| other.0.counted() == Some(&port.0.name))
-        };
+        // A table of totals says nothing of how many threads there are.
         let rank = |port: &&Port| {
             (
                 is_detail(port),
-                port.0.access.writes && is_appended(port),
-                !port.0.access.writes,
+                rank(port.0, &shader.resources, shader.numbering),
             )
         };
         let leader = match self.asked_run_over(step) {
@@ -214,7 +285,10 @@ impl Binder<'_> {
         let result = result.map(|number| (number, frame.unwrap_or(step.value(number))));
         // The passes of a shader find one another's results by name.
         if let Some((number, id)) = result
-            && self.survey.of_shaders[0].contains(&*step.kernel.bindings[number].data)
+            && self
+                .survey
+                .shared_by_shaders
+                .contains(&*step.kernel.bindings[number].data)
             && self.values[id].input.is_none()
             && !self.scope.pipe.iter().any(|piped| piped.value == id)
         {

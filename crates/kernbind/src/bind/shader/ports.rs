@@ -1,7 +1,7 @@
 //! Gives each buffer and texture of a shader its data, in the form that it takes.
 
 use kernbind_data::Class;
-use kernbind_data::resource::{Layers, is_texture_file, texture_format};
+use kernbind_data::resource::{Layers, is_texture_file, pack, texture_format, was_texture_file};
 use kernbind_lang::{Encoding, Linear, Storage, Tuple};
 use kernbind_plan::shading::{Bound, Shading};
 use kernbind_plan::{BufferId, Contents, Operation, Task};
@@ -66,9 +66,13 @@ impl Binder<'_> {
                     narrow.and_then(|own| TextureFormat::new(own.scalar, wide.channels(), true));
                 (Packing::Pixels(format.unwrap_or(wide)), seen, channels)
             }
+            _ if let Some(words @ Packing::Words(_)) = &value.packing => {
+                (words.clone(), Scalar::F64, value.channels())
+            }
             // Bytes are whatever the data has, in words of at most 32 bits, unless a `#bind` line names a type.
             _ => {
-                let scalar = match stored
+                let scalar = match value
+                    .linear()
                     .map(|own| own.scalar)
                     .filter(|_| binding.value_type.tuple == Tuple::Any)
                 {
@@ -77,6 +81,9 @@ impl Binder<'_> {
                     Some(Scalar::U64) => Scalar::U32,
                     own => own.unwrap_or(binding.value_type.scalar),
                 };
+                if !(scalar.size() * value.channels() * value.count()).is_multiple_of(4) {
+                    return Err(step.refuse(number, format!("a raw buffer has whole words of 4 bytes, and {} {scalar} numbers do not make those", value.channels() * value.count()), "pad the data"));
+                }
                 (
                     Packing::Numbers(scalar, value.channels()),
                     scalar,
@@ -90,9 +97,30 @@ impl Binder<'_> {
         ))
     }
 
+    /// Says what of its file `port` will not get, having been converted on the device.
+    fn note_losses(&mut self, step: &Matched, (resource, number): Port) -> Result<()> {
+        let (value, mut losses) = (&self.values[step.value(number)], Vec::new());
+        match (&resource.kind, &value.original) {
+            (ResourceKind::Texture { .. }, _) if !value.written && was_texture_file(&value.template) => {
+                losses.push("it gets the first level of its DDS as stored; only a still input that is not written brings its mip levels and is decoded from sRGB".to_owned())
+            }
+            (ResourceKind::Structured(element), Some(field)) if is_mixed(resource) && field.numbers()?.len() == value.count() * element.numbers.len() => {
+                pack(field, element, value.count(), |loss| losses.push(loss))?;
+            }
+            _ => {}
+        }
+        self.graph.notes.extend(
+            losses
+                .iter()
+                .map(|loss| format!("{}: `{}`: {loss}", step.name, resource.name)),
+        );
+        Ok(())
+    }
+
     /// Checks the numbers that `port` will see, and gives data that is to last its home.
     fn admit(&mut self, step: &Matched, port: Port, storage: Storage) -> Result<()> {
         let id = step.value(port.1);
+        self.note_losses(step, port)?;
         let check =
             |binder: &mut Self| binder.check_for_shader(step, port.1, id, storage.buffers()[0]);
         if !self.starts_to_persist(step, id) {
@@ -185,13 +213,14 @@ impl Binder<'_> {
         )
     }
 
-    /// The argument for `port`. What each iteration must do `around` the dispatch is added there.
+    /// The argument for `port`. What each iteration must do `before` and `after` the dispatch is added there.
     pub(super) fn bind_port(
         &mut self,
         step: &Matched,
         port: Port,
         ports: &[Port],
-        around: [&mut Vec<Operation<Task>>; 2],
+        before: &mut Vec<Operation<Task>>,
+        after: &mut Vec<Operation<Task>>,
     ) -> Result<Bound> {
         let ((resource, number), id) = (port, step.value(port.1));
         let (packing, storage) = self.form(step, port)?;
@@ -231,7 +260,7 @@ impl Binder<'_> {
             let mut buffer = value.buffers[0];
             // What it reads under another name stays as it was before the dispatch.
             if sharers.next().is_some() {
-                let ([before, after], from) = (around, buffer);
+                let from = buffer;
                 buffer = self
                     .graph
                     .add_scratch(&value.name, self.graph.buffers[from].bytes);
@@ -240,11 +269,12 @@ impl Binder<'_> {
             }
             return Ok(Bound::Buffer(buffer, texture));
         }
-        if let Some(file) = value
-            .original
-            .as_ref()
-            .filter(|own| texture.is_some() && !resource.writable && is_texture_file(own))
-        {
+        if let Some(file) = value.original.as_ref().filter(|own| {
+            texture.is_some()
+                && !resource.writable
+                && !step.kernel.bindings[number].persist
+                && is_texture_file(own)
+        }) {
             let layers = Layers::join(resource, &[(value.label().into(), file.clone())])?;
             let buffer = self.graph.add_buffer(
                 value.label(),

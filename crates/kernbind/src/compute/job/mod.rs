@@ -17,6 +17,7 @@ use self::textures::Picture;
 use super::{Language, Program, ProgramOptions, Slot, Value};
 use crate::device::requested;
 use crate::error::{Error, Result};
+use crate::pipeline::{Work, rank};
 use crate::run::files::{commit, is_bytes, is_null, repeated};
 use crate::stats::{Seconds, peak_host_bytes, timed};
 use crate::text_file::read_text;
@@ -243,25 +244,24 @@ impl DispatchJob {
     }
 
     fn groups(&self, program: &Program, roles: &[Role]) -> Result<[usize; 3]> {
-        let written = roles
-            .iter()
-            .filter(|role| role.resource.access.writes && role.takes_files());
-        // One that is appended to, or added to, says nothing of how many threads there are.
-        let is_counted = |role: &Role| {
-            roles
+        let work = program.numbering().and_then(|numbering| {
+            let rank = |role: &&Role| {
+                (
+                    rank(&role.resource, program.resources(), numbering),
+                    role.outputs.is_empty(),
+                )
+            };
+            let leader = roles
                 .iter()
-                .any(|other| other.resource.counted() == Some(&role.resource.name))
-        };
-        let read = || {
-            roles
-                .iter()
-                .find(|role| role.takes_files() && !role.inputs.is_empty())
-        };
-        let leader = match written.min_by_key(|role| role.outputs.is_empty()) {
-            Some(role) if is_counted(role) => read().or(Some(role)),
-            other => other,
-        };
-        let work = leader.and_then(|role| program.work(&role.resource, role.extent()?));
+                .filter(|role| role.takes_files())
+                .min_by_key(rank)?;
+            Some(Work {
+                resource: &leader.resource,
+                size: leader.extent()?,
+                threads: program.group_size(),
+                numbering,
+            })
+        });
         match (work, self.covers_output) {
             (Some(work), true) => work.groups(),
             (None, true) => Err(Error::usage(

@@ -141,7 +141,7 @@ impl Board {
                     Ok(outcome) => tell(name, outcome),
                     Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => {
                         fail!(
-                            Fault,
+                            Driver,
                             "the plug-in hangs in the test of {name} on {}: it took over {:?}, which `timeout` can change",
                             subject.name,
                             subject.patience
