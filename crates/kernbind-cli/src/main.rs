@@ -13,6 +13,8 @@ mod report;
 mod run;
 #[cfg(unix)]
 mod signal;
+#[cfg(feature = "view")]
+mod view;
 mod watch;
 #[cfg(feature = "video")]
 mod watermark;
@@ -68,6 +70,10 @@ enum Command {
     /// Print the plan and the generated code of a run, and run nothing
     #[command(after_help = run::SHOW_EXAMPLES)]
     Show(run::Arguments),
+    /// Show a job in a window, with a control for each parm, and reload what is saved
+    #[cfg(feature = "view")]
+    #[command(after_help = view::EXAMPLES)]
+    View(run::Arguments),
     /// Say what is in a file, with the #bind lines that would reach it
     #[command(after_help = INFO_EXAMPLES)]
     Info {
@@ -109,6 +115,8 @@ impl Command {
             Self::Show(arguments) => console::print(&arguments.job().show()?),
             #[cfg(feature = "video")]
             Self::Watermark(arguments) => arguments.run(),
+            #[cfg(feature = "view")]
+            Self::View(arguments) => view::run(&arguments),
             Self::Info { file } => console::print(&kernbind::internal::describe(&file)?),
             Self::Kernels { name } => list::kernels(name.as_deref()),
             Self::Devices { json } => list::devices(json),

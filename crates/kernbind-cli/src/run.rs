@@ -43,7 +43,7 @@ pub struct Arguments {
     #[command(flatten)]
     video: Flags<kernbind::video::VideoOptions>,
     #[command(flatten)]
-    report: ReportFlags,
+    pub report: ReportFlags,
 }
 
 impl Arguments {
@@ -62,7 +62,8 @@ impl Arguments {
         job
     }
 
-    pub fn run(&self) -> Outcome {
+    /// The job, if it has anything to do.
+    pub fn checked_job(&self) -> Result<Job, Failure> {
         let job = self.job();
         if job.steps.is_empty() && job.inputs.is_empty() {
             return Err(Failure {
@@ -70,6 +71,11 @@ impl Arguments {
                 ..Failure::new("name a step to run; `kernbind kernels` lists the built-in ones")
             });
         }
+        Ok(job)
+    }
+
+    pub fn run(&self) -> Outcome {
+        let job = self.checked_job()?;
         if self.watch {
             return crate::watch::watch(&job);
         }

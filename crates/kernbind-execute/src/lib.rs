@@ -11,6 +11,7 @@ mod programs;
 mod range;
 mod replay;
 mod reuse;
+mod rewind;
 mod seconds;
 mod shading;
 mod slots;

@@ -43,7 +43,7 @@ pub use generate::{
 pub use kernel::{
     Binding, Block, Border, Class, FILE_FACTS, Kernel, Kind, MAX_ELEMENTS, MAX_TUPLE, Notation,
     Options, Part, PlainKernel, RunOver, Search, Shape, Stored, Tuple, ValueType, describe_size,
-    parse_numbers, parse_size,
+    parse_numbers, parse_size, ramp_keys,
 };
 pub use remark::Remark;
 pub use source::Span;

@@ -43,6 +43,7 @@ pub(super) fn allocate(mut graph: Graph) -> Graph {
     let outputs = graph.interface.outputs.iter_mut();
     (outputs.flat_map(|output| output.buffers_mut()))
         .chain(graph.interface.inputs.iter_mut().flatten())
+        .chain(graph.interface.states.iter_mut().map(|(_, buffer)| buffer))
         .chain(&mut graph.results)
         .for_each(rename);
     graph

@@ -43,6 +43,8 @@ pub struct Interface {
     pub outputs: Vec<Output>,
     /// How many steps count their iterations.
     pub counters: usize,
+    /// The buffers of `persist` data, each with words for its name and form.
+    pub states: Vec<(String, BufferId)>,
     /// The geometries that no step changes, for a preview to show beside the one that they do.
     pub scenery: Vec<Document>,
 }

@@ -11,14 +11,20 @@ mod scene;
 mod sheet;
 mod stage;
 mod studio;
+mod turntable;
 mod vector;
 
 use kernbind_data::{Class, Document, Error, Field, Mesh, Result, grid_of};
 
+pub use self::canvas::BACKGROUND;
 use self::canvas::Canvas;
 pub use self::contact_sheet::{ContactSheet, contact_sheet};
 pub use self::film::{Film, as_tensor};
+pub use self::relief::LAND;
+pub use self::sheet::{GLOW, SIGNED};
+pub use self::studio::Quality;
 use self::studio::Studio;
+pub use self::turntable::{Orbit, Turntable};
 
 /// The length of a preview's longer side, unless another is asked for.
 const SIDE: usize = 1280;
@@ -36,17 +42,11 @@ pub fn preview_sized(document: &Document, side: usize) -> Result<Field> {
     if let Some(mesh) = as_mesh(document).filter(|mesh| mesh.topology.points() > 0) {
         return Studio::new(&[&mesh], side)?.render(&[&mesh])?.into_field();
     }
-    let rank = |field: &&Field| match (field.class, field.name.as_str()) {
-        (Class::Grid, "" | "height" | "density") => 0,
-        (Class::Grid, _) => 1,
-        _ if field.elements() > 1 => 2,
-        _ => 3,
-    };
     let field = document
         .fields
         .iter()
         .filter(is_full)
-        .min_by_key(rank)
+        .min_by_key(|field| rank(field))
         .ok_or_else(nothing)?;
     if let Some(sparse) = &field.sparse {
         let dense = field.densified_by(sheet::strides(sparse, side))?;
@@ -68,6 +68,16 @@ pub fn preview_sized(document: &Document, side: usize) -> Result<Field> {
     canvas.into_field()
 }
 
+/// How well `field` shows its document. The least is best.
+pub fn rank(field: &Field) -> u8 {
+    match (field.class, field.name.as_str()) {
+        (Class::Grid, "" | "height" | "density") => 0,
+        (Class::Grid, _) => 1,
+        _ if field.elements() > 1 => 2,
+        _ => 3,
+    }
+}
+
 /// The mesh or point cloud that `document` is best shown as, if any.
 fn as_mesh(document: &Document) -> Option<Mesh> {
     let has_volumes =
@@ -78,8 +88,8 @@ fn as_mesh(document: &Document) -> Option<Mesh> {
     (!has_volumes || mesh.topology.has_faces()).then_some(mesh)
 }
 
-/// Eight bits are too few for heights.
-fn is_photograph(field: &Field) -> bool {
+/// Whether a `field` of one channel is no heightfield. Eight bits are too few for heights.
+pub fn is_photograph(field: &Field) -> bool {
     field.source.as_ref().map_or(field.normalized, |source| {
         source.normalized && source.scalar.size() == 1
     })

@@ -5,7 +5,8 @@ use kernbind_data::{Field, Grid, Result, automatic_range};
 use crate::canvas::{self, BACKGROUND, Canvas};
 use crate::vector::{Palette, Vector, ease};
 
-const LAND: [u32; 9] = [
+/// The colours of a heightfield, from low to high.
+pub const LAND: [u32; 9] = [
     0x3f6b55, 0x4f7d52, 0x6e9154, 0x9aa462, 0xb5a373, 0xa58a6c, 0x93847a, 0xb9b5b3, 0xe4e4e8,
 ];
 /// The sun's height, as the tangent of its angle.

@@ -253,6 +253,23 @@ impl Scene {
         )
     }
 
+    /// The number of the point of `shape` that is nearest to a projected position.
+    pub fn nearest_point(&self, view: &View, shape: u32, at: Vector) -> usize {
+        let distance = |&point: &u32| {
+            let offset = view.project(self.points[point as usize]) - at;
+            offset.0.hypot(offset.1)
+        };
+        let corners = self
+            .triangles
+            .get(shape as usize)
+            .into_iter()
+            .flatten()
+            .copied();
+        corners
+            .min_by(|one, other| distance(one).total_cmp(&distance(other)))
+            .unwrap_or(shape) as usize
+    }
+
     fn area(&self, triangle: [u32; 3]) -> Vector {
         let [a, b, c] = triangle.map(|point| self.points[point as usize]);
         (b - a).cross(c - a)

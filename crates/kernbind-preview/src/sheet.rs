@@ -6,10 +6,12 @@ use crate::canvas::{self, BACKGROUND, Canvas};
 use crate::vector::{Palette, Vector};
 
 const MOST_SLICES: usize = 12;
-const GLOW: [u32; 9] = [
+/// The colours of a quantity, from low to high.
+pub const GLOW: [u32; 9] = [
     0x06060f, 0x1f1147, 0x51187a, 0x84267f, 0xb73a72, 0xe55a55, 0xfb8f4e, 0xfec973, 0xfdf8c8,
 ];
-const SIGNED: [u32; 9] = [
+/// The same for one that has both signs, with 0 in the middle.
+pub const SIGNED: [u32; 9] = [
     0xd6f5ff, 0x62b8f0, 0x2f6fc4, 0x1c3068, 0x06060f, 0x5e1c34, 0xc2403c, 0xf79450, 0xfdf0c0,
 ];
 

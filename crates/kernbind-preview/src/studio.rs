@@ -12,10 +12,14 @@ const SAMPLES: usize = 4;
 /// A big scene gets fewer lamps, so that about this many shapes are drawn in all.
 const SHAPE_BUDGET: usize = 100_000_000;
 const GOLDEN_ANGLE: f32 = 2.399_963;
+/// Where the key light is, its colour, and the sky's.
+const KEY: Vector = Vector(-0.6, 0.8, 0.62);
+const WARM: Vector = Vector(1.05, 0.95, 0.82);
+const COOL: Vector = Vector(0.62, 0.76, 1.05);
 
 struct Lamp {
     view: View,
-    /// The depth of what is nearest to the lamp in each cell of its view.
+    /// The depth of what is nearest to the lamp in each cell of its view, if it casts shadows.
     depths: Vec<f32>,
     color: Vector,
     /// The normal at which it makes a highlight, if it does.
@@ -24,6 +28,9 @@ struct Lamp {
 
 impl Lamp {
     fn reaches(&self, point: Vector) -> bool {
+        if self.depths.is_empty() {
+            return true;
+        }
         let Vector(x, y, depth) = self.view.project(point);
         let side = self.view.size[0];
         let inside = x >= 0.0 && y >= 0.0 && x.max(y) < side as f32;
@@ -36,7 +43,15 @@ pub struct Studio {
     stage: Stage,
     camera: View,
     floor: f32,
-    side: usize,
+}
+
+/// How much work goes into a picture.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Quality {
+    /// One sample for each pixel, and no shadows.
+    Quick,
+    /// Four samples, for which a camera has twice the size.
+    Fine,
 }
 
 impl Studio {
@@ -60,23 +75,31 @@ impl Studio {
             stage,
             camera,
             floor,
-            side,
         })
     }
 
     /// A picture of `meshes` together.
     pub fn render(&self, meshes: &[&Mesh]) -> Result<Canvas> {
         let scenes = meshes.iter().map(|mesh| Scene::new(mesh, &self.stage));
-        render(&scenes.collect::<Result<Vec<_>>>()?, self)
+        Ok(render(
+            &scenes.collect::<Result<Vec<_>>>()?,
+            &self.camera,
+            self.floor,
+            Quality::Fine,
+        ))
     }
 }
 
-fn render(scenes: &[Scene], studio: &Studio) -> Result<Canvas> {
-    let (camera, side) = (&studio.camera, studio.side);
-    let size = [side, side * 3 / 4];
+/// A picture of `scenes`, whose lowest point is at the height `floor`.
+pub fn render(scenes: &[Scene], camera: &View, floor: f32, quality: Quality) -> Canvas {
+    let across = if quality == Quality::Fine { 2 } else { 1 };
+    let size = camera.size.map(|length| length / across);
     let hits = Vec::from_iter(scenes.iter().map(|scene| scene.rasterise(camera)));
-    let lamps = light(scenes, camera.axes[2], side * 5 / 8);
-    let floor = studio.floor - scenes.iter().map(|scene| scene.radius).fold(0.0, f32::max) - 0.01;
+    let lamps = match quality {
+        Quality::Fine => light(scenes, camera.axes[2], size[0].max(size[1]) * 5 / 8).into(),
+        Quality::Quick => vec![plain_light(camera.axes[2])],
+    };
+    let floor = floor - scenes.iter().map(|scene| scene.radius).fold(0.0, f32::max) - 0.01;
     let [clay, stone, stage, background] =
         [0xd9a583, 0xb9bcc4, 0x49505e, BACKGROUND].map(Vector::color);
 
@@ -97,20 +120,28 @@ fn render(scenes: &[Scene], studio: &Studio) -> Result<Canvas> {
                 + shine
                 + rim * diffuse;
         }
+        if camera.axes[2].1 < 0.02 {
+            return background;
+        }
         let ground = camera.unproject(at((floor - camera.unproject(at(0.0)).1) / camera.axes[2].1));
         let (diffuse, _) = shade(ground, Vector(0.0, 1.0, 0.0), lamps);
-        let from_centre = (x as f32 / size[0] as f32 - 1.0).hypot(y as f32 / size[1] as f32 - 1.15);
+        let from_centre = Vector(
+            2.0 * x as f32 / camera.size[0] as f32 - 1.0,
+            2.0 * y as f32 / camera.size[1] as f32 - 1.15,
+            0.0,
+        );
+        let from_centre = from_centre.dot(from_centre).sqrt();
         (stage * diffuse).mix(background, ease(0.1, 1.45, from_centre))
     };
-    Ok(Canvas::draw(size, |x, y| {
+    Canvas::draw(size, |x, y| {
         let samples = lamps
             .iter()
             .enumerate()
-            .map(|(index, lamps)| sample(2 * x + index % 2, 2 * y + index / 2, lamps));
+            .map(|(index, lamps)| sample(across * x + index % 2, across * y + index / 2, lamps));
         let mean =
-            samples.fold(Vector::default(), |sum, color| sum + color) * (1.0 / SAMPLES as f32);
+            samples.fold(Vector::default(), |sum, color| sum + color) * (1.0 / lamps.len() as f32);
         mean.map(|value| value / (1.0 + value.powi(4)).sqrt().sqrt())
-    }))
+    })
 }
 
 /// A view from above the front right corner that `points`, which reach this `height`, nearly fill.
@@ -142,7 +173,7 @@ fn frame(points: impl Iterator<Item = Vector>, height: f32, size: [usize; 2]) ->
 fn light(scenes: &[Scene], towards_camera: Vector, side: usize) -> [Vec<Lamp>; SAMPLES] {
     let shapes = scenes.iter().map(Scene::shapes).sum::<usize>().max(1);
     let each = (SHAPE_BUDGET / (2 * SAMPLES * shapes)).clamp(1, 8);
-    let key = View::from(Vector(-0.6, 0.8, 0.62).unit(), [1; 2]).axes;
+    let key = View::from(KEY.unit(), [1; 2]).axes;
     let lamp = |direction: Vector, color: Vector, shines: bool| {
         let view = View::from(direction, [side; 2]);
         let halfway = shines.then(|| (direction + towards_camera).unit());
@@ -169,16 +200,27 @@ fn light(scenes: &[Scene], towards_camera: Vector, side: usize) -> [Vec<Lamp>; S
             let on_key = key[2] + (key[0] * cosine + key[1] * sine) * (0.16 * share.sqrt());
             let ring = (1.0 - share * share).sqrt();
             [
-                lamp(on_key.unit(), Vector(1.05, 0.95, 0.82), true),
-                lamp(
-                    Vector(ring * cosine, share, ring * sine),
-                    Vector(0.62, 0.76, 1.05),
-                    false,
-                ),
+                lamp(on_key.unit(), WARM, true),
+                lamp(Vector(ring * cosine, share, ring * sine), COOL, false),
             ]
         };
         (0..each).flat_map(pair).collect()
     })
+}
+
+/// About the same from three lamps that cast no shadows.
+fn plain_light(towards_camera: Vector) -> Vec<Lamp> {
+    let lamp = |direction: Vector, color, shines: bool| Lamp {
+        view: View::from(direction.unit(), [1; 2]),
+        depths: Vec::new(),
+        color,
+        halfway: shines.then(|| (direction.unit() + towards_camera).unit()),
+    };
+    vec![
+        lamp(KEY, WARM, true),
+        lamp(Vector(0.01, 1.0, 0.0), COOL * 0.42, false),
+        lamp(towards_camera, COOL * 0.2, false),
+    ]
 }
 
 /// The diffuse light and the highlight at a point.

@@ -94,7 +94,7 @@ fn keep_pace(executor: &mut Executor, in_flight: &mut VecDeque<Event>) -> Result
 }
 
 /// Supplies the leader's next frame, and what the other sources show at its time.
-fn supply<S: Source + ?Sized>(
+pub fn supply<S: Source + ?Sized>(
     sources: &mut [Box<S>],
     executor: &mut Executor,
 ) -> Result<Option<Tick>> {

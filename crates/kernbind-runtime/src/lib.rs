@@ -70,6 +70,7 @@ pub use device::Device;
 pub use drivers::blame_for_crash;
 pub use drivers::board::Board;
 pub use drivers::board::check::Finding;
+pub use drivers::vulkan::Graphics;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, Status, Times, UserEvent};
 pub use info::{BankInfo, DeviceInfo, DeviceKind, DriverKind};

@@ -12,7 +12,7 @@ use std::fmt::Display;
 pub use ffmpeg::Ffmpeg;
 
 /// What can be required, by the Python tests and `./test` too. `docs/testing.md` says what each is.
-const NEEDS: [&str; 15] = [
+const NEEDS: [&str; 16] = [
     "cpu",
     "gpu",
     "cuda",
@@ -22,6 +22,7 @@ const NEEDS: [&str; 15] = [
     "opencl-loader",
     "ffmpeg-opencl",
     "valgrind",
+    "xvfb",
     "software-gpu",
     "openvdb",
     "trimesh",

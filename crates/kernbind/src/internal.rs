@@ -10,6 +10,8 @@ pub use kernbind_runtime::blame_for_crash;
 pub use kernbind_types::Scalar;
 
 #[cfg(feature = "video")]
+pub use crate::api::job::live;
+#[cfg(feature = "video")]
 pub use crate::api::video_info::count_frames;
 #[cfg(feature = "video")]
 pub use crate::api::video_writer::{Timing, VideoWriter};
@@ -18,6 +20,7 @@ use crate::device::requested;
 pub use crate::interop::{Export, Stream, View, borrow};
 pub use crate::options::{Description, Form, Options, Row, Value, assignment};
 pub use crate::pipeline::pickle::{pickle, unpickle};
+pub use crate::watch::Watch;
 use crate::{Cancel, Data, Device, Error, Job, Result, Stats};
 
 /// A list for each element: list `i` has the rows of `items` from `offsets[i]` up to `offsets[i + 1]`.
@@ -34,6 +37,55 @@ pub fn lists(offsets: &[i32], items: &Data) -> Result<Data> {
 /// Those `offsets`, if `data` is such lists.
 pub fn list_offsets(data: &Data) -> Option<&[i32]> {
     data.list_offsets()
+}
+
+/// The name of the attribute whose points are yet to be removed.
+pub const REMOVED: &str = kernbind_lang::Binding::REMOVED;
+
+/// All that a job's `device`, and the one that shows it, have done in this process: so many `frames`, in so long.
+pub fn stats_of(
+    device: Option<&Device>,
+    shown_by: Option<&kernbind_runtime::Device>,
+    frames: u64,
+    time: std::time::Duration,
+) -> Stats {
+    let (id, name) = device
+        .map(|own| (own.id().to_owned(), own.name().to_owned()))
+        .unwrap_or_default();
+    let mut stats = Stats {
+        device: id,
+        device_name: name,
+        frames,
+        peak_host_bytes: crate::stats::peak_host_bytes(),
+        ..Stats::default()
+    };
+    stats.count(
+        device
+            .map(runtime)
+            .into_iter()
+            .chain(shown_by)
+            .fold(Default::default(), |all, own| all + own.counters()),
+    );
+    stats.seconds.total = time.as_secs_f64();
+    stats
+}
+
+/// What `data` holds, and for each field where its numbers are if not on the host.
+pub fn parts(data: &Data) -> (&Document, &[Option<kernbind_execute::Resident>]) {
+    (&data.document, &data.residents)
+}
+
+/// The reverse, for one field.
+pub fn of_parts(field: Field, resident: Option<kernbind_execute::Resident>) -> Data {
+    Data {
+        residents: vec![resident],
+        ..Data::from_field(field)
+    }
+}
+
+/// All that `data` holds, on the host.
+pub fn download(data: &Data) -> Result<Document> {
+    data.download()
 }
 
 /// The runtime's handle to `device`.

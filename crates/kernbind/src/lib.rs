@@ -65,6 +65,7 @@ mod stats;
 mod text_file;
 #[cfg(feature = "video")]
 pub mod video;
+mod watch;
 
 pub use api::{Job, Results, Runner, StepSource};
 pub use cancel::Cancel;

@@ -137,7 +137,9 @@ impl fmt::Display for Stats {
             ("write", seconds.write),
             ("total", seconds.total),
         ];
+        // A window times only the whole.
+        let untimed = times[..7].iter().all(|(_, seconds)| *seconds == 0.0);
         let lines = times.map(|(label, seconds)| format!("{label:10}{:9.1} ms", seconds * 1e3));
-        formatter.write_str(&lines.join("\n"))
+        formatter.write_str(&lines[if untimed { 7 } else { 0 }..].join("\n"))
     }
 }

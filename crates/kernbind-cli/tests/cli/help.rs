@@ -1,5 +1,5 @@
 //! What the command says of itself: `--help`, the manual page and completions.
-#![cfg(all(unix, feature = "video"))]
+#![cfg(all(unix, feature = "view"))]
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,7 @@ const WATERMARK: &str = "--logo --mask --at --margin --scale --opacity -o --outp
     --text --font --color --tile --during --fade --size --depth";
 
 /// Every subcommand, with its flags. These are promised for good, so lines are only ever added to.
-const COMMANDS: [(&str, &[&str]); 13] = [
+const COMMANDS: [(&str, &[&str]); 14] = [
     ("", &["-V --version"]),
     ("run", &[STEPS, FILES, SOURCE, VIDEO, REPORTS]),
     ("watermark", &[WATERMARK, VIDEO, REPORTS]),
@@ -26,6 +26,7 @@ const COMMANDS: [(&str, &[&str]); 13] = [
         &["--groups --bytes --group-size", FILES, SOURCE, REPORTS],
     ),
     ("show", &[STEPS, FILES, SOURCE, VIDEO, REPORTS]),
+    ("view", &[STEPS, FILES, SOURCE, VIDEO, REPORTS]),
     ("info", &[]),
     ("kernels", &[]),
     ("devices", &["--json"]),
@@ -136,7 +137,12 @@ fn every_subcommand_has_examples_that_run() {
         &[],
     );
     for example in &examples {
-        perform(&folder, example, &[]);
+        // A window would stay open, and takes the same arguments.
+        perform(
+            &folder,
+            &example.replace("kernbind view", "kernbind show"),
+            &[],
+        );
     }
 }
 

@@ -5,6 +5,8 @@
 mod branding;
 mod clips;
 mod delivery;
+#[cfg(all(target_os = "linux", feature = "view"))]
+mod desktop;
 mod excerpts;
 mod grading;
 mod interrupts;
@@ -12,4 +14,6 @@ mod kernels;
 #[cfg(feature = "hlsl")]
 mod shaders;
 mod streams;
+#[cfg(all(target_os = "linux", feature = "view"))]
+mod view;
 mod watermark;

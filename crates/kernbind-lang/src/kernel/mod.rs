@@ -39,6 +39,7 @@ pub use numbers::{parse_numbers, parse_size};
 pub use parts::{Part, Search};
 pub(crate) use parts::{Query, covered_vdbs};
 pub use plain::PlainKernel;
+pub use ramp::ramp_keys;
 pub(crate) use signature::Role;
 pub use storage::Stored;
 use translation::{Text, Translator};

@@ -34,7 +34,7 @@ impl Binding {
 }
 
 /// Reads keys such as `0:0,0.3:1,1:0`. A colour's further components follow its first: `0:1,0,0,1:0,0,1`.
-fn ramp_keys(text: &str) -> Option<Vec<(f64, Vec<f64>)>> {
+pub fn ramp_keys(text: &str) -> Option<Vec<(f64, Vec<f64>)>> {
     let mut keys: Vec<(f64, Vec<f64>)> = Vec::new();
     for part in text.split([',', ';']) {
         match part.split_once(':') {

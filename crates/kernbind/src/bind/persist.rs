@@ -67,6 +67,17 @@ impl Binder<'_> {
                 continue;
             };
             self.convert_in_place(id, storage);
+            let value = &self.values[id];
+            let state = |(plane, &buffer)| {
+                (
+                    format!("{} {plane} {:?} {storage:?}", value.name, value.size),
+                    buffer,
+                )
+            };
+            self.graph
+                .interface
+                .states
+                .extend(home.iter().enumerate().map(state));
             let current = std::mem::replace(&mut self.values[id].buffers, home.clone());
             let moved = current
                 .into_iter()

@@ -194,6 +194,14 @@ impl Call {
             .then_some(&parm.data)
     }
 
+    /// Whether it reads the time, or the number of the frame.
+    #[cfg(feature = "video")]
+    pub fn follows_time(&self) -> bool {
+        ["Time", "Frame", "SimFrame"]
+            .into_iter()
+            .any(|name| self.kernel.parsed.uses_global(name) || self.gives_global(name))
+    }
+
     /// Whether it is a shader's, and reads the global called `name`.
     pub fn gives_global(&self, name: &str) -> bool {
         self.settable()

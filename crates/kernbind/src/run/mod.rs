@@ -2,6 +2,7 @@
 
 pub(crate) mod cache;
 pub(crate) mod files;
+pub(crate) mod parms;
 mod stacks;
 pub(crate) mod tiles;
 

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use ash::{ext, khr, vk};
 
+use super::graphics;
 use crate::{BankInfo, DeviceInfo, DeviceKind, DriverKind};
 
 /// A physical device with Vulkan 1.2 and scalar block layout, which Direct3D's packing needs.
@@ -22,8 +23,10 @@ pub(super) struct Adapter {
     pub exports_memory: bool,
     pub queue_family: u32,
     pub has_timestamps: bool,
-    /// Whether that family scales images.
-    pub blits: bool,
+    /// Whether that family draws, and scales images.
+    pub draws: bool,
+    /// The extensions that a window needs, if there is to be one.
+    pub for_windows: Vec<&'static CStr>,
     /// Whether it is known to leave the bytes under a new linear image alone, which Vulkan does not promise.
     pub keeps_rows: bool,
     kind: vk::PhysicalDeviceType,
@@ -41,7 +44,7 @@ pub(super) struct Robustness {
     pub null_descriptors: bool,
 }
 
-fn instance() -> Option<&'static ash::Instance> {
+pub(super) fn instance() -> Option<(&'static ash::Entry, &'static ash::Instance)> {
     static INSTANCE: LazyLock<Option<(ash::Entry, ash::Instance)>> = LazyLock::new(|| {
         let application = vk::ApplicationInfo::default()
             .engine_name(c"kernbind")
@@ -52,14 +55,18 @@ fn instance() -> Option<&'static ash::Instance> {
             let entry = ash::Entry::load()
                 .inspect_err(|error| log::debug!("no Vulkan loader: {error}"))
                 .ok()?;
+            let offered = entry
+                .enumerate_instance_extension_properties(None)
+                .unwrap_or_default();
+            let extensions = Vec::from_iter(graphics::extensions(&offered).map(CStr::as_ptr));
             let instance = entry
-                .create_instance(&info, None)
+                .create_instance(&info.enabled_extension_names(&extensions), None)
                 .inspect_err(report)
                 .ok()?;
             Some((entry, instance))
         }
     });
-    INSTANCE.as_ref().map(|(_, instance)| instance)
+    INSTANCE.as_ref().map(|(entry, instance)| (entry, instance))
 }
 
 /// One broken driver can make the loader fail for all of them.
@@ -82,7 +89,7 @@ fn text(name: Result<&CStr, impl Sized>) -> String {
 impl Adapter {
     /// Those that can be used, fastest kind first.
     pub fn all() -> Vec<Self> {
-        let Some(instance) = instance() else {
+        let Some((_, instance)) = instance() else {
             return Vec::new();
         };
         // SAFETY: the instance lives for ever, and the handles are its own.
@@ -169,7 +176,8 @@ impl Adapter {
                     && !sharing.contains(vk::ExternalMemoryFeatureFlags::DEDICATED_ONLY),
                 queue_family: family as u32,
                 has_timestamps: families[family].timestamp_valid_bits > 0,
-                blits: families[family]
+                for_windows: graphics::extensions(&extensions).collect(),
+                draws: families[family]
                     .queue_flags
                     .contains(vk::QueueFlags::GRAPHICS),
                 keeps_rows: [NVIDIA, MESA_SOFTWARE].contains(&properties.vendor_id),

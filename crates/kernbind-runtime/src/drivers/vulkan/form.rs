@@ -169,7 +169,7 @@ impl Form {
             fail!(Unsupported, "{name} has no textures of format {format:?}");
         }
         if self.makes_mips
-            && !(adapter.blits && abilities.contains(Ability::BLIT_SRC | Ability::BLIT_DST))
+            && !(adapter.draws && abilities.contains(Ability::BLIT_SRC | Ability::BLIT_DST))
         {
             fail!(
                 Unsupported,

@@ -15,7 +15,7 @@ use crate::Result;
 const MOST_IN_FLIGHT: usize = 256;
 
 pub(super) struct Submitter {
-    queue: vk::Queue,
+    pub queue: vk::Queue,
     pool: vk::CommandPool,
     submitted: u64,
     /// Oldest first, each with the count at which it will have ended.

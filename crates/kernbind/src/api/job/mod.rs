@@ -10,6 +10,8 @@ mod film;
 #[cfg(feature = "video")]
 mod frames;
 mod inputs;
+#[cfg(feature = "video")]
+pub mod live;
 pub(crate) mod options;
 mod outputs;
 mod run;

@@ -1,7 +1,5 @@
 //! Keeps plans between runs on data in memory, so that a later run costs little more than its launches.
 
-mod parms;
-
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use kernbind_execute::Executor;
@@ -9,6 +7,7 @@ use kernbind_runtime::Device;
 use kernbind_types::Scalar;
 
 use super::Planned;
+use super::parms::adapt;
 use crate::bind::{Input, InputKind, Want, outlook, reads_numbers, target};
 use crate::error::Result;
 use crate::pipeline::Call;
@@ -46,7 +45,10 @@ impl Cache {
         let mut runs = 0;
         if is_reusable {
             let mut entries = self.entries();
-            let fits = |entry: &mut Entry| entry.takes(device, inputs) && entry.adapt(pipeline);
+            let fits = |entry: &mut Entry| {
+                entry.takes(device, inputs)
+                    && adapt(&mut entry.executor, &mut entry.pipeline, pipeline)
+            };
             if let Some(position) = entries.iter_mut().rposition(fits) {
                 let mut entry = entries.remove(position);
                 (runs, entry.runs) = (entry.runs, entry.runs + 1);

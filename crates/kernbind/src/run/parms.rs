@@ -1,39 +1,37 @@
 //! Gives a kept plan other values for its parms.
 
+use kernbind_execute::Executor;
 use kernbind_plan::Parm;
 
-use super::Entry;
 use crate::pipeline::{Action, Call, Step};
 use crate::{Pipeline, Settings};
 
-impl Entry {
-    /// Becomes the plan of `wanted`, if that differs only in the time and in parms that are arguments.
-    pub(super) fn adapt(&mut self, wanted: &Pipeline) -> bool {
-        let timeless = |settings: &Settings| Settings {
-            time: None,
-            ..settings.clone()
-        };
-        if timeless(&self.pipeline.settings) != timeless(&wanted.settings) {
-            return false;
-        }
-        if self.pipeline.steps == wanted.steps {
-            return true;
-        }
-        let (mut steps, mut changes) = (self.pipeline.steps.clone(), Vec::new());
-        (self.executor).visit_parms(|parm| changes.push(take_value(parm, &mut steps, wanted)));
-        // Whatever is still different needs another plan.
-        if steps != wanted.steps {
-            return false;
-        }
-        self.pipeline.steps = steps;
-        let mut changes = changes.into_iter();
-        self.executor.visit_parms(|parm| {
-            if let Some(Some(bytes)) = changes.next() {
-                parm.bytes = bytes;
-            }
-        });
-        true
+/// Makes `executor`, whose plan is of `planned`, run `wanted`, if that differs only in the time and in parms that are arguments.
+pub(crate) fn adapt(executor: &mut Executor, planned: &mut Pipeline, wanted: &Pipeline) -> bool {
+    let timeless = |settings: &Settings| Settings {
+        time: None,
+        ..settings.clone()
+    };
+    if timeless(&planned.settings) != timeless(&wanted.settings) {
+        return false;
     }
+    if planned.steps == wanted.steps {
+        return true;
+    }
+    let (mut steps, mut changes) = (planned.steps.clone(), Vec::new());
+    executor.visit_parms(|parm| changes.push(take_value(parm, &mut steps, wanted)));
+    // Whatever is still different needs another plan.
+    if steps != wanted.steps {
+        return false;
+    }
+    planned.steps = steps;
+    let mut changes = changes.into_iter();
+    executor.visit_parms(|parm| {
+        if let Some(Some(bytes)) = changes.next() {
+            parm.bytes = bytes;
+        }
+    });
+    true
 }
 
 /// Gives `parm` in `steps` the value that it has in `wanted`, and returns its argument, if a new
