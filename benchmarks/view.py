@@ -26,7 +26,7 @@ CLIP = (
     "[a][b]overlay=440:210"
 )
 KERNEL = """#bind layer &src
-#bind parm lamp float min=0 max=1
+#bind parm lamp float val=0 min=0 max=1
 @KERNEL { @src.xyz = @ix < 300 ? (float3)(@lamp, SHADE, 0) : 0.05f + 0.9f * @src.xyz; }
 """
 

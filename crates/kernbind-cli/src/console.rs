@@ -1,7 +1,6 @@
 //! Results go to standard output and messages to standard error. The exit code says how it went.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use kernbind::ErrorKind;
 use log::{Level, LevelFilter, Log, Metadata, Record};
@@ -79,14 +78,15 @@ pub fn print(text: &str) -> Outcome {
     }
 }
 
-pub fn conclude(outcome: Outcome) -> ExitCode {
+/// Reports any failure, and gives the exit code.
+pub fn conclude(outcome: Outcome) -> u8 {
     outcome.map_or_else(
         |Failure { message, code }| {
             if !message.is_empty() {
                 say(&format!("error: {message}"));
             }
-            ExitCode::from(code)
+            code
         },
-        |()| ExitCode::SUCCESS,
+        |()| 0,
     )
 }

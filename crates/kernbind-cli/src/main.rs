@@ -152,5 +152,5 @@ fn main() -> ExitCode {
     console::start();
     kernbind::internal::follow_tiles(progress::show_tiles);
     crash::explain_crashes();
-    console::conclude(Command::parse().execute())
+    console::conclude(Command::parse().execute()).into()
 }

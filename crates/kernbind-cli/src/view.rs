@@ -22,10 +22,18 @@ pub fn run(arguments: &Arguments) -> Outcome {
     // The window always watches.
     let words = std::env::args_os().skip(2).filter(|word| word != "--watch");
     let words = Vec::from_iter(words.map(|word| word.to_string_lossy().into_owned()));
-    arguments.report.around(|| {
+    let outcome = arguments.report.around(|| {
         kernbind_view::view(&job, &words).map_err(|error| match error {
             kernbind_view::Error::Job(error) => error.into(),
             error => Failure::new(error),
         })
-    })
+    });
+    // A driver's exit handlers would take it apart under threads that are still in it.
+    #[cfg(unix)]
+    // SAFETY: nothing is left to write, since standard output is flushed at each line.
+    unsafe {
+        libc::_exit(crate::console::conclude(outcome).into())
+    }
+    #[cfg(not(unix))]
+    outcome
 }

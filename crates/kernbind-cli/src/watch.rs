@@ -3,7 +3,7 @@
 //! Each run is a process of its own, so a kernel that crashes, or ruins the GPU's context, does not end the watch.
 
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use kernbind::Job;
 use kernbind::internal::{Watch, sources};
@@ -24,6 +24,7 @@ pub fn watch(job: &Job) -> Outcome {
             sources(job)
                 .into_iter()
                 .filter(|file| job.outputs.iter().all(|output| output.path != *file)),
+            SystemTime::now(),
         );
         let start = Instant::now();
         let status = Command::new(&program)

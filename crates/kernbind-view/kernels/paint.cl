@@ -22,10 +22,18 @@ float3 from_palette(float level) {
     return mix(rgb(colors[index]), rgb(colors[index + 1]), place - index);
 }
 
-@grid.type smooth(float2 place) { return @grid.sample2d((float3)(place, @slice + 0.5f)); }
+@grid.type smooth(float2 place) {
+#ifdef HOLES
+    const float2 corner = floor(place - 0.5f), share = place - 0.5f - corner;
+    const int x = corner.x, y = corner.y;
+    return mix(mix(cell(x, y, @slice), cell(x + 1, y, @slice), share.x), mix(cell(x, y + 1, @slice), cell(x + 1, y + 1, @slice), share.x), share.y);
+#else
+    return @grid.sample2d((float3)(place, @slice + 0.5f));
+#endif
+}
 
 @grid.type seen_at(float2 place) {
-    if (@step.x < SHARP) return @grid.getAt((int)place.x, (int)place.y, @slice);
+    if (@step.x < SHARP) return cell((int)place.x, (int)place.y, @slice);
     if (@step.x < 2) return smooth(place);
     const float2 reach = @step / 4, across = (float2)(reach.x, -reach.y);
     return (smooth(place - reach) + smooth(place + reach) + smooth(place - across) + smooth(place + across)) / 4;
@@ -51,7 +59,7 @@ float3 light_at(float2 place) {
         float4 color = COLOR(value);
         color.xyz = (color.xyz - @range.x) / (@range.y - @range.x);
 #ifdef LINEAR_LIGHT
-        color.xyz = select(1.055f * powr(fmax(color.xyz, 0.0f), 1 / 2.4f) - 0.055f, 12.92f * color.xyz, color.xyz < 0.0031308f);
+        color.xyz = select(12.92f * color.xyz, 1.055f * powr(fmax(color.xyz, 0.0f), 1 / 2.4f) - 0.055f, color.xyz > 0.0031308f);
 #endif
 #else
         const float level = (LEVEL(value) - @range.x) / (@range.y - @range.x);

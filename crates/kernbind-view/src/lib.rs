@@ -16,6 +16,8 @@ pub use self::error::{Error, Result};
 pub use self::screen::off_screen;
 
 /// Shows `job` until its window is closed. `arguments` are those that `kernbind run` would need for it.
+///
+/// Its threads are left as they are, since a kernel may never end. So the process should then end, without its exit handlers.
 pub fn view(job: &Job, arguments: &[String]) -> Result<Stats> {
     kernbind_runtime::Graphics::expect_window();
     window::run(job, arguments)

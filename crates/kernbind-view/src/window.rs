@@ -54,7 +54,7 @@ pub fn run(job: &Job, arguments: &[String]) -> Result<Stats> {
         shown_by: None,
     };
     events.run_app(&mut app)?;
-    job.cancel.raise();
+    app.interface.flush();
     app.outcome?;
     let report = &app.interface.report;
     Ok(kernbind::internal::stats_of(
@@ -102,7 +102,15 @@ impl App {
             return Ok(());
         };
         let context = input.egui_ctx().clone();
-        let output = context.run_ui(input.take_egui_input(window), |ui| self.interface.show(ui));
+        let mut happened = input.take_egui_input(window);
+        // A slider misses a button that goes down and up within one frame, so the rest waits for the next.
+        let is_press =
+            |event: &egui::Event| matches!(event, egui::Event::PointerButton { pressed: true, .. });
+        if let Some(press) = happened.events.iter().position(is_press) {
+            input.egui_input_mut().events = happened.events.split_off(press + 1);
+            window.request_redraw();
+        }
+        let output = context.run_ui(happened, |ui| self.interface.show(ui));
         input.handle_platform_output(window, output.platform_output);
         let drawing = Drawing {
             ground: ui::GROUND,

@@ -63,7 +63,7 @@ pub fn stats_of(
         device
             .map(runtime)
             .into_iter()
-            .chain(shown_by)
+            .chain(shown_by.filter(|own| device.map(runtime) != Some(own)))
             .fold(Default::default(), |all, own| all + own.counters()),
     );
     stats.seconds.total = time.as_secs_f64();

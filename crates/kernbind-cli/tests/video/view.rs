@@ -53,9 +53,7 @@ fn a_control_compiles_nothing_and_its_picture_can_be_saved_and_made_again() {
     desktop.until("both show", |shot| {
         shot.is([250, 380], [0x20, 0x40, 0x60]) && shot.is([750, 380], [0x40, 0x80, 0xc0])
     });
-    desktop.act("key s key c");
-    desktop.until("it prints", |_| desktop.printed().contains("out.png\n"));
-    let printed = desktop.close("key q");
+    let printed = desktop.close("key s c q");
     let command = printed
         .lines()
         .find_map(|line| line.strip_prefix("kernbind "));
@@ -84,8 +82,11 @@ fn a_ramp_has_keys_to_drag() {
         return;
     };
     desktop.sees(MIDDLE, [0x40; 3]);
+    let compiled = count_files(&studio.path("compiled"));
+    desktop.act("mousemove 1170 140 sleep 0.3 click 1 sleep 0.3");
     desktop.drag([1021, 171], [1005, 60]);
-    desktop.sees(MIDDLE, [0xff; 3]);
+    desktop.until("the curve starts high", |shot| shot.at(MIDDLE)[0] > 0xc0);
+    assert_eq!(count_files(&studio.path("compiled")), compiled);
 }
 
 #[test]
@@ -227,6 +228,38 @@ fn a_heightfield_is_in_relief() {
         let ([red, green, _], east) = (shot.at([340, 400]), shot.at([940, 400]));
         green > red && green > east[1].saturating_add(30)
     });
+}
+
+#[test]
+fn what_is_no_number_shows_a_chequerboard() {
+    let studio = Studio::new();
+    studio.write(
+        "k.cl",
+        "#size 8x8\n#bind layer &!dst float3\n@KERNEL { @dst = @ix < 4 ? NAN : 0.5f; }",
+    );
+    studio.kernbind("run k.cl -o in.exr");
+    let Some(desktop) = Desktop::open(&studio, "-i in.exr") else {
+        return;
+    };
+    desktop.until("it shows", |shot| {
+        shot.is([800, 400], [188; 3]) && shot.has(400, [0x2a, 0x2f, 0x39])
+    });
+}
+
+#[test]
+fn a_sparse_volume_or_a_table_needs_no_step() {
+    let studio = Studio::new();
+    studio.write("in.csv", "a,b\n1,2\n3,5\n");
+    studio.write(
+        "k.cl",
+        "#size 8x8x3\n#bind volume &!density float\n@KERNEL { @density = 1; }",
+    );
+    studio.kernbind("run k.cl -o in.vdb");
+    studio.kernbind("run -i in.csv --preview table.png");
+    let Some(desktop) = Desktop::open(&studio, "-i in.vdb") else {
+        return;
+    };
+    desktop.sees(MIDDLE, [0xfc, 0xf8, 0xc8]);
 }
 
 #[test]

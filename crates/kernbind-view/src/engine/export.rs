@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use kernbind::internal::live::Live;
 use kernbind::internal::of_parts;
 use kernbind::{Job, StepSource};
 use kernbind_data::{Array, Field, Grid};
@@ -11,14 +12,21 @@ use kernbind_preview::{Orbit, Quality};
 use super::Engine;
 use super::panes::Panes;
 use crate::error::Result;
-use crate::paint::{Look, Sight, Subject};
+use crate::paint::{Sight, Subject};
 
-/// The first free name like `blur-1.png`, after the job's last step.
+const TOO_SOON: &str = "there is no result yet";
+
+/// The first free name like `blur-1.png`, after the job's last step, or else its input.
 fn free_name(job: &Job) -> PathBuf {
-    let stem = job.steps.iter().rev().find_map(|step| match step {
-        StepSource::Named(path) => path.file_stem(),
-        _ => None,
-    });
+    let stem = job
+        .steps
+        .iter()
+        .rev()
+        .find_map(|step| match step {
+            StepSource::Named(path) => path.file_stem(),
+            _ => None,
+        })
+        .or_else(|| job.inputs.first()?.path.file_stem());
     let names = (1..).map(|number| {
         PathBuf::from(format!(
             "{}-{number}.png",
@@ -35,15 +43,13 @@ fn free_name(job: &Job) -> PathBuf {
 pub(super) fn save(job: &Job, panes: &mut Panes) -> Result<String> {
     let (path, sight) = (free_name(job), panes.sight);
     let (pixels, [width, height]) = match &mut panes.result {
-        None => return Ok("there is nothing to save yet".to_owned()),
+        None => return Ok(TOO_SOON.to_owned()),
         Some(Subject::Mesh(mesh)) => (
             mesh.draw(sight.orbit, sight.size, Quality::Fine),
             sight.size,
         ),
         // Only the data itself has its alpha.
-        Some(Subject::Grid(grid))
-            if grid.look(&sight) == Some(Look::Picture) && grid.size()[2] == 1 =>
-        {
+        Some(Subject::Grid(grid)) if grid.shows_as_stored(&sight) => {
             grid.data().write(&path)?;
             return Ok(format!("saved {}", path.display()));
         }
@@ -73,20 +79,16 @@ pub(super) fn save(job: &Job, panes: &mut Panes) -> Result<String> {
 /// The arguments that the window's own lack: the values that were changed, the frames so far, and an output.
 fn further_arguments(engine: &Engine) -> Vec<String> {
     let (job, position, scene) = (&engine.job, engine.position(), engine.panes.scene());
-    let is_taken = |(key, text): &(&String, &String)| {
-        engine
-            .report
-            .controls
-            .iter()
-            .any(|own| own.key == **key && own.takes(text))
-    };
-    let mut arguments = Vec::from_iter(
-        engine
+    let mut arguments = Vec::new();
+    for control in &engine.report.controls {
+        if let Some(text) = engine
             .values
-            .iter()
-            .filter(is_taken)
-            .flat_map(|(key, text)| ["-p".to_owned(), format!("{key}={text}")]),
-    );
+            .get(&control.key)
+            .filter(|text| control.takes(text))
+        {
+            arguments.extend(["-p".to_owned(), format!("{}={text}", control.short_key)]);
+        }
+    }
     let is_video = position.as_ref().is_some_and(|own| own.has_moving_input);
     if let Some(position) = position.filter(|own| {
         !is_video
@@ -101,7 +103,7 @@ fn further_arguments(engine: &Engine) -> Vec<String> {
         _ if scene.slices.is_some() => "out.nrrd",
         None => "out.npz",
         Some(_) if is_video => "out.mp4",
-        Some(Look::Picture) => "out.png",
+        Some(_) if scene.shows_as_stored => "out.png",
         Some(_) => "out.exr",
     };
     if job.outputs.is_empty() && job.preview.is_none() {
@@ -111,6 +113,9 @@ fn further_arguments(engine: &Engine) -> Vec<String> {
 }
 
 pub(super) fn print_command(engine: &Engine) -> String {
+    if engine.panes.result.is_none() {
+        return TOO_SOON.to_owned();
+    }
     let further = further_arguments(engine);
     let words = ["kernbind", "run"]
         .into_iter()
@@ -129,6 +134,11 @@ pub(super) fn print_command(engine: &Engine) -> String {
         "{}",
         Vec::from_iter(words.map(quote)).join(" ")
     ) {
+        Ok(())
+            if !engine.values.is_empty() && engine.live.as_ref().is_some_and(Live::has_state) =>
+        {
+            "printed the command, which has these values from the first frame on".to_owned()
+        }
         Ok(()) => "printed the command".to_owned(),
         Err(error) => format!("the command cannot be printed: {error}"),
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::mpsc::Sender;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use kernbind::ErrorKind;
 use kernbind::internal::Watch;
@@ -24,19 +24,21 @@ pub(super) struct Loader {
     watch: Watch,
     looked: Instant,
     waiting: Option<Task>,
-    pub is_busy: bool,
+    /// When the task in hand was begun.
+    pub busy_since: Option<Instant>,
     /// Whether an input has been saved, and not yet been read.
     has_stale_inputs: bool,
-    /// Why the files, as they are now, cannot be run.
-    pub error: Option<String>,
+    /// Why the files or the values, as they are now, cannot be run.
+    error: Option<(Task, String)>,
 }
 
 /// The outcome of a task.
 pub struct Loaded {
     task: Task,
     update: kernbind::Result<Update>,
-    /// The files that it asked for, and the values that it had.
+    /// The files that it asked for from what time on, and the values that it had.
     files: Vec<PathBuf>,
+    start: SystemTime,
     values: Values,
 }
 
@@ -47,10 +49,14 @@ impl Loader {
             watch: Watch::default(),
             looked: Instant::now(),
             waiting: Some(Task::Reopen),
-            is_busy: false,
+            busy_since: None,
             has_stale_inputs: false,
             error: None,
         }
+    }
+
+    pub fn error(&self) -> Option<String> {
+        self.error.as_ref().map(|(_, message)| message.clone())
     }
 }
 
@@ -77,14 +83,18 @@ impl Engine {
         if let Some(live) = self.live.as_mut().filter(|_| self.tried != self.values) {
             self.tried.clone_from(&self.values);
             match live.set(&self.values)? {
-                true => self.ran(),
+                true => self.ran(0),
                 false => _ = self.loader.waiting.get_or_insert(Task::Replan),
             }
         }
-        let Some(task) = self.loader.waiting.take_if(|_| !self.loader.is_busy) else {
+        let Some(task) = self
+            .loader
+            .waiting
+            .take_if(|_| self.loader.busy_since.is_none())
+        else {
             return Ok(());
         };
-        (self.loader.is_busy, self.has_news) = (true, true);
+        (self.loader.busy_since, self.has_news) = (Some(Instant::now()), true);
         self.loader.has_stale_inputs &= task != Task::Reopen;
         let (job, values, footing, sender) = (
             self.job.clone(),
@@ -93,23 +103,23 @@ impl Engine {
             self.loader.sender.clone(),
         );
         std::thread::spawn(move || {
-            let mut files = Vec::new();
+            let (mut files, start) = (Vec::new(), SystemTime::now());
             let update = match (task, footing) {
                 (Task::Replan, Some(footing)) => footing.replan(&values),
                 (Task::Reload, Some(footing)) => footing.reload(&job, &values, &mut files),
                 _ => Live::open(&job, &values, &mut files).map(|live| Update::Whole(live.into())),
             };
-            drop(
-                sender.send(Message::Loaded(
-                    Loaded {
-                        task,
-                        update,
-                        files,
-                        values,
-                    }
-                    .into(),
-                )),
-            );
+            if task == Task::Reopen {
+                files.extend(job.inputs.into_iter().map(|input| input.path));
+            }
+            let loaded = Loaded {
+                task,
+                update,
+                files,
+                start,
+                values,
+            };
+            drop(sender.send(Message::Loaded(loaded.into())));
         });
         Ok(())
     }
@@ -120,16 +130,22 @@ impl Engine {
             task,
             update,
             files,
+            start,
             values,
         }: Loaded,
     ) -> Result<()> {
-        (self.loader.is_busy, self.has_news) = (false, true);
-        self.loader.watch.add(files);
+        (self.loader.busy_since, self.has_news) = (None, true);
+        self.loader.watch.add(files, start);
         let update = match update {
             Ok(update) => update,
-            Err(error) => return self.refuse(task, error),
+            Err(error) => {
+                self.refuse(task, error);
+                return Ok(());
+            }
         };
-        self.loader.error.take_if(|_| task > Task::Replan);
+        self.loader
+            .error
+            .take_if(|(failed, _)| task > Task::Replan || *failed == task);
         self.tried = values;
         match (update, &mut self.live) {
             (Update::Steps(program), Some(live)) => live.replace(*program)?,
@@ -139,33 +155,31 @@ impl Engine {
                     .position()
                     .filter(|own| own.has_moving_input || !live.has_state())
                     .map(|own| own.frame);
-                self.loader.watch.add(live.input_files().cloned());
+                self.loader.watch.add(live.input_files().cloned(), start);
                 self.live = Some(*live);
                 self.panes.forget_input();
             }
             (_, None) => {}
         }
         self.report.controls = self.live.as_ref().map(Live::controls).unwrap_or_default();
-        self.ran();
+        self.ran(0);
         Ok(())
     }
 
-    fn refuse(&mut self, task: Task, error: kernbind::Error) -> Result<()> {
+    fn refuse(&mut self, task: Task, error: kernbind::Error) {
         let is_first = self.live.is_none() && self.loader.error.is_none();
-        match task {
-            Task::Replan => return Err(error.into()),
-            _ if is_first && !matches!(error.kind(), ErrorKind::Kernel | ErrorKind::Binding) => {
-                self.report.failure = Some(error.into())
-            }
-            _ => {
-                log::error!("{error}");
-                self.loader.has_stale_inputs |= task == Task::Reopen;
-                self.loader.error = Some(error.to_string());
-                self.loader
-                    .watch
-                    .add(self.job.inputs.iter().map(|input| input.path.clone()));
-            }
+        if is_first && !matches!(error.kind(), ErrorKind::Kernel | ErrorKind::Binding) {
+            self.report.failure = Some(error.into());
+        } else if task > Task::Replan
+            || self
+                .loader
+                .error
+                .as_ref()
+                .is_none_or(|(failed, _)| *failed == task)
+        {
+            log::error!("{error}");
+            self.loader.has_stale_inputs |= task == Task::Reopen;
+            self.loader.error = Some((task, error.to_string()));
         }
-        Ok(())
     }
 }

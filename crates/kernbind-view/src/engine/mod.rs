@@ -4,7 +4,7 @@ mod export;
 mod loading;
 mod panes;
 
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use kernbind::internal::Watch;
@@ -36,6 +36,8 @@ pub enum Message {
     Fit,
     Save,
     PrintCommand,
+    /// Is dropped once all that came before is done.
+    Flush(Sender<()>),
     Loaded(Box<Loaded>),
     Refined(Refined),
 }
@@ -47,12 +49,12 @@ pub struct Report {
     pub controls: Vec<Control>,
     pub position: Option<Position>,
     pub is_playing: bool,
-    pub is_compiling: bool,
+    pub compiling_since: Option<Instant>,
     /// What is wrong now.
     pub error: Option<String>,
     /// What was last done at the user's word, and when.
     pub news: Option<(String, Instant)>,
-    /// The job's device, and how many frames it has shown.
+    /// The job's device, and how many frames it has played.
     pub device: Option<Device>,
     pub frames: u64,
     /// Why the job cannot start, if no edit could mend that.
@@ -121,11 +123,11 @@ impl Engine {
                     .min(Watch::INTERVAL),
                 _ => Watch::INTERVAL,
             };
-            let first = match messages.recv_timeout(wait) {
-                Err(RecvTimeoutError::Disconnected) => return,
-                message => message.ok(),
-            };
-            for message in first.into_iter().chain(messages.try_iter()) {
+            for message in messages
+                .recv_timeout(wait)
+                .into_iter()
+                .chain(messages.try_iter())
+            {
                 let outcome = self.take(message);
                 self.note(outcome);
             }
@@ -170,10 +172,12 @@ impl Engine {
             }
             Message::Fit => self.panes.fit(),
             Message::Save => {
-                let news = export::save(&self.job, &mut self.panes)?;
+                let news = export::save(&self.job, &mut self.panes)
+                    .unwrap_or_else(|error| error.to_string());
                 self.announce(news)
             }
             Message::PrintCommand => self.announce(export::print_command(self)),
+            Message::Flush(waiter) => drop(waiter),
             Message::Loaded(loaded) => self.adopt(*loaded)?,
             Message::Refined(refined) => self.has_news |= self.panes.adopt(refined),
         }
@@ -181,13 +185,14 @@ impl Engine {
     }
 
     fn announce(&mut self, news: String) {
+        log::info!("{news}");
         (self.report.news, self.has_news) = (Some((news, Instant::now())), true);
     }
 
-    /// Notes that the job has a new result.
-    fn ran(&mut self) {
+    /// Notes that the job has a new result, after playing so many `frames`.
+    fn ran(&mut self, frames: u64) {
         (self.fault, self.has_news) = (None, true);
-        self.report.frames += 1;
+        self.report.frames += frames;
         self.panes.outdate();
     }
 
@@ -204,7 +209,7 @@ impl Engine {
                 self.target = (!live.seek(frame)?).then_some(frame);
             }
             self.due = Instant::now();
-            self.ran();
+            self.ran(0);
         } else if let Some(position) = position.filter(|_| plays && start >= self.due) {
             self.due =
                 self.due.max(start - MOST_LATE) + Duration::from_secs_f64(position.rate.recip());
@@ -213,7 +218,7 @@ impl Engine {
                     !position.is_live && position.frame > position.frames.start;
                 self.target = Some(position.frames.start);
             }
-            self.ran();
+            self.ran(1);
         }
         if let Some(live) = &mut self.live {
             self.has_news |= self.panes.refresh(live, !plays && self.target.is_none())?;
@@ -225,8 +230,8 @@ impl Engine {
         Report {
             scene: self.panes.scene(),
             position: self.position(),
-            is_compiling: self.loader.is_busy,
-            error: self.loader.error.clone().or(self.fault.clone()),
+            compiling_since: self.loader.busy_since,
+            error: self.loader.error().or(self.fault.clone()),
             device: self.live.as_ref().map(Live::device),
             ..self.report.clone()
         }

@@ -22,6 +22,7 @@ pub struct Scene {
     pub description: String,
     pub is_mesh: bool,
     pub look: Option<Look>,
+    pub shows_as_stored: bool,
     pub range: Option<[f64; 2]>,
     /// A volume's slice, and how many it has.
     pub slices: Option<[usize; 2]>,
@@ -173,6 +174,7 @@ impl Panes {
         };
         scene.description = self.result.iter().map(Subject::describe).collect();
         (scene.is_mesh, scene.look) = (grid.is_none(), grid.and_then(|grid| grid.look(sight)));
+        scene.shows_as_stored = grid.is_some_and(|grid| grid.shows_as_stored(sight));
         scene.range = grid.and_then(|grid| grid.range());
         scene.slices = grid
             .map(|grid| [grid.slice(sight), grid.size()[2]])

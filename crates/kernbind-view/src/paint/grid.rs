@@ -4,6 +4,7 @@ use kernbind::internal::parts;
 use kernbind::{Cancel, Data, Device, Kernel, KernelOptions, Pipeline, Results, Runner};
 use kernbind_data::{Array, Field, Format, full_scale};
 use kernbind_preview::{GLOW, LAND, SIGNED, is_photograph};
+use kernbind_types::Scalar;
 
 use super::{BACKGROUND, Picture, Sight, spell};
 use crate::error::Result;
@@ -103,6 +104,42 @@ impl Grid {
         (!self.is_chart).then(|| sight.look.unwrap_or(suited))
     }
 
+    fn is_linear(&self) -> bool {
+        self.field()
+            .source
+            .as_ref()
+            .is_some_and(|source| source.format == Format::Exr)
+    }
+
+    /// Whole numbers that do not stand for 0..1 are spread over their range.
+    fn is_counts(&self) -> bool {
+        !self.field().normalized && !self.scalar().is_float()
+    }
+
+    fn scalar(&self) -> Scalar {
+        match &parts(&self.data).1[0] {
+            Some(resident) => resident.scalar,
+            None => self.field().array().map_or(Scalar::F32, Array::scalar),
+        }
+    }
+
+    /// The stored number that a kernel reads as 1.
+    fn peak(&self) -> f64 {
+        if self.field().normalized {
+            full_scale(self.scalar())
+        } else {
+            1.0
+        }
+    }
+
+    /// Whether a PNG file of its numbers looks as it does in `sight`.
+    pub fn shows_as_stored(&self, sight: &Sight) -> bool {
+        self.look(sight) == Some(Look::Picture)
+            && self.size()[2] == 1
+            && !self.is_linear()
+            && !self.is_counts()
+    }
+
     pub fn slice(&self, sight: &Sight) -> usize {
         sight
             .slice
@@ -142,16 +179,16 @@ impl Grid {
         options
             .defines
             .extend(macros.iter().map(|&own| own.to_owned()));
-        options.defines.extend(
-            [format!("BACKGROUND={BACKGROUND}")]
-                .into_iter()
-                .chain(field.gray_alpha.then(|| "GRAY_ALPHA".to_owned())),
-        );
         let hole = field
             .source
             .as_ref()
             .and_then(|source| source.no_data)
-            .unwrap_or(f64::NAN);
+            .map(|hole| hole / self.peak());
+        options.defines.push(format!("BACKGROUND={BACKGROUND}"));
+        options
+            .defines
+            .extend(field.gray_alpha.then(|| "GRAY_ALPHA".to_owned()));
+        options.defines.extend(hole.map(|_| "HOLES".to_owned()));
         let (key, kernels) = (
             format!("{:?}", (&options.defines, self.shape(), pixels)),
             &mut self.painter.kernels,
@@ -176,7 +213,10 @@ impl Grid {
             .expect("it was just added");
         let mut pipeline = Pipeline::from(kernel.clone());
         pipeline.settings.size = pixels.map(|count| [count].into());
-        for (name, numbers) in parms.iter().chain([&("hole", &[hole][..])]) {
+        for (name, numbers) in parms
+            .iter()
+            .chain([&("hole", &[hole.unwrap_or_default()][..])])
+        {
             pipeline.set(
                 name,
                 Vec::from_iter(numbers.iter().map(f64::to_string)).join(","),
@@ -207,24 +247,15 @@ impl Grid {
     }
 
     pub fn paint(&mut self, sight: &Sight) -> Result<Picture> {
-        let (look, field) = (self.look(sight).unwrap_or(Look::Picture), self.field());
-        let is_linear = field
-            .source
-            .as_ref()
-            .is_some_and(|source| source.format == Format::Exr);
-        // Whole numbers that do not stand for 0..1 are spread over their range.
-        let is_counts = !field.normalized
-            && !parts(&self.data).1[0]
-                .as_ref()
-                .is_some_and(|own| own.scalar.is_float());
-        let [mut low, mut high, slope] = if look == Look::Picture && !is_counts {
+        let look = self.look(sight).unwrap_or(Look::Picture);
+        let [mut low, mut high, slope] = if look == Look::Picture && !self.is_counts() {
             [0.0, 1.0, 0.0]
         } else {
             self.measure()?
         };
         let peak = high.max(-low);
         let (macros, palette): (&[_], _) = match look {
-            Look::Picture if is_linear => (&["PICTURE", "LINEAR_LIGHT"], GLOW),
+            Look::Picture if self.is_linear() => (&["PICTURE", "LINEAR_LIGHT"], GLOW),
             Look::Picture => (&["PICTURE"], GLOW),
             Look::Relief => (&["RELIEF"], LAND),
             Look::Heat if (-low).min(high) > 0.2 * peak => {
@@ -291,12 +322,7 @@ impl Grid {
             (x + size[0] * (y + size[1] * z)) * bytes.len(),
             bytes,
         )?;
-        let peak = if self.field().normalized {
-            full_scale(resident.scalar)
-        } else {
-            1.0
-        };
-        let numbers = spell((0..channels).map(|channel| cell.get(channel) / peak));
+        let numbers = spell((0..channels).map(|channel| cell.get(channel) / self.peak()));
         Ok(Some(match size[2] {
             1 => format!("column {x}, row {y}   {numbers}"),
             _ => format!("voxel {x}, {y}, {z}   {numbers}"),

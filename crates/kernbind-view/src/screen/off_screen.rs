@@ -47,11 +47,13 @@ pub fn off_screen(job: &Job, size: [usize; 2], frames: usize) -> Result<(Counter
         painter.target(image, extent)?
     };
 
-    let (before, mut subject, layout) = (
-        devices[0].counters() + devices[1].counters(),
-        None,
-        vk::ImageLayout::TRANSFER_SRC_OPTIMAL,
-    );
+    let distinct = &devices[usize::from(devices[0] == devices[1])..];
+    let counters = || {
+        distinct
+            .iter()
+            .fold(Counters::default(), |all, own| all + own.counters())
+    };
+    let (before, mut subject, layout) = (counters(), None, vk::ImageLayout::TRANSFER_SRC_OPTIMAL);
     for frame in 0..frames {
         if frame > 0 && !live.advance()? {
             break;
@@ -70,7 +72,7 @@ pub fn off_screen(job: &Job, size: [usize; 2], frames: usize) -> Result<(Counter
             layout,
         )?;
     }
-    let counted = devices[0].counters() + devices[1].counters() - before;
+    let counted = counters() - before;
 
     let (queue, pixels) = (
         devices[1].queue()?,
@@ -83,7 +85,7 @@ pub fn off_screen(job: &Job, size: [usize; 2], frames: usize) -> Result<(Counter
                 .buffer_offset(places[0].1)
                 .image_subresource(layers())
                 .image_extent(extent.into());
-            // SAFETY: the buffer has room for the image, and nothing else has it.
+            // SAFETY: the buffer has room for the image, and is new, so it has no copy elsewhere that this would outdate.
             unsafe {
                 device.cmd_copy_image_to_buffer(
                     commands,

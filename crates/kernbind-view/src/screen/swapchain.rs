@@ -1,5 +1,7 @@
 //! The images of a window.
 
+use std::ffi::CStr;
+
 use ash::{khr, vk};
 use kernbind_runtime::{Device, Graphics};
 use winit::raw_window_handle::{HasDisplayHandle, HasWindowHandle};
@@ -21,23 +23,45 @@ pub struct Swapchain {
     acquired: vk::Fence,
 }
 
+fn has(extensions: &[vk::ExtensionProperties], name: &CStr) -> bool {
+    extensions
+        .iter()
+        .any(|own| own.extension_name_as_c_str() == Ok(name))
+}
+
 impl Swapchain {
     /// # Safety
     /// `window` must outlast it.
     pub unsafe fn new(window: &Window) -> Result<Self> {
         let (entry, instance) = Graphics::instance()?;
         let surfaces = khr::surface::Instance::new(entry, instance);
-        // SAFETY: the instance has the extensions for windows, and the caller answers for this one.
+        // SAFETY: the instance and the device have each extension for windows that is offered, and the caller answers for this one.
         unsafe {
+            let (display, offered) = (
+                window.display_handle()?.as_raw(),
+                entry.enumerate_instance_extension_properties(None)?,
+            );
+            if !ash_window::enumerate_required_extensions(display)?
+                .iter()
+                .all(|&name| has(&offered, CStr::from_ptr(name)))
+            {
+                return Err(Graphics::none_can_draw().into());
+            }
             let surface = ash_window::create_surface(
                 entry,
                 instance,
-                window.display_handle()?.as_raw(),
+                display,
                 window.window_handle()?.as_raw(),
                 None,
             )?;
             let graphics = Graphics::first(|adapter, family| {
                 surfaces.get_physical_device_surface_support(adapter, family, surface) == Ok(true)
+                    && instance
+                        .enumerate_device_extension_properties(adapter)
+                        .is_ok_and(|all| has(&all, khr::swapchain::NAME))
+                    && surfaces
+                        .get_physical_device_surface_capabilities(adapter, surface)
+                        .is_ok_and(|own| own.supported_usage_flags.contains(USAGE))
                     && (surfaces.get_physical_device_surface_formats(adapter, surface))
                         .is_ok_and(|all| all.iter().any(|own| own.format == FORMAT))
             })?;
@@ -94,7 +118,10 @@ impl Swapchain {
                 .image_array_layers(1)
                 .image_usage(USAGE)
                 .pre_transform(limits.current_transform)
-                .composite_alpha(vk::CompositeAlphaFlagsKHR::OPAQUE)
+                // Any way will do, since every pixel is opaque.
+                .composite_alpha(vk::CompositeAlphaFlagsKHR::from_raw(
+                    1 << limits.supported_composite_alpha.as_raw().trailing_zeros(),
+                ))
                 .present_mode(vk::PresentModeKHR::FIFO)
                 .clipped(true)
                 .old_swapchain(self.handle);

@@ -114,7 +114,7 @@ fn parm(ui: &mut Ui, control: &Control, values: &Values) -> Option<String> {
     } else {
         span(control, &control.numbers(&Values::new()))
     };
-    ui.spacing_mut().slider_width = ui.available_width() - 64.0;
+    ui.spacing_mut().slider_width = ui.available_width() - 72.0;
     if is_color {
         ui.scope(|ui| {
             ui.spacing_mut().interact_size.x = ui.spacing().slider_width;

@@ -5,7 +5,7 @@ mod panes;
 mod ramp;
 mod transport;
 
-use std::sync::mpsc::Sender;
+use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 
 use egui::{
@@ -24,6 +24,10 @@ const ACCENT: Color32 = Color32::from_rgb(0xf0, 0x9a, 0x4a);
 const FAINT: Color32 = Color32::from_rgb(0x86, 0x8e, 0x9e);
 const TEXT: Color32 = Color32::from_rgb(0xd8, 0xdc, 0xe4);
 const WELL: Color32 = Color32::from_rgb(0x30, 0x36, 0x42);
+/// Work that is over this soon is not worth a word.
+const BRIEF: Duration = Duration::from_millis(150);
+/// A kernel that takes longer may never end.
+const PATIENCE: Duration = Duration::from_secs(20);
 const NEWS_TIME: Duration = Duration::from_secs(4);
 
 pub struct Interface {
@@ -38,6 +42,7 @@ pub struct Interface {
     corners: Vec<[usize; 2]>,
     /// The frames that the scrubber spans, where they have no end.
     reach: u64,
+    has_exported: bool,
 }
 
 pub fn context() -> egui::Context {
@@ -107,12 +112,27 @@ impl Interface {
             pointer: None,
             corners: Vec::new(),
             reach: 0,
+            has_exported: false,
         }
     }
 
     fn send(&self, message: Message) {
         // The engine ends only with the window.
         drop(self.engine.send(message));
+    }
+
+    fn export(&mut self, message: Message) {
+        self.has_exported = true;
+        self.send(message);
+    }
+
+    /// Waits until what the user asked to take away has been written.
+    pub fn flush(&self) {
+        if self.has_exported {
+            let (sender, done) = mpsc::channel();
+            self.send(Message::Flush(sender));
+            _ = done.recv_timeout(PATIENCE);
+        }
     }
 
     /// Each picture, with the corner and the size of its pane.
@@ -193,8 +213,8 @@ impl Interface {
                 }
                 (Key::B, _) => self.sight.compares ^= self.report.scene.has_input,
                 (Key::F, _) => self.fit(),
-                (Key::S, _) => self.send(Message::Save),
-                (Key::C, _) => self.send(Message::PrintCommand),
+                (Key::S, _) => self.export(Message::Save),
+                (Key::C, _) => self.export(Message::PrintCommand),
                 (Key::Q, _) => self.is_closed = true,
                 _ => {}
             }
@@ -213,14 +233,14 @@ impl Interface {
                 .on_hover_text("Print the `kernbind run` command for this (C)")
                 .clicked()
             {
-                self.send(Message::PrintCommand);
+                self.export(Message::PrintCommand);
             }
             if ui
                 .button("Save")
                 .on_hover_text("Save the picture (S)")
                 .clicked()
             {
-                self.send(Message::Save);
+                self.export(Message::Save);
             }
             if ui
                 .button("Fit")
@@ -258,7 +278,7 @@ impl Interface {
             scene,
             news,
             device,
-            is_compiling,
+            compiling_since,
             ..
         } = &self.report;
         ui.style_mut().override_text_style = Some(TextStyle::Monospace);
@@ -269,8 +289,13 @@ impl Interface {
                 ui.colored_label(ACCENT, text);
                 ui.ctx()
                     .request_repaint_after(NEWS_TIME.saturating_sub(when.elapsed()));
-            } else if *is_compiling {
+            } else if scene.pictures.len() < self.corners.len() && self.report.error.is_none() {
                 ui.colored_label(ACCENT, "compiling…");
+            } else if let Some(since) = compiling_since {
+                match BRIEF.checked_sub(since.elapsed()) {
+                    Some(rest) => ui.ctx().request_repaint_after(rest),
+                    None => _ = ui.colored_label(ACCENT, "compiling…"),
+                }
             }
             let range = scene.range.map_or(String::new(), |[low, high]| {
                 format!(", from {} to {}", spell([low]), spell([high]))

@@ -100,6 +100,13 @@ pub fn show(ui: &mut Ui, control: &Control, values: &Values) -> Option<String> {
     let ends = keys.iter().fold([0.0, 1.0_f32], |[low, high], key| {
         [low.min(key.1[0] as f32), high.max(key.1[0] as f32)]
     });
+    // The scale holds still under a key that is being dragged.
+    let is_held = ui.input(|input| input.pointer.any_down());
+    let ends = ui.data_mut(|data| {
+        let kept = data.get_temp_mut_or(ui.id().with("ends"), ends);
+        *kept = if is_held { *kept } else { ends };
+        *kept
+    });
     let plot = Plot {
         area: area.shrink(6.0),
         ends,

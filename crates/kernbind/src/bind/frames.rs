@@ -40,11 +40,13 @@ pub(super) fn needs_planes(step: &Step) -> bool {
 
 /// Whether the last result is needed as a video frame, if it is a video's, and in no other form.
 pub(super) fn ends_in_frames(wants: &[Want]) -> bool {
-    wants.iter().all(|want| match want {
-        // Samples of another kind are best made from what the kernel computed.
-        Want::Frame { name, delivery, .. } => name.is_none() && delivery.depth.is_none(),
-        _ => matches!(want, Want::Nothing | Want::Preview),
-    })
+    // A preview shows the frames that are written, and else what the kernel computed.
+    !matches!(wants, [Want::Preview])
+        && wants.iter().all(|want| match want {
+            // Samples of another kind are best made from what the kernel computed.
+            Want::Frame { name, delivery, .. } => name.is_none() && delivery.depth.is_none(),
+            _ => matches!(want, Want::Nothing | Want::Preview),
+        })
 }
 
 impl Binder<'_> {

@@ -48,6 +48,19 @@ impl Binder<'_> {
                     self.note_unsaved_result(*format);
                     self.unnamed_output(*format)?
                 }
+                // With no step, a file of several fields shows itself.
+                Want::Preview
+                    if self.scope.result.is_none()
+                        && self.geometry(0).is_none()
+                        && self.written().is_empty()
+                        && let Some(format) = self
+                            .sources
+                            .containers
+                            .first()
+                            .and_then(|own| own.document.format) =>
+                {
+                    self.whole_output(Some(0), format)?
+                }
                 Want::Preview => {
                     self.graph.interface.scenery = self.scenery();
                     let is_of_mesh = self

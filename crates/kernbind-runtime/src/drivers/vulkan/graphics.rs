@@ -73,7 +73,12 @@ impl Graphics {
                 });
             }
         }
-        fail!(
+        Err(Self::none_can_draw())
+    }
+
+    /// The error for when no device suits a display.
+    pub fn none_can_draw() -> crate::Error {
+        error!(
             NoDevice,
             "no Vulkan device can draw on this display. {}",
             super::WHAT_TO_INSTALL

@@ -127,6 +127,14 @@ impl Job {
     }
 }
 
+fn is_data(path: &Path) -> bool {
+    #[cfg(feature = "video")]
+    if kernbind_video::is_video(path) {
+        return true;
+    }
+    kernbind_data::Format::from_path(path).is_ok()
+}
+
 fn names_shader(step: &StepSource) -> bool {
     matches!(step, StepSource::Named(path) if shader::is_shader(path, ""))
 }
@@ -146,7 +154,7 @@ impl Resolver<'_> {
         let (path, text) = match builtin {
             Ok(builtin) => (PathBuf::from(builtin.file()), builtin.source().to_owned()),
             Err(error) if is_word && !path.is_file() => return Err(error),
-            Err(_) if kernbind_data::Format::from_path(&path).is_ok() => {
+            Err(_) if is_data(&path) => {
                 return Err(Error::usage(format!(
                     "{0} is data, not a step; write `-i {0}`",
                     path.display()

@@ -15,8 +15,10 @@ pub type Values = BTreeMap<String, String>;
 pub struct Control {
     /// The name of its step.
     pub step: String,
-    /// What `-p` calls it.
+    /// What `-p` calls it, whatever other steps there are.
     pub key: String,
+    /// The same without the step, if no other has that name.
+    pub short_key: String,
     /// What its `#bind` line says.
     pub binding: Binding,
     /// What the job gives it, if anything.
@@ -41,7 +43,8 @@ impl Control {
             controls.extend(call.settable().filter(is_free).map(|binding| {
                 Self {
                     step: step.clone(),
-                    key: match pipeline
+                    key: format!("{step}.{}", binding.name),
+                    short_key: match pipeline
                         .calls()
                         .filter(|call| has(call, &binding.name))
                         .count()

@@ -45,13 +45,11 @@ pub struct Program {
 pub(super) fn resolve(job: &Job, files: &mut Vec<PathBuf>) -> Result<(Job, Pipeline)> {
     let (mut job, steps) = job.resolve(files)?;
     (job.outputs, job.preview) = (Vec::new(), None);
-    let is_timed = |call: &Call| {
-        call.follows_time() || call.kernel.parsed.bindings.iter().any(|own| own.persist)
-    };
-    if !job.has_frames()
-        && steps.calls().any(is_timed)
-        && !steps.calls().any(|call| call.kernel.parsed.reshapes())
-    {
+    let has_state = |call: &Call| call.kernel.parsed.bindings.iter().any(|own| own.persist);
+    // What follows the time cannot decide how many points there are, so such a job is a still.
+    let moves = steps.calls().any(Call::follows_time)
+        && !steps.calls().any(|call| call.kernel.parsed.reshapes());
+    if !job.has_frames() && (moves || steps.calls().any(has_state)) {
         job.video.frames = Some(Default::default());
     }
     Ok((job, steps))
