@@ -22,8 +22,8 @@ RATE = 30
 # Two squares of the picture: one tells the frames apart, and the kernel paints the other.
 CLOCK, LAMP = (500, 370), (100, 150)
 CLIP = (
-    f"testsrc2=1280x720:{RATE}[a];color=s=400x300:r={RATE},geq=lum=30+20*mod(N\\,10):cb=128:cr=128[b];"
-    "[a][b]overlay=440:210"
+    f"testsrc2=1280x720:{RATE}[a];color=s=400x300:r={RATE},format=yuv420p,"
+    "geq=lum=30+20*mod(N\\,10):cb=128:cr=128[b];[a][b]overlay=440:210"
 )
 KERNEL = """#bind layer &src
 #bind parm lamp float val=0 min=0 max=1
@@ -51,7 +51,10 @@ class Display:
 
     def wait(self, place: tuple[int, int], before: bytes) -> None:
         """Returns once `place` has another colour."""
+        end = time.perf_counter() + 20
         while self.at(place) == before:
+            if time.perf_counter() > end:
+                raise TimeoutError(f"the display stays the same at {place}")
             time.sleep(0.002)
 
     def frames_a_second(self, seconds: float = 15) -> float:
@@ -115,6 +118,8 @@ def main() -> None:
         kernel.write_text(KERNEL.replace("SHADE", "0.0f"))
         encode = f"ffmpeg -v error -f lavfi -i {CLIP} -frames {30 * RATE} -pix_fmt yuv420p"
         subprocess.run([*encode.split(), clip], check=True)
+        # Its OpenGL would be emulated.
+        os.environ.update(SDL_RENDER_DRIVER="software", SDL_FRAMEBUFFER_ACCELERATION="0")
         display = Display(Path(name))
         try:
             with running("ffplay", "-v", "error", clip):

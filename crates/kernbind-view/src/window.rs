@@ -103,11 +103,10 @@ impl App {
         };
         let context = input.egui_ctx().clone();
         let mut happened = input.take_egui_input(window);
-        // A slider misses a button that goes down and up within one frame, so the rest waits for the next.
-        let is_press =
-            |event: &egui::Event| matches!(event, egui::Event::PointerButton { pressed: true, .. });
-        if let Some(press) = happened.events.iter().position(is_press) {
-            input.egui_input_mut().events = happened.events.split_off(press + 1);
+        // A slider sees only the pointer's last state in a frame, so what follows a button waits for the next.
+        let is_button = |event: &egui::Event| matches!(event, egui::Event::PointerButton { .. });
+        if let Some(button) = happened.events.iter().position(is_button) {
+            input.egui_input_mut().events = happened.events.split_off(button + 1);
             window.request_redraw();
         }
         let output = context.run_ui(happened, |ui| self.interface.show(ui));

@@ -42,6 +42,15 @@ pub struct Loaded {
     values: Values,
 }
 
+/// Glibc would keep what the compiler and the old steps have freed, in a heap for each thread that loaded.
+fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches only what is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 impl Loader {
     pub fn new(sender: Sender<Message>) -> Self {
         Self {
@@ -163,6 +172,9 @@ impl Engine {
         }
         self.report.controls = self.live.as_ref().map(Live::controls).unwrap_or_default();
         self.ran(0);
+        if task > Task::Replan {
+            return_free_memory();
+        }
         Ok(())
     }
 
