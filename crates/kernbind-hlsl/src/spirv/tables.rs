@@ -119,16 +119,18 @@ impl Lifter {
                     self.offsets.insert(id, kind);
                     self.module.push(op::COPY_OBJECT, &[uint, id, offset]);
                 }
-                (op::LOAD, &[_, id, pointer, ..])
-                    if let Some((offset, kind)) = self.place(pointer) =>
+                (op::LOAD, &[_, id, pointer, ..]) if let Some(place) = self.place(pointer) => {
+                    self.define(id, place)
+                }
+                (op::EXTRACT, &[_, id, array, ref indices @ ..])
+                    if let Some(&kind) = self.offsets.get(&array) =>
                 {
-                    let operands = match self.module.is_array(kind) {
-                        true => [uint, id, offset],
-                        false => [kind, id, self.load(offset, 0, kind)],
+                    let part = |place, &index| {
+                        let index = self.module.word(index);
+                        self.part(place, index)
                     };
-                    self.offsets
-                        .extend(self.module.is_array(kind).then_some((id, kind)));
-                    self.module.push(op::COPY_OBJECT, &operands);
+                    let place = indices.iter().try_fold((array, kind), part)?;
+                    self.define(id, place);
                 }
                 (code, _) => {
                     untouched.extend(instruction.ids().filter(|_| code != op::VARIABLE));
@@ -151,6 +153,17 @@ impl Lifter {
             .chain(self.offsets.keys())
             .all(|id| !untouched.contains(id))
             .then_some(())
+    }
+
+    /// Makes `id` the value that is at a place, or for an array its offset.
+    fn define(&mut self, id: u32, (offset, kind): (u32, u32)) {
+        let operands = match self.module.is_array(kind) {
+            true => [self.module.uint(), id, offset],
+            false => [kind, id, self.load(offset, 0, kind)],
+        };
+        self.offsets
+            .extend(self.module.is_array(kind).then_some((id, kind)));
+        self.module.push(op::COPY_OBJECT, &operands);
     }
 
     /// The offset and the type of `value`, if it is a table or a row of one.
