@@ -55,14 +55,18 @@ def main() -> None:
         for name, text in STEPS.items():
             Path(folder, name).write_text(text)
         kernbind = shlex.quote(str(options.kernbind.resolve()))
-        timings = []
+        timings, pictures = [], []
         for middle in ("sharpen.cl", "sharpen.hlsl"):
             steps = f"warm.cl {middle} lift.cl"
             command = f"{kernbind} run {steps} -i clip.mp4 -o null --device {options.device}"
             bench.run(f"{command} --frames 0:2")
+            bench.run(command.replace("-o null", "-o first.y4m --frames 0:5"))
+            pictures.append(Path(folder, "first.y4m").read_bytes())
             timings.append(bench.time(steps, f"{command} --stats-json stats.json", frames))
             stats = json.loads(Path(folder, "stats.json").read_text())
             print(f"    {stats['uploaded_bytes']} bytes up, {stats['downloaded_bytes']} down")
+        if any(abs(one - other) > 1 for one, other in zip(*pictures, strict=True)):
+            raise SystemExit("the two give different frames, so their times say nothing")
         compare(timings[1], timings[0], "the kernel")
 
 

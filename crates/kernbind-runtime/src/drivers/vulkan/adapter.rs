@@ -32,8 +32,7 @@ pub(super) struct Adapter {
     kind: vk::PhysicalDeviceType,
 }
 
-// Vendors.
-const NVIDIA: u32 = 0x10de;
+/// Lavapipe's vendor.
 const MESA_SOFTWARE: u32 = 0x1_0005;
 
 /// The features of `VK_EXT_robustness2`.
@@ -180,7 +179,7 @@ impl Adapter {
                 draws: families[family]
                     .queue_flags
                     .contains(vk::QueueFlags::GRAPHICS),
-                keeps_rows: [NVIDIA, MESA_SOFTWARE].contains(&properties.vendor_id),
+                keeps_rows: properties.vendor_id == MESA_SOFTWARE,
                 kind: properties.device_type,
             })
         }

@@ -1,8 +1,8 @@
 //! The memory behind one of the core's buffers.
 //!
-//! To the core a texture is a buffer like any other, but a shader needs a real image. Where other drivers use the
-//! bytes too, that lies over them if the device allows. Otherwise the buffer grows one beside it. Whichever of the two
-//! was written last is then copied to the other only when that other is needed, so a chain of shaders copies nothing.
+//! To the core a texture is a buffer like any other, but a shader needs a real image. On a CPU that lies over the
+//! bytes if it can. Otherwise the buffer grows one beside them. Whichever of the two was written last is then
+//! copied to the other only when that other is needed, so a chain of shaders copies nothing.
 
 use std::sync::Arc;
 
@@ -34,8 +34,6 @@ struct State {
     has_mips: bool,
     /// Whether another driver has had the bytes. They are then ours only during a batch that uses them.
     is_shared: bool,
-    /// Whether it has tried for an image over the bytes.
-    wanted_bytes: bool,
     /// The number of the last batch that used the bytes.
     last_use: u64,
 }
@@ -99,23 +97,11 @@ impl Buffer {
         form: Form,
         writes: bool,
     ) -> Result<Arc<Image>> {
-        let (held, newest, is_shared, wanted_bytes) = {
+        let (held, newest) = {
             let state = self.state.lock();
-            (
-                state.image.clone(),
-                state.newest,
-                state.is_shared,
-                state.wanted_bytes,
-            )
+            (state.image.clone(), state.newest)
         };
-        let wants_bytes =
-            (is_shared || batch.context.adapter.is_cpu()) && batch.context.adapter.keeps_rows;
-        // One that was made before the buffer was lent may now be spared.
-        let held = held.filter(|(image, start)| {
-            image.form.serves(form)
-                && *start == offset
-                && (wants_bytes == wanted_bytes || newest != Newest::Bytes)
-        });
+        let held = held.filter(|(image, start)| image.form.serves(form) && *start == offset);
         let is_current = held
             .as_ref()
             .is_some_and(|(image, _)| !image.is_over_bytes())
@@ -123,7 +109,7 @@ impl Buffer {
         let buffer = (!is_current).then(|| self.as_bytes(batch, false));
         let image = match held {
             Some((image, _)) => image,
-            None if wants_bytes
+            None if batch.context.adapter.keeps_rows
                 && let Some(image) = Image::over(batch, form, &self.allocated, offset)? =>
             {
                 image
@@ -135,7 +121,7 @@ impl Buffer {
         }
         batch.kept.push(image.clone());
         let mut state = self.state.lock();
-        state.wanted_bytes |= wants_bytes && !is_current;
+
         state.has_mips &= is_current && !writes;
         if form.makes_mips && !std::mem::replace(&mut state.has_mips, true) {
             image.make_mips(batch);

@@ -93,6 +93,8 @@ impl Image {
     }
 
     /// One that lies over the bytes at `offset`, if the device can lay it out just as they are and do as much with it.
+    ///
+    /// Vulkan promises that only of memory that the host can reach. An H200 reports the same rows for its own, and then garbles them.
     pub fn over(
         batch: &mut Batch,
         form: Form,
