@@ -1,6 +1,6 @@
 //! The window of `kernbind view`.
 //!
-//! Three kinds of thread keep it lively. The main one has the [`window`], and only draws. The [`engine`] runs the job's
+//! Three kinds of thread keep it lively. The main one has the `window`, and only draws. The `engine` runs the job's
 //! frames and paints each as the window is to show it, on the job's device. Others compile.
 
 mod engine;
