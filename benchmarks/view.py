@@ -35,8 +35,10 @@ class Display:
     """An X server whose pixels are in a file."""
 
     def __init__(self, folder: Path) -> None:
-        command = "Xvfb -displayfd 1 -noreset -nolisten tcp -screen 0 1280x760x24 -fbdir".split()
-        self.server = subprocess.Popen([*command, folder], stdout=subprocess.PIPE, text=True)
+        command = "Xvfb -displayfd 1 -noreset -nolisten tcp -screen 0 1280x760x24 -fbdir"
+        self.server = subprocess.Popen(
+            [*command.split(), folder], stdout=subprocess.PIPE, text=True
+        )
         assert self.server.stdout
         os.environ["DISPLAY"] = f":{self.server.stdout.readline().strip()}"
         with (folder / "Xvfb_screen0").open("rb") as file:

@@ -11,7 +11,7 @@ Keys:
 
 Examples:
   kernbind view smoke
-  kernbind view sharpen.cl -i in.mp4";
+  kernbind view sharpen.cl -i in.mp4 -p amount=1";
 
 pub fn run(arguments: &Arguments) -> Outcome {
     let mut job = arguments.checked_job()?;
