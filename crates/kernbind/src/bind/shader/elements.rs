@@ -5,7 +5,7 @@ use kernbind_data::resource::element_axes;
 use kernbind_lang::{Linear, Storage};
 use kernbind_types::{Element, Resource, ResourceKind};
 
-use super::{Port, is_mixed};
+use super::{Port, is_mixed, misfit};
 use crate::bind::Binder;
 use crate::bind::matching::Matched;
 use crate::bind::value::ValueId;
@@ -61,16 +61,7 @@ impl Binder<'_> {
             }
             _ => return Ok(()),
         };
-        Err(step.refuse(
-            number,
-            format!(
-                "`{}` is {}, but its data is {}",
-                resource.name,
-                resource.describe(),
-                value.describe()
-            ),
-            help,
-        ))
+        Err(misfit(step, (resource, number), value, help))
     }
 
     /// The axes of the array whose elements value `id` has, if it is one's.

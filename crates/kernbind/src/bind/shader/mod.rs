@@ -17,7 +17,7 @@ use self::constants::constants;
 use super::Binder;
 use super::matching::Matched;
 use super::step::Invocation;
-use super::value::ValueId;
+use super::value::{Value, ValueId};
 use crate::error::Result;
 use crate::pipeline::shader::{bind_lines, binding_name};
 use crate::pipeline::{Call, Kernel, Pipeline, Work, rank};
@@ -313,6 +313,17 @@ impl Binder<'_> {
         }
         Ok(())
     }
+}
+
+/// The error for a `value` whose form is not that of its port.
+fn misfit(step: &Matched, (resource, number): Port, value: &Value, help: String) -> crate::Error {
+    let message = format!(
+        "`{}` is {}, but its data is {}",
+        resource.name,
+        resource.describe(),
+        value.describe()
+    );
+    step.refuse(number, message, help)
 }
 
 /// Whether it is a structured buffer whose numbers are not all of one type.

@@ -7,7 +7,7 @@ use kernbind_plan::shading::{Bound, Shading};
 use kernbind_plan::{BufferId, Contents, Operation, Task};
 use kernbind_types::{Element, ResourceKind, Scalar, TextureFormat, TextureLayout};
 
-use super::{Port, is_mixed};
+use super::{Port, is_mixed, misfit};
 use crate::bind::Binder;
 use crate::bind::matching::Matched;
 use crate::bind::packing::Packing;
@@ -237,16 +237,7 @@ impl Binder<'_> {
                 .misfit(array, value.size)
                 .or((value.count() == 0).then_some("at least one pixel"))
             {
-                return Err(step.refuse(
-                    number,
-                    format!(
-                        "`{}` is {}, but its data is {}",
-                        resource.name,
-                        resource.describe(),
-                        value.describe()
-                    ),
-                    format!("give it {wanted}"),
-                ));
+                return Err(misfit(step, port, &value, format!("give it {wanted}")));
             }
             texture = Some(TextureLayout::new(
                 value.size.map(|side| side as u32),
