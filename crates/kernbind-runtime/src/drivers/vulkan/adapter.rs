@@ -27,13 +27,8 @@ pub(super) struct Adapter {
     pub draws: bool,
     /// The extensions that a window needs, if there is to be one.
     pub for_windows: Vec<&'static CStr>,
-    /// Whether it is known to leave the bytes under a new linear image alone, which Vulkan does not promise.
-    pub keeps_rows: bool,
     kind: vk::PhysicalDeviceType,
 }
-
-/// Lavapipe's vendor.
-const MESA_SOFTWARE: u32 = 0x1_0005;
 
 /// The features of `VK_EXT_robustness2`.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -179,7 +174,7 @@ impl Adapter {
                 draws: families[family]
                     .queue_flags
                     .contains(vk::QueueFlags::GRAPHICS),
-                keeps_rows: properties.vendor_id == MESA_SOFTWARE,
+
                 kind: properties.device_type,
             })
         }

@@ -1,7 +1,7 @@
 //! The memory behind one of the core's buffers.
 //!
-//! To the core a texture is a buffer like any other, but a shader needs a real image. On a CPU that lies over the
-//! bytes if it can. Otherwise the buffer grows one beside them. Whichever of the two was written last is then
+//! To the core a texture is a buffer like any other, but a shader needs a real image, so the buffer grows one
+//! beside its bytes. Whichever of the two was written last is
 //! copied to the other only when that other is needed, so a chain of shaders copies nothing.
 
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use ash::vk;
 use parking_lot::Mutex;
 
 use super::context::Context;
+use super::courier::Errand;
 use super::form::Form;
 use super::image::Image;
 use super::memory::{Allocated, USAGE};
@@ -27,8 +28,7 @@ pub(crate) struct Buffer {
 
 #[derive(Default)]
 struct State {
-    /// The image, and the offset of the bytes that it stands for.
-    image: Option<(Arc<Image>, usize)>,
+    image: Option<Arc<Image>>,
     newest: Newest,
     /// Whether the mip levels that the image makes are those of its first.
     has_mips: bool,
@@ -49,13 +49,13 @@ enum Newest {
 impl State {
     /// The image beside the bytes, if it stands for just so many at the start.
     fn image_of(&self, length: usize) -> Option<Arc<Image>> {
-        let (image, offset) = self.image.clone()?;
-        (!image.is_over_bytes() && offset == 0 && image.form.layout.bytes() == Some(length))
-            .then_some(image)
+        let is_whole =
+            |image: &Arc<Image>| image.offset == 0 && image.form.layout.bytes() == Some(length);
+        self.image.clone().filter(is_whole)
     }
 
     fn wrote(&mut self, image: Arc<Image>) {
-        (self.image, self.newest, self.has_mips) = (Some((image, 0)), Newest::Image, false);
+        (self.image, self.newest, self.has_mips) = (Some(image), Newest::Image, false);
     }
 }
 
@@ -74,19 +74,19 @@ impl Buffer {
     }
 
     /// Brings the bytes up to date, for commands that use them.
-    pub(super) fn as_bytes(&self, batch: &mut Batch, writes: bool) -> vk::Buffer {
+    pub(super) fn as_bytes(&self, batch: &mut Batch, writes: bool) -> Result<vk::Buffer> {
         let (mut state, buffer) = (self.state.lock(), *self.allocated.buffer);
         if std::mem::replace(&mut state.last_use, batch.number) != batch.number && state.is_shared {
             batch.borrow(buffer);
         }
-        if let (Newest::Image, Some((image, offset))) = (state.newest, &state.image) {
-            image.store(batch, buffer, *offset);
+        if let (Newest::Image, Some(image)) = (state.newest, &state.image) {
+            image.transfer(batch, Errand::Store)?;
             state.newest = Newest::Both;
         }
         if writes {
             state.newest = Newest::Bytes;
         }
-        buffer
+        Ok(buffer)
     }
 
     /// An up-to-date image of the texture at `offset`, which must fit in the buffer.
@@ -101,23 +101,15 @@ impl Buffer {
             let state = self.state.lock();
             (state.image.clone(), state.newest)
         };
-        let held = held.filter(|(image, start)| image.form.serves(form) && *start == offset);
-        let is_current = held
-            .as_ref()
-            .is_some_and(|(image, _)| !image.is_over_bytes())
-            && newest != Newest::Bytes;
-        let buffer = (!is_current).then(|| self.as_bytes(batch, false));
+        let held = held.filter(|image| image.form.serves(form) && image.offset == offset);
+        let is_current = held.is_some() && newest != Newest::Bytes;
         let image = match held {
-            Some((image, _)) => image,
-            None if batch.context.adapter.keeps_rows
-                && let Some(image) = Image::over(batch, form, &self.allocated, offset)? =>
-            {
-                image
-            }
-            None => Image::new(batch, form)?,
+            Some(image) => image,
+            None => Image::new(batch, form, *self.allocated.buffer, offset)?,
         };
-        if let Some(buffer) = buffer.filter(|_| !image.is_over_bytes()) {
-            image.load(batch, buffer, offset);
+        if !is_current {
+            self.as_bytes(batch, false)?;
+            image.transfer(batch, Errand::Load)?;
         }
         batch.kept.push(image.clone());
         let mut state = self.state.lock();
@@ -127,20 +119,23 @@ impl Buffer {
             image.make_mips(batch);
         }
         state.newest = match (writes, is_current) {
-            _ if image.is_over_bytes() => Newest::Bytes,
             (true, _) => Newest::Image,
             (false, true) => newest,
             (false, false) => Newest::Both,
         };
-        state.image = Some((image.clone(), offset));
+        state.image = Some(image.clone());
         Ok(image)
     }
 
     /// Zeroes the first `length` bytes by way of their image, and says whether they have one.
-    pub(super) fn clear_image(&self, batch: &mut Batch, length: usize) -> bool {
+    pub(super) fn clear_image(&self, batch: &mut Batch, length: usize) -> Result<bool> {
         let mut state = self.state.lock();
-        let image = state.image_of(length).inspect(|image| image.clear(batch));
-        image.map(|image| state.wrote(image)).is_some()
+        let Some(image) = state.image_of(length) else {
+            return Ok(false);
+        };
+        image.transfer(batch, Errand::Clear)?;
+        state.wrote(image);
+        Ok(true)
     }
 
     /// Copies a `region` from one image to the other, if that is where both buffers last had it. Says whether it did.
@@ -160,8 +155,8 @@ impl Buffer {
         let image = match held {
             Some(image) => image,
             None => {
-                to.as_bytes(batch, false);
-                Image::new(batch, source.form)?
+                let buffer = to.as_bytes(batch, false)?;
+                Image::new(batch, source.form, buffer, 0)?
             }
         };
         source.copy_to(batch, &image);
@@ -205,7 +200,7 @@ impl Buffer {
         }
         drop(state);
         context.wait(context.submit(|batch| {
-            let buffer = self.as_bytes(batch, true);
+            let buffer = self.as_bytes(batch, true)?;
             if !std::mem::replace(&mut self.state.lock().is_shared, true) {
                 batch.borrowed.push(buffer);
             }

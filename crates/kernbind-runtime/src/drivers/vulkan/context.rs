@@ -2,14 +2,17 @@
 
 use std::collections::HashMap;
 use std::ops::Deref;
+use std::sync::Arc;
 
 use ash::{ext, khr, vk};
 use kernbind_types::Sampler;
 use parking_lot::Mutex;
 
 use super::adapter::{Adapter, Robustness};
+use super::courier::Variant;
 use super::failed;
 use super::memory::Mapped;
+use super::pipeline::Compiled;
 use super::submit::Submitter;
 use crate::Result;
 use crate::error::fail;
@@ -23,6 +26,7 @@ pub(super) struct Context {
     /// Made on the first transfer.
     pub staging: Mutex<Option<Mapped>>,
     pub samplers: Mutex<HashMap<Sampler, vk::Sampler>>,
+    pub couriers: Mutex<HashMap<Variant, Arc<Compiled>>>,
 }
 
 impl Context {
@@ -87,6 +91,7 @@ impl Context {
                 )),
                 staging: Mutex::default(),
                 samplers: Mutex::default(),
+                couriers: Mutex::default(),
                 device,
                 adapter,
             })
@@ -175,6 +180,7 @@ macro_rules! objects {
 
 objects! {
     Buffer: destroy_buffer,
+    BufferView: destroy_buffer_view,
     DescriptorPool: destroy_descriptor_pool,
     DescriptorSetLayout: destroy_descriptor_set_layout,
     DeviceMemory: free_memory,

@@ -98,6 +98,14 @@ impl Form {
         }
     }
 
+    /// Every layer of the first `levels`.
+    pub fn subresources(self, levels: u32) -> vk::ImageSubresourceRange {
+        vk::ImageSubresourceRange::default()
+            .aspect_mask(vk::ImageAspectFlags::COLOR)
+            .level_count(levels)
+            .layer_count(self.extent(0).1)
+    }
+
     pub fn level(self, level: u32) -> vk::ImageSubresourceLayers {
         vk::ImageSubresourceLayers::default()
             .aspect_mask(vk::ImageAspectFlags::COLOR)
@@ -128,7 +136,7 @@ impl Form {
     }
 
     /// What the device can do with such an image, if it can have one.
-    pub fn abilities(self, Context { adapter, .. }: &Context) -> Result<vk::FormatProperties> {
+    pub fn abilities(self, Context { adapter, .. }: &Context) -> Result<Ability> {
         let (limits, name, format) = (&adapter.limits, &adapter.name, self.layout.format);
         let (side, most_layers) = match self.dimension {
             Dimension::Line => (limits.max_image_dimension1_d, limits.max_image_array_layers),
@@ -176,6 +184,6 @@ impl Form {
                 "{name} cannot make mip levels of format {format:?}; give a DDS file that has them"
             );
         }
-        Ok(properties)
+        Ok(abilities)
     }
 }

@@ -129,12 +129,10 @@ impl Graphics {
         self.context.wait(self.context.submit(|batch| {
             let place = |source| {
                 let span = held.span(source);
-                (
-                    own::<super::Buffer>(span.memory).as_bytes(batch, false),
-                    span.offset as u64,
-                )
+                let buffer = own::<super::Buffer>(span.memory).as_bytes(batch, false)?;
+                Ok((buffer, span.offset as u64))
             };
-            let places = Vec::from_iter(sources.iter().map(place));
+            let places = sources.iter().map(place).collect::<Result<Vec<_>>>()?;
             record(batch.commands, &places);
             Ok(())
         })?)

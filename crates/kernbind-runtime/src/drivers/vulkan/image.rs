@@ -7,27 +7,24 @@ use kernbind_types::Dimension;
 use parking_lot::Mutex;
 
 use super::context::Owned;
+use super::courier::{Courier, Errand};
 use super::failed;
 use super::form::{Form, vulkan_format};
-use super::memory::{Allocated, HANDLE_TYPE};
 use super::submit::{ACCESS, Batch, STAGES};
 use crate::Result;
 
+/// The image that stands for a texture in a buffer.
 pub(super) struct Image {
     /// By whether each is of an array, and whether it is for writing.
     views: Mutex<[[Option<Owned<vk::ImageView>>; 2]; 2]>,
+    /// Without one, Vulkan's own copies serve.
+    courier: Option<Courier>,
     image: Owned<vk::Image>,
-    /// Its own, unless it lies over a buffer's bytes.
-    memory: Option<Owned<vk::DeviceMemory>>,
+    _memory: Owned<vk::DeviceMemory>,
+    buffer: vk::Buffer,
+    pub offset: usize,
     pub form: Form,
     pub abilities: Ability,
-}
-
-fn subresources(levels: u32, layers: u32) -> vk::ImageSubresourceRange {
-    vk::ImageSubresourceRange::default()
-        .aspect_mask(vk::ImageAspectFlags::COLOR)
-        .level_count(levels)
-        .layer_count(layers)
 }
 
 fn description(form: Form, abilities: Ability) -> vk::ImageCreateInfo<'static> {
@@ -62,16 +59,24 @@ fn description(form: Form, abilities: Ability) -> vk::ImageCreateInfo<'static> {
 }
 
 impl Image {
-    /// One with memory of its own, and nothing in it.
-    pub fn new(batch: &mut Batch, form: Form) -> Result<Arc<Self>> {
+    /// An empty one for the texture at `offset`, which must fit in `buffer`. That must outlast all work on the image.
+    pub fn new(
+        batch: &mut Batch,
+        form: Form,
+        buffer: vk::Buffer,
+        offset: usize,
+    ) -> Result<Arc<Self>> {
         let (context, device) = (batch.context, &batch.context.device);
-        let abilities = form.abilities(context)?.optimal_tiling_features;
+        let abilities = form.abilities(context)?;
+        let has_courier =
+            abilities.contains(Ability::STORAGE_IMAGE) && Courier::can_carry(context, form, offset);
+        let mut info = description(form, abilities);
+        if has_courier {
+            info.flags |= vk::ImageCreateFlags::MUTABLE_FORMAT;
+        }
         // SAFETY: the size and the uses are within the device's limits, and each batch that uses the image keeps it.
         unsafe {
-            let image = context.own(
-                device.create_image(&description(form, abilities), None),
-                "make a texture",
-            )?;
+            let image = context.own(device.create_image(&info, None), "make a texture")?;
             let needs = device.get_image_memory_requirements(*image);
             let memory = context.allocate(
                 needs.size,
@@ -81,88 +86,18 @@ impl Image {
             device
                 .bind_image_memory(*image, *memory, 0)
                 .map_err(failed("make a texture"))?;
+            let courier = has_courier.then(|| Courier::new(&image, form, buffer, offset));
             Ok(Self {
                 views: Mutex::default(),
+                courier: courier.transpose()?,
                 image,
-                memory: Some(memory),
+                _memory: memory,
+                buffer,
+                offset,
                 form,
                 abilities,
             }
             .start(batch))
-        }
-    }
-
-    /// One that lies over the bytes at `offset`, if the device can lay it out just as they are and do as much with it.
-    ///
-    /// Vulkan promises that only of memory that the host can reach. An H200 reports the same rows for its own, and then garbles them.
-    pub fn over(
-        batch: &mut Batch,
-        form: Form,
-        bytes: &Allocated,
-        offset: usize,
-    ) -> Result<Option<Arc<Self>>> {
-        let (context, device, adapter) =
-            (batch.context, &batch.context.device, &batch.context.adapter);
-        let needed =
-            Ability::SAMPLED_IMAGE | Ability::SAMPLED_IMAGE_FILTER_LINEAR | Ability::STORAGE_IMAGE;
-        let (properties, [width, height, layers]) = (form.abilities(context)?, form.layout.size);
-        let abilities = properties.linear_tiling_features;
-        if (form.dimension, layers, form.levels()) != (Dimension::Plane, 1, 1)
-            || !abilities.contains(properties.optimal_tiling_features & needed)
-        {
-            return Ok(None);
-        }
-        let mut external = vk::ExternalMemoryImageCreateInfo::default().handle_types(HANDLE_TYPE);
-        let mut info = description(form, abilities).tiling(vk::ImageTiling::LINEAR);
-        if adapter.exports_memory {
-            info = info.push_next(&mut external);
-        }
-        // SAFETY: the device is asked whether it has such an image, and then whether that fits the memory. The buffer
-        // outlasts the work that uses the image.
-        unsafe {
-            let limits = adapter
-                .instance
-                .get_physical_device_image_format_properties(
-                    adapter.handle,
-                    info.format,
-                    info.image_type,
-                    info.tiling,
-                    info.usage,
-                    info.flags,
-                );
-            if !limits
-                .is_ok_and(|own| width <= own.max_extent.width && height <= own.max_extent.height)
-            {
-                return Ok(None);
-            }
-            let image = context.own(device.create_image(&info, None), "make a texture")?;
-            let (needs, start) = (device.get_image_memory_requirements(*image), offset as u64);
-            let layout = device.get_image_subresource_layout(
-                *image,
-                vk::ImageSubresource::default().aspect_mask(vk::ImageAspectFlags::COLOR),
-            );
-            let fits = needs.memory_type_bits >> bytes.kind & 1 == 1
-                && start.is_multiple_of(needs.alignment)
-                && start + needs.size <= bytes.size;
-            if !fits
-                || (layout.offset, layout.row_pitch)
-                    != (0, u64::from(width) * form.layout.format.pixel_size() as u64)
-            {
-                return Ok(None);
-            }
-            device
-                .bind_image_memory(*image, *bytes.memory, start)
-                .map_err(failed("make a texture"))?;
-            Ok(Some(
-                Self {
-                    views: Mutex::default(),
-                    image,
-                    memory: None,
-                    form,
-                    abilities,
-                }
-                .start(batch),
-            ))
         }
     }
 
@@ -175,7 +110,7 @@ impl Image {
             .dst_access_mask(ACCESS)
             .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
             .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .subresource_range(subresources(self.form.levels(), self.form.extent(0).1));
+            .subresource_range(self.form.subresources(self.form.levels()));
         // SAFETY: the batch is being recorded, and keeps the image.
         unsafe {
             batch.context.device.cmd_pipeline_barrier(
@@ -191,10 +126,6 @@ impl Image {
         let image = Arc::new(self);
         batch.kept.push(image.clone());
         image
-    }
-
-    pub fn is_over_bytes(&self) -> bool {
-        self.memory.is_none()
     }
 
     /// How a shader sees it. One that `writes` sees only the first level.
@@ -218,10 +149,11 @@ impl Image {
             .image(*self.image)
             .view_type(kind)
             .format(vulkan_format(self.form.layout.format))
-            .subresource_range(subresources(
-                if writes { 1 } else { self.form.levels() },
-                layers,
-            ));
+            .subresource_range(
+                self.form
+                    .subresources(if writes { 1 } else { self.form.levels() })
+                    .layer_count(layers),
+            );
         let context = self.image.context;
         // SAFETY: the view is of levels and layers that the image has, and is dropped before it.
         let made = unsafe {
@@ -233,56 +165,36 @@ impl Image {
         Ok(**view.insert(made))
     }
 
-    /// Fills the image from the bytes at `offset`.
-    pub fn load(self: &Arc<Self>, batch: &mut Batch, buffer: vk::Buffer, offset: usize) {
-        let device = &batch.context.device;
-        // SAFETY: the pixels fit the buffer, which has this image, and both outlast the batch.
+    /// Fills the image from its bytes or with zeros, or the bytes from the image.
+    pub fn transfer(self: &Arc<Self>, batch: &mut Batch, errand: Errand) -> Result<()> {
+        batch.kept.push(self.clone());
+        let (device, commands, general) =
+            (&batch.context.device, batch.commands, ImageLayout::GENERAL);
+        let (image, buffer, levels) = (*self.image, self.buffer, self.form.stored_at(self.offset));
+        // SAFETY: the texture fits the buffer, and both outlast the batch.
         unsafe {
-            device.cmd_copy_buffer_to_image(
-                batch.commands,
-                buffer,
-                *self.image,
-                ImageLayout::GENERAL,
-                &self.form.stored_at(offset),
-            )
-        };
+            match (&self.courier, errand) {
+                (Some(courier), _) => courier.send(batch, errand)?,
+                (None, Errand::Load) => {
+                    device.cmd_copy_buffer_to_image(commands, buffer, image, general, &levels)
+                }
+                (None, Errand::Store) => {
+                    device.cmd_copy_image_to_buffer(commands, image, general, buffer, &levels)
+                }
+                (None, Errand::Clear) => {
+                    let all = self.form.subresources(self.form.levels());
+                    device.cmd_clear_color_image(
+                        commands,
+                        image,
+                        general,
+                        &Default::default(),
+                        &[all],
+                    )
+                }
+            }
+        }
         batch.barrier();
-        batch.kept.push(self.clone());
-    }
-
-    /// Copies the image to the bytes at `offset`.
-    pub fn store(self: &Arc<Self>, batch: &mut Batch, buffer: vk::Buffer, offset: usize) {
-        let device = &batch.context.device;
-        // SAFETY: as in `load`.
-        unsafe {
-            device.cmd_copy_image_to_buffer(
-                batch.commands,
-                *self.image,
-                ImageLayout::GENERAL,
-                buffer,
-                &self.form.stored_at(offset),
-            )
-        };
-        batch.barrier();
-        batch.kept.push(self.clone());
-    }
-
-    pub fn clear(self: &Arc<Self>, batch: &mut Batch) {
-        let (zero, all) = (
-            vk::ClearColorValue::default(),
-            subresources(self.form.levels(), self.form.extent(0).1),
-        );
-        // SAFETY: the batch keeps the image.
-        unsafe {
-            batch.context.device.cmd_clear_color_image(
-                batch.commands,
-                *self.image,
-                ImageLayout::GENERAL,
-                &zero,
-                &[all],
-            )
-        };
-        batch.kept.push(self.clone());
+        Ok(())
     }
 
     /// Copies the levels that are stored to `other`, which must have the same form.

@@ -39,10 +39,10 @@ impl Batch {
         let mut descriptors = Vec::from_iter(given.map(|((binding, resource), descriptor)| {
             (*binding, descriptor_type(resource), descriptor)
         }));
-        let tables = pipeline
-            .tables
-            .as_ref()
-            .map(|tables| (Shader::TABLES, tables.as_bytes(self, false)));
+        let tables = match &pipeline.tables {
+            Some(tables) => Some((Shader::TABLES, tables.as_bytes(self, false)?)),
+            None => None,
+        };
         for (binding, buffer) in tables
             .into_iter()
             .chain(alarm.map(|word| (Shader::ALARM, word.handle())))
@@ -70,22 +70,11 @@ impl Batch {
             }
         });
         let group = dispatch.range.group.unwrap_or([1; 3]);
-        let [x, y, z] =
-            std::array::from_fn(|axis| (dispatch.range.size[axis] / group[axis]) as u32);
-        let (device, compute) = (&self.context.device, vk::PipelineBindPoint::COMPUTE);
+        let groups = std::array::from_fn(|axis| (dispatch.range.size[axis] / group[axis]) as u32);
         // SAFETY: the set is new and fully written, and the core checked the range against the device.
         unsafe {
-            device.update_descriptor_sets(&writes.collect::<Vec<_>>(), &[]);
-            device.cmd_bind_pipeline(self.commands, compute, *pipeline.handle);
-            device.cmd_bind_descriptor_sets(
-                self.commands,
-                compute,
-                *pipeline.layout,
-                0,
-                &[set],
-                &[],
-            );
-            device.cmd_dispatch(self.commands, x, y, z);
+            (self.context.device).update_descriptor_sets(&writes.collect::<Vec<_>>(), &[]);
+            pipeline.compiled.dispatch(self, set, groups);
         }
         Ok(())
     }
@@ -172,7 +161,7 @@ impl Batch {
                 adapter.name
             );
         }
-        let buffer = own::<Buffer>(span.memory).as_bytes(self, resource.writable);
+        let buffer = own::<Buffer>(span.memory).as_bytes(self, resource.writable)?;
         Ok(Descriptor::Buffer(vk::DescriptorBufferInfo {
             buffer,
             offset: span.offset as u64,
@@ -259,7 +248,7 @@ impl Batch {
             vk::DescriptorPoolCreateInfo::default()
                 .max_sets(1)
                 .pool_sizes(&sizes),
-            [*pipeline.set_layout],
+            [*pipeline.compiled.set_layout],
         );
         // SAFETY: the pool is this batch's alone, and the batch's last work has ended.
         unsafe {

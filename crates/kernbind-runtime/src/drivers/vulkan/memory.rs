@@ -7,7 +7,10 @@ use super::failed;
 use crate::Result;
 
 pub(super) const USAGE: Usage = Usage::from_raw(
-    Usage::STORAGE_BUFFER.as_raw() | Usage::TRANSFER_SRC.as_raw() | Usage::TRANSFER_DST.as_raw(),
+    Usage::STORAGE_BUFFER.as_raw()
+        | Usage::STORAGE_TEXEL_BUFFER.as_raw()
+        | Usage::TRANSFER_SRC.as_raw()
+        | Usage::TRANSFER_DST.as_raw(),
 );
 pub(super) const HANDLE_TYPE: vk::ExternalMemoryHandleTypeFlags =
     vk::ExternalMemoryHandleTypeFlags::OPAQUE_FD;
@@ -19,8 +22,6 @@ pub(super) struct Allocated {
     pub memory: Owned<vk::DeviceMemory>,
     /// The size of the allocation, which may exceed the buffer's.
     pub size: u64,
-    /// The number of its type of memory.
-    pub kind: u32,
 }
 
 impl Allocated {
@@ -52,7 +53,6 @@ impl Allocated {
                 buffer,
                 memory,
                 size: needs.size,
-                kind,
             })
         }
     }

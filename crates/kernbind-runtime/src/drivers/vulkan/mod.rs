@@ -6,6 +6,7 @@
 mod adapter;
 mod buffer;
 mod context;
+mod courier;
 mod form;
 mod graphics;
 mod image;

@@ -7,6 +7,7 @@ use kernbind_types::{Parameter, ParameterKind, Resource, ResourceKind, Shader, S
 
 use super::buffer::Buffer;
 use super::context::{Context, Owned};
+use super::submit::Batch;
 use crate::Result;
 use crate::driver::Entry;
 use crate::error::fail;
@@ -20,10 +21,82 @@ pub(super) const DESCRIPTORS: [(DescriptorType, u32); 5] = [
     (DescriptorType::UNIFORM_BUFFER, 15),
 ];
 
-pub(super) struct Pipeline {
-    pub handle: Owned<vk::Pipeline>,
+/// SPIR-V as the device's own code.
+pub(super) struct Compiled {
+    handle: Owned<vk::Pipeline>,
     pub layout: Owned<vk::PipelineLayout>,
     pub set_layout: Owned<vk::DescriptorSetLayout>,
+}
+
+impl Compiled {
+    /// # Safety
+    /// The code must be valid, with these bindings and so many bytes of push constants, and within the device's limits.
+    pub unsafe fn new(
+        context: &'static Context,
+        words: &[u32],
+        bindings: &[(u32, DescriptorType)],
+        pushed: usize,
+    ) -> Result<Self> {
+        let (device, task, compute) = (
+            &context.device,
+            "compile the shader",
+            vk::ShaderStageFlags::COMPUTE,
+        );
+        let bindings = Vec::from_iter(bindings.iter().map(|&(binding, kind)| {
+            vk::DescriptorSetLayoutBinding::default()
+                .binding(binding)
+                .descriptor_type(kind)
+                .descriptor_count(1)
+                .stage_flags(compute)
+        }));
+        let constants = (pushed > 0).then_some(vk::PushConstantRange {
+            stage_flags: compute,
+            offset: 0,
+            size: pushed as u32,
+        });
+        // SAFETY: passed on to the caller.
+        unsafe {
+            let code = vk::ShaderModuleCreateInfo::default().code(words);
+            let module = context.own(device.create_shader_module(&code, None), task)?;
+            let set = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+            let set_layout = context.own(device.create_descriptor_set_layout(&set, None), task)?;
+            let sets = [*set_layout];
+            let layout = vk::PipelineLayoutCreateInfo::default()
+                .set_layouts(&sets)
+                .push_constant_ranges(constants.as_slice());
+            let layout = context.own(device.create_pipeline_layout(&layout, None), task)?;
+            let stage = vk::PipelineShaderStageCreateInfo::default()
+                .stage(compute)
+                .module(*module)
+                .name(c"main");
+            let info = vk::ComputePipelineCreateInfo::default()
+                .stage(stage)
+                .layout(*layout);
+            let made = device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
+            let made = made.map(|all| all[0]).map_err(|(_, status)| status);
+            Ok(Self {
+                handle: context.own(made, task)?,
+                layout,
+                set_layout,
+            })
+        }
+    }
+
+    /// # Safety
+    /// The set must be fully written, the groups within the device's limits, and all must outlast the batch.
+    pub unsafe fn dispatch(&self, batch: &Batch, set: vk::DescriptorSet, [x, y, z]: [u32; 3]) {
+        let (device, compute) = (&batch.context.device, vk::PipelineBindPoint::COMPUTE);
+        // SAFETY: passed on to the caller.
+        unsafe {
+            device.cmd_bind_pipeline(batch.commands, compute, *self.handle);
+            device.cmd_bind_descriptor_sets(batch.commands, compute, *self.layout, 0, &[set], &[]);
+            device.cmd_dispatch(batch.commands, x, y, z);
+        }
+    }
+}
+
+pub(super) struct Pipeline {
+    pub compiled: Compiled,
     /// The resources that it uses, each with its binding.
     pub resources: Vec<(u32, Resource)>,
     pub tables: Option<Buffer>,
@@ -58,51 +131,19 @@ pub(super) fn load(context: &'static Context, shader: &Shader) -> Result<Entry> 
     let hidden = hidden.into_iter().filter_map(|(binding, is_there)| {
         is_there.then_some((binding, DescriptorType::STORAGE_BUFFER))
     });
-    let describe = |(binding, kind)| {
-        vk::DescriptorSetLayoutBinding::default()
-            .binding(binding)
-            .descriptor_type(kind)
-            .descriptor_count(1)
-            .stage_flags(vk::ShaderStageFlags::COMPUTE)
-    };
     let own = resources
         .iter()
         .map(|(binding, resource)| (*binding, descriptor_type(resource)));
-    let bindings: Vec<_> = own.chain(hidden).map(describe).collect();
+    let bindings: Vec<_> = own.chain(hidden).collect();
     check_limits(context, shader, &bindings)?;
 
-    let (device, task) = (&context.device, "compile the shader");
-    // SAFETY: whoever loaded the shader answers for its code; each batch that uses the pipeline keeps it.
-    let pipeline = unsafe {
-        let code = vk::ShaderModuleCreateInfo::default().code(watched.unwrap_or(&shader.words));
-        let module = context.own(device.create_shader_module(&code, None), task)?;
-        let set = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-        let set_layout = context.own(device.create_descriptor_set_layout(&set, None), task)?;
-        let sets = [*set_layout];
-        let layout = context.own(
-            device.create_pipeline_layout(
-                &vk::PipelineLayoutCreateInfo::default().set_layouts(&sets),
-                None,
-            ),
-            task,
-        )?;
-        let stage = vk::PipelineShaderStageCreateInfo::default()
-            .stage(vk::ShaderStageFlags::COMPUTE)
-            .module(*module)
-            .name(c"main");
-        let info = vk::ComputePipelineCreateInfo::default()
-            .stage(stage)
-            .layout(*layout);
-        let made = device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
-        let handle = context.own(made.map(|all| all[0]).map_err(|(_, status)| status), task)?;
-        Pipeline {
-            handle,
-            layout,
-            set_layout,
-            resources,
-            tables: upload(context, bytemuck::cast_slice(&shader.tables))?,
-            is_watched: watched.is_some(),
-        }
+    let words = watched.unwrap_or(&shader.words);
+    let pipeline = Pipeline {
+        // SAFETY: whoever loaded the shader answers for its code; each batch that uses the pipeline keeps it.
+        compiled: unsafe { Compiled::new(context, words, &bindings, 0) }?,
+        resources,
+        tables: upload(context, bytemuck::cast_slice(&shader.tables))?,
+        is_watched: watched.is_some(),
     };
     Ok(Entry {
         signature: Signature {
@@ -136,7 +177,7 @@ fn upload(context: &'static Context, bytes: &[u8]) -> Result<Option<Buffer>> {
 fn check_limits(
     context: &Context,
     shader: &Shader,
-    bindings: &[vk::DescriptorSetLayoutBinding],
+    bindings: &[(u32, DescriptorType)],
 ) -> Result<()> {
     let (limits, device, name, group) = (
         &context.adapter.limits,
@@ -176,10 +217,7 @@ fn check_limits(
     ];
     for ((kind, ours), (theirs, things)) in DESCRIPTORS.into_iter().zip(devices_own) {
         let (count, limit) = (
-            bindings
-                .iter()
-                .filter(|binding| binding.descriptor_type == kind)
-                .count(),
+            bindings.iter().filter(|binding| binding.1 == kind).count(),
             ours.min(theirs),
         );
         if count > limit as usize {

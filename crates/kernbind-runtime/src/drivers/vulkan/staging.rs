@@ -66,7 +66,7 @@ impl Context {
             }
             let copy = self.submit(|batch| {
                 let (to, pieces) = (
-                    to.as_bytes(batch, true),
+                    to.as_bytes(batch, true)?,
                     load.iter()
                         .map(|&(place, (_, to, length))| (place, to, length)),
                 );
@@ -106,7 +106,7 @@ impl Context {
         for load in loads(stretches) {
             let copy = self.submit(|batch| {
                 let (from, pieces) = (
-                    from.as_bytes(batch, false),
+                    from.as_bytes(batch, false)?,
                     load.iter()
                         .map(|&(place, (from, _, length))| (from, place, length)),
                 );

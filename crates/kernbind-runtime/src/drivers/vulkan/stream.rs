@@ -131,10 +131,10 @@ impl VulkanStream {
             return Ok(rest);
         }
         self.record(|batch| {
-            if (offset, word, in_words) == (0, [0; 4], length) && to.clear_image(batch, length) {
+            if (offset, word, in_words) == (0, [0; 4], length) && to.clear_image(batch, length)? {
                 return Ok(());
             }
-            let buffer = to.as_bytes(batch, true);
+            let buffer = to.as_bytes(batch, true)?;
             // SAFETY: the words are part of the span.
             unsafe {
                 self.context.device.cmd_fill_buffer(
@@ -172,8 +172,8 @@ impl Stream for VulkanStream {
                         return Ok(());
                     }
                     let (from, to) = (
-                        own::<Buffer>(from).as_bytes(batch, false),
-                        own::<Buffer>(to).as_bytes(batch, true),
+                        own::<Buffer>(from).as_bytes(batch, false)?,
+                        own::<Buffer>(to).as_bytes(batch, true)?,
                     );
                     batch.copy(from, to, region.stretches());
                     Ok(())
