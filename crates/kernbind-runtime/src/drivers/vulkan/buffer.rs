@@ -36,6 +36,10 @@ struct State {
     is_shared: bool,
     /// The number of the last batch that used the bytes.
     last_use: u64,
+    /// The shaders that have written the image since another driver had the bytes.
+    writers: u32,
+    /// How many had, when one last took the bytes after any.
+    writers_before_loan: Option<u32>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -127,6 +131,19 @@ impl Buffer {
         Ok(image)
     }
 
+    /// Follows a shader that wrote the image. If the bytes were lent at this point last time, they are brought up to
+    /// date now: to do that later is one more wait for the card, which serves the other driver in between.
+    pub(super) fn after_writer(&self, batch: &mut Batch) -> Result<()> {
+        let mut state = self.state.lock();
+        state.writers = state.writers.saturating_add(1);
+        if state.writers_before_loan == Some(state.writers) {
+            drop(state);
+            batch.barrier();
+            self.as_bytes(batch, false)?;
+        }
+        Ok(())
+    }
+
     /// Zeroes the first `length` bytes by way of their image, and says whether they have one.
     pub(super) fn clear_image(&self, batch: &mut Batch, length: usize) -> Result<bool> {
         let mut state = self.state.lock();
@@ -194,6 +211,9 @@ impl Buffer {
     pub fn give_up(&self) -> Result<()> {
         let context = self.allocated.memory.context;
         let mut state = self.state.lock();
+        if state.writers > 0 {
+            state.writers_before_loan = Some(std::mem::take(&mut state.writers));
+        }
         if state.is_shared && state.newest != Newest::Image {
             state.newest = Newest::Bytes;
             return context.wait(state.last_use);

@@ -32,10 +32,8 @@ impl Batch {
     pub unsafe fn launch(&mut self, dispatch: &Dispatch<'_>, alarm: Option<&Mapped>) -> Result<()> {
         let pipeline: &Arc<Pipeline> = own(dispatch.function);
         self.kept.push(pipeline.clone());
-        let given = pipeline
-            .resources
-            .iter()
-            .zip(self.describe(pipeline, &dispatch.values)?);
+        let (described, written) = self.describe(pipeline, &dispatch.values)?;
+        let given = pipeline.resources.iter().zip(described);
         let mut descriptors = Vec::from_iter(given.map(|((binding, resource), descriptor)| {
             (*binding, descriptor_type(resource), descriptor)
         }));
@@ -76,20 +74,23 @@ impl Batch {
             (self.context.device).update_descriptor_sets(&writes.collect::<Vec<_>>(), &[]);
             pipeline.compiled.dispatch(self, set, groups);
         }
-        Ok(())
+        written
+            .into_iter()
+            .try_for_each(|texture| texture.after_writer(self))
     }
 
-    fn describe(
+    /// A descriptor for each resource, and the textures that are written.
+    fn describe<'a>(
         &mut self,
         pipeline: &Pipeline,
-        mut values: &[Value<'_>],
-    ) -> Result<Vec<Descriptor>> {
+        mut values: &[Value<'a>],
+    ) -> Result<(Vec<Descriptor>, Vec<&'a Buffer>)> {
         let room = values.iter().map(|value| match value {
             Value::Bytes(bytes) => bytes.len().next_multiple_of(CONSTANTS_ALIGNMENT),
             _ => 0,
         });
         let (room, mut filled) = (room.sum(), 0);
-        let mut descriptors = Vec::new();
+        let (mut descriptors, mut written) = (Vec::new(), Vec::new());
         for (_, resource) in &pipeline.resources {
             let wrong = || {
                 error!(
@@ -105,6 +106,7 @@ impl Batch {
                     [Value::Memory(span), Value::Bytes(words), ..],
                 ) => {
                     values = &values[1..];
+                    written.extend(resource.access.writes.then(|| own::<Buffer>(span.memory)));
                     let layout = TextureLayout::from_words(bytemuck::pod_read_unaligned(words));
                     let layout = layout.filter(|layout| {
                         layout
@@ -146,7 +148,7 @@ impl Batch {
             });
             values = &values[1..];
         }
-        Ok(descriptors)
+        Ok((descriptors, written))
     }
 
     fn describe_buffer(&mut self, resource: &Resource, span: &Span<'_>) -> Result<Descriptor> {
