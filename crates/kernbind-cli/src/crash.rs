@@ -6,26 +6,51 @@ pub fn explain_crashes() {
         crate::console::say(&format!(
             "error: kernbind has a bug; please report it with the command that you ran.\n{panic}"
         ));
-        cfg_select! {
-            unix => unix::end_after_panic(),
-            _ => std::process::exit(1),
-        }
+        system::end_after_panic();
     }));
-    #[cfg(unix)]
-    unix::install();
+    system::install();
+}
+
+const STRAY_ACCESS: &str = "error: the process crashed, most likely because a kernel went past the end of its data.\n\
+    No output was changed. `kernbind dispatch` has no bounds guards; `kernbind show` names any that a run lacks.\n";
+
+#[cfg(windows)]
+mod system {
+    use kernbind::internal::{abandon_outputs, blame_for_crash};
+    use windows_sys::Win32::System::Diagnostics::Debug::{
+        EXCEPTION_POINTERS, SetUnhandledExceptionFilter,
+    };
+
+    use crate::windows::exit_after;
+
+    pub fn install() {
+        // SAFETY: the filter never returns to the code that failed.
+        unsafe { SetUnhandledExceptionFilter(Some(end)) };
+    }
+
+    pub fn end_after_panic() {
+        exit_after(1, abandon_outputs);
+    }
+
+    extern "system" fn end(_: *const EXCEPTION_POINTERS) -> i32 {
+        exit_after(1, || {
+            abandon_outputs();
+            let blamed = blame_for_crash(false).map(|cause| format!("error: {cause}"));
+            crate::console::say(blamed.as_deref().unwrap_or(super::STRAY_ACCESS.trim_end()));
+        })
+    }
 }
 
 #[cfg(unix)]
-mod unix {
+mod system {
     use std::sync::atomic::{AtomicBool, Ordering};
 
     use kernbind::internal::{abandon_outputs, blame_for_crash};
     use libc::{SIGABRT, SIGBUS, SIGILL, SIGSEGV, SIGTRAP, SIGXFSZ, c_int};
 
+    use super::STRAY_ACCESS;
     use crate::signal::{self, Relay};
 
-    const STRAY_ACCESS: &str = "error: the process crashed, most likely because a kernel went past the end of its data.\n\
-        No output was changed. `kernbind dispatch` has no bounds guards; `kernbind show` names any that a run lacks.\n";
     const OTHERWISE: &str = "If neither is the cause, a private array may be too large for the stack, or a driver failed: see any line above, and whether a disk is full.\n";
     const NO_MEMORY: &str = "error: the process crashed, most likely because it ran into its limit on memory (`ulimit -v`).\n\
         No output was changed. Drivers and codecs reserve far more than they use, so raise it.\n";

@@ -7,10 +7,9 @@ use kernbind::Cancel;
 
 static RECORDING: OnceLock<Cancel> = OnceLock::new();
 
-/// Prepares for a run that writes files. On other systems than Unix, Ctrl-C simply ends the process.
+/// Prepares for a run that writes files.
 pub fn expect() {
-    #[cfg(unix)]
-    unix::expect();
+    system::expect();
 }
 
 /// Makes the first interrupt only raise `cancel`, since what has been recorded cannot be had again.
@@ -20,7 +19,7 @@ pub fn spare_recording(cancel: &Cancel) {
 }
 
 #[cfg(unix)]
-mod unix {
+mod system {
     use std::time::{Duration, Instant};
 
     use super::{Cancel, RECORDING};
@@ -71,5 +70,40 @@ mod unix {
                 libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
             }
         }
+    }
+}
+
+#[cfg(windows)]
+mod system {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use windows_sys::Win32::Foundation::{STATUS_CONTROL_C_EXIT, TRUE};
+    use windows_sys::Win32::System::Console::{
+        CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler,
+    };
+
+    use super::RECORDING;
+
+    /// Windows calls this on a thread of its own.
+    extern "system" fn attend(event: u32) -> i32 {
+        static IS_REPEATED: AtomicBool = AtomicBool::new(false);
+        let is_first = !IS_REPEATED.swap(true, Ordering::Relaxed);
+        let Some(recording) = RECORDING.get().filter(|_| is_first) else {
+            crate::windows::exit_after(
+                STATUS_CONTROL_C_EXIT.cast_unsigned(),
+                kernbind::internal::abandon_outputs,
+            )
+        };
+        recording.raise();
+        // When the console is closing, the process ends as soon as this returns.
+        if !matches!(event, CTRL_C_EVENT | CTRL_BREAK_EVENT) {
+            std::thread::sleep(std::time::Duration::MAX);
+        }
+        TRUE
+    }
+
+    pub fn expect() {
+        // SAFETY: the handler may run at any time. If this fails, Ctrl-C still ends the process.
+        unsafe { SetConsoleCtrlHandler(Some(attend), TRUE) };
     }
 }

@@ -18,6 +18,8 @@ mod view;
 mod watch;
 #[cfg(feature = "video")]
 mod watermark;
+#[cfg(windows)]
+mod windows;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -35,6 +37,7 @@ Examples:
 Environment:
   KERNBIND_DEVICE  the device, where no --device is given
   KERNBIND_CACHE   the folder for compiled programs, or `off`
+  KERNBIND_FFMPEG  the folder of the FFmpeg to use, for video
   KERNBIND_SLANG   the Slang library or its folder, for HLSL
   KERNBIND_ICD     the OpenCL platform library, for `board run`
 
@@ -152,5 +155,6 @@ fn main() -> ExitCode {
     console::start();
     kernbind::internal::follow_tiles(progress::show_tiles);
     crash::explain_crashes();
-    console::conclude(Command::parse().execute()).into()
+    // Windows' shells leave wildcards to the program.
+    console::conclude(Command::parse_from(wild::args_os()).execute()).into()
 }

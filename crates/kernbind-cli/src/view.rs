@@ -29,11 +29,12 @@ pub fn run(arguments: &Arguments) -> Outcome {
         })
     });
     // A driver's exit handlers would take it apart under threads that are still in it.
+    let code = crate::console::conclude(outcome);
     #[cfg(unix)]
     // SAFETY: nothing is left to write, since standard output is flushed at each line.
     unsafe {
-        libc::_exit(crate::console::conclude(outcome).into())
+        libc::_exit(code.into())
     }
-    #[cfg(not(unix))]
-    outcome
+    #[cfg(windows)]
+    crate::windows::exit(code.into())
 }

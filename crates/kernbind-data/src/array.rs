@@ -61,12 +61,12 @@ impl Array {
     /// Takes over `numbers` without copying them.
     pub fn from_vec<T: Number>(shape: &[usize], numbers: Vec<T>) -> Result<Self> {
         struct Owner<T>(Vec<T>);
-        impl<T: Number> AsRef<[u8]> for Owner<T> {
-            fn as_ref(&self) -> &[u8] {
-                bytemuck::cast_slice(&self.0)
+        impl<T: Number> AsMut<[u8]> for Owner<T> {
+            fn as_mut(&mut self) -> &mut [u8] {
+                bytemuck::cast_slice_mut(&mut self.0)
             }
         }
-        Self::new(T::SCALAR, shape, HostBytes::borrowed(Owner(numbers)))
+        Self::new(T::SCALAR, shape, HostBytes::given(Owner(numbers)))
     }
 
     /// Takes over `numbers` as one axis.
@@ -79,7 +79,7 @@ impl Array {
         Self::new(
             scalar,
             &[bytes.len() / scalar.size()],
-            HostBytes::borrowed(bytes),
+            HostBytes::given(bytes),
         )
     }
 

@@ -62,7 +62,7 @@ pub fn open(path: &Path, options: &ReadOptions) -> Result<Document> {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
         decode(
-            &Medium::Memory(HostBytes::borrowed(bytes)),
+            &Medium::Memory(HostBytes::given(bytes)),
             format,
             None,
             options,

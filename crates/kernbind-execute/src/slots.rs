@@ -8,7 +8,7 @@ use kernbind_runtime::Buffer;
 
 use super::{Executor, State};
 
-const MOST_SLOTS: usize = 4;
+const MOST_SLOTS: usize = 8;
 /// The most bytes that the slots may have together. Frames so large take far longer than a turn.
 const MOST_BYTES: usize = 1 << 30;
 

@@ -17,6 +17,7 @@ use pyo3::prelude::*;
 #[pyo3(name = "_native")]
 fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     call::collect_messages();
+    find_neighbours(module.py())?;
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<data::Data>()?;
     module.add_class::<steps::Steps>()?;
@@ -31,4 +32,11 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(options::option_tables, module)?)?;
     module.add_function(wrap_pyfunction!(steps::builtins, module)?)?;
     module.add_function(wrap_pyfunction!(steps::devices, module)?)
+}
+
+/// Tells the library where pip has put the packages of our extras.
+fn find_neighbours(py: Python<'_>) -> PyResult<()> {
+    let prefix = py.import("kernbind._prefix")?.call_method0("prefix")?;
+    kernbind::internal::set_prefix(prefix.extract()?);
+    Ok(())
 }

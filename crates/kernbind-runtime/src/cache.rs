@@ -9,6 +9,7 @@ use std::sync::Once;
 use std::time::{Duration, SystemTime};
 use std::{env, fs, io};
 
+use kernbind_types::library::variable;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -79,13 +80,6 @@ impl Cache {
         }
         Ok(value)
     }
-}
-
-/// The path in an environment variable, unless that is empty.
-pub(crate) fn variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name)
-        .filter(|value| !value.is_empty())
-        .map(PathBuf::from)
 }
 
 /// Where this user's programs keep their caches.

@@ -18,6 +18,11 @@ pub(crate) trait Driver: Any + Send + Sync {
     /// Provides `length` bytes. `address` is set where the bank has a base.
     fn allocate(&self, bank: usize, address: Option<u64>, length: usize) -> Result<Box<Memory>>;
 
+    /// Whether it has a compiler that takes our code, or why not.
+    fn check_compiler(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// The bytes that no process is using, if it can tell.
     fn free_bytes(&self) -> Option<u64> {
         None
@@ -37,12 +42,11 @@ pub(crate) trait Driver: Any + Send + Sync {
     /// Takes in memory that Vulkan exported.
     ///
     /// # Safety
-    /// `file` must be an opaque descriptor of `size` bytes on this card.
+    /// It must be of this card.
     #[cfg(unix)]
     unsafe fn import(
         &self,
-        _file: std::os::fd::OwnedFd,
-        _size: u64,
+        _memory: crate::sharing::Exported,
     ) -> Result<Arc<dyn crate::sharing::Import>> {
         crate::error::fail!(Unsupported, "its driver cannot import memory")
     }

@@ -4,8 +4,12 @@ use crate::drivers::{self, board, opencl};
 use crate::error::{error, fail};
 use crate::{Device, DeviceKind, DriverKind, Error, Result};
 
-const WHAT_TO_INSTALL: &str = "For the CPU, install PoCL (`apt install pocl-opencl-icd` on Debian \
-    and Ubuntu, `dnf install pocl` on Fedora). For a GPU, install its maker's driver.";
+const WHAT_TO_INSTALL: &str = if cfg!(windows) {
+    "For the CPU, install Intel's OpenCL runtime (`pip install kernbind[cpu]`). For a GPU, install its maker's driver."
+} else {
+    "For the CPU, install PoCL (`apt install pocl-opencl-icd` on Debian and Ubuntu, `dnf install pocl` on Fedora), \
+    or `pip install 'kernbind[cpu]'`. For a GPU, install its maker's driver."
+};
 
 impl Device {
     /// Every device that runs OpenCL C; [`all_vulkan`](Self::all_vulkan) gives the rest.
@@ -21,22 +25,27 @@ impl Device {
     /// The device called `name`: `auto`, `cpu`, `gpu`, an id such as `cuda:0`, or a board file.
     /// `BOARD.toml` is its first device, and `BOARD.toml:NAME` any other.
     ///
-    /// `auto` is a GPU if there is one, and else the CPU. These three pick a device that runs OpenCL C.
+    /// `auto` is a GPU if one starts and compiles, and else the CPU. These three pick a device that runs OpenCL C.
     pub fn select(name: &str) -> Result<Self> {
         if let Some(selected) = board::select(name) {
             return selected;
         }
-        let of_kind = |kind| opencl::devices().find(|device| device.info().kind == kind);
-        let cuda = || drivers::devices(DriverKind::Cuda).next();
-        let is_usable_gpu = |device: &Self| device.info().kind == DeviceKind::Gpu && starts(device);
+        let gpus = || {
+            let by_opencl =
+                opencl::devices().filter(|device| device.info().kind == DeviceKind::Gpu);
+            drivers::devices(DriverKind::Cuda).chain(by_opencl)
+        };
+        let others = |is_cpu| {
+            opencl::devices().filter(move |device| match device.info().kind {
+                DeviceKind::Gpu => false,
+                kind => (kind == DeviceKind::Cpu) == is_cpu,
+            })
+        };
         let lower = name.trim().to_lowercase();
         let found = match lower.as_str() {
-            "auto" => cuda()
-                .or_else(|| opencl::devices().find(is_usable_gpu))
-                .or_else(|| of_kind(DeviceKind::Cpu))
-                .or_else(|| opencl::devices().next()),
-            "cpu" => of_kind(DeviceKind::Cpu),
-            "gpu" => cuda().or_else(|| of_kind(DeviceKind::Gpu)),
+            "auto" => gpus().chain(others(true)).chain(others(false)).find(works),
+            "cpu" => others(true).find(works),
+            "gpu" => gpus().find(works),
             id => {
                 let (driver, number) = id.split_once(':').unwrap_or((id, "0"));
                 let mut devices = drivers::ALL
@@ -65,13 +74,14 @@ impl Device {
     }
 }
 
-/// A library may list a GPU that it then cannot open, as when the user has no right to its device file.
-fn starts(device: &Device) -> bool {
-    device
-        .queue()
-        .inspect_err(|error| {
-            log::warn!("{device} does not start, so `auto` passes over it: {error}")
-        })
+/// A device may be listed and yet be of no use: it is busy, the user has no right to it, or it cannot compile.
+fn works(device: &Device) -> bool {
+    let tried = device
+        .driver()
+        .check_compiler()
+        .and_then(|()| device.queue());
+    tried
+        .inspect_err(|error| log::warn!("passing over {device}: {error}"))
         .is_ok()
 }
 

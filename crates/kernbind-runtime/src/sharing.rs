@@ -14,6 +14,27 @@ use crate::driver::{Memory, Work, own};
 use crate::drivers::vulkan;
 use crate::{Counters, Device, DriverKind, Region, Result};
 
+/// Memory that Vulkan has exported. Only a driver of the same make and version knows what the descriptor means.
+pub(crate) struct Exported {
+    pub file: std::os::fd::OwnedFd,
+    pub size: u64,
+    pub driver_uuid: [u8; 16],
+    /// NVIDIA's drivers come as one, and only its Vulkan tells which.
+    pub is_nvidias: bool,
+}
+
+impl Exported {
+    pub fn check_origin(&self, is_ours: bool) -> Result<()> {
+        if !is_ours {
+            crate::error::fail!(
+                Unsupported,
+                "the two drivers are not of one make and version"
+            );
+        }
+        Ok(())
+    }
+}
+
 /// One driver's view of another's memory.
 pub(crate) trait Import: Send + Sync {
     /// Takes the bytes over. Work on the result may start at once.
@@ -145,8 +166,8 @@ fn acquire(home: &Allocation, device: &Device) -> Result<Option<Acquired>> {
         Some((_, import)) => import.clone(),
         None => match buffer
             .export()
-            // SAFETY: Vulkan exported the file, with this size, on the same card.
-            .and_then(|(file, size)| unsafe { device.driver().import(file, size) })
+            // SAFETY: Vulkan exported it on the same card.
+            .and_then(|memory| unsafe { device.driver().import(memory) })
         {
             Ok(import) => {
                 imports.push((device.serial(), import.clone()));

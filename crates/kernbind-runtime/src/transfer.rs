@@ -6,14 +6,6 @@ use crate::error::fail;
 use crate::{Buffer, Command, Event, HostPointer, Queue, Region, Result};
 
 /// Part of some host bytes, which keeps the whole alive.
-struct Part(HostBytes, std::ops::Range<usize>);
-
-impl AsRef<[u8]> for Part {
-    fn as_ref(&self) -> &[u8] {
-        &self.0[self.1.clone()]
-    }
-}
-
 impl Queue {
     /// Makes a buffer that holds `bytes`.
     ///
@@ -44,10 +36,7 @@ impl Queue {
             if whole.len() == buffer.len() {
                 return Ok(whole);
             }
-            return Ok(HostBytes::borrowed(Part(
-                whole,
-                buffer.offset..buffer.offset + buffer.len(),
-            )));
+            return Ok(whole.part(buffer.offset..buffer.offset + buffer.len()));
         }
         let mut bytes = HostBytes::zeroed(buffer.len())?;
         self.read(buffer, 0, bytes.make_mut()?)?;

@@ -12,7 +12,7 @@ use std::fmt::Display;
 pub use ffmpeg::Ffmpeg;
 
 /// What can be required, by the Python tests and `./test` too. `docs/testing.md` says what each is.
-const NEEDS: [&str; 16] = [
+const NEEDS: [&str; 18] = [
     "cpu",
     "gpu",
     "cuda",
@@ -21,6 +21,8 @@ const NEEDS: [&str; 16] = [
     "pocl",
     "opencl-loader",
     "ffmpeg-opencl",
+    "ffmpeg-nvenc",
+    "ffmpeg-9",
     "valgrind",
     "xvfb",
     "software-gpu",

@@ -2,7 +2,7 @@
 
 use std::alloc::{self, Layout};
 use std::fmt;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -14,12 +14,20 @@ pub struct HostBytes(Holder);
 enum Holder {
     Own(Arc<Block>),
     Borrowed(Arc<dyn AsRef<[u8]> + Send + Sync>),
-    Given(Arc<dyn Writable>),
+    Given(Arc<Given>),
+    Part(Arc<HostBytes>, Range<usize>),
 }
 
-trait Writable: AsRef<[u8]> + AsMut<[u8]> + Send + Sync {}
+/// Bytes that are reached only through this pointer, for as long as their owner lives.
+struct Given {
+    bytes: NonNull<[u8]>,
+    _owner: Arc<dyn Send + Sync>,
+}
 
-impl<Owner: AsRef<[u8]> + AsMut<[u8]> + Send + Sync> Writable for Owner {}
+// SAFETY: the owner may be on any thread, and the bytes are handed out by the usual borrowing rules.
+unsafe impl Send for Given {}
+// SAFETY: as above.
+unsafe impl Sync for Given {}
 
 /// The host could not provide the memory asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,15 +71,39 @@ impl HostBytes {
 
     /// Takes over memory that `owner` holds and nobody else sees, such as a frame that its decoder
     /// has given up. It can be written in place.
-    pub fn given(owner: impl AsRef<[u8]> + AsMut<[u8]> + Send + Sync + 'static) -> Self {
-        Self(Holder::Given(Arc::new(owner)))
+    pub fn given(owner: impl AsMut<[u8]> + Send + Sync + 'static) -> Self {
+        let mut owner = Arc::new(owner);
+        let bytes = Arc::get_mut(&mut owner).expect("it is new").as_mut().into();
+        Self(Holder::Given(Arc::new(Given {
+            bytes,
+            _owner: owner,
+        })))
+    }
+
+    /// Shares the bytes in `range`.
+    pub fn part(self, range: Range<usize>) -> Self {
+        assert!(
+            self.get(range.clone()).is_some(),
+            "a part lies in its whole"
+        );
+        Self(Holder::Part(Arc::new(self), range))
+    }
+
+    /// Where another language may read and write them while none of our code does. Borrowed bytes have no such address.
+    pub fn writable_address(&self) -> Option<*mut u8> {
+        match &self.0 {
+            Holder::Own(block) => Some(block.allocation.as_ptr().wrapping_add(block.padding)),
+            Holder::Borrowed(_) => None,
+            Holder::Given(given) => Some(given.bytes.as_ptr().cast()),
+            Holder::Part(whole, range) => Some(whole.writable_address()?.wrapping_add(range.start)),
+        }
     }
 
     /// Whether [`make_mut`](Self::make_mut) would work without a copy.
     pub fn is_exclusive(&self) -> bool {
         match &self.0 {
             Holder::Own(block) => Arc::strong_count(block) == 1,
-            Holder::Borrowed(_) => false,
+            Holder::Borrowed(_) | Holder::Part(..) => false,
             Holder::Given(owner) => Arc::strong_count(owner) == 1,
         }
     }
@@ -83,8 +115,11 @@ impl HostBytes {
         }
         let bytes = match &mut self.0 {
             Holder::Own(block) => Arc::get_mut(block).map(Block::bytes_mut),
-            Holder::Borrowed(_) => None,
-            Holder::Given(owner) => Arc::get_mut(owner).map(AsMut::as_mut),
+            Holder::Borrowed(_) | Holder::Part(..) => None,
+            Holder::Given(given) => Arc::get_mut(given).map(|given| {
+                // SAFETY: nobody else holds them.
+                unsafe { given.bytes.as_mut() }
+            }),
         };
         Ok(bytes.expect("the bytes were made exclusive"))
     }
@@ -97,7 +132,9 @@ impl Deref for HostBytes {
         match &self.0 {
             Holder::Own(block) => block.bytes(),
             Holder::Borrowed(owner) => (**owner).as_ref(),
-            Holder::Given(owner) => (**owner).as_ref(),
+            // SAFETY: the owner lives, and writing takes the only holder.
+            Holder::Given(given) => unsafe { given.bytes.as_ref() },
+            Holder::Part(whole, range) => &whole[range.clone()],
         }
     }
 }
@@ -196,6 +233,27 @@ mod tests {
             assert_eq!(second.as_ptr().addr() % HostBytes::ALIGNMENT, 0);
         }
         assert_eq!(*first, [1, 2, 3]);
+    }
+
+    #[test]
+    fn only_bytes_that_are_ours_have_an_address_for_writing() {
+        let borrowed = HostBytes::borrowed([1, 2, 3]);
+        assert_eq!(borrowed.part(1..3).writable_address(), None);
+        for whole in [
+            HostBytes::copy_of(&[1, 2, 3]).unwrap(),
+            HostBytes::given(vec![1, 2, 3]),
+        ] {
+            // SAFETY: the part has a first byte, and no reference to it is live.
+            unsafe {
+                whole
+                    .clone()
+                    .part(1..3)
+                    .writable_address()
+                    .unwrap()
+                    .write(9)
+            };
+            assert_eq!(*whole, [1, 9, 3]);
+        }
     }
 
     #[test]

@@ -4,6 +4,7 @@
 mod cancel;
 mod frame;
 mod host_bytes;
+pub mod library;
 mod resource;
 mod scalar;
 mod signature;

@@ -27,6 +27,8 @@ pub enum ErrorKind {
     Closed,
     /// FFmpeg could not get the memory that it needs.
     OutOfMemory,
+    /// The system has no FFmpeg that can be used.
+    NoLibrary,
     /// Anything else: a file, a codec or a device refused.
     Failed,
 }
@@ -63,7 +65,10 @@ impl Error {
 
     /// Whether a demuxer's or decoder's failure says something of the input, and not of the host.
     pub(crate) fn blames_input(&self) -> bool {
-        !matches!(self.kind, ErrorKind::Cancelled | ErrorKind::OutOfMemory)
+        !matches!(
+            self.kind,
+            ErrorKind::Cancelled | ErrorKind::OutOfMemory | ErrorKind::NoLibrary
+        )
     }
 
     /// What sort of failure this is.

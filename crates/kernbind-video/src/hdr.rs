@@ -1,6 +1,6 @@
 //! The static metadata of HDR video, which FFmpeg gives as side data.
 
-use sys::AVPacketSideDataType::{self, *};
+use sys::*;
 
 use crate::ffmpeg::sys;
 

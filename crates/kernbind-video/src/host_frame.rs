@@ -85,7 +85,7 @@ impl HostFrame {
     pub(crate) fn sharing(picture: Picture, layout: FrameLayout) -> Self {
         let (given_up, picture) = (picture.is_exclusive(), Arc::new(picture));
         let share = |(index, plane): (usize, &kernbind_types::PlaneLayout)| {
-            let start = NonNull::new(picture.data[index]).expect("the layout is the picture's");
+            let start = NonNull::new(picture.data()[index]).expect("the layout is the picture's");
             let plane = PlaneOf {
                 _picture: picture.clone(),
                 bytes: NonNull::slice_from_raw_parts(start, plane.bytes()),

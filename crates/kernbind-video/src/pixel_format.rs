@@ -76,7 +76,7 @@ pub fn tight_layout(picture: &Picture, format: FrameFormat) -> Option<FrameLayou
     let samples = picture.sample_format();
     let packing = if is_semi_planar(samples) {
         Packing::SemiPlanar
-    } else if planar_twin(samples).ok()? == without_range(samples) {
+    } else if planar_twin(samples).ok()? == unshifted(without_range(samples)) {
         Packing::Planar
     } else {
         return None;
@@ -104,9 +104,10 @@ pub fn tight_layout(picture: &Picture, format: FrameFormat) -> Option<FrameLayou
 pub fn layout_in_place(picture: &Picture, format: FrameFormat) -> Option<FrameLayout> {
     let mut layout = tight_layout(picture, format)?;
     for (index, plane) in layout.planes().iter().enumerate() {
-        let pitch = usize::try_from(picture.linesize[index]).ok()?;
+        let pitch = usize::try_from(picture.linesize()[index]).ok()?;
         let texel = plane.scalar.size() * plane.channels;
-        if pitch < plane.row_bytes() || !(pitch | picture.data[index].addr()).is_multiple_of(texel)
+        if pitch < plane.row_bytes()
+            || !(pitch | picture.data()[index].addr()).is_multiple_of(texel)
         {
             return None;
         }
@@ -118,6 +119,11 @@ pub fn layout_in_place(picture: &Picture, format: FrameFormat) -> Option<FrameLa
 /// "yuvj420p" is "yuv420p" with the range in its name.
 pub fn without_range(format: PixelFormat) -> PixelFormat {
     PixelFormat::named(&format.to_string().replace("yuvj", "yuv")).unwrap_or(format)
+}
+
+/// "yuv444p10msb" is "yuv444p10" with its bits at the top of each word.
+fn unshifted(format: PixelFormat) -> PixelFormat {
+    PixelFormat::named(&format.to_string().replace("msb", "")).unwrap_or(format)
 }
 
 /// FFmpeg's name for exactly `layout`, if it has one.
@@ -133,5 +139,26 @@ pub fn of_layout(layout: &FrameLayout) -> Option<PixelFormat> {
         (Packing::SemiPlanar, [2, 2], 8, 0) if !format.alpha => PixelFormat::named("nv12"),
         (Packing::SemiPlanar, [2, 2], 10, 6) if !format.alpha => PixelFormat::named("p010"),
         _ => None,
+    }
+}
+
+#[test]
+fn planes_with_their_bits_at_the_top_are_read_where_they_lie() {
+    crate::ffmpeg::load().unwrap();
+    for depth in [10, 12] {
+        let Some(pixels) = PixelFormat::named(&format!("yuv444p{depth}msb")) else {
+            return kernbind_testing::skip("ffmpeg-9", "this FFmpeg has no such formats");
+        };
+        let format = FrameFormat {
+            depth,
+            subsampling: [1, 1],
+            ..FrameFormat::standard([16, 8])
+        };
+        let layout =
+            layout_in_place(&Picture::allocate(pixels, format.size).unwrap(), format).unwrap();
+        assert_eq!(
+            (layout.packing, layout.shift),
+            (Packing::Planar, 16 - depth)
+        );
     }
 }

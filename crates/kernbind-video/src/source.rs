@@ -41,11 +41,12 @@ impl Source {
 
     /// Whether it is a pipe or device, which can be read only once and may never end.
     pub fn is_live(&self) -> bool {
-        let path = match self {
-            Self::File(path) => path,
-            Self::StandardInput => Path::new("/dev/stdin"),
-        };
-        !path.is_file()
+        match self {
+            Self::File(path) => !path.is_file(),
+            Self::StandardInput => {
+                !system::standard_input().is_ok_and(|file| system::is_on_disk(&file))
+            }
+        }
     }
 
     /// What its name ends in, which is all that tells some formats apart.
@@ -131,6 +132,10 @@ mod system {
         Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
     }
 
+    pub fn is_on_disk(file: &File) -> bool {
+        file.metadata().is_ok_and(|found| found.is_file())
+    }
+
     /// Waits a little for `file` to have bytes, or to end.
     pub fn is_ready(file: &File) -> bool {
         let mut wanted = libc::pollfd {
@@ -145,7 +150,11 @@ mod system {
 
 #[cfg(windows)]
 mod system {
-    use std::os::windows::io::AsHandle;
+    use std::os::windows::io::{AsHandle, AsRawHandle};
+    use std::ptr::null_mut;
+
+    use windows_sys::Win32::Storage::FileSystem::{FILE_TYPE_DISK, GetFileType};
+    use windows_sys::Win32::System::Pipes::PeekNamedPipe;
 
     use super::*;
 
@@ -157,8 +166,29 @@ mod system {
         Ok(io::stdin().as_handle().try_clone_to_owned()?.into())
     }
 
-    /// Here the read itself waits.
-    pub fn is_ready(_: &File) -> bool {
-        true
+    /// To `Metadata`, a pipe is a file too.
+    pub fn is_on_disk(file: &File) -> bool {
+        // SAFETY: the handle is open.
+        unsafe { GetFileType(file.as_raw_handle()) == FILE_TYPE_DISK }
+    }
+
+    /// Waits a little for `file` to have bytes. Whatever is no pipe, or has ended, refuses the question.
+    pub fn is_ready(file: &File) -> bool {
+        let mut waiting = 0;
+        // SAFETY: the handle is open, and all but the count is optional.
+        let is_pipe = unsafe {
+            PeekNamedPipe(
+                file.as_raw_handle(),
+                null_mut(),
+                0,
+                null_mut(),
+                &mut waiting,
+                null_mut(),
+            )
+        } != 0;
+        if is_pipe && waiting == 0 {
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        !is_pipe || waiting > 0
     }
 }

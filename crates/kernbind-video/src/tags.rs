@@ -1,11 +1,7 @@
 //! A stream's colour tags, which may be missing, and the [`Color`] that they are taken to mean.
 
 use kernbind_types::{ChromaSiting, Color, Matrix, Primaries, Transfer};
-use sys::AVChromaLocation::{self, *};
-use sys::AVColorPrimaries::{self, *};
-use sys::AVColorRange::{self, *};
-use sys::AVColorSpace::{self, *};
-use sys::AVColorTransferCharacteristic::{self, *};
+use sys::*;
 
 use crate::ffmpeg::{Parameters, Picture, PixelFormat, sys};
 
@@ -28,24 +24,28 @@ impl Tags {
     pub fn of(picture: &Picture, stream: &Parameters) -> Self {
         let mut tags = Self {
             range: first_known(
-                picture.color_range,
-                stream.color_range,
+                picture.color_range(),
+                stream.color_range(),
                 AVCOL_RANGE_UNSPECIFIED,
             ),
             matrix: first_known(
-                picture.colorspace,
-                stream.color_space,
+                picture.colorspace(),
+                stream.color_space(),
                 AVCOL_SPC_UNSPECIFIED,
             ),
             primaries: first_known(
-                picture.color_primaries,
-                stream.color_primaries,
+                picture.color_primaries(),
+                stream.color_primaries(),
                 AVCOL_PRI_UNSPECIFIED,
             ),
-            transfer: first_known(picture.color_trc, stream.color_trc, AVCOL_TRC_UNSPECIFIED),
+            transfer: first_known(
+                picture.color_trc(),
+                stream.color_trc(),
+                AVCOL_TRC_UNSPECIFIED,
+            ),
             siting: first_known(
-                picture.chroma_location,
-                stream.chroma_location,
+                picture.chroma_location(),
+                stream.chroma_location(),
                 AVCHROMA_LOC_UNSPECIFIED,
             ),
         };
@@ -177,7 +177,7 @@ impl Tags {
     /// Whether the file names a way to derive Y, U and V that [`Matrix`] cannot say.
     pub fn has_foreign_matrix(self) -> bool {
         matches!(self.matrix, AVCOL_SPC_YCGCO | AVCOL_SPC_BT2020_CL)
-            || self.matrix as u32 > AVCOL_SPC_BT2020_CL as u32
+            || self.matrix.0 > AVCOL_SPC_BT2020_CL.0
     }
 
     /// Whether the file names a curve that is neither HDR nor near BT.709's.
@@ -189,10 +189,10 @@ impl Tags {
     }
 
     pub fn apply(self, picture: &mut Picture) {
-        picture.color_range = self.range;
-        picture.colorspace = self.matrix;
-        picture.color_primaries = self.primaries;
-        picture.color_trc = self.transfer;
-        picture.chroma_location = self.siting;
+        picture.set_color_range(self.range);
+        picture.set_colorspace(self.matrix);
+        picture.set_color_primaries(self.primaries);
+        picture.set_color_trc(self.transfer);
+        picture.set_chroma_location(self.siting);
     }
 }

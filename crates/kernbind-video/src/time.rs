@@ -36,8 +36,15 @@ impl Ratio {
         if (10.0..=240.0).contains(&whole) && (whole / 1.001 - rate).abs() < 0.005 {
             return Self::new(whole as i32 * 1000, 1001);
         }
-        // SAFETY: a pure function of numbers.
-        Self::from_raw(unsafe { sys::av_d2q(rate, 1_001_000) })
+        // The last convergent of its continued fraction whose terms are not too large.
+        let (mut rest, mut before, mut best) = (rate, [0.0, 1.0], [1.0, 0.0]);
+        loop {
+            let next = [0, 1].map(|term| rest.floor() * best[term] + before[term]);
+            if !next.iter().all(|term| (0.0..=1_001_000.0).contains(term)) {
+                return Self::new(best[0] as i32, best[1] as i32);
+            }
+            (rest, before, best) = (rest.fract().recip(), best, next);
+        }
     }
 
     /// One over this.
@@ -112,5 +119,26 @@ impl Timing {
     /// The time in seconds at which the frame's turn is over.
     pub fn end_seconds(&self) -> f64 {
         self.start.saturating_add(self.duration) as f64 * self.tick.value()
+    }
+}
+
+#[test]
+fn rates_become_the_fractions_that_people_mean() {
+    let meant = [
+        (29.97, Some("30000/1001")),
+        (25.0, Some("25")),
+        (12.5, Some("25/2")),
+        (0.1, Some("1/10")),
+        (1.0 / 3.0, Some("1/3")),
+        (7.123, Some("7123/1000")),
+        (0.0, None),
+        (-5.0, None),
+        (1e-9, None),
+        (1e9, None),
+        (f64::NAN, None),
+    ];
+    for (rate, fraction) in meant {
+        let found = Ratio::frame_rate(rate).map(|ratio| ratio.to_string());
+        assert_eq!(found.as_deref(), fraction, "{rate}");
     }
 }

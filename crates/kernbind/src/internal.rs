@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use kernbind_data::{Array, Class, Document, Field, Format, PendingFile, Values, WriteOptions};
 pub use kernbind_runtime::blame_for_crash;
 pub use kernbind_types::Scalar;
+pub use kernbind_types::library::set_prefix;
 
 #[cfg(feature = "video")]
 pub use crate::api::job::live;

@@ -296,9 +296,15 @@ fn a_broken_vendor_is_skipped_or_named() {
 
     // This much work calls for a GPU.
     let long = "show invert -i in.npy -n 1000000 --device auto";
-    let outcome = Outcome::of(&mut beside("./vendor.so", "no context", long));
-    let has_gpu = outcome.stdout.contains("For cuda");
-    outcome.assert_fails(0, if has_gpu { &[] } else { &["does not start"] });
+    for (fault, cause) in [
+        ("no context", "clCreateContext"),
+        ("no compiler", "has no compiler"),
+        ("old language", "kernels need 1.2"),
+    ] {
+        let outcome = Outcome::of(&mut beside("./vendor.so", fault, long));
+        let (has_gpu, warning) = (outcome.stdout.contains("For cuda"), ["passing over", cause]);
+        outcome.assert_fails(0, if has_gpu { &[] } else { &warning });
+    }
 }
 
 #[test]

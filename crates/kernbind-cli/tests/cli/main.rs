@@ -7,6 +7,7 @@ mod files;
 mod foreign_names;
 mod geometry;
 mod help;
+mod installs;
 mod manual;
 mod matching;
 mod mistakes;

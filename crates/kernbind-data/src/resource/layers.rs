@@ -184,7 +184,7 @@ impl Layers {
                     format,
                 )
             },
-            bytes: HostBytes::borrowed(bytes),
+            bytes: HostBytes::given(bytes),
             model: Some(model),
         })
     }

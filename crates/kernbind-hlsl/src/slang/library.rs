@@ -5,13 +5,15 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use kernbind_types::library::{self, variable};
+
 use crate::error::Error;
 
 /// Any of Slang's objects.
 pub(super) type Handle = *mut c_void;
 
-const HOW_TO_GET_IT: &str = "Run scripts/fetch-slang from kernbind's sources, or install the Vulkan SDK, or \
-    `pip install slangpy` and set KERNBIND_SLANG to that package's folder. OpenCL C works without it.";
+const HOW_TO_GET_IT: &str = "Run `pip install 'kernbind[hlsl]'`, or scripts/fetch-slang from kernbind's sources, or \
+    install the Vulkan SDK. KERNBIND_SLANG names any other copy. OpenCL C works without it.";
 
 macro_rules! functions {
     ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
@@ -23,11 +25,11 @@ macro_rules! functions {
         impl Api {
             /// # Safety
             /// The file must be Slang's compiler.
-            unsafe fn open(path: &Path) -> Result<Self, libloading::Error> {
+            unsafe fn open(path: &Path) -> Result<Self, String> {
                 // SAFETY: the types are those of `slang.h`, and the library is never closed.
                 unsafe {
-                    let library = std::mem::ManuallyDrop::new(libloading::Library::new(path)?);
-                    Ok(Self { $($name: *library.get(stringify!($name).as_bytes())?,)* })
+                    let library = std::mem::ManuallyDrop::new(library::open(path)?);
+                    Ok(Self { $($name: *library.get(stringify!($name).as_bytes()).map_err(|error| error.to_string())?,)* })
                 }
             }
         }
@@ -99,17 +101,11 @@ impl Api {
                 Err(error) => cause = cause.or(Some(error)),
             }
         }
-        let cause = cause.map(|error| error.to_string()).unwrap_or_default();
+        let cause = cause.unwrap_or_default();
         Err(Error::NoCompiler(format!(
             "HLSL needs the Slang compiler, which cannot be loaded ({cause}). {HOW_TO_GET_IT}"
         )))
     }
-}
-
-fn variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name)
-        .filter(|value| !value.is_empty())
-        .map(PathBuf::from)
 }
 
 fn plain_name() -> String {
@@ -120,15 +116,15 @@ fn plain_name() -> String {
     )
 }
 
-/// Where `scripts/fetch-slang` puts it, and where the Vulkan SDK has it.
+/// Where pip and `scripts/fetch-slang` put it, and where the Vulkan SDK has it.
 fn folders() -> impl Iterator<Item = PathBuf> {
     let cache = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
     let sdk = variable("VULKAN_SDK")
         .into_iter()
         .flat_map(|sdk| [sdk.join("lib"), sdk.join("Bin")]);
-    cache
-        .map(|cache| cache.join("kernbind-slang"))
+    library::python_package("slangpy")
         .into_iter()
+        .chain(cache.map(|cache| cache.join("kernbind-slang")))
         .chain(sdk)
 }
 

@@ -4,15 +4,10 @@ use std::ffi::c_int;
 use std::ptr;
 
 use super::{
-    Dictionary, Packet, Parameters, Picture, PixelFormat, c_string, check, log, owned, sys, text,
+    CodecId, Dictionary, Packet, Parameters, Picture, PixelFormat, c_string, check, log, owned,
+    sys, text,
 };
 use crate::{Error, Result};
-
-/// The short name of a compression format.
-pub fn codec_name(id: sys::AVCodecID) -> String {
-    // SAFETY: FFmpeg answers with a static string.
-    unsafe { text(sys::avcodec_get_name(id)) }
-}
 
 /// One implementation of a decoder or encoder.
 #[derive(Clone, Copy)]
@@ -36,20 +31,6 @@ unsafe fn until<T: Copy>(list: *const T, ends: impl Fn(&T) -> bool) -> Vec<T> {
     elements.take_while(|element| !ends(element)).collect()
 }
 
-/// One of a codec's lists of what it supports.
-macro_rules! supported {
-    ($codec:expr, $field:ident, $config:ident) => {
-        cfg_select! {
-            ffmpeg_7_1 => {{
-                let (mut list, config) = (ptr::null(), sys::AVCodecConfig::$config);
-                sys::avcodec_get_supported_config(ptr::null(), $codec, config, 0, &mut list, ptr::null_mut());
-                list.cast()
-            }}
-            _ => $codec.$field,
-        }
-    };
-}
-
 impl From<&'static sys::AVCodec> for Codec {
     fn from(table: &'static sys::AVCodec) -> Self {
         Self(table)
@@ -57,11 +38,10 @@ impl From<&'static sys::AVCodec> for Codec {
 }
 
 impl Codec {
-    pub fn decoder(id: sys::AVCodecID) -> Result<Self> {
+    pub fn decoder(id: CodecId) -> Result<Self> {
         // SAFETY: FFmpeg answers with null or a static table.
-        let found = unsafe { sys::avcodec_find_decoder(id).as_ref() };
-        let missing =
-            || Error::failed(format!("this FFmpeg has no decoder for {}", codec_name(id)));
+        let found = unsafe { sys::avcodec_find_decoder(id.raw()).as_ref() };
+        let missing = || Error::failed(format!("this FFmpeg has no decoder for {id}"));
         found.map(Self).ok_or_else(missing)
     }
 
@@ -71,25 +51,19 @@ impl Codec {
         unsafe { sys::avcodec_find_decoder_by_name(name.as_ptr()).as_ref() }.map(Self)
     }
 
-    pub fn encoder(id: sys::AVCodecID) -> Option<Self> {
+    pub fn encoder(id: CodecId) -> Option<Self> {
         // SAFETY: FFmpeg answers with null or a static table.
-        unsafe { sys::avcodec_find_encoder(id).as_ref() }.map(Self)
+        unsafe { sys::avcodec_find_encoder(id.raw()).as_ref() }.map(Self)
     }
 
     /// Looks up an encoder by its own name ("libx264") or its format's ("h264").
     pub fn encoder_named(name: &str) -> Option<Self> {
-        let name = c_string(name).ok()?;
-        // SAFETY: the name is terminated; FFmpeg answers with null or static tables.
-        unsafe {
-            match sys::avcodec_find_encoder_by_name(name.as_ptr()).as_ref() {
-                Some(codec) => Some(Self(codec)),
-                None => Self::encoder(
-                    sys::avcodec_descriptor_get_by_name(name.as_ptr())
-                        .as_ref()?
-                        .id,
-                ),
-            }
-        }
+        let terminated = c_string(name).ok()?;
+        // SAFETY: the name is terminated; FFmpeg answers with null or a static table.
+        let found = unsafe { sys::avcodec_find_encoder_by_name(terminated.as_ptr()).as_ref() };
+        found
+            .map(Self)
+            .or_else(|| Self::encoder(CodecId::named(name)?))
     }
 
     /// Every decoder and encoder of this FFmpeg.
@@ -103,22 +77,22 @@ impl Codec {
 
     pub fn name(self) -> String {
         // SAFETY: a codec's name is a static string.
-        unsafe { text(self.0.name) }
+        unsafe { text(self.0.name()) }
     }
 
-    pub fn id(self) -> sys::AVCodecID {
-        self.0.id
+    pub fn id(self) -> CodecId {
+        self.0.id().into()
     }
 
     pub fn encodes_sound(self) -> bool {
         // SAFETY: the codec is a static table.
-        self.0.type_ == sys::AVMediaType::AVMEDIA_TYPE_AUDIO
+        self.0.type_() == sys::AVMEDIA_TYPE_AUDIO
             && unsafe { sys::av_codec_is_encoder(self.0) } != 0
     }
 
     pub fn encodes_video(self) -> bool {
         // SAFETY: the codec is valid.
-        self.0.type_ == sys::AVMediaType::AVMEDIA_TYPE_VIDEO
+        self.0.type_() == sys::AVMEDIA_TYPE_VIDEO
             && unsafe { sys::av_codec_is_encoder(self.0) } != 0
     }
 
@@ -132,11 +106,35 @@ impl Codec {
         PixelFormat::new(found.pix_fmt)
     }
 
+    /// One of its lists of what it supports, which before FFmpeg 7.1 is a `field`.
+    fn supported<T>(
+        self,
+        config: sys::AVCodecConfig,
+        field: fn(&sys::AVCodec) -> *const T,
+    ) -> *const T {
+        if sys::version() < sys::V7_1 {
+            return field(self.0);
+        }
+        let mut list = ptr::null();
+        // SAFETY: the codec is valid, and the context and the count are optional.
+        unsafe {
+            sys::avcodec_get_supported_config(
+                ptr::null(),
+                self.0,
+                config,
+                0,
+                &mut list,
+                ptr::null_mut(),
+            )
+        };
+        list.cast()
+    }
+
     /// What an encoder takes; empty if it takes anything.
     pub fn pixel_formats(self) -> Vec<PixelFormat> {
         // SAFETY: this list ends with "none".
         let list = unsafe {
-            let list = supported!(self.0, pix_fmts, AV_CODEC_CONFIG_PIX_FORMAT);
+            let list = self.supported(sys::AV_CODEC_CONFIG_PIX_FORMAT, sys::AVCodec::pix_fmts);
             until(list, |format| PixelFormat::new(*format).is_none())
         };
         list.into_iter().filter_map(PixelFormat::new).collect()
@@ -145,10 +143,11 @@ impl Codec {
     pub fn sample_formats(self) -> Vec<sys::AVSampleFormat> {
         // SAFETY: this list ends with "none".
         unsafe {
-            let list = supported!(self.0, sample_fmts, AV_CODEC_CONFIG_SAMPLE_FORMAT);
-            until(list, |format| {
-                *format == sys::AVSampleFormat::AV_SAMPLE_FMT_NONE
-            })
+            let list = self.supported(
+                sys::AV_CODEC_CONFIG_SAMPLE_FORMAT,
+                sys::AVCodec::sample_fmts,
+            );
+            until(list, |format| *format == sys::AV_SAMPLE_FMT_NONE)
         }
     }
 
@@ -156,7 +155,10 @@ impl Codec {
     pub fn sample_rates(self) -> Vec<c_int> {
         // SAFETY: this list ends with 0.
         unsafe {
-            let list = supported!(self.0, supported_samplerates, AV_CODEC_CONFIG_SAMPLE_RATE);
+            let list = self.supported(
+                sys::AV_CODEC_CONFIG_SAMPLE_RATE,
+                sys::AVCodec::supported_samplerates,
+            );
             until(list, |rate| *rate == 0)
         }
     }
@@ -172,7 +174,6 @@ owned!(
 impl Coder {
     /// A coder to be set up and then [opened](Self::open).
     pub fn new(codec: Codec) -> Result<Self> {
-        log::capture();
         // SAFETY: the codec is valid, and a new context is ours.
         unsafe { Self::own(sys::avcodec_alloc_context3(codec.0)) }
     }
@@ -182,10 +183,14 @@ impl Coder {
         let mut coder = Self::new(codec)?;
         // SAFETY: both are valid.
         check(unsafe { sys::avcodec_parameters_to_context(coder.raw(), stream.parameters.raw()) })?;
-        coder.pkt_timebase = stream.tick.raw();
-        coder.max_pixels = super::MOST_PIXELS;
-        coder.opaque = log::new_token();
+        coder.set_pkt_timebase(stream.tick.raw());
+        coder.set_max_pixels(super::MOST_PIXELS);
+        coder.set_opaque(log::new_token());
         Ok(coder)
+    }
+
+    pub fn codec(&self) -> CodecId {
+        self.codec_id().into()
     }
 
     /// Starts the coder, and returns the options that it did not know.
@@ -236,7 +241,7 @@ impl Coder {
     /// Whether a decoder has had to guess at part of a picture since the last call. Before FFmpeg
     /// 6.1, the flag on the picture itself gets lost between the decoder's threads.
     pub fn has_concealed(&self) -> bool {
-        log::take_concealment(self.opaque)
+        log::take_concealment(self.opaque())
     }
 
     /// Makes a decoder forget its frames, ready to start at another key frame.

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::ptr;
 
 use super::{
-    Chapter, Dictionary, Io, MOST_PIXELS, Packet, Stream, c_string, check, elements, known, log,
+    Chapter, Dictionary, Io, MOST_PIXELS, Packet, Stream, c_string, check, elements, known,
     out_of_memory, owned, sys, text,
 };
 use crate::source::Input;
@@ -52,7 +52,7 @@ impl Demuxer {
     ///
     /// FFmpeg may use no protocol at all, so nothing in the file can make it open another.
     pub fn open(input: Input, extension: &str) -> Result<Self> {
-        log::capture();
+        super::load()?;
         let (seekable, name) = (input.is_seekable, c_string(format!("input.{extension}"))?);
         let (input, mut format) = (Io::reading(input, seekable)?, ptr::null());
         // SAFETY: the input is open and the name terminated. The format found is a static table.
@@ -67,7 +67,7 @@ impl Demuxer {
                 0,
             ))
             .map_err(unknown)?;
-            text((*format).name)
+            text((*format).name())
         };
         if PLAYLISTS.contains(&format_name.as_str()) {
             return Err(Error::failed(format!(
@@ -80,7 +80,7 @@ impl Demuxer {
         // SAFETY: `avformat_open_input` frees the context when it fails, so we own it only after.
         let context = unsafe {
             let mut raw = sys::avformat_alloc_context();
-            raw.as_mut().ok_or_else(out_of_memory)?.pb = input.raw();
+            raw.as_mut().ok_or_else(out_of_memory)?.set_pb(input.raw());
             check(sys::avformat_open_input(
                 &mut raw,
                 name.as_ptr(),
@@ -115,7 +115,7 @@ impl Demuxer {
         // SAFETY: both are valid.
         match unsafe { sys::av_read_frame(self.context.raw(), packet.raw()) } {
             // A failed read also looks like the end of the file.
-            sys::AVERROR_EOF => match self.file().map(|file| file.error) {
+            sys::AVERROR_EOF => match self.file().map(|file| file.error()) {
                 Some(code) if code < 0 && code != sys::AVERROR_EOF => check(code).map(|_| None),
                 _ => Ok(None),
             },
@@ -126,18 +126,18 @@ impl Demuxer {
 
     fn file(&self) -> Option<&sys::AVIOContext> {
         // SAFETY: an open context's file is null or lives as long as it does.
-        unsafe { self.context.pb.as_ref() }
+        unsafe { self.context.pb().as_ref() }
     }
 
     /// The number of bytes taken from the file so far.
     pub fn position(&self) -> i64 {
         // SAFETY: FFmpeg checks for a missing file, and a seek by 0 changes nothing.
-        unsafe { sys::avio_seek(self.context.pb, 0, libc::SEEK_CUR) }
+        unsafe { sys::avio_seek(self.context.pb(), 0, libc::SEEK_CUR) }
     }
 
     fn raw_streams(&self) -> &[*mut sys::AVStream] {
         // SAFETY: a context holds `nb_streams` of them.
-        unsafe { elements(self.context.streams, self.context.nb_streams) }
+        unsafe { elements(self.context.streams(), self.context.nb_streams()) }
     }
 
     pub fn raw_stream(&self, index: usize) -> &sys::AVStream {
@@ -175,8 +175,8 @@ impl Demuxer {
         Some(IndexEntry {
             time: entry.timestamp,
             position: entry.pos,
-            is_key: entry.flags() & sys::AVINDEX_KEYFRAME != 0,
-            is_shown: entry.flags() & sys::AVINDEX_DISCARD_FRAME == 0,
+            is_key: entry.flags_and_size & sys::AVINDEX_KEYFRAME != 0,
+            is_shown: entry.flags_and_size & sys::AVINDEX_DISCARD_FRAME == 0,
         })
     }
 
@@ -189,12 +189,12 @@ impl Demuxer {
 
     pub fn tags(&self) -> Result<Dictionary> {
         // SAFETY: a context's tags are null or valid.
-        unsafe { Dictionary::copy_of(self.context.metadata) }
+        unsafe { Dictionary::copy_of(self.context.metadata()) }
     }
 
     pub fn chapters(&self) -> Result<Vec<Chapter>> {
         // SAFETY: a context holds `nb_chapters` valid chapters.
-        let chapters = unsafe { elements(self.context.chapters, self.context.nb_chapters) };
+        let chapters = unsafe { elements(self.context.chapters(), self.context.nb_chapters()) };
         let copy = |chapter: &*mut sys::AVChapter| {
             // SAFETY: as above; a chapter's tags are null or valid.
             let (chapter, tags) =
@@ -209,35 +209,35 @@ impl Demuxer {
 
     fn format(&self) -> &sys::AVInputFormat {
         // SAFETY: an open context's format is a static table.
-        unsafe { &*self.context.iformat }
+        unsafe { &*self.context.iformat() }
     }
 
     /// The first of the container's names: "mov", "matroska", "mpegts".
     pub fn name(&self) -> String {
         // SAFETY: a format's name is a static string.
-        let names = unsafe { text(self.format().name) };
+        let names = unsafe { text(self.format().name()) };
         names.split(',').next().unwrap_or_default().into()
     }
 
     pub fn has_flag(&self, flag: c_int) -> bool {
-        self.format().flags & flag != 0
+        self.format().flags() & flag != 0
     }
 
     /// The first timestamp of any stream, in microseconds.
     pub fn start(&self) -> i64 {
-        known(self.context.start_time).unwrap_or(0)
+        known(self.context.start_time()).unwrap_or(0)
     }
 
     /// The length in microseconds, which may be an estimate.
     pub fn duration(&self) -> Option<i64> {
-        known(self.context.duration).filter(|duration| *duration > 0)
+        known(self.context.duration()).filter(|duration| *duration > 0)
     }
 
     /// The length in microseconds, if the header states it.
     pub fn stated_duration(&self) -> Option<i64> {
-        let stated = sys::AVDurationEstimationMethod::AVFMT_DURATION_FROM_STREAM;
+        let stated = sys::AVFMT_DURATION_FROM_STREAM;
         self.duration()
-            .filter(|_| self.context.duration_estimation_method == stated)
+            .filter(|_| self.context.duration_estimation_method() == stated)
     }
 }
 

@@ -10,17 +10,10 @@ use crate::Result;
 const READ_BYTES: c_int = 1 << 15;
 const WRITE_BYTES: c_int = 1 << 18;
 
-#[cfg(ffmpeg_7_0)]
-type Bytes = *const u8;
-#[cfg(not(ffmpeg_7_0))]
-type Bytes = *mut u8;
-
-type Transfer<Pointer> = Option<unsafe extern "C" fn(*mut c_void, Pointer, c_int) -> c_int>;
-
 unsafe fn free(context: &mut *mut sys::AVIOContext) {
     // SAFETY: called once, by the owner. The buffer is ours to free, though FFmpeg may replace it.
     unsafe {
-        sys::av_free((**context).buffer.cast());
+        sys::av_free((**context).buffer().cast());
         sys::avio_context_free(context);
     }
 }
@@ -66,7 +59,7 @@ unsafe extern "C" fn read<File: Read>(file: *mut c_void, room: *mut u8, length: 
     }
 }
 
-unsafe extern "C" fn write<File: Write>(file: *mut c_void, bytes: Bytes, length: c_int) -> c_int {
+unsafe extern "C" fn write<File: Write>(file: *mut c_void, bytes: *mut u8, length: c_int) -> c_int {
     // SAFETY: `file` is the box, which only FFmpeg uses while the context lives.
     let (file, bytes) = unsafe { (&mut *file.cast::<File>(), elements(bytes, length)) };
     // Flushed, because MP4's muxer reads back what it wrote.
@@ -107,8 +100,8 @@ impl<File: Seek> Io<File> {
         file: File,
         seekable: bool,
         bytes: c_int,
-        read: Transfer<*mut u8>,
-        write: Transfer<Bytes>,
+        read: Option<sys::Transfer>,
+        write: Option<sys::Transfer>,
     ) -> Result<Self> {
         let mut file = Box::new(file);
         let (opaque, seek) = (

@@ -9,11 +9,6 @@ use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use super::{sys, text};
 
-#[cfg(all(target_arch = "x86_64", not(windows)))]
-type Arguments = *mut sys::__va_list_tag;
-#[cfg(not(all(target_arch = "x86_64", not(windows))))]
-type Arguments = sys::va_list;
-
 thread_local! {
     static COMPLAINT: Cell<Option<String>> = const { Cell::new(None) };
 }
@@ -51,7 +46,7 @@ unsafe extern "C" fn receive(
     context: *mut c_void,
     level: c_int,
     format: *const c_char,
-    arguments: Arguments,
+    arguments: sys::VaList,
 ) {
     // SAFETY: a format is terminated, and only a codec's context logs this one.
     unsafe {
@@ -59,7 +54,7 @@ unsafe extern "C" fn receive(
             .to_bytes()
             .starts_with(b"concealing %d DC")
         {
-            concealers().insert((*context.cast::<sys::AVCodecContext>()).opaque.addr());
+            concealers().insert((*context.cast::<sys::AVCodecContext>()).opaque().addr());
         }
     }
     let complains = level <= sys::AV_LOG_ERROR;

@@ -4,6 +4,7 @@
 //! touched in this folder and in `hardware`.
 
 mod codec;
+mod codec_id;
 mod demuxer;
 mod dictionary;
 mod io;
@@ -15,13 +16,13 @@ mod scaler;
 mod sound;
 mod stream;
 mod subtitles;
+pub mod sys;
 mod timecode;
 
 use std::ffi::{CStr, CString, c_char, c_int};
 
-pub use ffmpeg_sys_next as sys;
-
-pub use codec::{Codec, Coder, codec_name};
+pub use codec::{Codec, Coder};
+pub use codec_id::CodecId;
 pub use demuxer::{Demuxer, IndexEntry};
 pub use dictionary::Dictionary;
 pub use io::Io;
@@ -92,6 +93,13 @@ macro_rules! owned {
     };
 }
 pub(crate) use owned;
+
+/// Opens FFmpeg, and takes over its log. Every way into this crate that needs it starts here.
+pub fn load() -> Result<()> {
+    sys::load().map_err(|cause| Error::new(ErrorKind::NoLibrary, cause))?;
+    log::capture();
+    Ok(())
+}
 
 pub fn out_of_memory() -> Error {
     Error::new(ErrorKind::OutOfMemory, "FFmpeg ran out of memory")

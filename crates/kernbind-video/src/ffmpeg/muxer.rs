@@ -6,8 +6,8 @@ use std::path::Path;
 use std::ptr;
 
 use super::{
-    Chapter, Dictionary, Io, Packet, Stream, c_string, check, elements, log, out_of_memory, owned,
-    sys, text,
+    Chapter, CodecId, Dictionary, Io, Packet, Stream, c_string, check, elements, out_of_memory,
+    owned, sys, text,
 };
 use crate::{Ratio, Result};
 
@@ -20,38 +20,38 @@ unsafe impl Send for Container {}
 
 impl Container {
     /// The container of single video files that end in `extension`.
-    pub fn for_extension(extension: &str) -> Option<Self> {
-        let name = c_string(format!("video.{extension}")).ok()?;
+    pub fn for_extension(extension: &str) -> Result<Option<Self>> {
+        super::load()?;
+        let name = c_string(format!("video.{extension}"))?;
         // SAFETY: the name is terminated; FFmpeg answers with null or a static table.
         let found =
             unsafe { sys::av_guess_format(ptr::null(), name.as_ptr(), ptr::null()).as_ref() };
-        found.map(Self).filter(|container| {
-            !container.has_flag(sys::AVFMT_NOFILE)
-                && container.0.video_codec != sys::AVCodecID::AV_CODEC_ID_NONE
-        })
+        Ok(found.map(Self).filter(|container| {
+            !container.has_flag(sys::AVFMT_NOFILE) && container.usual_video_codec() != CodecId::NONE
+        }))
     }
 
     pub fn name(self) -> String {
         // SAFETY: a format's name is a static string.
-        unsafe { text(self.0.name) }
+        unsafe { text(self.0.name()) }
     }
 
     pub fn has_flag(self, flag: c_int) -> bool {
-        self.0.flags & flag != 0
+        self.0.flags() & flag != 0
     }
 
-    pub fn usual_video_codec(self) -> sys::AVCodecID {
-        self.0.video_codec
+    pub fn usual_video_codec(self) -> CodecId {
+        self.0.video_codec().into()
     }
 
-    pub fn usual_audio_codec(self) -> sys::AVCodecID {
-        self.0.audio_codec
+    pub fn usual_audio_codec(self) -> CodecId {
+        self.0.audio_codec().into()
     }
 
     /// Whether this container knows the four-letter `tag` as a name of `codec`.
     fn knows_tag(self, tag: u32, codec: sys::AVCodecID) -> bool {
         // SAFETY: the table is null, which FFmpeg checks for, or static.
-        unsafe { sys::av_codec_get_id(self.0.codec_tag, tag) == codec }
+        unsafe { sys::av_codec_get_id(self.0.codec_tag(), tag) == codec }
     }
 
     /// Finds out whether one file can hold `streams`, by writing a header that goes nowhere.
@@ -103,7 +103,6 @@ fn still_holds(key: &str) -> bool {
 
 impl<File: Write + Seek> Muxer<File> {
     pub fn new(container: Container, sink: Io<File>) -> Result<Self> {
-        log::capture();
         let mut raw = ptr::null_mut();
         // SAFETY: the format is valid and the name terminated; the new context is ours.
         let mut context = unsafe {
@@ -115,9 +114,9 @@ impl<File: Write + Seek> Muxer<File> {
             ))?;
             Context::own(raw)?
         };
-        context.pb = sink.raw();
+        context.set_pb(sink.raw());
         // Y4M deeper than 8 bits, and Dolby audio descriptors, count as unofficial.
-        context.strict_std_compliance = sys::FF_COMPLIANCE_UNOFFICIAL;
+        context.set_strict_std_compliance(sys::FF_COMPLIANCE_UNOFFICIAL);
         Ok(Self {
             context,
             sink,
@@ -131,8 +130,8 @@ impl<File: Write + Seek> Muxer<File> {
         let address = c_string([b"file:", path.as_os_str().as_encoded_bytes()].concat())?;
         // SAFETY: the context owns its address, which must come from FFmpeg's allocator.
         unsafe {
-            sys::av_free(self.context.url.cast());
-            self.context.url = sys::av_strdup(address.as_ptr());
+            sys::av_free(self.context.url().cast());
+            self.context.set_url(sys::av_strdup(address.as_ptr()));
         }
         Ok(())
     }
@@ -144,13 +143,13 @@ impl<File: Write + Seek> Muxer<File> {
             let raw = sys::avformat_new_stream(self.context.raw(), ptr::null()).as_mut();
             let raw = raw.ok_or_else(out_of_memory)?;
             stream.describe(raw)?;
-            tags.copy_into(&mut raw.metadata, still_holds)?;
-            let parameters = &mut *raw.codecpar;
+            tags.copy_into(raw.metadata_mut(), still_holds)?;
+            let parameters = &mut *raw.codecpar();
             if !self
                 .container
-                .knows_tag(parameters.codec_tag, parameters.codec_id)
+                .knows_tag(parameters.codec_tag(), parameters.codec_id())
             {
-                parameters.codec_tag = 0;
+                parameters.set_codec_tag(0);
             }
         }
         self.latest.push(None);
@@ -159,7 +158,7 @@ impl<File: Write + Seek> Muxer<File> {
 
     pub fn add_tags(&mut self, tags: &Dictionary) -> Result<()> {
         // SAFETY: a context's tags are null or valid.
-        unsafe { tags.copy_into(&mut self.context.metadata, still_holds) }
+        unsafe { tags.copy_into(self.context.metadata_mut(), still_holds) }
     }
 
     /// Adds `chapter`, moved to the microseconds `start..end`.
@@ -171,9 +170,12 @@ impl<File: Write + Seek> Muxer<File> {
                 .cast::<sys::AVChapter>()
                 .as_mut();
             let raw = raw.ok_or_else(out_of_memory)?;
-            (raw.id, raw.start, raw.end) = (i64::from(context.nb_chapters) + 1, start, end);
+            (raw.id, raw.start, raw.end) = (i64::from(context.nb_chapters()) + 1, start, end);
             raw.time_base = Ratio::MICROSECOND.raw();
-            let (list, count) = (&raw mut context.chapters, &raw mut context.nb_chapters);
+            let (list, count) = (
+                &raw mut *context.chapters_mut(),
+                &raw mut *context.nb_chapters_mut(),
+            );
             check(sys::av_dynarray_add_nofree(
                 list.cast(),
                 count.cast(),
@@ -192,8 +194,9 @@ impl<File: Write + Seek> Muxer<File> {
     /// Writes a packet, timed in units of `tick`, to stream `index`.
     pub fn write(&mut self, index: usize, mut packet: Packet, tick: Ratio) -> Result<()> {
         // SAFETY: a context holds `nb_streams` valid streams.
-        let stream = unsafe { &*elements(self.context.streams, self.context.nb_streams)[index] };
-        packet.rescale(tick, Ratio::from_raw(stream.time_base).unwrap_or(tick));
+        let stream =
+            unsafe { &*elements(self.context.streams(), self.context.nb_streams())[index] };
+        packet.rescale(tick, Ratio::from_raw(stream.time_base()).unwrap_or(tick));
         // A coarser clock can make neighbours coincide, which most containers refuse.
         let step = i64::from(!self.container.has_flag(sys::AVFMT_TS_NONSTRICT));
         if let (Some(time), Some(latest)) = (packet.time(), self.latest[index])
@@ -216,7 +219,7 @@ impl<File: Write + Seek> Muxer<File> {
         unsafe {
             check(sys::av_interleaved_write_frame(context, none))?;
             check(sys::av_write_frame(context, none))?;
-            Ok(sys::avio_seek(self.context.pb, 0, libc::SEEK_CUR) as u64)
+            Ok(sys::avio_seek(self.context.pb(), 0, libc::SEEK_CUR) as u64)
         }
     }
 

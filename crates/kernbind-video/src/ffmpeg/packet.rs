@@ -65,7 +65,7 @@ impl Packet {
         // SAFETY: a packet holds `side_data_elems` entries.
         unsafe { elements(self.side_data, self.side_data_elems) }
             .iter()
-            .any(|entry| entry.type_ == sys::AVPacketSideDataType::AV_PKT_DATA_NEW_EXTRADATA)
+            .any(|entry| entry.type_ == sys::AV_PKT_DATA_NEW_EXTRADATA)
     }
 
     /// The tick at which it is decoded, or failing that shown.

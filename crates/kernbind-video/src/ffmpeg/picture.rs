@@ -42,12 +42,14 @@ impl Reference {
 pub struct PixelFormat(AVPixelFormat);
 
 impl PixelFormat {
-    pub const CUDA: Self = Self(AVPixelFormat::AV_PIX_FMT_CUDA);
-    pub const OPENCL: Self = Self(AVPixelFormat::AV_PIX_FMT_OPENCL);
-
     /// The format, unless it is FFmpeg's mark for none.
     pub fn new(raw: AVPixelFormat) -> Option<Self> {
-        (raw != AVPixelFormat::AV_PIX_FMT_NONE).then_some(Self(raw))
+        (raw != sys::AV_PIX_FMT_NONE).then_some(Self(raw))
+    }
+
+    /// The surfaces of a kind of hardware, such as "cuda".
+    pub fn of_hardware(name: &str) -> Self {
+        Self::named(name).expect("every FFmpeg has a name for each kind")
     }
 
     /// Looks up a name. One without "le" or "be" means this machine's byte order.
@@ -106,7 +108,7 @@ impl PixelFormat {
     /// The one of `choices` that loses least of this format.
     pub fn nearest(self, choices: &[Self]) -> Option<Self> {
         let raw = choices.iter().map(|choice| choice.0);
-        let list: Vec<_> = raw.chain([AVPixelFormat::AV_PIX_FMT_NONE]).collect();
+        let list: Vec<_> = raw.chain([sys::AV_PIX_FMT_NONE]).collect();
         let (alpha, loss) = (c_int::from(self.has_alpha()), std::ptr::null_mut());
         // SAFETY: the list ends as FFmpeg expects, and the loss is optional.
         Self::new(unsafe {
@@ -138,9 +140,9 @@ impl Picture {
     /// A picture with a format and size, and no memory yet.
     pub fn shaped(format: PixelFormat, [width, height]: [usize; 2]) -> Result<Self> {
         let mut picture = Self::empty()?;
-        picture.format = format.0 as c_int;
-        picture.width = width.try_into().unwrap_or(c_int::MAX);
-        picture.height = height.try_into().unwrap_or(c_int::MAX);
+        picture.set_format(format.0.0);
+        picture.set_width(width.try_into().unwrap_or(c_int::MAX));
+        picture.set_height(height.try_into().unwrap_or(c_int::MAX));
         Ok(picture)
     }
 
@@ -166,37 +168,36 @@ impl Picture {
         let (owner, flags) = (Box::into_raw(owner).cast(), sys::AV_BUFFER_FLAG_READONLY);
         // SAFETY: the bytes live until `release`, and the flag keeps FFmpeg from writing them.
         unsafe {
-            self.buf[index] =
-                sys::av_buffer_create(start, length, Some(release::<Bytes>), owner, flags);
-            if self.buf[index].is_null() {
+            let buffer = sys::av_buffer_create(start, length, Some(release::<Bytes>), owner, flags);
+            self.buf_mut()[index] = buffer;
+            if buffer.is_null() {
                 release::<Bytes>(owner, start);
                 return Err(out_of_memory());
             }
         }
-        self.data[index] = start;
-        self.linesize[index] = pitch as c_int;
+        self.data_mut()[index] = start;
+        self.linesize_mut()[index] = pitch as c_int;
         Ok(())
     }
 
     pub fn size(&self) -> [usize; 2] {
-        [self.width, self.height].map(|length| length as usize)
+        [self.width(), self.height()].map(|length| length as usize)
     }
 
     pub fn pixel_format(&self) -> PixelFormat {
-        assert!(self.format >= 0, "a picture has a format");
-        // SAFETY: FFmpeg stores a picture's `AVPixelFormat` in this integer.
-        PixelFormat(unsafe { std::mem::transmute::<c_int, AVPixelFormat>(self.format) })
+        assert!(self.format() >= 0, "a picture has a format");
+        PixelFormat(AVPixelFormat(self.format()))
     }
 
     /// The layout of the samples, looking through a hardware surface.
     pub fn sample_format(&self) -> PixelFormat {
         // SAFETY: a picture's `hw_frames_ctx` is null or holds an `AVHWFramesContext`.
         let surfaces = unsafe {
-            let reference = self.hw_frames_ctx.as_ref();
+            let reference = self.hw_frames_ctx().as_ref();
             reference.map(|reference| &*reference.data.cast::<sys::AVHWFramesContext>())
         };
         surfaces.map_or(self.pixel_format(), |surfaces| {
-            PixelFormat(surfaces.sw_format)
+            PixelFormat(surfaces.sw_format())
         })
     }
 
@@ -222,13 +223,13 @@ impl Picture {
         } else {
             1
         };
-        assert!(!format.is_hardware() && !self.data[index].is_null());
+        assert!(!format.is_hardware() && !self.data()[index].is_null());
         assert!(row < self.size()[1].div_ceil(step));
         // SAFETY: a pure function of numbers.
-        let length = unsafe { sys::av_image_get_linesize(format.0, self.width, index as c_int) };
-        let offset = row as isize * self.linesize[index] as isize;
+        let length = unsafe { sys::av_image_get_linesize(format.0, self.width(), index as c_int) };
+        let offset = row as isize * self.linesize()[index] as isize;
         (
-            self.data[index].wrapping_offset(offset),
+            self.data()[index].wrapping_offset(offset),
             length.max(0) as usize,
         )
     }
@@ -274,24 +275,24 @@ impl Picture {
 
     /// Whether the decoder had to guess at part of the picture.
     pub fn is_damaged(&self) -> bool {
-        self.decode_error_flags != 0 || self.flags & sys::AV_FRAME_FLAG_CORRUPT != 0
+        self.decode_error_flags() != 0 || self.flags() & sys::AV_FRAME_FLAG_CORRUPT != 0
     }
 
     /// The ticks for which it is shown, or 0.
     pub fn ticks(&self) -> i64 {
-        cfg_select! {
-            ffmpeg_6_0 => self.duration,
-            _ => self.pkt_duration,
+        match sys::version() >= sys::V6_0 {
+            true => self.duration(),
+            false => self.pkt_duration(),
         }
     }
 
     pub fn scan(&self) -> Scan {
-        let (interlaced, top_first) = cfg_select! {
-            ffmpeg_6_1 => (
-                self.flags & sys::AV_FRAME_FLAG_INTERLACED,
-                self.flags & sys::AV_FRAME_FLAG_TOP_FIELD_FIRST,
+        let (interlaced, top_first) = match sys::version() >= sys::V6_1 {
+            true => (
+                self.flags() & sys::AV_FRAME_FLAG_INTERLACED,
+                self.flags() & sys::AV_FRAME_FLAG_TOP_FIELD_FIRST,
             ),
-            _ => (self.interlaced_frame, self.top_field_first),
+            false => (self.interlaced_frame(), self.top_field_first()),
         };
         match (interlaced, top_first) {
             (0, _) => Scan::Progressive,
@@ -301,15 +302,12 @@ impl Picture {
     }
 
     pub fn mark_interlaced(&mut self, top_first: bool) {
-        cfg_select! {
-            ffmpeg_6_1 => {
-                self.flags |= sys::AV_FRAME_FLAG_INTERLACED;
-                self.flags |= sys::AV_FRAME_FLAG_TOP_FIELD_FIRST * c_int::from(top_first);
-            }
-            _ => {
-                self.interlaced_frame = 1;
-                self.top_field_first = top_first.into();
-            }
+        if sys::version() >= sys::V6_1 {
+            *self.flags_mut() |= sys::AV_FRAME_FLAG_INTERLACED
+                | (sys::AV_FRAME_FLAG_TOP_FIELD_FIRST * c_int::from(top_first));
+        } else {
+            self.set_interlaced_frame(1);
+            self.set_top_field_first(top_first.into());
         }
     }
 }

@@ -32,8 +32,8 @@ impl Shape {
         Self {
             format,
             size: picture.size(),
-            full_range: picture.color_range == sys::AVColorRange::AVCOL_RANGE_JPEG,
-            matrix: picture.colorspace,
+            full_range: picture.color_range() == sys::AVCOL_RANGE_JPEG,
+            matrix: picture.colorspace(),
         }
     }
 }
@@ -50,7 +50,9 @@ impl Scaler {
         if let Some(packed) = packed.filter(|_| Some(target.pixel_format()) == planar) {
             // FFmpeg's direct way to this format leads through YUV, and so is not exact.
             let mut pixels = Picture::allocate(packed, target.size())?;
-            (pixels.color_range, pixels.colorspace) = (target.color_range, target.colorspace);
+            pixels.set_color_range(target.color_range());
+            pixels.set_colorspace(target.colorspace());
+
             self.convert(source, &mut pixels)?;
             for y in 0..target.size()[1] {
                 for (plane, channel) in [1, 2, 0, 3].into_iter().enumerate() {
@@ -76,12 +78,12 @@ impl Scaler {
         check(unsafe {
             sys::sws_scale(
                 context.raw(),
-                source.data.as_ptr().cast(),
-                source.linesize.as_ptr(),
+                source.data().as_ptr().cast(),
+                source.linesize().as_ptr(),
                 0,
-                source.height,
-                target.data.as_ptr(),
-                target.linesize.as_ptr(),
+                source.height(),
+                target.data().as_ptr(),
+                target.linesize().as_ptr(),
             )
         })?;
         self.0 = Some((context, shapes));
@@ -99,11 +101,11 @@ fn prepare([mut from, mut to]: [Shape; 2]) -> Result<Context> {
     let numbers = [
         ("srcw", from.size[0]),
         ("srch", from.size[1]),
-        ("src_format", from.format.raw() as usize),
+        ("src_format", from.format.raw().0 as usize),
         ("src_range", from.full_range.into()),
         ("dstw", to.size[0]),
         ("dsth", to.size[1]),
-        ("dst_format", to.format.raw() as usize),
+        ("dst_format", to.format.raw().0 as usize),
         ("dst_range", to.full_range.into()),
     ]
     .map(|(key, number)| (key, number.to_string()));
@@ -122,8 +124,7 @@ fn prepare([mut from, mut to]: [Shape; 2]) -> Result<Context> {
         if !same_colors {
             let matrices = [[from, to], [to, from]]
                 .map(|[this, other]| if this.format.is_rgb() { other } else { this });
-            let [input, output] =
-                matrices.map(|shape| sys::sws_getCoefficients(shape.matrix as c_int));
+            let [input, output] = matrices.map(|shape| sys::sws_getCoefficients(shape.matrix.0));
             let [from, to] = [from, to].map(|shape| c_int::from(shape.full_range));
             sys::sws_setColorspaceDetails(
                 context.raw(),

@@ -34,33 +34,32 @@ impl SoundConverter {
         most_channels: c_int,
         global_header: bool,
     ) -> Result<Self> {
-        let mut decoder = Coder::decoding(Codec::decoder(stream.parameters.codec_id)?, stream)?;
+        let mut decoder = Coder::decoding(Codec::decoder(stream.parameters.codec())?, stream)?;
         decoder.open(Dictionary::of([])?)?;
         let mut encoder = Coder::new(codec)?;
         let (rate, rates, channels) = (
-            decoder.sample_rate,
+            decoder.sample_rate(),
             codec.sample_rates(),
-            decoder.ch_layout.nb_channels.min(most_channels),
+            decoder.ch_layout().nb_channels.min(most_channels),
         );
         let enough = rates.iter().filter(|offered| **offered >= rate).min();
-        encoder.sample_rate = *enough.or(rates.iter().max()).unwrap_or(&rate);
-        let float = [
-            sys::AVSampleFormat::AV_SAMPLE_FMT_FLTP,
-            sys::AVSampleFormat::AV_SAMPLE_FMT_FLT,
-        ];
+        encoder.set_sample_rate(*enough.or(rates.iter().max()).unwrap_or(&rate));
+        let float = [sys::AV_SAMPLE_FMT_FLTP, sys::AV_SAMPLE_FMT_FLT];
         let formats = codec.sample_formats();
-        encoder.sample_fmt = *formats
-            .iter()
-            .find(|format| float.contains(format))
-            .or(formats.first())
-            .unwrap_or(&float[0]);
+        encoder.set_sample_fmt(
+            *formats
+                .iter()
+                .find(|format| float.contains(format))
+                .or(formats.first())
+                .unwrap_or(&float[0]),
+        );
         // SAFETY: the layout is the encoder's own, and still empty.
-        unsafe { sys::av_channel_layout_default(&mut encoder.ch_layout, channels) };
-        encoder.bit_rate = BITS_PER_CHANNEL * i64::from(channels);
-        let output_tick = Ratio::new(1, encoder.sample_rate)
+        unsafe { sys::av_channel_layout_default(encoder.ch_layout_mut(), channels) };
+        encoder.set_bit_rate(BITS_PER_CHANNEL * i64::from(channels));
+        let output_tick = Ratio::new(1, encoder.sample_rate())
             .ok_or_else(|| Error::failed("it has no sample rate"))?;
-        encoder.time_base = output_tick.raw();
-        encoder.flags |= sys::AV_CODEC_FLAG_GLOBAL_HEADER as c_int * c_int::from(global_header);
+        encoder.set_time_base(output_tick.raw());
+        *encoder.flags_mut() |= sys::AV_CODEC_FLAG_GLOBAL_HEADER * c_int::from(global_header);
         encoder.open(Dictionary::of([])?)?;
         Ok(Self {
             decoder,
@@ -97,7 +96,11 @@ impl SoundConverter {
     }
 
     fn add(&mut self, sound: &Picture) -> Result<()> {
-        let shape = [sound.format, sound.sample_rate, sound.ch_layout.nb_channels];
+        let shape = [
+            sound.format(),
+            sound.sample_rate(),
+            sound.ch_layout().nb_channels,
+        ];
         let resampler = match self.resampler.take() {
             Some((resampler, made_for)) if made_for == shape => resampler,
             _ => {
@@ -105,7 +108,7 @@ impl SoundConverter {
                 self.prepare(sound)?
             }
         };
-        let start = known(sound.best_effort_timestamp)
+        let start = known(sound.best_effort_timestamp())
             .map(|start| self.input_tick.rescale(start, self.output_tick));
         self.next.get_or_insert(start.unwrap_or(0));
         // SAFETY: the resampler was made for these samples; with no room for output it keeps them.
@@ -114,15 +117,15 @@ impl SoundConverter {
                 // Told the time, it fills gaps with silence, so that what follows stays in step.
                 sys::swr_next_pts(
                     resampler.raw(),
-                    start.saturating_mul(sound.sample_rate.into()),
+                    start.saturating_mul(sound.sample_rate().into()),
                 );
             }
             check(sys::swr_convert(
                 resampler.raw(),
                 ptr::null_mut(),
                 0,
-                sound.extended_data.cast(),
-                sound.nb_samples,
+                sound.extended_data().cast(),
+                sound.nb_samples(),
             ))?;
         }
         self.resampler = Some((resampler, shape));
@@ -132,19 +135,19 @@ impl SoundConverter {
     fn prepare(&mut self, sound: &Picture) -> Result<Resampler> {
         // Channels that are mixed down must not add up to more than full scale.
         let mut options = Dictionary::of([("async", "1"), ("rematrix_maxval", "1")])?;
-        let (mut raw, to) = (ptr::null_mut(), &mut *self.encoder);
+        let (mut raw, to) = (ptr::null_mut(), &self.encoder);
         // SAFETY: the layouts are valid and only read, and the new resampler is ours.
         unsafe {
-            let (layout, format) = (&raw mut (*sound.raw()).ch_layout, self.decoder.sample_fmt);
-            let (to_layout, none) = (&raw mut to.ch_layout, ptr::null_mut());
+            let (layout, format) = (&sound.ch_layout(), self.decoder.sample_fmt());
+            let (to_layout, none) = (&to.ch_layout(), ptr::null_mut());
             check(sys::swr_alloc_set_opts2(
                 &mut raw,
                 to_layout,
-                to.sample_fmt,
-                to.sample_rate,
+                to.sample_fmt(),
+                to.sample_rate(),
                 layout,
                 format,
-                sound.sample_rate,
+                sound.sample_rate(),
                 0,
                 none,
             ))?;
@@ -160,8 +163,8 @@ impl SoundConverter {
         let (Some((resampler, _)), Some(next)) = (&self.resampler, &mut self.next) else {
             return Ok(());
         };
-        let length = if self.encoder.frame_size > 0 {
-            self.encoder.frame_size
+        let length = if self.encoder.frame_size() > 0 {
+            self.encoder.frame_size()
         } else {
             1024
         };
@@ -169,9 +172,12 @@ impl SoundConverter {
         // SAFETY: the resampler is initialised.
         while last || unsafe { sys::swr_get_out_samples(resampler.raw(), 0) } >= 2 * length + 256 {
             let mut sound = Picture::empty()?;
-            (sound.format, sound.sample_rate) =
-                (self.encoder.sample_fmt as c_int, self.encoder.sample_rate);
-            (sound.nb_samples, sound.pts) = (length, *next);
+            sound.set_format(self.encoder.sample_fmt().0);
+            sound.set_sample_rate(self.encoder.sample_rate());
+
+            sound.set_nb_samples(length);
+            sound.set_pts(*next);
+
             // No samples go in either way, but a null list asks for the filter's tail as well.
             let mut no_samples = [ptr::null(); 64];
             let input = if last {
@@ -180,29 +186,30 @@ impl SoundConverter {
                 no_samples.as_mut_ptr()
             };
             // SAFETY: the frame gets room for `length` samples in the resampler's output format.
-            sound.nb_samples = unsafe {
+            let made = unsafe {
                 check(sys::av_channel_layout_copy(
-                    &mut sound.ch_layout,
-                    &self.encoder.ch_layout,
+                    sound.ch_layout_mut(),
+                    &self.encoder.ch_layout(),
                 ))?;
                 check(sys::av_frame_get_buffer(sound.raw(), 0))?;
                 check(sys::swr_convert(
                     resampler.raw(),
-                    sound.extended_data,
+                    sound.extended_data(),
                     length,
                     input,
                     0,
                 ))?
             };
-            if sound.nb_samples == 0 {
+            sound.set_nb_samples(made);
+            if sound.nb_samples() == 0 {
                 break;
             }
-            *next += i64::from(sound.nb_samples);
+            *next += i64::from(sound.nb_samples());
             self.encoder.send_picture(Some(&sound))?;
             while let Some(packet) = self.encoder.receive_packet()? {
                 packets.push(packet);
             }
-            if last && sound.nb_samples < length {
+            if last && sound.nb_samples() < length {
                 break;
             }
         }

@@ -2,7 +2,7 @@
 
 use sys::{AVMediaType, AVPacketSideDataType};
 
-use super::{Dictionary, check, codec_name, elements, out_of_memory, owned, sys, text};
+use super::{CodecId, Dictionary, check, elements, out_of_memory, owned, sys, text};
 use crate::{Ratio, Result};
 
 owned!(
@@ -18,28 +18,25 @@ impl Parameters {
         unsafe { Self::own(sys::avcodec_parameters_alloc()) }
     }
 
-    /// Whether no frame is predicted from another.
-    pub fn is_intra_only(&self) -> bool {
-        // SAFETY: FFmpeg answers with null or a static table.
-        let descriptor = unsafe { sys::avcodec_descriptor_get(self.codec_id).as_ref() };
-        descriptor.is_some_and(|descriptor| descriptor.props & sys::AV_CODEC_PROP_INTRA_ONLY != 0)
+    pub fn codec(&self) -> CodecId {
+        self.codec_id().into()
     }
 
     /// Whether each packet makes exactly one frame, and no mere field or hidden picture.
     pub fn has_whole_frames(&self) -> bool {
-        use sys::AVCodecID::*;
-        let is_progressive = self.field_order == sys::AVFieldOrder::AV_FIELD_PROGRESSIVE;
-        match self.codec_id {
-            AV_CODEC_ID_H264 => is_progressive,
-            AV_CODEC_ID_HEVC | AV_CODEC_ID_VP9 | AV_CODEC_ID_AV1 => true,
-            _ => self.is_intra_only(),
+        use crate::ffmpeg::CodecId;
+        let is_progressive = self.field_order() == sys::AV_FIELD_PROGRESSIVE;
+        match self.codec() {
+            CodecId::H264 => is_progressive,
+            CodecId::HEVC | CodecId::VP9 | CodecId::AV1 => true,
+            _ => self.codec().is_intra_only(),
         }
     }
 
     /// The codec's headers.
     pub fn headers(&self) -> &[u8] {
         // SAFETY: parameters hold `extradata_size` bytes of them.
-        unsafe { elements(self.extradata, self.extradata_size) }
+        unsafe { elements(self.extradata(), self.extradata_size()) }
     }
 }
 
@@ -58,7 +55,7 @@ impl Stream {
     /// A stream with no tags.
     pub fn new(parameters: Parameters, tick: Ratio) -> Result<Self> {
         Ok(Self {
-            pixel_aspect: Ratio::from_raw(parameters.sample_aspect_ratio),
+            pixel_aspect: Ratio::from_raw(parameters.sample_aspect_ratio()),
             parameters,
             tick,
             tags: Dictionary::of([])?,
@@ -72,21 +69,27 @@ impl Stream {
         let parameters = Parameters::empty()?;
         // SAFETY: a demuxer's stream has valid parameters and tags, and side data of the sizes given.
         unsafe {
-            check(sys::avcodec_parameters_copy(parameters.raw(), raw.codecpar))?;
-            let entries = cfg_select! {
-                ffmpeg_6_1 => elements(parameters.coded_side_data, parameters.nb_coded_side_data),
-                _ => elements(raw.side_data, raw.nb_side_data),
+            check(sys::avcodec_parameters_copy(
+                parameters.raw(),
+                raw.codecpar(),
+            ))?;
+            let entries = match sys::version() >= sys::V6_1 {
+                true => elements(
+                    parameters.coded_side_data(),
+                    parameters.nb_coded_side_data(),
+                ),
+                false => elements(raw.side_data(), raw.nb_side_data()),
             };
             let copy = |entry: &sys::AVPacketSideData| {
                 (entry.type_, elements(entry.data, entry.size).to_vec())
             };
             Ok(Self {
                 side_data: entries.iter().map(copy).collect(),
-                tick: Ratio::from_raw(raw.time_base).unwrap_or(Ratio::MICROSECOND),
-                tags: Dictionary::copy_of(raw.metadata)?,
-                disposition: raw.disposition,
-                frame_rate: Ratio::from_raw(raw.avg_frame_rate),
-                pixel_aspect: Ratio::from_raw(raw.sample_aspect_ratio),
+                tick: Ratio::from_raw(raw.time_base()).unwrap_or(Ratio::MICROSECOND),
+                tags: Dictionary::copy_of(raw.metadata())?,
+                disposition: raw.disposition(),
+                frame_rate: Ratio::from_raw(raw.avg_frame_rate()),
+                pixel_aspect: Ratio::from_raw(raw.sample_aspect_ratio()),
                 parameters,
             })
         }
@@ -94,29 +97,31 @@ impl Stream {
 
     /// Makes a muxer's new stream like this one, but for the tags.
     pub(super) fn describe(&self, raw: &mut sys::AVStream) -> Result<()> {
-        raw.time_base = self.tick.raw();
-        raw.disposition = self.disposition;
+        raw.set_time_base(self.tick.raw());
+        raw.set_disposition(self.disposition);
         if let Some(rate) = self.frame_rate {
-            raw.avg_frame_rate = rate.raw();
+            raw.set_avg_frame_rate(rate.raw());
         }
         if let Some(aspect) = self.pixel_aspect {
-            raw.sample_aspect_ratio = aspect.raw();
+            raw.set_sample_aspect_ratio(aspect.raw());
         }
         // SAFETY: a new stream has valid parameters, and new side data has the room asked for.
         unsafe {
             check(sys::avcodec_parameters_copy(
-                raw.codecpar,
+                raw.codecpar(),
                 self.parameters.raw(),
             ))?;
             for (kind, bytes) in &self.side_data {
-                let room: *mut u8 = cfg_select! {
-                    ffmpeg_6_1 => {{
-                        let list = &raw mut (*raw.codecpar).coded_side_data;
-                        let count = &raw mut (*raw.codecpar).nb_coded_side_data;
-                        let entry = sys::av_packet_side_data_new(list, count, *kind, bytes.len(), 0);
-                        entry.as_ref().map_or(std::ptr::null_mut(), |entry| entry.data)
-                    }}
-                    _ => sys::av_stream_new_side_data(raw, *kind, bytes.len()),
+                let room = if sys::version() >= sys::V6_1 {
+                    let parameters = &mut *raw.codecpar();
+                    let list = &raw mut *parameters.coded_side_data_mut();
+                    let count = parameters.nb_coded_side_data_mut();
+                    let entry = sys::av_packet_side_data_new(list, count, *kind, bytes.len(), 0);
+                    entry
+                        .as_ref()
+                        .map_or(std::ptr::null_mut(), |entry| entry.data)
+                } else {
+                    sys::av_stream_new_side_data(raw, *kind, bytes.len())
                 };
                 if room.is_null() {
                     return Err(out_of_memory());
@@ -128,12 +133,12 @@ impl Stream {
     }
 
     pub fn kind(&self) -> AVMediaType {
-        self.parameters.codec_type
+        self.parameters.codec_type()
     }
 
     /// Whether this is a moving picture, and not sound, text or cover art.
     pub fn is_video(&self) -> bool {
-        self.kind() == AVMediaType::AVMEDIA_TYPE_VIDEO
+        self.kind() == sys::AVMEDIA_TYPE_VIDEO
             && self.disposition & sys::AV_DISPOSITION_ATTACHED_PIC == 0
     }
 
@@ -146,15 +151,15 @@ impl Stream {
     pub fn is_coded_like(&self, other: &Self) -> bool {
         let facts = |stream: &Self| {
             let own = &stream.parameters;
-            let aspect = [own.sample_aspect_ratio.num, own.sample_aspect_ratio.den];
+            let aspect = [own.sample_aspect_ratio().num, own.sample_aspect_ratio().den];
             (
-                (own.codec_id, own.profile, own.format, own.field_order),
-                ([own.width, own.height], aspect, own.chroma_location),
+                (own.codec(), own.profile(), own.format(), own.field_order()),
+                ([own.width(), own.height()], aspect, own.chroma_location()),
                 (
-                    own.color_range,
-                    own.color_space,
-                    own.color_primaries,
-                    own.color_trc,
+                    own.color_range(),
+                    own.color_space(),
+                    own.color_primaries(),
+                    own.color_trc(),
                 ),
             )
         };
@@ -167,9 +172,9 @@ impl Stream {
     pub fn summary(&self) -> String {
         // SAFETY: FFmpeg answers with null or a static string.
         let kind = unsafe { text(sys::av_get_media_type_string(self.kind())) };
-        match self.parameters.codec_id {
-            sys::AVCodecID::AV_CODEC_ID_NONE => format!("unknown {kind}"),
-            id => format!("{} {kind}", codec_name(id)),
+        match self.parameters.codec() {
+            CodecId::NONE => format!("unknown {kind}"),
+            id => format!("{id} {kind}"),
         }
     }
 }

@@ -17,20 +17,20 @@ pub struct SubtitleConverter {
 
 impl SubtitleConverter {
     pub fn new(stream: &Stream, codec: Codec) -> Result<Self> {
-        let mut decoder = Coder::decoding(Codec::decoder(stream.parameters.codec_id)?, stream)?;
+        let mut decoder = Coder::decoding(Codec::decoder(stream.parameters.codec())?, stream)?;
         decoder.open(Dictionary::of([])?)?;
-        if decoder.subtitle_header.is_null() {
+        if decoder.subtitle_header().is_null() {
             return Err(Error::failed("they are pictures, not text"));
         }
         let mut encoder = Coder::new(codec)?;
-        encoder.time_base = stream.tick.raw();
+        encoder.set_time_base(stream.tick.raw());
         // SAFETY: the header holds the styles as terminated text; the encoder frees its copy.
-        encoder.subtitle_header = unsafe { sys::av_strdup(decoder.subtitle_header.cast()) }.cast();
-        encoder.subtitle_header_size = if encoder.subtitle_header.is_null() {
-            0
-        } else {
-            decoder.subtitle_header_size
-        };
+        let header = unsafe { sys::av_strdup(decoder.subtitle_header().cast()) };
+        if header.is_null() {
+            return Err(super::out_of_memory());
+        }
+        encoder.set_subtitle_header(header.cast());
+        encoder.set_subtitle_header_size(decoder.subtitle_header_size());
         encoder.open(Dictionary::of([])?)?;
         let tick = stream.tick;
         Ok(Self {

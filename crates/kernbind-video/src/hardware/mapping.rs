@@ -3,7 +3,6 @@
 //! The two calls that derive an OpenCL device from a decoder and map a surface are untried on
 //! real hardware. The rest is tested with OpenCL frames that FFmpeg uploads.
 
-use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -13,13 +12,6 @@ use kernbind_types::FrameLayout;
 
 use crate::ffmpeg::{Picture, PixelFormat, Reference, check, sys};
 use crate::{Error, Result};
-
-/// The start of `AVOpenCLDeviceContext`, which the bindings lack.
-#[repr(C)]
-struct OpenClDevice {
-    device: *mut c_void,
-    context: *mut c_void,
-}
 
 /// An OpenCL context of FFmpeg's, which our runtime has adopted.
 pub struct Mapping {
@@ -39,10 +31,7 @@ impl Mapping {
         let (decoder, mapping) = match &mut *first {
             Some(first) => first,
             empty => {
-                let (mut raw, kind) = (
-                    ptr::null_mut(),
-                    sys::AVHWDeviceType::AV_HWDEVICE_TYPE_OPENCL,
-                );
+                let (mut raw, kind) = (ptr::null_mut(), sys::AV_HWDEVICE_TYPE_OPENCL);
                 // SAFETY: the decoder's reference is valid, and the derived one is ours.
                 let opencl = unsafe {
                     check(sys::av_hwdevice_ctx_create_derived(
@@ -72,9 +61,9 @@ impl Mapping {
         // SAFETY: an initialised OpenCL device reference holds these structures and live handles.
         let device = unsafe {
             let handles = &*(*opencl.data.cast::<sys::AVHWDeviceContext>())
-                .hwctx
-                .cast::<OpenClDevice>();
-            Device::adopt_opencl(handles.context, handles.device)?
+                .hwctx()
+                .cast::<sys::AVOpenCLDeviceContext>();
+            Device::adopt_opencl(handles.context, handles.device_id)?
         };
         Ok(Self::over(opencl, device))
     }
@@ -120,16 +109,17 @@ impl Mapping {
     fn map(&self, surface: &Picture) -> Result<Picture> {
         let mut pools = self.pools.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut images, flags) = (
-            Picture::shaped(PixelFormat::OPENCL, surface.size())?,
-            sys::AV_HWFRAME_MAP_READ as c_int,
+            Picture::shaped(PixelFormat::of_hardware("opencl"), surface.size())?,
+            sys::AV_HWFRAME_MAP_READ,
         );
         // SAFETY: a hardware picture has a valid pool, and the derived one is ours.
         unsafe {
-            let source = Reference::to(surface.hw_frames_ctx)?;
+            let source = Reference::to(surface.hw_frames_ctx())?;
             let twin = match pools.take() {
                 Some((known, twin)) if known.data == source.data => twin,
                 _ => {
-                    let (mut raw, format) = (ptr::null_mut(), PixelFormat::OPENCL.raw());
+                    let (mut raw, format) =
+                        (ptr::null_mut(), PixelFormat::of_hardware("opencl").raw());
                     check(sys::av_hwframe_ctx_create_derived(
                         &mut raw,
                         format,
@@ -140,7 +130,7 @@ impl Mapping {
                     Reference::own(raw)?
                 }
             };
-            images.hw_frames_ctx = twin.give()?;
+            images.set_hw_frames_ctx(twin.give()?);
             *pools = Some((source, twin));
             check(sys::av_hwframe_map(images.raw(), surface.raw(), flags))?;
         }
@@ -158,7 +148,7 @@ fn copy_images(images: &Picture, layout: &FrameLayout, queue: &Queue) -> Result<
     layout
         .planes()
         .into_iter()
-        .zip(images.data)
+        .zip(images.data())
         .map(copy)
         .collect()
 }
@@ -176,9 +166,12 @@ mod tests {
         unsafe {
             let pool = Reference::own(sys::av_hwframe_ctx_alloc(mapping.opencl.raw())).unwrap();
             let frames = &mut *pool.data.cast::<sys::AVHWFramesContext>();
-            (frames.format, frames.sw_format) =
-                (PixelFormat::OPENCL.raw(), picture.pixel_format().raw());
-            (frames.width, frames.height) = (picture.width, picture.height);
+            frames.set_format(PixelFormat::of_hardware("opencl").raw());
+            frames.set_sw_format(picture.pixel_format().raw());
+
+            frames.set_width(picture.width());
+            frames.set_height(picture.height());
+
             check(sys::av_hwframe_ctx_init(pool.raw())).unwrap();
             check(sys::av_hwframe_get_buffer(pool.raw(), images.raw(), 0))?;
             check(sys::av_hwframe_transfer_data(
@@ -195,7 +188,8 @@ mod tests {
     fn opencl_images_become_frames_without_a_trip_through_the_host() {
         // The runtime finds the vendors' libraries first, as it does in a real run.
         Device::all();
-        let opened = super::super::open_default(sys::AVHWDeviceType::AV_HWDEVICE_TYPE_OPENCL);
+        crate::ffmpeg::load().unwrap();
+        let opened = super::super::open_default(sys::AV_HWDEVICE_TYPE_OPENCL);
         let Ok(opencl) = opened.inspect_err(|error| {
             kernbind_testing::skip(
                 "ffmpeg-opencl",
@@ -232,7 +226,9 @@ mod tests {
                 }
                 uploaded => uploaded.unwrap(),
             };
-            (images.width, images.height) = (38, 26);
+            images.set_width(38);
+            images.set_height(26);
+
             let layout = pixel_format::tight_layout(
                 &images,
                 FrameFormat {

@@ -9,14 +9,12 @@ use std::sync::Arc;
 
 use kernbind_runtime::{Buffer, Device, DeviceKind, DriverKind, Queue};
 use kernbind_types::{FrameFormat, FrameLayout};
-use sys::AVHWDeviceType::{self, *};
+use sys::*;
 
 use self::mapping::Mapping;
 pub use self::nvdec::FramePool;
 pub use self::nvenc::EncoderSurfaces;
-use crate::ffmpeg::{
-    Codec, Coder, Picture, PixelFormat, Reference, Stream, check, codec_name, sys,
-};
+use crate::ffmpeg::{Codec, Coder, Picture, PixelFormat, Reference, Stream, check, sys};
 use crate::{Error, Result, pixel_format};
 
 /// The system's own decoding interface, which FFmpeg can share with OpenCL.
@@ -32,6 +30,8 @@ const NATIVE: AVHWDeviceType = if cfg!(windows) {
 pub struct Hardware {
     kind: AVHWDeviceType,
     route: Route,
+    /// Whether it is wanted even where its frames must go through the host.
+    insist: bool,
 }
 
 enum Route {
@@ -71,10 +71,10 @@ unsafe extern "C" fn choose_format(
     // SAFETY: FFmpeg passes a context with our codec and device, and a list that ends with "none".
     let (context, surface, offered) = unsafe {
         let context = &*context;
-        let device = &*(*context.hw_device_ctx)
+        let device = &*(*context.hw_device_ctx())
             .data
             .cast::<sys::AVHWDeviceContext>();
-        let surface = Codec::from(&*context.codec).surface_format(device.type_);
+        let surface = Codec::from(&*context.codec()).surface_format(device.type_());
         (
             context,
             surface,
@@ -82,12 +82,12 @@ unsafe extern "C" fn choose_format(
         )
     };
     // Hardware rounds odd sizes up, and FFmpeg then looks for the chroma in the wrong place.
-    let even = (context.coded_width | context.coded_height) & 1 == 0;
+    let even = (context.coded_width() | context.coded_height()) & 1 == 0;
     let wanted = offered
         .clone()
         .find(|format| even && Some(*format) == surface);
     let chosen = wanted.or_else(|| offered.clone().find(|format| !format.is_hardware()));
-    chosen.map_or(sys::AVPixelFormat::AV_PIX_FMT_NONE, PixelFormat::raw)
+    chosen.map_or(sys::AV_PIX_FMT_NONE, PixelFormat::raw)
 }
 
 /// The number of hardware decoders that keeps every engine of `device` busy.
@@ -105,7 +105,11 @@ impl Hardware {
         let info = device.info();
         if info.driver == DriverKind::Cuda {
             let (kind, route) = (AV_HWDEVICE_TYPE_CUDA, Route::InPlace(pool));
-            return Ok(Some(Self { kind, route }));
+            return Ok(Some(Self {
+                kind,
+                route,
+                insist,
+            }));
         }
         let may_map = info.driver == DriverKind::OpenCl
             && info.kind == DeviceKind::Gpu
@@ -125,6 +129,9 @@ impl Hardware {
             found.map_err(|error| error.during("no hardware decoder was found"))?;
         let route = match may_map.then(|| Mapping::shared(&decoder, device)) {
             Some(Ok((decoder, mapping))) => Route::Mapped(decoder, mapping),
+            Some(Err(error)) if !insist => {
+                return Err(error.during("OpenCL cannot share the hardware decoder's frames"));
+            }
             Some(Err(error)) => {
                 log::info!(
                     "decoded frames go through host memory: OpenCL cannot share them ({error})"
@@ -133,7 +140,11 @@ impl Hardware {
             }
             None => Route::Downloaded(decoder),
         };
-        Ok(Some(Self { kind, route }))
+        Ok(Some(Self {
+            kind,
+            route,
+            insist,
+        }))
     }
 
     pub fn name(&self) -> &'static str {
@@ -160,20 +171,32 @@ impl Hardware {
     /// A decoder for `stream`, yet to be opened, whose frames are ready in the order of `queue`.
     pub fn decoder(&self, stream: &Stream, queue: &Queue) -> Result<Coder> {
         // Hardware hangs on FFmpeg's own decoder, which bears the format's name.
-        let name = codec_name(stream.parameters.codec_id);
+        let name = stream.parameters.codec().to_string();
         let able =
             Codec::decoder_named(&name).filter(|codec| codec.surface_format(self.kind).is_some());
         let codec = able.ok_or_else(|| {
             Error::failed(format!("this FFmpeg cannot give {name} to {}", self.name()))
         })?;
+        let samples = PixelFormat::new(sys::AVPixelFormat(stream.parameters.format()));
+        let is_nv12 =
+            samples.is_some_and(|samples| (samples.depth(), samples.subsampling()) == (8, [2, 2]));
+        if self.kind == sys::AV_HWDEVICE_TYPE_D3D11VA && !is_nv12 && !self.insist {
+            return Err(Error::failed(
+                "OpenCL can share only D3D11's 8-bit 4:2:0 frames",
+            ));
+        }
         let mut coder = Coder::decoding(codec, stream)?;
-        coder.hw_device_ctx = match &self.route {
+        coder.set_hw_device_ctx(match &self.route {
             Route::InPlace(_) => nvdec::context(queue)?.give()?,
             Route::Mapped(decoder, _) | Route::Downloaded(decoder) => decoder.give()?,
-        };
-        coder.get_format = Some(choose_format);
-        coder.extra_hw_frames = nvdec::MOST_BORROWED as i32;
-        coder.thread_count = 1;
+        });
+        coder.set_get_format(Some(choose_format));
+        coder.set_extra_hw_frames(nvdec::MOST_BORROWED as i32);
+        coder.set_thread_count(1);
+        if sys::version() >= sys::V6_0 && matches!(self.route, Route::InPlace(_)) {
+            // Otherwise FFmpeg copies each frame, lest its few surfaces run out. We count what we borrow.
+            *coder.hwaccel_flags_mut() |= sys::AV_HWACCEL_FLAG_UNSAFE_OUTPUT;
+        }
         Ok(coder)
     }
 

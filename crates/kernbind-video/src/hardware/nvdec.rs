@@ -16,18 +16,22 @@ pub const MOST_BORROWED: usize = 4;
 
 const LARGEST_SLAB: usize = 256 << 20;
 
-/// FFmpeg's handle to the context and stream of `queue`, which must outlive it.
+/// FFmpeg's handle to the context and stream of `queue`. It keeps the queue, since a coder uses that even as it closes.
 pub fn context(queue: &Queue) -> Result<Reference> {
+    unsafe extern "C" fn release(device: *mut sys::AVHWDeviceContext) {
+        // SAFETY: this is the box made below, and FFmpeg calls this once.
+        drop(unsafe { Box::from_raw((*device).user_opaque().cast::<Queue>()) });
+    }
     let (context, stream) = (queue.device().cuda_context()?, queue.cuda_stream()?);
     // SAFETY: a new CUDA device reference holds these two structures. FFmpeg never destroys a
     // context that it did not make.
     unsafe {
-        let reference = Reference::own(sys::av_hwdevice_ctx_alloc(
-            sys::AVHWDeviceType::AV_HWDEVICE_TYPE_CUDA,
-        ))
-        .map_err(|_| crate::Error::failed("this FFmpeg was built without CUDA"))?;
+        let reference = Reference::own(sys::av_hwdevice_ctx_alloc(sys::AV_HWDEVICE_TYPE_CUDA))
+            .map_err(|_| crate::Error::failed("this FFmpeg was built without CUDA"))?;
         let device = &mut *reference.data.cast::<sys::AVHWDeviceContext>();
-        let cuda = &mut *device.hwctx.cast::<sys::AVCUDADeviceContext>();
+        device.set_user_opaque(Box::into_raw(Box::new(queue.clone())).cast());
+        device.set_free(Some(release));
+        let cuda = &mut *device.hwctx().cast::<sys::AVCUDADeviceContext>();
         (cuda.cuda_ctx, cuda.stream) = (context.cast(), stream as _);
         check(sys::av_hwdevice_ctx_init(reference.raw()))?;
         Ok(reference)
@@ -117,9 +121,9 @@ impl FramePool {
         borrows: &Borrows,
     ) -> Result<Vec<Buffer>> {
         let planes = layout.planes();
-        let start = surface.data[0].addr();
+        let start = surface.data()[0].addr();
         let offsets: Vec<_> = (0..planes.len())
-            .map(|index| surface.data[index].addr() - start)
+            .map(|index| surface.data()[index].addr() - start)
             .collect();
         let length = offsets
             .iter()

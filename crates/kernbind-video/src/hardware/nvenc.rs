@@ -18,8 +18,12 @@ impl EncoderSurfaces {
         let pool = unsafe {
             let pool = Reference::own(sys::av_hwframe_ctx_alloc(nvdec::context(queue)?.raw()))?;
             let frames = &mut *pool.data.cast::<sys::AVHWFramesContext>();
-            (frames.format, frames.sw_format) = (PixelFormat::CUDA.raw(), samples.raw());
-            (frames.width, frames.height) = (width as i32, height as i32);
+            frames.set_format(PixelFormat::of_hardware("cuda").raw());
+            frames.set_sw_format(samples.raw());
+
+            frames.set_width(width as i32);
+            frames.set_height(height as i32);
+
             check(sys::av_hwframe_ctx_init(pool.raw()))?;
             pool
         };
@@ -33,8 +37,8 @@ impl EncoderSurfaces {
         // SAFETY: the pool is initialised, and the picture is empty.
         check(unsafe { sys::av_hwframe_get_buffer(self.pool.raw(), surface.raw(), 0) })?;
         for (index, (source, plane)) in frame.planes.iter().zip(frame.layout.planes()).enumerate() {
-            let pitch = surface.linesize[index] as usize;
-            let (start, length) = (surface.data[index].addr() as u64, pitch * plane.size[1]);
+            let pitch = surface.linesize()[index] as usize;
+            let (start, length) = (surface.data()[index].addr() as u64, pitch * plane.size[1]);
             // SAFETY: the surface has these rows, and outlives the wait below.
             let target = unsafe { self.queue.device().adopt_cuda(start, length, true, ()) }?;
             let rows = Region::rows(

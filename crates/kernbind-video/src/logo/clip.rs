@@ -47,7 +47,7 @@ impl Clip {
             .frame_rate
             .map_or(0.04, |rate| rate.inverse().value());
         let decoded = decode(&stream, &packets, |picture| {
-            let time = known(picture.best_effort_timestamp).map(seconds);
+            let time = known(picture.best_effort_timestamp()).map(seconds);
             let start = time.map_or(timetable.period, |time| time - *zero.get_or_insert(time));
             timetable.period = start
                 + if picture.ticks() > 0 {

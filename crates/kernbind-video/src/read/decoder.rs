@@ -6,8 +6,8 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use crate::ffmpeg::CodecId;
 use kernbind_runtime::Queue;
-use sys::AVCodecID::*;
 
 use super::session::Setup;
 use super::split::Role;
@@ -21,7 +21,6 @@ const MOST_DELAYED: usize = 16;
 const MOST_SPARES: usize = 12;
 
 pub struct OpenDecoder {
-    // Dropped before the queue, whose stream a hardware decoder uses.
     pub coder: Coder,
     pub queue: Queue,
     pub borrows: Borrows,
@@ -52,8 +51,9 @@ impl OpenDecoder {
     /// A spare one that suits, or else a new one.
     pub fn new(setup: &Setup) -> Result<Self> {
         if let Some(mut spare) = is_kept(setup).then(|| Self::spare(setup)).flatten() {
-            (spare.coder.pkt_timebase, spare.stream) =
-                (setup.stream.tick.raw(), setup.stream.clone());
+            spare.coder.set_pkt_timebase(setup.stream.tick.raw());
+            spare.stream = setup.stream.clone();
+
             return Ok(spare);
         }
         let queue = setup.device.queue()?;
@@ -108,17 +108,17 @@ impl OpenDecoder {
             self.key = Some(packet.hidden_copy()?.into());
         }
         self.owed += i64::from(packet.is_shown());
-        self.coder.skip_frame = match !packet.is_shown() && self.knows_references() {
-            true => sys::AVDiscard::AVDISCARD_NONREF,
-            false => sys::AVDiscard::AVDISCARD_DEFAULT,
+        let skipped = match !packet.is_shown() && self.knows_references() {
+            true => sys::AVDISCARD_NONREF,
+            false => sys::AVDISCARD_DEFAULT,
         };
+        self.coder.set_skip_frame(skipped);
         self.coder.send_packet(Some(packet))
     }
 
     pub fn receive(&mut self) -> Result<Option<Picture>> {
-        let turn = sys::AVFrameSideDataType::AV_FRAME_DATA_DISPLAYMATRIX;
-        let own =
-            (self.stream).find_side_data(sys::AVPacketSideDataType::AV_PKT_DATA_DISPLAYMATRIX);
+        let turn = sys::AV_FRAME_DATA_DISPLAYMATRIX;
+        let own = (self.stream).find_side_data(sys::AV_PKT_DATA_DISPLAYMATRIX);
         Ok(self.coder.receive_picture()?.inspect(|picture| {
             self.owed -= 1;
             self.is_marked |= picture
@@ -178,13 +178,13 @@ impl OpenDecoder {
     }
 
     fn may_push(&self) -> bool {
-        self.coder.codec_id == AV_CODEC_ID_H264 && self.stream.parameters.has_whole_frames()
+        self.coder.codec() == CodecId::H264 && self.stream.parameters.has_whole_frames()
     }
 
     /// Whether a picture says truly if others are predicted from it. In HEVC it speaks only of its own temporal layer.
     fn knows_references(&self) -> bool {
-        match (self.coder.codec_id, self.stream.parameters.headers()) {
-            (AV_CODEC_ID_HEVC, headers @ [1, ..]) => {
+        match (self.coder.codec(), self.stream.parameters.headers()) {
+            (CodecId::HEVC, headers @ [1, ..]) => {
                 headers.get(21).is_some_and(|byte| byte >> 3 & 7 == 1)
             }
             _ => self.may_push(),
@@ -194,17 +194,12 @@ impl OpenDecoder {
 
 /// Whether the decoders of this video are worth keeping, and can be.
 fn is_kept(setup: &Setup) -> bool {
-    let codecs = [
-        AV_CODEC_ID_H264,
-        AV_CODEC_ID_HEVC,
-        AV_CODEC_ID_VP9,
-        AV_CODEC_ID_AV1,
-    ];
+    let codecs = [CodecId::H264, CodecId::HEVC, CodecId::VP9, CodecId::AV1];
     setup
         .hardware
         .as_ref()
         .is_some_and(Hardware::is_slow_to_open)
-        && codecs.contains(&setup.stream.parameters.codec_id)
+        && codecs.contains(&setup.stream.parameters.codec())
 }
 
 /// Whether the stream keeps alpha in a second picture, as WebM does. Only libvpx decodes that.
@@ -219,9 +214,9 @@ pub fn has_separate_alpha(stream: &Stream) -> bool {
 /// The software decoder for `stream`, opened.
 pub fn software_decoder(stream: &Stream, threads: usize, tolerant: bool) -> Result<Coder> {
     let has_alpha = has_separate_alpha(stream);
-    let library = match stream.parameters.codec_id {
-        AV_CODEC_ID_VP8 if has_alpha => Some("libvpx"),
-        AV_CODEC_ID_VP9 if has_alpha => Some("libvpx-vp9"),
+    let library = match stream.parameters.codec() {
+        CodecId::VP8 if has_alpha => Some("libvpx"),
+        CodecId::VP9 if has_alpha => Some("libvpx-vp9"),
         _ => None,
     };
     let codec = match library.map(Codec::decoder_named) {
@@ -231,25 +226,25 @@ pub fn software_decoder(stream: &Stream, threads: usize, tolerant: bool) -> Resu
                 "its alpha can only be decoded by an FFmpeg with libvpx",
             ));
         }
-        None => Codec::decoder(stream.parameters.codec_id)?,
+        None => Codec::decoder(stream.parameters.codec())?,
     };
     let mut coder = Coder::decoding(codec, stream)?;
-    coder.thread_count = threads as i32;
+    coder.set_thread_count(threads as i32);
     open(coder, tolerant)
 }
 
 fn open(mut coder: Coder, tolerant: bool) -> Result<Coder> {
     // Without this, a crop on the left is rounded down to keep rows aligned.
-    coder.flags |= sys::AV_CODEC_FLAG_UNALIGNED as i32;
+    *coder.flags_mut() |= sys::AV_CODEC_FLAG_UNALIGNED;
     // H.264 flags its damaged frames, and would also fail on the harmless bad SEI of many cameras.
     // MPEG-2 takes the slices that it leaves to hardware for errors.
-    let is_jumpy = match coder.codec_id {
-        AV_CODEC_ID_H264 => true,
-        AV_CODEC_ID_HEVC => false,
-        _ => !coder.hw_device_ctx.is_null(),
+    let is_jumpy = match coder.codec() {
+        CodecId::H264 => true,
+        CodecId::HEVC => false,
+        _ => !coder.hw_device_ctx().is_null(),
     };
     if !tolerant && !is_jumpy {
-        coder.err_recognition |= sys::AV_EF_EXPLODE;
+        *coder.err_recognition_mut() |= sys::AV_EF_EXPLODE;
     }
     coder.open(Dictionary::of([])?)?;
     Ok(coder)

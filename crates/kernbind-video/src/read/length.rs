@@ -17,7 +17,7 @@ pub struct Stated {
 
 impl Stated {
     pub fn of(demuxer: &Demuxer, video: usize, stream: &Stream) -> Self {
-        let ticks = known(demuxer.raw_stream(video).duration).filter(|ticks| *ticks > 0);
+        let ticks = known(demuxer.raw_stream(video).duration()).filter(|ticks| *ticks > 0);
         // Matroska has a stream's length only as a tag, like 00:01:02.5.
         let tagged = || {
             let text = stream.tags.get("DURATION")?;

@@ -18,7 +18,7 @@ pub struct Manner {
 impl Manner {
     pub fn of(picture: &Picture, stream: &Stream) -> Self {
         let [width, height] = picture.size();
-        let pixel = Ratio::from_raw(picture.sample_aspect_ratio).map_or(1.0, Ratio::value);
+        let pixel = Ratio::from_raw(picture.sample_aspect_ratio()).map_or(1.0, Ratio::value);
         let color = Tags::of(picture, &stream.parameters).meaning([width, height]);
         Self {
             shape: width as f64 * pixel / height as f64,

@@ -37,7 +37,7 @@ pub(crate) use self::probe::{DynamicHdr, Traits, describe, side_data};
 use self::retime::Retimer;
 use self::timeline::Timeline;
 use self::turn::Turn;
-use crate::ffmpeg::{codec_name, sys};
+use crate::ffmpeg::sys;
 use crate::hardware::{self, Hardware};
 use crate::origin::{Ending, Origin};
 use crate::{Error, Frame, Ratio, Result, Source};
@@ -138,7 +138,7 @@ impl Reader {
         let (tags, chapters) = (Arc::new(demuxer.tags()?), Arc::new(demuxer.chapters()?));
         let stated = Stated::of(&demuxer, video, &streams[video]);
         // QuickTime keeps chapters in a track too, which a muxer makes anew.
-        let hidden = |index| demuxer.raw_stream(index).discard == sys::AVDiscard::AVDISCARD_ALL;
+        let hidden = |index| demuxer.raw_stream(index).discard() == sys::AVDISCARD_ALL;
         let wanted: Vec<_> = (0..streams.len())
             .map(|index| index != video && !hidden(index))
             .collect();
@@ -225,7 +225,7 @@ impl Reader {
                     .map_or(count, |retimer| retimer.count(count))
             }),
             seconds: stated.seconds,
-            codec: codec_name(stream.parameters.codec_id),
+            codec: stream.parameters.codec().to_string(),
             pixel_format: traits.pixels.to_string(),
             tagged: traits.tags.has_matrix(),
             interlaced: traits.layout.format.scan != Scan::Progressive,

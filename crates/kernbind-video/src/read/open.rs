@@ -36,7 +36,7 @@ pub(super) fn read_header(source: &Source, cancel: &Cancel) -> Result<Demuxer> {
 
 fn check_size(streams: &[Stream]) -> Result<()> {
     let video = streams.iter().find(|stream| stream.is_video());
-    match video.map(|video| (video.parameters.width, video.parameters.height)) {
+    match video.map(|video| (video.parameters.width(), video.parameters.height())) {
         Some((width, height)) if i64::from(width) * i64::from(height) > MOST_PIXELS => {
             Err(Error::failed(format!(
                 "it claims frames of {width}×{height}, and the limit is {MOST_PIXELS} pixels, as in 16384×8192"

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kernbind_runtime::Device;
 use kernbind_types::{FrameFormat, FrameLayout, Scan};
-use sys::{AVFrameSideDataType as OfFrame, AVPacketSideDataType as OfStream};
+use sys::AVPacketSideDataType as OfStream;
 
 use super::decoder::has_separate_alpha;
 use super::known::Likeness;
@@ -13,7 +13,7 @@ use super::options::{Decoder, ReadOptions};
 use super::packets::Packets;
 use super::session::{Session, Setup};
 use super::split::Role;
-use crate::ffmpeg::{Picture, PixelFormat, Scaler, Stream, codec_name, sys};
+use crate::ffmpeg::{Picture, PixelFormat, Scaler, Stream, sys};
 use crate::hardware::{FramePool, Hardware};
 use crate::tags::Tags;
 use crate::{Error, HostFrame, Ratio, Result, Source, display_matrix, hdr, pixel_format};
@@ -50,11 +50,11 @@ pub enum DynamicHdr {
 impl DynamicHdr {
     fn of(stream: &Stream, picture: &Picture) -> Option<Self> {
         // The eighth byte of `AVDOVIDecoderConfigurationRecord` says what the base layer is compatible with.
-        let dolby = stream.find_side_data(OfStream::AV_PKT_DATA_DOVI_CONF);
+        let dolby = stream.find_side_data(sys::AV_PKT_DATA_DOVI_CONF);
         let dolby = dolby.map(|record| Self::DolbyVision {
             stands_alone: record.get(7) != Some(&0),
         });
-        let plus = picture.side_data(OfFrame::AV_FRAME_DATA_DYNAMIC_HDR_PLUS);
+        let plus = picture.side_data(sys::AV_FRAME_DATA_DYNAMIC_HDR_PLUS);
         dolby.or(plus.map(|_| Self::Hdr10Plus))
     }
 }
@@ -140,16 +140,16 @@ fn probe(setup: &Arc<Setup>, packets: &mut Packets) -> Result<(Session, Traits)>
     let first = first_picture(&mut session, packets, setup);
     let stream = &setup.stream;
     // Known even if the frame was refused, since the decoder has read the headers by then.
-    let coded = PixelFormat::new(session.decoder.coder.sw_pix_fmt);
+    let coded = PixelFormat::new(session.decoder.coder.sw_pix_fmt());
     let refused = |hardware: &Hardware| {
         let (parameters, pixels) = (
             &stream.parameters,
             coded.map_or(String::new(), |pixels| format!(" {pixels}")),
         );
         let (codec, width, height) = (
-            codec_name(parameters.codec_id),
-            parameters.width,
-            parameters.height,
+            parameters.codec().to_string(),
+            parameters.width(),
+            parameters.height(),
         );
         Error::failed(format!(
             "{} cannot decode this {width}×{height}{pixels} {codec} stream",
@@ -164,7 +164,7 @@ fn probe(setup: &Arc<Setup>, packets: &mut Packets) -> Result<(Session, Traits)>
     let side_data = side_data(stream, &picture);
     let aspect = stream
         .pixel_aspect
-        .or(Ratio::from_raw(picture.sample_aspect_ratio));
+        .or(Ratio::from_raw(picture.sample_aspect_ratio()));
     let mut format = describe(pixels, picture.size(), tags, &side_data, aspect)?;
     format.scan = picture.scan();
     let manner = Manner::of(&picture, stream);
@@ -174,7 +174,7 @@ fn probe(setup: &Arc<Setup>, packets: &mut Packets) -> Result<(Session, Traits)>
     if let Some(hardware) = &setup.hardware {
         // Some decoders give 4:2:0 for anything, and none is told of a crop at the top or left.
         let whole = pixel_format::tight_layout(&picture, format).is_some()
-            && picture.crop_left + picture.crop_top == 0;
+            && picture.crop_left() + picture.crop_top() == 0;
         if !picture.pixel_format().is_hardware() || !whole {
             return Err(refused(hardware));
         }
@@ -249,29 +249,20 @@ fn first_picture(session: &mut Session, packets: &mut Packets, setup: &Setup) ->
 pub fn side_data(stream: &Stream, picture: &Picture) -> Vec<(OfStream, Vec<u8>)> {
     let kinds = [
         (
-            OfStream::AV_PKT_DATA_DISPLAYMATRIX,
-            OfFrame::AV_FRAME_DATA_DISPLAYMATRIX,
+            sys::AV_PKT_DATA_DISPLAYMATRIX,
+            sys::AV_FRAME_DATA_DISPLAYMATRIX,
         ),
         (
-            OfStream::AV_PKT_DATA_MASTERING_DISPLAY_METADATA,
-            OfFrame::AV_FRAME_DATA_MASTERING_DISPLAY_METADATA,
+            sys::AV_PKT_DATA_MASTERING_DISPLAY_METADATA,
+            sys::AV_FRAME_DATA_MASTERING_DISPLAY_METADATA,
         ),
         (
-            OfStream::AV_PKT_DATA_CONTENT_LIGHT_LEVEL,
-            OfFrame::AV_FRAME_DATA_CONTENT_LIGHT_LEVEL,
+            sys::AV_PKT_DATA_CONTENT_LIGHT_LEVEL,
+            sys::AV_FRAME_DATA_CONTENT_LIGHT_LEVEL,
         ),
-        (
-            OfStream::AV_PKT_DATA_SPHERICAL,
-            OfFrame::AV_FRAME_DATA_SPHERICAL,
-        ),
-        (
-            OfStream::AV_PKT_DATA_STEREO3D,
-            OfFrame::AV_FRAME_DATA_STEREO3D,
-        ),
-        (
-            OfStream::AV_PKT_DATA_ICC_PROFILE,
-            OfFrame::AV_FRAME_DATA_ICC_PROFILE,
-        ),
+        (sys::AV_PKT_DATA_SPHERICAL, sys::AV_FRAME_DATA_SPHERICAL),
+        (sys::AV_PKT_DATA_STEREO3D, sys::AV_FRAME_DATA_STEREO3D),
+        (sys::AV_PKT_DATA_ICC_PROFILE, sys::AV_FRAME_DATA_ICC_PROFILE),
     ];
     let find = |(of_stream, of_frame)| {
         let bytes = stream
@@ -293,7 +284,7 @@ pub fn describe(
     let planar = pixel_format::planar_twin(pixels)?;
     let matrix = side_data
         .iter()
-        .find(|(kind, _)| *kind == OfStream::AV_PKT_DATA_DISPLAYMATRIX);
+        .find(|(kind, _)| *kind == sys::AV_PKT_DATA_DISPLAYMATRIX);
     Ok(FrameFormat {
         size,
         depth: planar.depth(),

@@ -119,9 +119,7 @@ impl Session {
                 stamp: self.clock.stamp(&picture),
                 manner: Manner::of(&picture, &self.setup.stream),
                 damaged: picture.is_damaged() || concealed,
-                captions: picture
-                    .side_data(sys::AVFrameSideDataType::AV_FRAME_DATA_A53_CC)
-                    .map(Arc::from),
+                captions: picture.side_data(sys::AV_FRAME_DATA_A53_CC).map(Arc::from),
                 pixels: self.deliver(picture, layout)?,
             })?;
         }

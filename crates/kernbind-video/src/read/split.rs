@@ -3,7 +3,7 @@
 //! A container's key-frame flag is not enough: it also marks H.264 recovery points and the starts
 //! of open groups, whose next frames still predict from earlier ones. So we read the headers.
 
-use sys::AVCodecID::{self, *};
+use crate::ffmpeg::CodecId;
 
 use crate::ffmpeg::{Packet, Parameters, sys};
 
@@ -24,7 +24,7 @@ pub enum Role {
 /// Follows one stream's packets.
 #[derive(Clone)]
 pub struct Splitter {
-    pub codec: AVCodecID,
+    pub codec: CodecId,
     is_intra_only: bool,
     /// The bytes in each unit's length field; 0 where start codes part the units.
     length_bytes: usize,
@@ -44,15 +44,15 @@ enum Unit {
 
 impl Splitter {
     pub fn new(parameters: &Parameters) -> Self {
-        let (codec, headers) = (parameters.codec_id, parameters.headers());
+        let (codec, headers) = (parameters.codec(), parameters.headers());
         let length_field = match (codec, headers.first()) {
-            (AV_CODEC_ID_H264, Some(1)) => headers.get(4),
-            (AV_CODEC_ID_HEVC, Some(1)) => headers.get(21),
+            (CodecId::H264, Some(1)) => headers.get(4),
+            (CodecId::HEVC, Some(1)) => headers.get(21),
             _ => None,
         };
         Self {
             codec,
-            is_intra_only: parameters.is_intra_only(),
+            is_intra_only: parameters.codec().is_intra_only(),
             length_bytes: length_field.map_or(0, |byte| usize::from(byte & 3) + 1),
             headers: headers.to_vec(),
             sets: None,
@@ -71,11 +71,11 @@ impl Splitter {
         let (key, bytes) = (packet.has_flag(sys::AV_PKT_FLAG_KEY), packet.bytes());
         let fresh = match self.codec {
             _ if self.headers_replaced => false,
-            AV_CODEC_ID_H264 | AV_CODEC_ID_HEVC => return self.role_of_units(bytes),
-            AV_CODEC_ID_VP8 => key && bytes.first().is_some_and(|byte| byte & 1 == 0),
-            AV_CODEC_ID_VP9 => key && bytes.first().is_some_and(|byte| is_vp9_key_frame(*byte)),
-            AV_CODEC_ID_AV1 => key && is_av1_key_frame(bytes).unwrap_or(false),
-            AV_CODEC_ID_MPEG1VIDEO | AV_CODEC_ID_MPEG2VIDEO => key && starts_closed_group(bytes),
+            CodecId::H264 | CodecId::HEVC => return self.role_of_units(bytes),
+            CodecId::VP8 => key && bytes.first().is_some_and(|byte| byte & 1 == 0),
+            CodecId::VP9 => key && bytes.first().is_some_and(|byte| is_vp9_key_frame(*byte)),
+            CodecId::AV1 => key && is_av1_key_frame(bytes).unwrap_or(false),
+            CodecId::MPEG1VIDEO | CodecId::MPEG2VIDEO => key && starts_closed_group(bytes),
             _ => self.is_intra_only && key,
         };
         if fresh { Role::Fresh } else { Role::Inside }
@@ -85,7 +85,7 @@ impl Splitter {
     pub fn preamble<'a>(&self, packet: &'a Packet) -> Option<Vec<&'a [u8]>> {
         let (rest, length_bytes, mut found) = (packet.bytes(), self.length_bytes, Vec::new());
         let mut units = Units { rest, length_bytes };
-        matches!(self.codec, AV_CODEC_ID_H264 | AV_CODEC_ID_HEVC).then_some(())?;
+        matches!(self.codec, CodecId::H264 | CodecId::HEVC).then_some(())?;
         loop {
             match self.classify(units.advance()?) {
                 Unit::Picture(role) => return (role == Role::Fresh).then_some(found),
@@ -96,18 +96,12 @@ impl Splitter {
 
     fn classify(&self, header: u8) -> Unit {
         match (self.codec, header & 31, header >> 1 & 63) {
-            (AV_CODEC_ID_H264, 5, _) | (AV_CODEC_ID_HEVC, _, 19 | 20) => Unit::Picture(Role::Fresh),
-            (AV_CODEC_ID_HEVC, _, 21) => Unit::Picture(Role::Open),
-            (AV_CODEC_ID_HEVC, _, kind @ 6..=9) => {
-                Unit::Picture(Role::Leading { skipped: kind >= 8 })
-            }
-            (AV_CODEC_ID_H264, 1..=4, _) | (AV_CODEC_ID_HEVC, _, 0..=31) => {
-                Unit::Picture(Role::Inside)
-            }
-            (AV_CODEC_ID_H264, 7, _) | (AV_CODEC_ID_HEVC, _, 33) => Unit::Set { of_sequence: true },
-            (AV_CODEC_ID_H264, 8, _) | (AV_CODEC_ID_HEVC, _, 32 | 34) => {
-                Unit::Set { of_sequence: false }
-            }
+            (CodecId::H264, 5, _) | (CodecId::HEVC, _, 19 | 20) => Unit::Picture(Role::Fresh),
+            (CodecId::HEVC, _, 21) => Unit::Picture(Role::Open),
+            (CodecId::HEVC, _, kind @ 6..=9) => Unit::Picture(Role::Leading { skipped: kind >= 8 }),
+            (CodecId::H264, 1..=4, _) | (CodecId::HEVC, _, 0..=31) => Unit::Picture(Role::Inside),
+            (CodecId::H264, 7, _) | (CodecId::HEVC, _, 33) => Unit::Set { of_sequence: true },
+            (CodecId::H264, 8, _) | (CodecId::HEVC, _, 32 | 34) => Unit::Set { of_sequence: false },
             _ => Unit::Other,
         }
     }

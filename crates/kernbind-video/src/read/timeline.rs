@@ -25,7 +25,7 @@ pub struct Clock {
 
 impl Clock {
     pub fn stamp(&mut self, picture: &Picture) -> Stamp {
-        let times @ [shown, decoded] = [picture.pts, picture.pkt_dts].map(known);
+        let times @ [shown, decoded] = [picture.pts(), picture.pkt_dts()].map(known);
         for (own, time) in times.into_iter().enumerate() {
             self.faults[own] += u64::from(time.is_some() && time <= self.latest[own]);
             self.latest[own] = time.or(times[1 - own]).or(self.latest[own]);

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::io::{Seek, Write};
 
+use crate::ffmpeg::CodecId;
 use kernbind_types::Transfer;
-use sys::AVCodecID::*;
-use sys::AVColorTransferCharacteristic::*;
-use sys::AVMediaType::*;
+use sys::*;
 
 use super::WriteOptions;
 use super::fate::{Fate, Target, Way};
@@ -25,7 +24,7 @@ struct Track {
     tick: Ratio,
     kind: sys::AVMediaType,
     summary: String,
-    sound_codec: Option<sys::AVCodecID>,
+    sound_codec: Option<CodecId>,
     /// For AAC whose every packet has a header, in a file that keeps only the first: that header's settings.
     adts: Option<Option<[u8; 2]>>,
 }
@@ -91,7 +90,7 @@ impl Carrier {
                 }
             };
             let written = converted.as_ref().unwrap_or(stream);
-            let is_adts = written.parameters.codec_id == AV_CODEC_ID_AAC
+            let is_adts = written.parameters.codec() == CodecId::AAC
                 && written.parameters.headers().is_empty();
             let track = Track {
                 index: muxer
@@ -100,7 +99,7 @@ impl Carrier {
                 tick: written.tick,
                 kind: stream.kind(),
                 sound_codec: (stream.kind() == AVMEDIA_TYPE_AUDIO)
-                    .then_some(written.parameters.codec_id),
+                    .then_some(written.parameters.codec()),
                 adts: (is_adts && container.has_flag(sys::AVFMT_GLOBALHEADER)).then_some(None),
                 way,
                 summary,
@@ -109,7 +108,7 @@ impl Carrier {
         }
         // Metadata for HDR is not missed in a video that is no longer HDR.
         let is_hdr = matches!(
-            video.parameters.color_trc,
+            video.parameters.color_trc(),
             AVCOL_TRC_SMPTE2084 | AVCOL_TRC_ARIB_STD_B67
         );
         let is_missed = |lost: &DynamicHdr| {
@@ -151,7 +150,7 @@ impl Carrier {
     }
 
     /// The format of the first sound.
-    pub fn sound_codec(&self) -> Option<sys::AVCodecID> {
+    pub fn sound_codec(&self) -> Option<CodecId> {
         let sounds = self
             .tracks
             .values()

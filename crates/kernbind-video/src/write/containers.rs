@@ -1,8 +1,8 @@
 //! What each kind of file is expected to hold, where trying cannot tell.
 
-use sys::AVCodecID::{self, *};
+use crate::ffmpeg::CodecId;
 
-use crate::ffmpeg::{Container, sys};
+use crate::ffmpeg::Container;
 
 /// The customs of one container.
 pub struct Habits {
@@ -55,26 +55,26 @@ impl Habits {
     }
 
     /// Whether a stream that the muxer accepts will also be understood.
-    pub fn plays(&self, codec: AVCodecID) -> bool {
+    pub fn plays(&self, codec: CodecId) -> bool {
         let sound = [
-            AV_CODEC_ID_AAC,
-            AV_CODEC_ID_AAC_LATM,
-            AV_CODEC_ID_AC3,
-            AV_CODEC_ID_EAC3,
-            AV_CODEC_ID_DTS,
+            CodecId::AAC,
+            CodecId::AAC_LATM,
+            CodecId::AC3,
+            CodecId::EAC3,
+            CodecId::DTS,
         ];
         let more = [
-            AV_CODEC_ID_MP2,
-            AV_CODEC_ID_MP3,
-            AV_CODEC_ID_OPUS,
-            AV_CODEC_ID_TRUEHD,
-            AV_CODEC_ID_S302M,
+            CodecId::MP2,
+            CodecId::MP3,
+            CodecId::OPUS,
+            CodecId::TRUEHD,
+            CodecId::S302M,
         ];
         let rest = [
-            AV_CODEC_ID_DVB_SUBTITLE,
-            AV_CODEC_ID_DVB_TELETEXT,
-            AV_CODEC_ID_SMPTE_KLV,
-            AV_CODEC_ID_TIMED_ID3,
+            CodecId::DVB_SUBTITLE,
+            CodecId::DVB_TELETEXT,
+            CodecId::SMPTE_KLV,
+            CodecId::TIMED_ID3,
         ];
         !self.swallows_anything || [&sound[..], &more, &rest].concat().contains(&codec)
     }

@@ -4,10 +4,10 @@
 use std::collections::BTreeSet;
 use std::ffi::c_int;
 
+use crate::ffmpeg::CodecId;
 use kernbind_runtime::{DriverKind, Queue};
 use kernbind_types::{FrameFormat, FrameLayout, Matrix, Orientation, Scan, Transfer};
-use sys::AVCodecID::*;
-use sys::{AVFieldOrder, AVPacketSideDataType};
+use sys::AVPacketSideDataType;
 
 use super::containers::Habits;
 use super::{Destination, WriteOptions, quality};
@@ -77,6 +77,13 @@ fn is_nvenc(codec: Codec) -> bool {
     codec.name().ends_with("_nvenc")
 }
 
+/// The pixel formats that `codec` keeps. NVENC also takes deeper ones and alpha, and cuts those off in silence.
+fn formats_kept_by(codec: Codec) -> Vec<PixelFormat> {
+    let mut formats = codec.pixel_formats();
+    formats.retain(|pixels| !is_nvenc(codec) || pixels.depth() <= 10 && !pixels.has_alpha());
+    formats
+}
+
 impl Request<'_> {
     pub fn open(&self) -> Result<Encoder> {
         let format = self.stored_format();
@@ -101,7 +108,7 @@ impl Request<'_> {
             hardware_refusal = Some(Error::failed("this FFmpeg has no NVENC for it"));
         }
         let takes = |codec: &&Codec, pixels| {
-            codec.pixel_formats().is_empty() || codec.pixel_formats().contains(&pixels)
+            codec.pixel_formats().is_empty() || formats_kept_by(**codec).contains(&pixels)
         };
         let choices: Vec<_> = match asked {
             Some(pixels) => codecs
@@ -229,12 +236,12 @@ impl Request<'_> {
         let is_for_players = self.options.depth.is_some() && Habits::of(self.container).quicktime;
         if self.options.codec.is_none()
             && (is_lossy || is_for_players)
-            && !codecs.iter().all(|codec| quality::is_lossless(*codec))
+            && !codecs.iter().all(|codec| codec.id().is_lossless())
         {
-            codecs.retain(|codec| !quality::is_lossless(*codec));
+            codecs.retain(|codec| !codec.id().is_lossless());
         }
         if self.options.rung.is_some() || self.options.for_web && self.options.codec.is_none() {
-            codecs.retain(|codec| codec.id() == AV_CODEC_ID_H264);
+            codecs.retain(|codec| codec.id() == CodecId::H264);
             if codecs.is_empty() {
                 return Err(Error::usage(
                     "it needs an encoder for H.264, such as libx264",
@@ -243,7 +250,7 @@ impl Request<'_> {
         }
         // Players expect HDR in HEVC.
         if format.color.transfer != Transfer::Standard {
-            codecs.sort_by_key(|codec| codec.id() != AV_CODEC_ID_HEVC);
+            codecs.sort_by_key(|codec| codec.id() != CodecId::HEVC);
         }
         if format.color.matrix == Matrix::Rgb && self.options.is_lossless() {
             codecs.retain(|codec| !is_nvenc(*codec) || self.options.codec.is_some());
@@ -264,16 +271,16 @@ impl Request<'_> {
         mut format: FrameFormat,
         exact: bool,
     ) -> Option<PixelFormat> {
-        let mut offered = codec.pixel_formats();
+        let mut offered = formats_kept_by(codec);
         offered.retain(|pixels| !pixels.is_hardware());
         format.alpha &= Habits::of(self.container).holds_alpha;
         let for_players = matches!(
             codec.id(),
-            AV_CODEC_ID_H264 | AV_CODEC_ID_HEVC | AV_CODEC_ID_VP9 | AV_CODEC_ID_AV1
+            CodecId::H264 | CodecId::HEVC | CodecId::VP9 | CodecId::AV1
         ) && !self.options.is_lossless()
             && offered.iter().any(|pixels| !pixels.is_rgb());
         if format.color.matrix == Matrix::Rgb
-            && (for_players || codec.id() == AV_CODEC_ID_WRAPPED_AVFRAME)
+            && (for_players || codec.id() == CodecId::WRAPPED_AVFRAME)
         {
             (format.color.matrix, format.depth) = (
                 Matrix::Bt709,
@@ -331,15 +338,14 @@ impl Request<'_> {
     }
 
     fn side_data(&self, format: FrameFormat) -> Vec<(AVPacketSideDataType, Vec<u8>)> {
-        let matrix = AVPacketSideDataType::AV_PKT_DATA_DISPLAYMATRIX;
+        let matrix = sys::AV_PKT_DATA_DISPLAYMATRIX;
         let mut entries = self
             .origin
             .map_or(Vec::new(), |origin| origin.traits.side_data.clone());
         let is_regraded = self.origin.is_some_and(|origin| {
             origin.traits.layout.format.color.light() != format.color.light()
         });
-        let is_of_colors =
-            |kind| hdr::is_metadata(kind) || kind == AVPacketSideDataType::AV_PKT_DATA_ICC_PROFILE;
+        let is_of_colors = |kind| hdr::is_metadata(kind) || kind == sys::AV_PKT_DATA_ICC_PROFILE;
         entries.retain(|(kind, bytes)| match *kind == matrix {
             true => display_matrix::read(bytes) == format.orientation,
             false => !(is_regraded && is_of_colors(*kind)),
@@ -361,13 +367,13 @@ impl Request<'_> {
         let (format, habits) = (self.stored_format(), Habits::of(self.container));
         let tags = self.tags_for(format, pixels);
         let field_order = match format.scan {
-            Scan::Progressive => AVFieldOrder::AV_FIELD_PROGRESSIVE,
-            Scan::TopFieldFirst => AVFieldOrder::AV_FIELD_TT,
-            Scan::BottomFieldFirst => AVFieldOrder::AV_FIELD_BB,
+            Scan::Progressive => sys::AV_FIELD_PROGRESSIVE,
+            Scan::TopFieldFirst => sys::AV_FIELD_TT,
+            Scan::BottomFieldFirst => sys::AV_FIELD_BB,
         };
-        let counts_frames = matches!(codec.id(), AV_CODEC_ID_MPEG1VIDEO | AV_CODEC_ID_MPEG2VIDEO);
+        let counts_frames = matches!(codec.id(), CodecId::MPEG1VIDEO | CodecId::MPEG2VIDEO);
         let tick = match self.origin.map(|origin| origin.tick) {
-            Some(tick) if codec.id() == AV_CODEC_ID_MPEG4 && tick.raw().den > 65535 => {
+            Some(tick) if codec.id() == CodecId::MPEG4 && tick.raw().den > 65535 => {
                 self.rate.inverse()
             }
             Some(tick) if !habits.constant_rate && !counts_frames => tick,
@@ -375,35 +381,42 @@ impl Request<'_> {
         };
 
         let mut coder = Coder::new(codec)?;
-        [coder.width, coder.height] = format
+        let [width, height] = format
             .size
             .map(|length| length.try_into().unwrap_or(c_int::MAX));
-        (coder.pix_fmt, coder.time_base, coder.framerate) =
-            (pixels.raw(), tick.raw(), self.rate.raw());
-        (
-            coder.color_range,
-            coder.colorspace,
-            coder.chroma_sample_location,
-        ) = (tags.range, tags.matrix, tags.siting);
-        (coder.color_primaries, coder.color_trc) = (tags.primaries, tags.transfer);
-        (coder.field_order, coder.thread_count) = (field_order, 0);
+        coder.set_width(width);
+        coder.set_height(height);
+        coder.set_pix_fmt(pixels.raw());
+        coder.set_time_base(tick.raw());
+        coder.set_framerate(self.rate.raw());
+
+        coder.set_color_range(tags.range);
+        coder.set_colorspace(tags.matrix);
+        coder.set_chroma_sample_location(tags.siting);
+
+        coder.set_color_primaries(tags.primaries);
+        coder.set_color_trc(tags.transfer);
+
+        coder.set_field_order(field_order);
+        coder.set_thread_count(0);
+
         if format.pixel_aspect != [1, 1]
             || options.for_web
             || self.origin.is_none_or(|origin| origin.traits.states_aspect)
         {
-            [coder.sample_aspect_ratio.num, coder.sample_aspect_ratio.den] =
-                format.pixel_aspect.map(|side| side as c_int);
+            let [num, den] = format.pixel_aspect.map(|side| side as c_int);
+            coder.set_sample_aspect_ratio(sys::AVRational { num, den });
         }
-        if field_order != AVFieldOrder::AV_FIELD_PROGRESSIVE {
-            coder.flags |=
-                (sys::AV_CODEC_FLAG_INTERLACED_DCT | sys::AV_CODEC_FLAG_INTERLACED_ME) as c_int;
+        if field_order != sys::AV_FIELD_PROGRESSIVE {
+            *coder.flags_mut() |=
+                sys::AV_CODEC_FLAG_INTERLACED_DCT | sys::AV_CODEC_FLAG_INTERLACED_ME;
         }
         // Without loss, x264's predicted fields do not come back as they went in.
-        if field_order != AVFieldOrder::AV_FIELD_PROGRESSIVE && options.is_lossless() {
-            coder.gop_size = 1;
+        if field_order != sys::AV_FIELD_PROGRESSIVE && options.is_lossless() {
+            coder.set_gop_size(1);
         }
         if self.container.has_flag(sys::AVFMT_GLOBALHEADER) {
-            coder.flags |= sys::AV_CODEC_FLAG_GLOBAL_HEADER as c_int;
+            *coder.flags_mut() |= sys::AV_CODEC_FLAG_GLOBAL_HEADER;
         }
         let stays_on_card = is_nvenc(codec)
             && self.queue.device().info().driver == DriverKind::Cuda
@@ -414,16 +427,17 @@ impl Request<'_> {
             .then(|| EncoderSurfaces::new(self.queue, pixels, format.size))
             .transpose()?;
         if let Some(surfaces) = &surfaces {
-            (coder.pix_fmt, coder.hw_frames_ctx) = (PixelFormat::CUDA.raw(), surfaces.pool.give()?);
+            coder.set_pix_fmt(PixelFormat::of_hardware("cuda").raw());
+            coder.set_hw_frames_ctx(surfaces.pool.give()?);
         }
 
         let side_data = self.side_data(format);
         let settings = quality::settings(codec, options, tags, &side_data)?;
         let shape = |coder: &Coder| {
             (
-                coder.pix_fmt,
-                [coder.width, coder.height],
-                Ratio::from_raw(coder.time_base),
+                coder.pix_fmt(),
+                [coder.width(), coder.height()],
+                Ratio::from_raw(coder.time_base()),
             )
         };
         let meant = shape(&coder);
@@ -453,8 +467,10 @@ impl Request<'_> {
         (stream.frame_rate, stream.side_data) = (Some(self.rate), side_data);
         stream.disposition = self.origin.map_or(0, |origin| origin.video.disposition);
         // Apple's players know HEVC only under this name.
-        if habits.quicktime && codec.id() == AV_CODEC_ID_HEVC {
-            stream.parameters.codec_tag = u32::from_le_bytes(*b"hvc1");
+        if habits.quicktime && codec.id() == CodecId::HEVC {
+            stream
+                .parameters
+                .set_codec_tag(u32::from_le_bytes(*b"hvc1"));
         }
         self.container.try_streams(&[&stream])?;
         let intake = Intake {
@@ -470,4 +486,17 @@ impl Request<'_> {
             intake,
         })
     }
+}
+
+#[test]
+fn nvenc_is_not_trusted_with_what_it_would_cut_off() {
+    crate::ffmpeg::load().unwrap();
+    let Some(nvenc) = Codec::encoder_named("hevc_nvenc") else {
+        return kernbind_testing::skip("ffmpeg-nvenc", "this FFmpeg has no NVENC");
+    };
+    let is_in = |formats: Vec<_>, name| formats.contains(&PixelFormat::named(name).unwrap());
+    for cut in ["p016", "yuv444p16", "bgra"] {
+        assert!(is_in(nvenc.pixel_formats(), cut) && !is_in(formats_kept_by(nvenc), cut));
+    }
+    assert!(is_in(formats_kept_by(nvenc), "p010"));
 }

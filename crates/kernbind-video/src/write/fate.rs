@@ -1,7 +1,7 @@
 //! Decides what becomes of each of an input's other streams.
 
-use sys::AVCodecID::*;
-use sys::AVMediaType::*;
+use crate::ffmpeg::CodecId;
+use sys::*;
 
 use super::WriteOptions;
 use super::containers::Habits;
@@ -47,7 +47,7 @@ impl Target<'_> {
         let is_cover = stream.kind() == AVMEDIA_TYPE_VIDEO && !stream.is_video();
         let is_data = matches!(stream.kind(), AVMEDIA_TYPE_DATA | AVMEDIA_TYPE_UNKNOWN);
         // The video's own tag says the same, and a muxer that has such tracks makes one of that.
-        let is_timecode = stream.parameters.codec_tag == u32::from_le_bytes(*b"tmcd");
+        let is_timecode = stream.parameters.codec_tag() == u32::from_le_bytes(*b"tmcd");
         Ok(match stream.kind() {
             AVMEDIA_TYPE_AUDIO => self.of_sound(stream)?,
             // Copied as it is, it would be a version of the video that no kernel has touched.
@@ -57,7 +57,7 @@ impl Target<'_> {
             _ if is_data && (options.strip_metadata || options.for_web) => Fate::Unwanted,
             _ if options.rung.is_some() => lost("a ladder has only pictures and sound"),
             _ if is_cover && !Habits::of(self.container).quicktime => Fate::Lost(self.refusal()),
-            _ if is_data && stream.parameters.codec_id == AV_CODEC_ID_NONE => {
+            _ if is_data && stream.parameters.codec() == CodecId::NONE => {
                 lost("FFmpeg cannot write this kind of data")
             }
             _ if self.holds(stream) => Fate::Copied,
@@ -75,7 +75,7 @@ impl Target<'_> {
 
     fn of_sound(&self, stream: &Stream) -> Result<Fate> {
         let parameters = &stream.parameters;
-        let (audio, channels) = (self.options.audio()?, parameters.ch_layout.nb_channels);
+        let (audio, channels) = (self.options.audio()?, parameters.ch_layout().nb_channels);
         let convert = |codecs: Vec<Codec>, most_channels, reason| {
             let has_header = self.container.has_flag(sys::AVFMT_GLOBALHEADER);
             let way = |codec| {
@@ -86,8 +86,8 @@ impl Target<'_> {
             self.first_that_fits(stream, codecs.into_iter().filter_map(way), reason)
         };
         // Without headers, as in a broadcast, the channels may change at any time.
-        let is_for_browsers = parameters.codec_id == AV_CODEC_ID_AAC
-            && parameters.profile == AAC_LOW
+        let is_for_browsers = parameters.codec() == CodecId::AAC
+            && parameters.profile() == AAC_LOW
             && channels <= 2
             && !parameters.headers().is_empty();
         let fate = match audio {
@@ -133,7 +133,7 @@ impl Target<'_> {
     }
 
     fn holds(&self, stream: &Stream) -> bool {
-        Habits::of(self.container).plays(stream.parameters.codec_id)
+        Habits::of(self.container).plays(stream.parameters.codec())
             && self.container.try_streams(&[self.video, stream]).is_ok()
     }
 

@@ -2,7 +2,6 @@
 
 use kernbind_runtime::Queue;
 use kernbind_types::{FrameLayout, Packing, Scan};
-use sys::AVFrameSideDataType;
 
 use super::encoder::Intake;
 use crate::ffmpeg::{Picture, Scaler, sys};
@@ -25,7 +24,7 @@ impl Fetcher {
             picture.mark_interlaced(self.intake.format.scan == Scan::TopFieldFirst);
         }
         if let Some(captions) = &frame.captions {
-            picture.add_side_data(AVFrameSideDataType::AV_FRAME_DATA_A53_CC, captions)?;
+            picture.add_side_data(sys::AV_FRAME_DATA_A53_CC, captions)?;
         }
         Ok(picture)
     }

@@ -5,11 +5,11 @@
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 
+use crate::ffmpeg::CodecId;
 use kernbind_data::PendingFile;
-use sys::AVCodecID::{self, *};
 
 use super::Writer;
-use crate::ffmpeg::{Muxer, Packet, Stream, codec_name, sys};
+use crate::ffmpeg::{Muxer, Packet, Stream, sys};
 use crate::{Error, Ratio, Result};
 
 const SEGMENT_SECONDS: f64 = 2.0;
@@ -147,25 +147,24 @@ pub struct Segmenter {
 }
 
 impl Segmenter {
-    pub fn new(video: &Stream, rate: Ratio, sound: Option<AVCodecID>) -> Result<Self> {
+    pub fn new(video: &Stream, rate: Ratio, sound: Option<CodecId>) -> Result<Self> {
         // The sequence parameter set starts with the profile, its constraints and the level.
         let mut windows = video.parameters.headers().windows(7);
         let set = windows.find(|bytes| bytes[..3] == [0, 0, 1] && bytes[3] & 31 == 7);
         let set = set.ok_or_else(|| Error::failed("the encoder does not tell its profile"))?;
         let sound = match sound {
             None => "",
-            Some(AV_CODEC_ID_AAC) => ",mp4a.40.2",
-            Some(AV_CODEC_ID_AC3) => ",ac-3",
-            Some(AV_CODEC_ID_EAC3) => ",ec-3",
+            Some(CodecId::AAC) => ",mp4a.40.2",
+            Some(CodecId::AC3) => ",ac-3",
+            Some(CodecId::EAC3) => ",ec-3",
             Some(other) => {
                 return Err(Error::usage(format!(
-                    "players do not take {} in a ladder; leave out --audio",
-                    codec_name(other)
+                    "players do not take {other} in a ladder; leave out --audio"
                 )));
             }
         };
         let rendition = Rendition {
-            size: [video.parameters.width, video.parameters.height],
+            size: [video.parameters.width(), video.parameters.height()],
             rate,
             codecs: format!("avc1.{:02x}{:02x}{:02x}{sound}", set[4], set[5], set[6]),
             segments: Vec::new(),

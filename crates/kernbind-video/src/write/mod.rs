@@ -46,7 +46,7 @@ pub fn has_video_extension(path: &Path) -> bool {
     let usual = "264 265 3gp apng asf avc avi divx flv gif h264 h265 hevc ivf m2ts m2v m4v mkv mod mov mp4 \
         mpeg mpg mts mxf nut obu ogv qt rmvb tod ts vob webm wmv y4m";
     usual.split(' ').any(|known| known == extension)
-        || Container::for_extension(&extension).is_some()
+        || Container::for_extension(&extension).is_ok_and(|found| found.is_some())
 }
 
 fn is_y4m(container: Container) -> bool {
@@ -82,7 +82,7 @@ impl Destination {
                 "this FFmpeg cannot write a video called {self}; end it in .mp4, .mov, .mkv, .webm or .y4m"
             ))
         };
-        Container::for_extension(&extension).ok_or_else(unknown)
+        Container::for_extension(&extension)?.ok_or_else(unknown)
     }
 }
 
@@ -157,7 +157,7 @@ impl Writer {
             None => preferred.or(Codec::encoder(container.usual_video_codec())),
         };
         let has_rgb = |codec: Codec| codec.pixel_formats().iter().any(|pixels| pixels.is_rgb());
-        codec.is_some_and(|codec| match quality::is_lossless(codec) {
+        codec.is_some_and(|codec| match codec.id().is_lossless() {
             true => has_rgb(codec),
             false => options.is_lossless() || codec.name() == "libx264rgb",
         })
@@ -224,7 +224,7 @@ impl Writer {
         let (pictures, to_encode) = sync_channel(WAITING);
         let mut fetcher = Fetcher {
             intake,
-            queue: queue.clone(),
+            queue,
             scaler: Scaler::default(),
         };
         let fetching = threads::spawn("fetch", move || {
@@ -237,8 +237,6 @@ impl Writer {
             Ok(())
         })?;
         let encoding = threads::spawn("encode", move || {
-            // A hardware encoder works on the queue's stream, so the queue must outlive it.
-            let _queue = queue;
             while let Some((timing, picture)) = to_encode.recv().map_err(|_| Error::cancelled())? {
                 output.write(picture, timing)?;
             }

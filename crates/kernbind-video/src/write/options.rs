@@ -2,7 +2,7 @@
 
 use super::containers::Habits;
 use super::encoder;
-use crate::ffmpeg::{Codec, Container, PixelFormat, codec_name};
+use crate::ffmpeg::{Codec, Container, PixelFormat};
 use crate::{Error, Result, pixel_format};
 
 /// How to encode. Start from the default and set fields.
@@ -69,6 +69,7 @@ impl WriteOptions {
 
     pub(super) fn pixels(&self) -> Result<Option<PixelFormat>> {
         let named = |name: &String| {
+            crate::ffmpeg::load()?;
             PixelFormat::named(name).filter(|pixels| pixels.can_be_made()).ok_or_else(|| {
                 Error::usage(format!("`{name}` is not a pixel format that can be written; `ffmpeg -pix_fmts` lists them, such as yuv420p"))
             })
@@ -83,8 +84,7 @@ impl WriteOptions {
             Some("none") => Audio::None,
             Some(name) => {
                 let is_meant = |codec: &Codec| {
-                    codec.encodes_sound()
-                        && [codec.name(), codec_name(codec.id())].contains(&name.to_owned())
+                    codec.encodes_sound() && (codec.name() == name || codec.id().name() == name)
                 };
                 let codecs: Vec<_> = Codec::all().filter(is_meant).collect();
                 if codecs.is_empty() {

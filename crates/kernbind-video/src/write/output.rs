@@ -155,12 +155,13 @@ impl Output {
             .tick
             .rescale(timing.start.saturating_sub(zero), self.tick);
         // In a coarser clock two frames may fall on one tick, and neither may be lost.
-        picture.pts = self
-            .latest
-            .map_or(time, |(_, latest)| time.max(latest.saturating_add(1)));
+        picture.set_pts(
+            self.latest
+                .map_or(time, |(_, latest)| time.max(latest.saturating_add(1))),
+        );
         let is_off_beat = self
             .latest
-            .is_some_and(|(_, latest)| picture.pts > latest + 2 || picture.pts > time + 1);
+            .is_some_and(|(_, latest)| picture.pts() > latest + 2 || picture.pts() > time + 1);
         if let Some(destination) = self.constant_rate.take_if(|_| is_off_beat) {
             log::warn!(
                 "{destination} has a constant frame rate, and the frames have not; --fps drops and repeats frames to keep their times"
@@ -169,17 +170,18 @@ impl Output {
         if self
             .segmenter
             .as_mut()
-            .is_some_and(|segmenter| segmenter.is_due(picture.pts))
+            .is_some_and(|segmenter| segmenter.is_due(picture.pts()))
         {
-            picture.pict_type = sys::AVPictureType::AV_PICTURE_TYPE_I;
+            picture.set_pict_type(sys::AV_PICTURE_TYPE_I);
         }
-        (picture.quality, picture.sample_aspect_ratio) =
-            (self.coder.global_quality, self.coder.sample_aspect_ratio);
+        picture.set_quality(self.coder.global_quality());
+        picture.set_sample_aspect_ratio(self.coder.sample_aspect_ratio());
+
         self.durations.insert(
-            picture.pts,
+            picture.pts(),
             timing.tick.rescale(timing.duration, self.tick).max(1),
         );
-        self.latest = Some((timing, picture.pts));
+        self.latest = Some((timing, picture.pts()));
         self.written += 1;
         self.encode(Some(&picture))
     }

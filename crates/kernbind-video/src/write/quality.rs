@@ -1,19 +1,11 @@
 //! Each encoder's settings for no visible loss, and what `--crf` means to it.
 
-use sys::AVPacketSideDataType::{self, *};
+use sys::*;
 
 use super::WriteOptions;
 use crate::ffmpeg::{Codec, sys};
 use crate::tags::Tags;
 use crate::{Error, Result, hdr};
-
-/// Whether the encoder never loses anything.
-pub fn is_lossless(codec: Codec) -> bool {
-    // SAFETY: FFmpeg answers with null or a static table.
-    let properties =
-        unsafe { sys::avcodec_descriptor_get(codec.id()).as_ref() }.map_or(0, |found| found.props);
-    properties & sys::AV_CODEC_PROP_LOSSY == 0
-}
 
 /// The encoder's options: our defaults, then the user's.
 pub fn settings(
@@ -49,7 +41,7 @@ pub fn settings(
         "libaom-av1" => format!("b=0 row-mt=1 cpu-used=6 {}", quality("crf", 22.0)),
         "h264_nvenc" | "hevc_nvenc" if lossless => "tune=lossless".into(),
         "ffv1" => "level=3".into(),
-        _ if is_lossless(codec) => String::new(),
+        _ if codec.id().is_lossless() => String::new(),
         _ if lossless => {
             return Err(Error::usage(format!(
                 "{name} cannot encode without loss; use --codec ffv1 or libx264"

@@ -23,15 +23,21 @@ impl Export {
         let field = data.download_field(number)?;
         let numbers = field.numbers()?;
         let resident = data.residents[number].as_ref();
+        let mut bytes = numbers.bytes().clone();
+        // Borrowed bytes, such as a frame that a decoder still predicts from, are not ours to lend.
+        let address = match bytes.writable_address() {
+            Some(address) => address,
+            None => bytes.make_mut()?.as_mut_ptr(),
+        };
         Ok(Self {
             view: View {
-                address: numbers.bytes().as_ptr().expose_provenance(),
+                address: address.expose_provenance(),
                 cuda: None,
                 scalar: numbers.scalar(),
                 shape: numbers.shape().to_vec(),
                 strides: View::dense_strides(numbers.shape()),
             },
-            _bytes: Some(numbers.bytes().clone()),
+            _bytes: Some(bytes),
             resident: resident
                 .filter(|resident| resident.queue.device().info().shares_host_memory)
                 .cloned(),

@@ -23,7 +23,7 @@ pub(crate) fn is_bytes(path: &Path) -> bool {
 
 pub(crate) fn read_bytes(path: &Path) -> Result<HostBytes> {
     let bytes = std::fs::read(path).map_err(|error| Error::file(path, error))?;
-    Ok(HostBytes::borrowed(bytes))
+    Ok(HostBytes::given(bytes))
 }
 
 /// The one array or picture in a file.

@@ -231,7 +231,11 @@ impl Api {
                 Resources,
                 "the GPU lacks the registers for this launch ({cause}); use smaller groups"
             ),
-            214 | 700 | 702 | 710 | 714..=719 => error!(
+            702 => error!(
+                Fault,
+                "the system stopped a kernel that kept the GPU from its display for too long ({cause}); give each launch less work, as with a smaller --memory, or use a card that drives no display. CUDA cannot be used again in this process"
+            ),
+            214 | 700 | 710 | 714..=719 => error!(
                 Fault,
                 "the GPU failed while running a kernel ({cause}); the usual cause is an access outside a buffer. CUDA cannot be used again in this process"
             ),

@@ -151,6 +151,10 @@ fn describe(api: &Api, device: c_int) -> Result<DeviceInfo> {
 }
 
 impl Driver for Cuda {
+    fn check_compiler(&self) -> Result<()> {
+        self.check_for_compiler()
+    }
+
     fn free_bytes(&self) -> Option<u64> {
         let context = self.context().ok()?;
         let (_current, mut total) = (context.enter().ok()?, 0);
@@ -173,11 +177,11 @@ impl Driver for Cuda {
     #[cfg(unix)]
     unsafe fn import(
         &self,
-        file: std::os::fd::OwnedFd,
-        size: u64,
+        memory: crate::sharing::Exported,
     ) -> Result<Arc<dyn crate::sharing::Import>> {
+        memory.check_origin(memory.is_nvidias)?;
         // SAFETY: passed on to the caller.
-        unsafe { self.import_file(file, size) }
+        unsafe { self.import_file(memory.file, memory.size) }
     }
 
     fn load(&self, code: &Code) -> Result<Module> {

@@ -123,6 +123,16 @@ impl Cuda {
         })
     }
 
+    /// Starting the compiler is slow, so that is tried once for each card, and afterwards it is only looked for.
+    pub(super) fn check_for_compiler(&self) -> Result<()> {
+        let start = || self.compiler().map(drop);
+        if !opencl::vendors::nvidia().is_installed() {
+            return start();
+        }
+        let card = format!("{:?}", self.info.uuid);
+        Cache::standard().get_or_make(&["cuda compiles", &card, &self.info.version], start)
+    }
+
     fn compiler(&self) -> Result<&OpenCl> {
         let compiler = self.compiler.get_or_init(|| {
             let devices = opencl::vendors::nvidia().devices();
@@ -132,7 +142,7 @@ impl Cuda {
                 .map(|&device| OpenCl::new(device))
         });
         compiler.as_ref().ok_or_else(|| {
-            error!(NoDevice, "compiling for {} needs NVIDIA's OpenCL library, libnvidia-opencl.so.1, which comes with its driver. In a container, add `compute` to NVIDIA_DRIVER_CAPABILITIES", self.info.name)
+            error!(NoDevice, "compiling for {} needs NVIDIA's OpenCL library, {}, which comes with its driver, but not under WSL. In a container, add `compute` to NVIDIA_DRIVER_CAPABILITIES", self.info.name, opencl::registry::NVIDIA)
         })
     }
 }

@@ -104,6 +104,7 @@ impl CudaStream {
     }
 
     unsafe fn copy(&self, source: Address, target: Address, plane: Region) -> Result<()> {
+        const INVALID_VALUE: std::ffi::c_int = 1;
         let (
             api,
             Region {
@@ -114,33 +115,30 @@ impl CudaStream {
         ) = (self.context.api, plane);
         // SAFETY: as in `start`.
         unsafe {
-            if rows == 1 || from.row_pitch.max(to.row_pitch) > LONGEST_PITCH {
-                return plane.stretches().try_for_each(|(from, to, length)| {
-                    call!(
-                        api,
-                        cuMemcpyDtoDAsync_v2(
-                            target + to as u64,
-                            source + from as u64,
-                            length,
-                            self.handle
-                        )
-                    )
-                });
+            if rows > 1 && from.row_pitch.max(to.row_pitch) <= LONGEST_PITCH {
+                let copy = PitchedCopy {
+                    from: Side::device(source + from.offset as u64, from.row_pitch),
+                    to: Side::device(target + to.offset as u64, to.row_pitch),
+                    width,
+                    rows,
+                };
+                // Within the device, CUDA may refuse a pitch that it did not choose itself.
+                match (api.cuMemcpy2DAsync_v2)(&copy, self.handle) {
+                    INVALID_VALUE => {}
+                    status => return api.check("cuMemcpy2DAsync_v2", status),
+                }
             }
-            let from = Side::device(source + from.offset as u64, from.row_pitch);
-            let to = Side::device(target + to.offset as u64, to.row_pitch);
-            call!(
-                api,
-                cuMemcpy2DAsync_v2(
-                    &PitchedCopy {
-                        from,
-                        to,
-                        width,
-                        rows
-                    },
-                    self.handle
+            plane.stretches().try_for_each(|(from, to, length)| {
+                call!(
+                    api,
+                    cuMemcpyDtoDAsync_v2(
+                        target + to as u64,
+                        source + from as u64,
+                        length,
+                        self.handle
+                    )
                 )
-            )
+            })
         }
     }
 

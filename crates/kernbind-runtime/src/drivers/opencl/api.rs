@@ -25,8 +25,11 @@ impl Handle {
     /// # Safety
     /// The object must be alive.
     pub unsafe fn table(self) -> *const _cl_icd_dispatch {
-        // SAFETY: `cl_khr_icd` puts this pointer first in every object.
-        unsafe { *self.0.cast() }
+        match super::framework::table() {
+            Some(table) => table,
+            // SAFETY: `cl_khr_icd` puts this pointer first in every object.
+            None => unsafe { *self.0.cast() },
+        }
     }
 }
 

@@ -5,12 +5,14 @@ mod arguments;
 mod buffer;
 pub(crate) mod build;
 mod fence;
+mod framework;
 #[cfg(unix)]
 mod import;
 mod link;
 #[cfg(target_os = "linux")]
 mod pocl_cache;
 mod pocl_programs;
+pub(crate) mod registry;
 mod signatures;
 mod stream;
 mod turns;
@@ -27,6 +29,7 @@ use self::buffer::Buffer;
 use self::vendors::VENDORS;
 use crate::connectivity::Connectivity;
 use crate::driver::{Code, Driver, Function, Memory, Module, Stream, own};
+use crate::error::fail;
 use crate::{BankInfo, Device, DeviceInfo, DeviceKind, DriverKind, Object, Qualifiers, Result};
 
 /// The devices of each vendor in turn. A vendor is opened only when the iterator reaches it.
@@ -207,6 +210,25 @@ impl OpenCl {
 }
 
 impl Driver for OpenCl {
+    fn check_compiler(&self) -> Result<()> {
+        let device = self.device;
+        let ask = |name| query!(device, clGetDeviceInfo(name));
+        if ask(CL_DEVICE_COMPILER_AVAILABLE).value::<cl_bool>()? == CL_FALSE {
+            fail!(Unsupported, "its driver has no compiler");
+        }
+        let language = ask(CL_DEVICE_OPENCL_C_VERSION).text()?;
+        if ["OpenCL C 1.0", "OpenCL C 1.1"]
+            .iter()
+            .any(|old| language.starts_with(old))
+        {
+            fail!(
+                Unsupported,
+                "it has {language}, and kernels need 1.2; with Mesa, set RUSTICL_ENABLE to use Rusticl"
+            );
+        }
+        Ok(())
+    }
+
     fn allocate(&self, _bank: usize, _address: Option<u64>, length: usize) -> Result<Box<Memory>> {
         // SAFETY: there is no host pointer.
         unsafe { self.buffer(CL_MEM_READ_WRITE, length, ptr::null_mut()) }
@@ -220,11 +242,16 @@ impl Driver for OpenCl {
     #[cfg(unix)]
     unsafe fn import(
         &self,
-        file: std::os::fd::OwnedFd,
-        size: u64,
+        memory: crate::sharing::Exported,
     ) -> Result<Arc<dyn crate::sharing::Import>> {
+        let device = self.device;
+        let ask = |name| query!(device, clGetDeviceInfo(name));
+        let is_nvidias = memory.is_nvidias && ask(CL_DEVICE_VENDOR).text()?.contains("NVIDIA");
+        memory.check_origin(
+            is_nvidias || ask(CL_DRIVER_UUID_KHR).value().ok() == Some(memory.driver_uuid),
+        )?;
         // SAFETY: passed on to the caller.
-        unsafe { self.import_file(file, size) }
+        unsafe { self.import_file(memory.file, memory.size) }
     }
 
     fn load(&self, code: &Code) -> Result<Module> {

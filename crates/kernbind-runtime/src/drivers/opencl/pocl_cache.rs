@@ -8,9 +8,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicPtr, Ordering};
 use std::{env, ffi, io, mem};
 
-use crate::cache::{users_folder, variable};
+use kernbind_types::library::variable;
+
+use crate::cache::users_folder;
 
 const VARIABLE: &str = "POCL_CACHE_DIR";
 /// More than the files of one build take.
@@ -41,10 +44,37 @@ pub(super) fn provide() {
                 instead.collect::<String>()
             );
         }
-        // SAFETY: this could only upset C code that reads the environment on another thread, and no
-        // more than opening PoCL does, which sets variables of its own.
-        spare.inspect(|spare| unsafe { env::set_var(VARIABLE, spare) })
+        spare.inspect(|spare| publish(spare))
     });
+}
+
+/// Sets [`VARIABLE`], which is the only way to tell PoCL.
+///
+/// `setenv` may free the list while another thread reads it. So a new list takes its place in one step, and the old stays.
+fn publish(folder: &Path) {
+    unsafe extern "C" {
+        static environ: AtomicPtr<*const ffi::c_char>;
+    }
+    let key = format!("{VARIABLE}=");
+    let ours = [key.as_bytes(), folder.as_os_str().as_bytes(), b"\0"]
+        .concat()
+        .leak();
+    let mut entries = vec![ours.as_ptr().cast()];
+    // SAFETY: the list is null or ends in null, and holds terminated texts. Only unsafe code may change it meanwhile.
+    unsafe {
+        let old = environ.load(Ordering::Acquire);
+        let others = (0..)
+            .take_while(|_| !old.is_null())
+            .map(|index| *old.add(index))
+            .take_while(|entry| !entry.is_null());
+        entries.extend(others.filter(|entry| {
+            !ffi::CStr::from_ptr(*entry)
+                .to_bytes()
+                .starts_with(key.as_bytes())
+        }));
+        entries.push(std::ptr::null());
+        environ.store(entries.leak().as_mut_ptr(), Ordering::Release);
+    }
 }
 
 /// Makes `folder`, and checks that programs can be written there and loaded from there.

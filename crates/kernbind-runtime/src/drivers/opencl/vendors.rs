@@ -1,29 +1,26 @@
-//! Finding and opening vendors' OpenCL libraries, without the system's loader.
+//! Opening vendors' OpenCL libraries, without the system's loader.
 //!
 //! The loader opens every vendor at once, which is slow, can crash when two of them use LLVM, and
 //! deadlocks when it is the loader that is calling us.
 
 use std::ffi::{CStr, OsStr, OsString, c_char, c_void};
-use std::path::{Path, PathBuf};
+use std::mem::ManuallyDrop;
+use std::path::Path;
+use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, OnceLock};
-use std::{env, fs, ptr};
 
+use kernbind_types::library;
 use opencl_sys::*;
 
 use super::api::{Handle, call, check, query};
+use super::framework;
+use super::registry::{NVIDIA, OURS, is_nvidia, is_pocl, libraries};
 use crate::Result;
 use crate::error::{error, fail};
 
-const SYSTEM_FOLDER: &str = "/etc/OpenCL/vendors";
-/// Marks our own platform library, in its file name and as an extension of its platform.
-const OURS: &str = "kernbind";
-/// Tried even without an `.icd` file, which containers often lack.
-const NVIDIA: &str = if cfg!(windows) {
-    "nvopencl64.dll"
-} else {
-    "libnvidia-opencl.so.1"
-};
+pub(super) type ListPlatforms =
+    unsafe extern "C" fn(cl_uint, *mut cl_platform_id, *mut cl_uint) -> cl_int;
 
 /// A library that is opened when its devices are first asked for.
 pub(crate) struct Vendor {
@@ -77,6 +74,11 @@ impl Vendor {
         is_nvidia(&self.library)
     }
 
+    /// Whether its library loads. That is much quicker than starting it.
+    pub fn is_installed(&self) -> bool {
+        load(&self.library).is_ok()
+    }
+
     pub fn devices(&self) -> &[Handle] {
         self.devices.get_or_init(|| {
             self.is_opening.store(true, Ordering::Relaxed);
@@ -102,92 +104,6 @@ impl Vendor {
             })
         })
     }
-}
-
-fn file_name(library: &OsStr) -> String {
-    Path::new(library)
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase()
-}
-
-fn is_pocl(library: &OsStr) -> bool {
-    file_name(library).contains("pocl")
-}
-
-fn is_nvidia(library: &OsStr) -> bool {
-    let name = file_name(library);
-    name.contains("nvidia") || name.contains("nvopencl")
-}
-
-fn libraries() -> Vec<OsString> {
-    // `kernbind board run` takes the loader's variables for itself, and keeps the user's under a prefix.
-    let variable = |name: &str| {
-        let value = env::var_os(format!("KERNBIND_{name}")).or_else(|| env::var_os(name));
-        value.filter(|value| !value.is_empty())
-    };
-    let mut listed: Vec<OsString> = variable("OCL_ICD_FILENAMES")
-        .iter()
-        .flat_map(env::split_paths)
-        .map(OsString::from)
-        .collect();
-    let chosen = variable("OCL_ICD_VENDORS").map(|path| listed_at(Path::new(&path)));
-    // A list of only our own platform hides the others from a host program, not from us beneath it.
-    let is_ours = |library: &OsString| file_name(library).contains(OURS);
-    match chosen {
-        Some(chosen) if chosen.is_empty() || !chosen.iter().all(is_ours) => listed.extend(chosen),
-        _ => {
-            listed.extend(listed_at(Path::new(SYSTEM_FOLDER)));
-            if !listed.iter().any(|library| is_nvidia(library)) {
-                listed.push(NVIDIA.into());
-            }
-        }
-    }
-    let mut libraries = Vec::new();
-    for library in listed {
-        if !is_ours(&library) && !library.is_empty() && !libraries.contains(&library) {
-            libraries.push(library);
-        }
-    }
-    // PoCL comes first and NVIDIA last, so that looking for the CPU never starts CUDA.
-    libraries.sort_by_key(|library| (!is_pocl(library), is_nvidia(library)));
-    libraries
-}
-
-/// The libraries that `path` names: it is a folder of `.icd` files, one such file, or a library.
-fn listed_at(path: &Path) -> Vec<OsString> {
-    let is_icd = |path: &Path| path.extension().is_some_and(|extension| extension == "icd");
-    let files: Vec<PathBuf> = if let Ok(folder) = fs::read_dir(path) {
-        let mut files: Vec<_> = folder
-            .flatten()
-            .map(|entry| entry.path())
-            .filter(|path| is_icd(path))
-            .collect();
-        files.sort();
-        files
-    } else if is_icd(path) {
-        let in_system_folder = Path::new(SYSTEM_FOLDER).join(path);
-        vec![if in_system_folder.exists() {
-            in_system_folder
-        } else {
-            path.to_owned()
-        }]
-    } else if path.extension().is_some() {
-        return vec![path.into()];
-    } else {
-        Vec::new()
-    };
-    let first_line = |file| {
-        Some(
-            kernbind_types::text::decode(&fs::read(file).ok()?)
-                .lines()
-                .next()?
-                .trim()
-                .into(),
-        )
-    };
-    files.iter().filter_map(first_line).collect()
 }
 
 fn open_pocl(name: &OsStr) -> Result<Vec<Handle>> {
@@ -218,27 +134,35 @@ fn keeping_abort_handler<T>(work: impl FnOnce() -> T) -> T {
     outcome
 }
 
+/// Vendors start threads and register exit handlers, so their code must never be unloaded.
+fn load(name: &OsStr) -> Result<ManuallyDrop<library::Library>> {
+    // SAFETY: the system or the user registered this as an OpenCL library, to be loaded like this.
+    let library = unsafe { library::open(Path::new(name)) };
+    library
+        .map(ManuallyDrop::new)
+        .map_err(|cause| error!(Driver, "{cause}"))
+}
+
 /// Opens a library for good, and lists the devices of all its platforms.
 fn open(name: &OsStr) -> Result<Vec<Handle>> {
     type Lookup = unsafe extern "C" fn(*const c_char) -> *mut c_void;
-    type ListPlatforms = unsafe extern "C" fn(cl_uint, *mut cl_platform_id, *mut cl_uint) -> cl_int;
     const LIST_PLATFORMS: &CStr = c"clIcdGetPlatformIDsKHR";
 
-    // SAFETY: the system or the user registered this as an OpenCL library, to be loaded like this.
-    let library =
-        unsafe { libloading::Library::new(name) }.map_err(|cause| error!(Driver, "{cause}"))?;
-    // Vendors start threads and register exit handlers, so their code must never be unloaded.
-    let library = std::mem::ManuallyDrop::new(library);
-    // SAFETY: `cl_khr_icd` gives both functions these types, and the lists have the room stated.
+    let library = load(name)?;
+    // SAFETY: OpenCL and `cl_khr_icd` give the functions these types, and the lists have the room stated.
     let platforms = unsafe {
-        let lookup = library
-            .get::<Lookup>(b"clGetExtensionFunctionAddress")
-            .map_err(|cause| error!(Driver, "{cause}"))?;
-        let address = lookup(LIST_PLATFORMS.as_ptr());
-        if address.is_null() {
-            fail!(Driver, "it is not an installable client driver");
-        }
-        let list_platforms = std::mem::transmute::<*mut c_void, ListPlatforms>(address);
+        let lookup = library.get::<Lookup>(b"clGetExtensionFunctionAddress");
+        let address = lookup.map_or(ptr::null_mut(), |lookup| lookup(LIST_PLATFORMS.as_ptr()));
+        let list_platforms =
+            match std::mem::transmute::<*mut c_void, Option<ListPlatforms>>(address) {
+                Some(function) => function,
+                None if VENDORS.len() == 1
+                    && let Some(function) = framework::adopt(&library) =>
+                {
+                    function
+                }
+                None => fail!(Driver, "it is not an installable client driver"),
+            };
         list(
             |room, handles, count| match list_platforms(room, handles, count) {
                 CL_PLATFORM_NOT_FOUND_KHR => Ok(()),

@@ -25,9 +25,10 @@ pub(super) struct Adapter {
     pub has_timestamps: bool,
     /// Whether that family draws, and scales images.
     pub draws: bool,
-    /// The extensions that a window needs, if there is to be one.
-    pub for_windows: Vec<&'static CStr>,
+    /// Those that a window needs, if there is to be one, and the one by which it admits to lack parts of Vulkan.
+    pub extensions: Vec<&'static CStr>,
     kind: vk::PhysicalDeviceType,
+    version: u32,
 }
 
 /// The features of `VK_EXT_robustness2`.
@@ -43,16 +44,19 @@ pub(super) fn instance() -> Option<(&'static ash::Entry, &'static ash::Instance)
         let application = vk::ApplicationInfo::default()
             .engine_name(c"kernbind")
             .api_version(vk::API_VERSION_1_2);
-        let info = vk::InstanceCreateInfo::default().application_info(&application);
+        let mut info = vk::InstanceCreateInfo::default().application_info(&application);
         // SAFETY: the library is the system's Vulkan loader, and the entry that holds it is never dropped.
         unsafe {
-            let entry = ash::Entry::load()
-                .inspect_err(|error| log::debug!("no Vulkan loader: {error}"))
-                .ok()?;
+            let entry = loader()?;
             let offered = entry
                 .enumerate_instance_extension_properties(None)
                 .unwrap_or_default();
-            let extensions = Vec::from_iter(graphics::extensions(&offered).map(CStr::as_ptr));
+            let mut extensions = Vec::from_iter(graphics::extensions(&offered).map(CStr::as_ptr));
+            // Otherwise the loader hides drivers that lie over another interface, as MoltenVK does over Metal.
+            if offers(&offered, khr::portability_enumeration::NAME) {
+                extensions.push(khr::portability_enumeration::NAME.as_ptr());
+                info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
+            }
             let instance = entry
                 .create_instance(&info.enabled_extension_names(&extensions), None)
                 .inspect_err(report)
@@ -61,6 +65,34 @@ pub(super) fn instance() -> Option<(&'static ash::Entry, &'static ash::Instance)
         }
     });
     INSTANCE.as_ref().map(|(entry, instance)| (entry, instance))
+}
+
+/// # Safety
+/// It must never be dropped while Vulkan is in use.
+unsafe fn loader() -> Option<ash::Entry> {
+    // Homebrew's folder is not searched, and MoltenVK also works with no loader.
+    let names: &[&str] = cfg_select! {
+        windows => &["vulkan-1.dll"],
+        target_os = "macos" => &["libvulkan.1.dylib", "libMoltenVK.dylib"],
+        _ => &["libvulkan.so.1"],
+    };
+    let folders = kernbind_types::library::usual_folders();
+    let mut paths = names
+        .iter()
+        .flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+    paths.find_map(|path| {
+        // SAFETY: the file has the name of Vulkan's library.
+        let entry = unsafe { ash::Entry::load_from(path) };
+        entry
+            .inspect_err(|error| log::debug!("no Vulkan loader: {error}"))
+            .ok()
+    })
+}
+
+pub(super) fn offers(extensions: &[vk::ExtensionProperties], name: &CStr) -> bool {
+    extensions
+        .iter()
+        .any(|own| own.extension_name_as_c_str() == Ok(name))
 }
 
 /// One broken driver can make the loader fail for all of them.
@@ -113,11 +145,7 @@ impl Adapter {
             let extensions = instance
                 .enumerate_device_extension_properties(handle)
                 .ok()?;
-            let has = |wanted| {
-                extensions
-                    .iter()
-                    .any(|extension| extension.extension_name_as_c_str() == Ok(wanted))
-            };
+            let has = |wanted| offers(&extensions, wanted);
 
             let mut newer = vk::PhysicalDeviceVulkan12Features::default();
             let mut robust = vk::PhysicalDeviceRobustness2FeaturesEXT::default();
@@ -170,12 +198,15 @@ impl Adapter {
                     && !sharing.contains(vk::ExternalMemoryFeatureFlags::DEDICATED_ONLY),
                 queue_family: family as u32,
                 has_timestamps: families[family].timestamp_valid_bits > 0,
-                for_windows: graphics::extensions(&extensions).collect(),
+                extensions: graphics::extensions(&extensions)
+                    .chain(Some(khr::portability_subset::NAME).filter(|name| has(name)))
+                    .collect(),
                 draws: families[family]
                     .queue_flags
                     .contains(vk::QueueFlags::GRAPHICS),
 
                 kind: properties.device_type,
+                version: properties.api_version,
             })
         }
     }
@@ -184,7 +215,12 @@ impl Adapter {
         self.kind == vk::PhysicalDeviceType::CPU
     }
 
-    pub fn describe(&self) -> DeviceInfo {
+    pub fn identity(
+        &self,
+    ) -> (
+        vk::PhysicalDeviceVulkan11Properties<'static>,
+        vk::PhysicalDeviceVulkan12Properties<'static>,
+    ) {
         let mut identity = vk::PhysicalDeviceVulkan11Properties::default();
         let mut driver = vk::PhysicalDeviceVulkan12Properties::default();
         let mut properties = vk::PhysicalDeviceProperties2::default()
@@ -195,8 +231,11 @@ impl Adapter {
             self.instance
                 .get_physical_device_properties2(self.handle, &mut properties)
         };
-        let version = properties.properties.api_version;
+        (identity, driver)
+    }
 
+    pub fn describe(&self) -> DeviceInfo {
+        let ((identity, driver), version) = (self.identity(), self.version);
         let heaps = self.memory.memory_heaps_as_slice().iter();
         let local = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
         let memory = local.map(|heap| heap.size).max().unwrap_or(0);

@@ -184,8 +184,8 @@ impl Buffer {
 
 #[cfg(unix)]
 impl Buffer {
-    /// A new file descriptor for the allocation, and the allocation's size.
-    pub fn export(&self) -> Result<(std::os::fd::OwnedFd, u64)> {
+    /// A new file descriptor for the allocation.
+    pub fn export(&self) -> Result<crate::sharing::Exported> {
         let Allocated { memory, size, .. } = &self.allocated;
         let Context {
             adapter, device, ..
@@ -200,10 +200,15 @@ impl Buffer {
         unsafe {
             let file = ash::khr::external_memory_fd::Device::new(adapter.instance, device)
                 .get_memory_fd(&info);
-            Ok((
-                std::os::fd::FromRawFd::from_raw_fd(file.map_err(super::failed("export memory"))?),
-                *size,
-            ))
+            let (identity, driver) = adapter.identity();
+            Ok(crate::sharing::Exported {
+                file: std::os::fd::FromRawFd::from_raw_fd(
+                    file.map_err(super::failed("export memory"))?,
+                ),
+                size: *size,
+                driver_uuid: identity.driver_uuid,
+                is_nvidias: driver.driver_id == vk::DriverId::NVIDIA_PROPRIETARY,
+            })
         }
     }
 

@@ -57,7 +57,7 @@ impl Context {
             .queue_create_infos(&queues)
             .enabled_features(&adapter.features)
             .push_next(&mut newer);
-        let mut extensions = Vec::from_iter(adapter.for_windows.iter().map(|name| name.as_ptr()));
+        let mut extensions = Vec::from_iter(adapter.extensions.iter().map(|name| name.as_ptr()));
         if adapter.robustness != Robustness::default() {
             extensions.push(ext::robustness2::NAME.as_ptr());
             info = info.push_next(&mut robust);

@@ -27,12 +27,8 @@ const SURFACES: [&CStr; 6] = [
 pub(super) fn extensions(
     offered: &[vk::ExtensionProperties],
 ) -> impl Iterator<Item = &'static CStr> {
-    let is_wanted = |name: &&CStr| {
-        IS_EXPECTED.load(Ordering::Relaxed)
-            && offered
-                .iter()
-                .any(|own| own.extension_name_as_c_str() == Ok(name))
-    };
+    let is_wanted =
+        |name: &&CStr| IS_EXPECTED.load(Ordering::Relaxed) && adapter::offers(offered, name);
     SURFACES
         .into_iter()
         .chain([khr::swapchain::NAME])

@@ -94,7 +94,11 @@ impl Device {
             }
             (_, DeviceKind::Cpu) => Self::select_vulkan("cpu"),
             _ => devices()
-                .find(|device| info.uuid.is_some() && device.info().uuid == info.uuid)
+                .find(|device| match info.uuid {
+                    Some(_) => device.info().uuid == info.uuid,
+                    // Apple's OpenCL, for one, does not tell.
+                    None => device.info().name == info.name,
+                })
                 .ok_or_else(|| {
                     error!(
                         NoDevice,

@@ -10,8 +10,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 
-use sys::AVMediaType;
-
 use self::opening::Opening;
 pub use self::select::Needed;
 use self::select::Selection;
@@ -76,7 +74,7 @@ impl Packets {
         };
         let clock = |stream: &Stream| Clock {
             tick: stream.tick,
-            continuous: stream.is_video() || stream.kind() == AVMediaType::AVMEDIA_TYPE_AUDIO,
+            continuous: stream.is_video() || stream.kind() == sys::AVMEDIA_TYPE_AUDIO,
             offset,
             expected: None,
         };
@@ -242,7 +240,7 @@ impl Packets {
                 return self.suffer("it ends amid a frame".into());
             }
             // A file written to a pipe states an absurd length.
-            "avi" => known(stream.nb_frames)
+            "avi" => known(stream.nb_frames())
                 .filter(|ticks| *ticks < 1 << 30)
                 .map(|ticks| clock.tick.rescale(ticks, Ratio::MICROSECOND)),
             "matroska" | "flv" | "asf" | "mxf" => self.demuxer.stated_duration(),

@@ -35,7 +35,10 @@ pub struct Opening {
 
 impl Packets {
     pub(super) fn inspect(&mut self, parameters: &Parameters) -> Opening {
-        let (lead_in, delay) = (self.drop_lead_in(), parameters.video_delay.max(0) as usize);
+        let (lead_in, delay) = (
+            self.drop_lead_in(),
+            parameters.video_delay().max(0) as usize,
+        );
         let is_stamped = !self.demuxer.has_flag(sys::AVFMT_NOTIMESTAMPS) && !self.is_clock_stuck();
         let may_cut = !is_stamped || !self.is_unshifted(delay);
         let can_count = may_cut
@@ -77,7 +80,7 @@ impl Packets {
 
     /// How many frames the file's index lists, if it lists all.
     pub fn listed_frames(&self) -> Option<u64> {
-        let stated = u64::try_from(self.demuxer.raw_stream(self.video).nb_frames).ok()?;
+        let stated = u64::try_from(self.demuxer.raw_stream(self.video).nb_frames()).ok()?;
         let listed = self.demuxer.indexed_packets(self.video);
         // A fragmented file states 0, or what its first fragment has.
         (self.container == "mov" && (1..=stated).contains(&listed)).then_some(())?;

@@ -3,7 +3,7 @@
 use kernbind_types::Cancel;
 
 use super::{Packets, SECOND};
-use crate::ffmpeg::{Demuxer, IndexEntry, Packet, known, sys};
+use crate::ffmpeg::{CodecId, Demuxer, IndexEntry, Packet, known};
 use crate::read::open::read_header;
 use crate::read::options::{Goal, SAME_TIME};
 use crate::read::split::Role;
@@ -144,10 +144,7 @@ impl Packets {
             }
         }
         let (tick, codec) = (self.clocks[self.video].tick.value(), self.splitter.codec);
-        if !matches!(
-            codec,
-            sys::AVCodecID::AV_CODEC_ID_H264 | sys::AVCodecID::AV_CODEC_ID_HEVC
-        ) {
+        if !matches!(codec, CodecId::H264 | CodecId::HEVC) {
             return 0;
         }
         let is_early = |((packet, _), number): &(&(Packet, Role), u64)| {
