@@ -70,7 +70,7 @@ enum Command {
     /// Run an HLSL compute shader, or a plain OpenCL C kernel, on files
     #[command(after_help = dispatch::EXAMPLES)]
     Dispatch(dispatch::Arguments),
-    /// Print the plan and the generated code of a run, and run nothing
+    /// Print the plan and the generated code of a run, and write no output
     #[command(after_help = run::SHOW_EXAMPLES)]
     Show(run::Arguments),
     /// Show a job in a window, with a control for each parm, and reload what is saved

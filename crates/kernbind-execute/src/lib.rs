@@ -1,4 +1,8 @@
 //! Carries out a plan on a device.
+//!
+//! [`Executor::new`] builds its programs and buffers. For each frame, [`supply`](Executor::supply) gives the inputs,
+//! [`run`](Executor::run) queues the operations, and [`output`](Executor::output) takes a result.
+//! `replay` runs loops, `slots` several frames together, `rewind` a frame again, and `reuse` an unrelated run.
 
 #![allow(
     missing_docs,
@@ -187,17 +191,14 @@ impl Executor {
 
     /// The same, with each `@Iteration` going on from where it is.
     fn go_on(&mut self, moments: &[Moment]) -> Result<()> {
-        let is_naming = |operation: &Operation| {
-            matches!(operation, Operation::Swap(..) | Operation::Advance(_))
-        };
         let mut is_shading = false;
         let stretches = self.plan.operations.chunk_by(|first, second| {
-            is_shading = if is_naming(first) {
+            is_shading = if first.is_bookkeeping() {
                 is_shading
             } else {
                 shades(first)
             };
-            is_naming(second) || shades(second) == is_shading
+            second.is_bookkeeping() || shades(second) == is_shading
         });
         timed(&mut self.seconds.compute, || {
             for stretch in stretches {
@@ -419,7 +420,7 @@ impl State {
 
     fn submit(&self, launch: &Launch) -> Result<()> {
         // SAFETY: accessors and bounds guards keep generated code within the sizes that the buffers were
-        // planned with. Assembly and vendors' functions are their author's to answer for, as the crate's docs say.
+        // planned with. Assembly and vendors' functions are their author's to answer for, as `kernbind`'s docs say.
         unsafe { self.queue.launch(launch) }?;
         Ok(())
     }

@@ -2,7 +2,7 @@
 //!
 //! [`Kernel::parse`] reads OpenCL C in any of three notations (`#bind` and `@`, explicit Houdini
 //! signatures, or `image2d_t` planes) and says what the kernel needs and how it uses it. Once the
-//! caller has decided where that data lies, [`Kernel::generate`] writes plain OpenCL C for it.
+//! caller has decided where that data lies, [`Schedule::generate`] writes plain OpenCL C for it.
 //! This crate knows no devices and no file formats.
 //!
 //! | Module | From | To |
@@ -32,18 +32,17 @@ mod source;
 mod ssa;
 mod transform;
 
-pub use analysis::USUAL_ROUNDS;
-pub use analysis::{Additions, Channels, Radius, Searches, Usage};
+pub use analysis::{Additions, Channels, Radius, Searches, USUAL_TRIP_COUNT, Usage};
 pub use diagnostic::{Diagnostic, Error, listing};
 pub use generate::{
     CheckRecord, Corner, DeviceCode, Domain, ENTRY, Edge, Encoding, Extensions, Fault, Fusion,
-    General, Geometry, Line, Linear, Link, MultiIteration, Pass, Pipeline, Place, Placement, Reach,
-    Residence, Schedule, Slot, Stage, Storage, Target, Tile, Window, Wire, Write,
+    General, Geometry, Line, Linear, Link, Persistent, Pipeline, PipelineShape, Place, Placement,
+    Reach, Residence, Schedule, Slot, Stage, Storage, Target, Tile, Window, Wire, Write,
 };
 pub use kernel::{
-    Binding, Block, Border, Class, FILE_FACTS, Kernel, Kind, MAX_ELEMENTS, MAX_TUPLE, Notation,
-    Options, Part, PlainKernel, RunOver, Search, Shape, Stored, Tuple, ValueType, describe_size,
-    parse_numbers, parse_size, ramp_keys,
+    Binding, Block, Border, Class, FILE_FACTS, Kernel, Kind, MAX_ELEMENTS, Notation, Options, Part,
+    PlainKernel, RunOver, Search, Shape, Stored, Tuple, ValueType, describe_size, parse_numbers,
+    parse_size, ramp_keys,
 };
 pub use remark::Remark;
 pub use source::Span;

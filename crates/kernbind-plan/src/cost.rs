@@ -1,7 +1,7 @@
 //! About how long work takes, in round figures for a current server. docs/performance.md shows how they turn out.
 
 use kernbind_data::Field;
-use kernbind_lang::{Kernel, Stage, Target, USUAL_ROUNDS};
+use kernbind_lang::{Kernel, Stage, Target, USUAL_TRIP_COUNT};
 
 const CPU_LAUNCH_SECONDS: f64 = 25e-6;
 const CORE_OPERATIONS_PER_SECOND: f64 = 40e9;
@@ -14,7 +14,7 @@ const GPU_ADVANTAGE: f64 = 20.0;
 const GPU_START_SECONDS: f64 = 0.2;
 const TRANSFER_BYTES_PER_SECOND: f64 = 10e9;
 /// The rounds that a loop with no bound may well make.
-const MANY_ROUNDS: f64 = 1000.0;
+const LONG_TRIP_COUNT: f64 = 1000.0;
 /// What a device's compiler takes over one program.
 pub(super) const COMPILE_SECONDS: f64 = 0.4;
 
@@ -23,12 +23,12 @@ pub type Parms = [(usize, Vec<u8>)];
 
 /// How much data a job has.
 #[derive(Clone, Copy, Default)]
-pub struct Load {
+pub struct Workload {
     elements: f64,
     bytes: f64,
 }
 
-impl Load {
+impl Workload {
     /// A first guess, from the size of the files.
     pub fn of_bytes(bytes: u64) -> Self {
         Self {
@@ -65,7 +65,7 @@ impl Load {
     /// The time of one iteration of `kernel` on so many `cores`.
     pub fn cpu_seconds(self, kernel: &Kernel, parms: &Parms, cores: f64) -> f64 {
         let launch = |block: usize| {
-            let effort = kernel.effort(block, self.elements as usize, parms, USUAL_ROUNDS);
+            let effort = kernel.effort(block, self.elements as usize, parms, USUAL_TRIP_COUNT);
             cpu_seconds(self.elements * effort, self.bytes, cores)
         };
         (0..kernel.blocks.len()).map(launch).sum()
@@ -85,15 +85,15 @@ fn cpu_seconds(operations: f64, bytes: f64, cores: f64) -> f64 {
 
 /// The simple operations in one launch of `stage`, if each loop with no bound goes on for long.
 pub(super) fn most_operations(stage: &Stage, parms: &Parms) -> f64 {
-    operations(stage, parms, MANY_ROUNDS)
+    operations(stage, parms, LONG_TRIP_COUNT)
 }
 
-fn operations(stage: &Stage, parms: &Parms, open_rounds: f64) -> f64 {
+fn operations(stage: &Stage, parms: &Parms, unknown_trip_count: f64) -> f64 {
     let elements = stage.placement.domain.count();
     elements as f64
         * stage
             .kernel
-            .effort(stage.block, elements, parms, open_rounds)
+            .effort(stage.block, elements, parms, unknown_trip_count)
 }
 
 /// The time of one launch of `stage`, beyond that of any launch.
@@ -105,7 +105,7 @@ pub(super) fn seconds(stage: &Stage, parms: &Parms) -> f64 {
         },
     ) = (&stage.placement, stage.placement.target);
     let elements = placement.domain.count();
-    let operations = operations(stage, parms, USUAL_ROUNDS);
+    let operations = operations(stage, parms, USUAL_TRIP_COUNT);
     let places = placement.places.iter().flatten();
     let channels = places.map(|place| place.written_storage().channels()).max();
     let bytes = (elements * channels.unwrap_or(1) * size_of::<f32>()) as f64;

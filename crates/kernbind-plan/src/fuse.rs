@@ -14,11 +14,11 @@ const MOST_STAGES: usize = 8;
 /// Launches that can be fused, and the counts that follow them.
 #[derive(Default)]
 struct Chain {
-    links: Vec<Link>,
+    links: Vec<Member>,
     advances: Vec<usize>,
 }
 
-struct Link {
+struct Member {
     launch: Launch,
     stage: Stage,
     accesses: Vec<Access>,
@@ -58,7 +58,7 @@ fn fuse_within(
             Operation::Work(launch)
                 if matches!(graph.schedules.of(&launch), Schedule::Single(_)) =>
             {
-                let next = Link::new(graph, launch);
+                let next = Member::new(graph, launch);
                 if let Err((stage, remark)) = chain.admits(graph, &next) {
                     graph.remark(&stage.kernel, &remark);
                     done.extend(std::mem::take(&mut chain).finish(graph, uses)?);
@@ -79,7 +79,7 @@ fn fuse_within(
     Ok(done)
 }
 
-impl Link {
+impl Member {
     fn new(graph: &Graph, launch: Launch) -> Self {
         let stage = graph.schedules.of(&launch).last_stage().clone();
         let access = |(slot, argument): (&Slot, &Argument)| {
@@ -118,10 +118,10 @@ impl Link {
     fn with_private(&self, private: impl Fn(BufferId) -> bool) -> Stage {
         let mut stage = self.stage.clone();
         for access in self.accesses.iter().filter(|access| private(access.buffer)) {
-            let places = &mut stage.placement.places;
-            let identity = places[access.binding].as_ref().map(|place| place.identity);
-            let aliases = places.iter_mut().flatten();
-            for place in aliases.filter(|place| Some(place.identity) == identity) {
+            for alias in self.stage.placement.aliases(access.binding) {
+                let Some(place) = &mut stage.placement.places[alias] else {
+                    continue;
+                };
                 let storage = match &mut place.write {
                     Write::Fresh(written) if access.writes => written,
                     _ => &mut place.storage,
@@ -135,11 +135,11 @@ impl Link {
 
 impl Chain {
     /// Fails unless doing `next` for each element right after the chain is the same as doing it after all of it.
-    fn admits<'a>(&'a self, graph: &Graph, next: &'a Link) -> Result<(), (&'a Stage, Remark)> {
+    fn admits<'a>(&'a self, graph: &Graph, next: &'a Member) -> Result<(), (&'a Stage, Remark)> {
         let Some(first) = self.links.first() else {
             return Ok(());
         };
-        let missed = |link: &'a Link, span: Option<Span>, text: &str| {
+        let missed = |link: &'a Member, span: Option<Span>, text: &str| {
             let span = span.unwrap_or(link.stage.span());
             Err((&link.stage, Remark::missed(FUSION, span, text)))
         };
@@ -253,7 +253,7 @@ impl Chain {
             let buffer = renamed(argument).buffer()?;
             buffers.iter().position(|&other| other == buffer)
         };
-        let stage = |link: &Link| {
+        let stage = |link: &Member| {
             let numbers = link.launch.arguments.iter().map(number).collect();
             (link.with_private(is_private), numbers)
         };

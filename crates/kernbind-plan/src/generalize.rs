@@ -14,14 +14,11 @@ use crate::operation::{Argument, Launch, Operation};
 const MOST_SUMMED: usize = 1 << 22;
 
 pub(super) fn generalize(mut graph: Graph) -> Result<Graph> {
-    let (mut operations, mut outcome) = (std::mem::take(&mut graph.operations), Ok(()));
-    let mut chosen = HashMap::new();
-    Operation::walk(&mut operations, &mut |operation| {
-        if let (Operation::Work(launch), Ok(())) = (operation, &outcome) {
-            outcome = replace(&mut graph, launch, &mut chosen);
-        }
-    });
-    outcome.map(|()| Graph {
+    let (mut operations, mut chosen) = (std::mem::take(&mut graph.operations), HashMap::new());
+    Operation::try_each_launch(&mut operations, &mut |launch| {
+        replace(&mut graph, launch, &mut chosen)
+    })?;
+    Ok(Graph {
         operations,
         ..graph
     })

@@ -1,8 +1,8 @@
 //! The planner's passes, from a graph of kernels' calls to the launches that do them. A plan is plain data, needs no
 //! device, and serves every frame.
 //!
-//! Each pass takes a [`Graph`] and returns one. Until `allocate`, every value has buffers of its own, and until `lower`
-//! there is no code.
+//! Each pass takes a [`Graph`] and returns one. Until `allocate`, every value has buffers of its own, and only `lower` keeps
+//! code: `fuse_stencils` and `reduce` build a trial nest, to learn its shape.
 
 #![allow(
     missing_docs,
@@ -15,15 +15,15 @@ pub mod cost;
 mod error;
 mod expand;
 mod fuse;
+mod fuse_stencils;
 mod generalize;
 mod graph;
 mod liveness;
 mod lower;
 mod operation;
-mod pipeline;
+mod persistent;
 pub mod range;
 mod reduce;
-mod schedule;
 pub mod shading;
 mod show;
 mod tier;
@@ -47,11 +47,11 @@ impl Plan {
         let graph = check_ranges::check_ranges(graph)?;
         let graph = liveness::liveness(graph);
         let graph = tier::tier(graph, outlook)?;
-        let graph = pipeline::pipeline(graph)?;
+        let graph = fuse_stencils::fuse_stencils(graph)?;
         let graph = fuse::fuse(graph)?;
         let graph = generalize::generalize(graph)?;
         let graph = reduce::reduce(graph)?;
-        let graph = schedule::schedule(graph)?;
+        let graph = persistent::persistent(graph)?;
         let graph = allocate::allocate(graph);
         lower::lower(graph)
     }

@@ -136,6 +136,27 @@ impl Operation {
         }
     }
 
+    /// Calls `visitor` on each launch among `operations` or within them, until it fails.
+    pub fn try_each_launch<E>(
+        operations: &mut [Self],
+        visitor: &mut impl FnMut(&mut Launch) -> Result<(), E>,
+    ) -> Result<(), E> {
+        operations
+            .iter_mut()
+            .try_for_each(|operation| match operation {
+                Self::Work(launch) => visitor(launch),
+                Self::Repeat { body, .. } | Self::Once(body) => {
+                    Self::try_each_launch(body, visitor)
+                }
+                _ => Ok(()),
+            })
+    }
+
+    /// Whether it only swaps buffers or counts, and gives the device nothing to do.
+    pub fn is_bookkeeping(&self) -> bool {
+        matches!(self, Self::Swap(..) | Self::Advance(_))
+    }
+
     /// The buffers that it names, apart from those in its body.
     pub fn buffers_mut(&mut self) -> Vec<&mut BufferId> {
         match self {

@@ -66,16 +66,12 @@ pub(super) fn tier(mut graph: Graph, outlook: Outlook) -> Result<Graph> {
         graph.is_general = outlook.runs < runs;
         graph.outgrown_after = graph.is_general.then_some(runs);
     } else if outlook.is_one_shot && is_brief(total(most_operations)) {
-        let mut outcome = Ok(());
-        Operation::walk(&mut graph.operations, &mut |operation| {
-            if let (Operation::Work(launch), Ok(())) = (operation, &outcome) {
-                let mut stage = graph.schedules.of(launch).last_stage().clone();
-                stage.placement.target.is_brief = true;
-                outcome = (graph.schedules.add(Schedule::Single(stage)))
-                    .map(|(number, _)| launch.program = number);
-            }
-        });
-        outcome?;
+        Operation::try_each_launch(&mut graph.operations, &mut |launch| {
+            let mut stage = graph.schedules.of(launch).last_stage().clone();
+            stage.placement.target.is_brief = true;
+            (graph.schedules.add(Schedule::Single(stage)))
+                .map(|(number, _)| launch.program = number)
+        })?;
     }
     Ok(graph)
 }

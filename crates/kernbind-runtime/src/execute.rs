@@ -175,6 +175,7 @@ impl<'a> Execution<'a> {
     }
 
     /// Takes over the buffers that another driver has on this same card.
+    #[cfg_attr(not(unix), expect(unused_variables))]
     fn take_shared(&mut self, held: &mut Held<'_>) -> Result<()> {
         #[cfg(unix)]
         for (_, state) in held.iter_mut() {

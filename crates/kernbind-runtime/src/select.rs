@@ -1,5 +1,9 @@
 //! Finding devices, and opening no more vendors' libraries than it takes.
 
+use std::collections::BTreeMap;
+
+use parking_lot::Mutex;
+
 use crate::drivers::{self, board, opencl};
 use crate::error::{error, fail};
 use crate::{Device, DeviceKind, DriverKind, Error, Result};
@@ -76,13 +80,16 @@ impl Device {
 
 /// A device may be listed and yet be of no use: it is busy, the user has no right to it, or it cannot compile.
 fn works(device: &Device) -> bool {
-    let tried = device
-        .driver()
-        .check_compiler()
-        .and_then(|()| device.queue());
-    tried
-        .inspect_err(|error| log::warn!("passing over {device}: {error}"))
-        .is_ok()
+    static KNOWN: Mutex<BTreeMap<u64, bool>> = Mutex::new(BTreeMap::new());
+    *KNOWN.lock().entry(device.serial()).or_insert_with(|| {
+        let tried = device
+            .driver()
+            .check_compiler()
+            .and_then(|()| device.queue());
+        tried
+            .inspect_err(|error| log::warn!("passing over {device}: {error}"))
+            .is_ok()
+    })
 }
 
 fn missing(name: &str) -> Error {

@@ -12,7 +12,7 @@ use std::fmt::Display;
 pub use ffmpeg::Ffmpeg;
 
 /// What can be required, by the Python tests and `./test` too. `docs/testing.md` says what each is.
-const NEEDS: [&str; 18] = [
+const NEEDS: [&str; 19] = [
     "cpu",
     "gpu",
     "cuda",
@@ -25,6 +25,7 @@ const NEEDS: [&str; 18] = [
     "ffmpeg-9",
     "valgrind",
     "xvfb",
+    "wine",
     "software-gpu",
     "openvdb",
     "trimesh",

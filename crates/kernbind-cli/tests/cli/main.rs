@@ -23,6 +23,8 @@ mod simulations;
 mod stage;
 mod tiles;
 mod version1;
+#[cfg(all(target_os = "linux", feature = "video"))]
+mod wine;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

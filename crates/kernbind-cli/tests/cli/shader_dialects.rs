@@ -146,7 +146,7 @@ fn a_long_loop_is_right_or_an_error() {
             let outcome = folder.try_run(&format!("{command} -p N=100000 -o O=long.npy"));
             match outcome.code {
                 Some(0) => assert_eq!(folder.numbers("long.npy"), [100000.0, 0.0]),
-                _ => outcome.assert_fails(1, &["more than 65,535 rounds", "on a GPU"]),
+                _ => outcome.assert_fails(1, &["more than 65,535 iterations", "on a GPU"]),
             }
         }
     }

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::{Object, Pointers};
-use crate::ir::{Effect, FunctionId, Id, Op, Program, Reach, Type, recurse};
+use crate::ir::{Address, Effect, FunctionId, Id, Op, Program, Type, recurse};
 use crate::kernel::Access;
 use crate::source::Span;
 
@@ -159,7 +159,7 @@ impl Tones<'_> {
         self.held.insert(holder, new);
     }
 
-    fn store(&mut self, reach: Reach, tone: Tone) {
+    fn store(&mut self, reach: Address, tone: Tone) {
         for object in self.pointers.objects(reach) {
             self.join(Holder::Memory(object), tone);
         }
@@ -176,13 +176,13 @@ impl Tones<'_> {
         );
         let tone = match program.parts(id) {
             (&Op::Declare(variable), &[value]) => {
-                return self.store(Reach::Variable(variable), self.of(value));
+                return self.store(Address::Variable(variable), self.of(value));
             }
             (Op::Return, &[value]) => return self.join(Holder::Result(function), self.of(value)),
             (op, _) if op.is_statement() => return,
             (&Op::Call(callee), arguments) => {
                 for (&argument, &parameter) in arguments.iter().zip(&program[callee].parameters) {
-                    self.store(Reach::Variable(parameter), self.of(argument));
+                    self.store(Address::Variable(parameter), self.of(argument));
                 }
                 self.get(Holder::Result(callee))
             }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Object, Pointers};
-use crate::ir::{Effect, FunctionId, Id, Op, Program, Reach, Space, VariableId, recurse};
+use crate::ir::{Address, Effect, FunctionId, Id, Op, Program, Space, VariableId, recurse};
 use crate::kernel::{Access, Binding, Kind, is_uniform_global};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -191,7 +191,7 @@ impl Walk<'_> {
             }
             (op, operands) => {
                 let depends = self.visit_all(operands, false);
-                let is_loaded = |walk: &Self, reach: Reach| {
+                let is_loaded = |walk: &Self, reach: Address| {
                     walk.pointers
                         .objects(reach)
                         .into_iter()
@@ -234,10 +234,10 @@ impl Walk<'_> {
     }
 
     /// Notes a store of a value that `depends` on the sources or not, and gives that back.
-    fn store(&mut self, reach: Reach, depends: bool) -> bool {
+    fn store(&mut self, reach: Address, depends: bool) -> bool {
         // A branch that holds a variable's whole life makes no difference among those that take it.
         let is_conditional = match reach {
-            Reach::Variable(variable) => {
+            Address::Variable(variable) => {
                 self.branch > Some(self.declared_at.get(&variable).copied().unwrap_or(0))
             }
             _ => self.is_controlled(),

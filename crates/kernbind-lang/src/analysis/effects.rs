@@ -2,7 +2,7 @@
 
 use super::{Object, Pointers, Ranges};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{Effect, Id, Op, Program, Reach, Space, Touch, VariableId};
+use crate::ir::{Address, Effect, Id, Op, Program, Space, Touch, VariableId};
 use crate::kernel::{Access, Binding, Part};
 use crate::source::Span;
 
@@ -258,7 +258,7 @@ impl Effects {
         bindings: &[Binding],
     ) {
         for Touch { reach, .. } in program.touches(&program.user_nodes()) {
-            let Reach::Pointer {
+            let Address::Pointer {
                 node,
                 pointer,
                 index,

@@ -5,7 +5,7 @@ use crate::ir::{Effect, Id, Op, Program, Type, recurse};
 use crate::kernel::{Access, Binding};
 
 /// The rounds that a loop is mostly taken to make when nothing bounds it.
-pub const USUAL_ROUNDS: f64 = 12.0;
+pub const USUAL_TRIP_COUNT: f64 = 12.0;
 /// A bound beyond this is only that of an integer type.
 const MOST_ROUNDS: u64 = 1 << 30;
 /// How much slower a CPU is where the lanes of a vector wait for the last one to leave a loop.
@@ -24,7 +24,7 @@ pub(crate) fn effort(
     pointers: &Pointers,
     ranges: &Ranges,
     bindings: &[Binding],
-    open_rounds: f64,
+    unknown_trip_count: f64,
 ) -> f64 {
     let dependence = Dependence::on_element(program, pointers, bindings);
     let statements = program.statements(&program.reached_nodes());
@@ -59,7 +59,7 @@ pub(crate) fn effort(
             ranges,
             &of_functions,
             &fixed_cost,
-            open_rounds,
+            unknown_trip_count,
             program[function].body,
         );
     }
@@ -77,7 +77,7 @@ fn cost(
     ranges: &Ranges,
     of_functions: &[f64],
     fixed_cost: &dyn Fn(Id) -> Option<f64>,
-    open_rounds: f64,
+    unknown_trip_count: f64,
     id: Id,
 ) -> f64 {
     if ranges.is_unreachable(id) && !program[id].op.is_statement() {
@@ -93,7 +93,7 @@ fn cost(
                     ranges,
                     of_functions,
                     fixed_cost,
-                    open_rounds,
+                    unknown_trip_count,
                     operand,
                 )
             })
@@ -106,7 +106,7 @@ fn cost(
                 .and_then(|trips| trips.most)
                 .filter(|&most| most < MOST_ROUNDS);
             within
-                * rounds.map_or(open_rounds, |most| most as f64)
+                * rounds.map_or(unknown_trip_count, |most| most as f64)
                 * trips.map_or(1.0, |trips| trips.share)
         }
         _ if let Some(own) = fixed_cost(id) => within + own,

@@ -15,7 +15,7 @@ pub use channels::{Additions, Channels};
 pub(crate) use dependence::Dependence;
 pub(crate) use effects::Effects;
 pub use effects::Usage;
-pub use effort::USUAL_ROUNDS;
+pub use effort::USUAL_TRIP_COUNT;
 pub(crate) use effort::effort;
 pub(crate) use footprint::{Footprint, footprints};
 pub(crate) use pointers::{Object, Pointers};

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::ir::{FunctionId, Id, Op, Program, Reach, RecordId, Type, VariableId};
+use crate::ir::{Address, FunctionId, Id, Op, Program, RecordId, Type, VariableId};
 
 /// A stretch of memory that no pointer may leave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -93,11 +93,11 @@ impl Pointers {
     }
 
     /// The memory that `reach` may be in.
-    pub fn objects(&self, reach: Reach) -> BTreeSet<Object> {
+    pub fn objects(&self, reach: Address) -> BTreeSet<Object> {
         match reach {
-            Reach::Variable(variable) => [Object::Variable(variable)].into(),
-            Reach::Pointer { pointer, .. } => self.targets(pointer),
-            Reach::Value => BTreeSet::new(),
+            Address::Variable(variable) => [Object::Variable(variable)].into(),
+            Address::Pointer { pointer, .. } => self.targets(pointer),
+            Address::Value => BTreeSet::new(),
         }
     }
 

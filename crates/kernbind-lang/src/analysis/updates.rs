@@ -1,7 +1,7 @@
 //! Plain updates of memory that elements share, such as `@total += x`, of which all but one may be lost.
 
 use super::{Dependence, Object, Pointers};
-use crate::ir::{Id, Op, Program, Reach};
+use crate::ir::{Address, Id, Op, Program};
 use crate::kernel::{Access, Binding};
 
 /// A store whose value, or whose taking place, depends on what the same data held.
@@ -16,7 +16,7 @@ pub(crate) struct Update {
 /// The updates of any detail, and of other data at a place that is the same for all elements.
 pub(crate) fn updates(program: &Program, pointers: &Pointers, bindings: &[Binding]) -> Vec<Update> {
     let nodes = program.reached_nodes();
-    let only_binding = |reach: Reach| match Vec::from_iter(pointers.objects(reach))[..] {
+    let only_binding = |reach: Address| match Vec::from_iter(pointers.objects(reach))[..] {
         [Object::Binding(binding)] => Some(binding),
         _ => None,
     };

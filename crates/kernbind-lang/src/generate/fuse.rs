@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use super::arguments::Arguments;
 use super::flat::{self, ElementCode};
 use super::launch::Traits;
-use super::parameter::{Form, Parameter, Pointer, Space};
+use super::parameter::{Form, Parameter, Pointer, fit_one_launch};
 use super::placement::{Residence, Storage};
 use super::support::Preamble;
 use super::{DeviceCode, Generator, Slot, Stage};
@@ -21,9 +21,6 @@ use crate::remark::{Remark, Remarks};
 use crate::source::Span;
 
 const SUBJECT: &str = "fusion";
-/// What OpenCL promises that every device takes: the bytes of all of a kernel's arguments, and its `constant` pointers.
-const MOST_ARGUMENT_BYTES: usize = 1024;
-const MOST_CONSTANT_ARGUMENTS: usize = 8;
 
 /// Stages that are done in turn for each element.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -97,13 +94,7 @@ impl Fusion {
             return missed("the steps differ in their precision");
         }
         let wiring = self.wire(&self.generators()?);
-        let forms = || wiring.arguments.parameters.iter().map(|own| &own.form);
-        let constants = forms().filter(
-            |form| matches!(form, Form::Pointer(pointer) if pointer.space == Space::Constant),
-        );
-        if forms().map(Form::most_bytes).sum::<usize>() > MOST_ARGUMENT_BYTES
-            || constants.count() > MOST_CONSTANT_ARGUMENTS
-        {
+        if !fit_one_launch(&wiring.arguments.parameters) {
             return missed("the steps have too many arguments for one launch");
         }
         Ok(Ok(wiring.origins))

@@ -203,3 +203,11 @@ pub(super) fn identifier(name: &str) -> String {
     });
     format!("kb_{}", spelled.collect::<String>())
 }
+
+/// Whether every device takes so many: OpenCL promises 1,024 bytes of arguments, and 8 `constant` pointers.
+pub(super) fn fit_one_launch(parameters: &[Parameter]) -> bool {
+    let forms = || parameters.iter().map(|own| &own.form);
+    let is_constant =
+        |form: &&Form| matches!(form, Form::Pointer(pointer) if pointer.space == Space::Constant);
+    forms().map(Form::most_bytes).sum::<usize>() <= 1024 && forms().filter(is_constant).count() <= 8
+}

@@ -11,8 +11,8 @@ use super::arguments::Arguments;
 use super::parameter::{Form, Parameter, Pointer, Slot, Space};
 use super::placement::Write;
 use super::template::Values;
-use super::{Generator, Geometry, MultiIteration, Schedule, Stage};
-use crate::analysis::{USUAL_ROUNDS, effort};
+use super::{Generator, Geometry, Schedule, Stage};
+use crate::analysis::{USUAL_TRIP_COUNT, effort};
 use crate::diagnostic::Error;
 use crate::kernel::Notation;
 use crate::remark::Remark;
@@ -31,6 +31,19 @@ const PARTS_PER_CORE: usize = 4;
 /// Counters this many `int`s apart never share a cache line, nor the pair that is fetched together.
 const COUNTER_SPACING: usize = 32;
 
+/// A schedule that does [`Slot::Iterations`] iterations in one launch.
+#[derive(Clone, Debug)]
+pub struct Persistent {
+    /// The schedule.
+    pub schedule: Schedule,
+    /// That it was applied, for when it is.
+    pub remark: Remark,
+    /// The most iterations that it can take.
+    pub most_iterations: u32,
+    /// The size of the buffer for [`Slot::Claims`].
+    pub scratch_bytes: usize,
+}
+
 /// How an iteration is shared out.
 #[derive(Clone, Copy)]
 pub(super) struct Sharing {
@@ -40,11 +53,11 @@ pub(super) struct Sharing {
 
 impl Stage {
     /// This as a persistent kernel, if each iteration is short.
-    pub fn persistent(&self) -> Result<Result<MultiIteration, Remark>, Error> {
-        Ok(self.generator()?.share_out().map(|sharing| MultiIteration {
+    pub fn persistent(&self) -> Result<Result<Persistent, Remark>, Error> {
+        Ok(self.generator()?.share_out().map(|sharing| Persistent {
             schedule: Schedule::Persistent(self.clone()),
             remark: Remark::applied(SUBJECT, self.span(), "one launch does many iterations"),
-            most: MOST_ITERATIONS,
+            most_iterations: MOST_ITERATIONS,
             scratch_bytes: (sharing.parts + 1) * COUNTER_SPACING * size_of::<i32>(),
         }))
     }
@@ -82,7 +95,7 @@ impl Generator<'_> {
                 &self.translated().pointers,
                 self.ranges(),
                 &self.kernel.bindings,
-                USUAL_ROUNDS,
+                USUAL_TRIP_COUNT,
             );
         if domain.count() > MOST_ELEMENTS || effort > MOST_EFFORT * cores as f64 {
             return missed("each iteration is long enough to pay for its own launch");

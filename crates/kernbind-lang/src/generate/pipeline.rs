@@ -15,9 +15,6 @@ use crate::nest::{self, Blocking, Chain, Field, ROUND};
 use crate::remark::{Remark, Remarks};
 use crate::ssa::{self, Buffer, Copier, Count, Function, Op, Origin};
 
-/// What OpenCL promises that every device takes.
-const MOST_ARGUMENT_BYTES: usize = 1024;
-
 /// Stages that are run a few rows apart, in one launch.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Pipeline {
@@ -38,8 +35,10 @@ pub struct Link {
     pub stage: Stage,
     /// For each of its slots.
     pub wires: Vec<Wire>,
-    /// By how much its `@Iteration` is ahead of its argument, and by how much that grows with each iteration.
-    pub counted: [u32; 2],
+    /// By how much its `@Iteration` is ahead of its argument.
+    pub iteration_offset: u32,
+    /// By how much that grows with each iteration.
+    pub iteration_stride: u32,
 }
 
 /// What a stage of a pipeline is given for one of its slots.
@@ -56,7 +55,7 @@ type Refusal<'a> = (&'a Stage, Remark);
 
 /// How a pipeline is run.
 #[derive(Clone, Copy, Debug)]
-pub struct Pass {
+pub struct PipelineShape {
     /// The iterations in one launch.
     pub iterations: u32,
     /// The size of the buffer for [`Slot::Rings`], if it has that. It then also takes fewer [`Slot::Iterations`].
@@ -190,11 +189,11 @@ impl Pipeline {
     }
 
     /// How it would be run, or why it is not.
-    pub fn pass(&self) -> Result<Result<Pass, Refusal<'_>>, Error> {
+    pub fn pass(&self) -> Result<Result<PipelineShape, Refusal<'_>>, Error> {
         Ok(self.chain(&mut Vec::new())?.and_then(|(chain, _)| {
             let blocking = self.blocking(&chain)?;
-            Ok(Pass {
-                iterations: blocking.rounds() as u32,
+            Ok(PipelineShape {
+                iterations: blocking.iterations() as u32,
                 scratch_bytes: blocking.scratch_bytes(),
             })
         }))
@@ -330,13 +329,7 @@ impl Pipeline {
                 Remark::missed(subject, self.links[link].stage.span(), text),
             )))
         };
-        if self
-            .parameters()?
-            .iter()
-            .map(|own| own.form.most_bytes())
-            .sum::<usize>()
-            > MOST_ARGUMENT_BYTES
-        {
+        if !super::parameter::fit_one_launch(&self.parameters()?) {
             return missed(0, "the steps have too many arguments for one launch");
         } else if generators
             .iter()
@@ -455,8 +448,8 @@ impl Pipeline {
                 Some(match whole == identifier("iteration") {
                     true => to.sum(
                         node.kind,
-                        &[(input, 1), (round, link.counted[1].into())],
-                        link.counted[0].into(),
+                        &[(input, 1), (round, link.iteration_stride.into())],
+                        link.iteration_offset.into(),
                     ),
                     false => input,
                 })

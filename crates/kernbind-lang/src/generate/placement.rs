@@ -22,6 +22,14 @@ pub struct Placement {
 }
 
 impl Placement {
+    /// The bindings that name the same data as `binding`, itself among them.
+    pub fn aliases(&self, binding: usize) -> impl Iterator<Item = usize> {
+        let identity = |binding: usize| self.places[binding].as_ref().map(|place| place.identity);
+        (0..self.places.len()).filter(move |&other| {
+            other == binding || identity(other).is_some() && identity(other) == identity(binding)
+        })
+    }
+
     /// The size of all the work, as the kernel sees it.
     pub fn whole(&self) -> [usize; 3] {
         self.tile.map_or(self.domain.size(), |tile| tile.whole)

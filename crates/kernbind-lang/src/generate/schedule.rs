@@ -8,7 +8,7 @@ use super::{DeviceCode, Fusion, Generator, Pipeline, Placement, Slot};
 use crate::diagnostic::Error;
 use crate::ir::{Effect, Id, Op};
 use crate::kernel::Kernel;
-use crate::remark::{Remark, Remarks};
+use crate::remark::Remarks;
 use crate::source::Span;
 
 /// One block of a kernel, on given data.
@@ -35,19 +35,6 @@ pub enum Schedule {
     Pipelined(Pipeline),
     /// Many short iterations. Its two buffers change places after each, so it writes both.
     Persistent(Stage),
-}
-
-/// A schedule that does [`Slot::Iterations`] iterations in one launch.
-#[derive(Clone, Debug)]
-pub struct MultiIteration {
-    /// The schedule.
-    pub schedule: Schedule,
-    /// That it was applied, for when it is.
-    pub remark: Remark,
-    /// The most iterations that it can take.
-    pub most: u32,
-    /// The size of the buffer for [`Slot::Claims`].
-    pub scratch_bytes: usize,
 }
 
 impl Stage {
@@ -110,15 +97,6 @@ impl Schedule {
             Self::Single(stage) | Self::Reduction(stage) | Self::Persistent(stage) => stage,
             Self::Pipelined(pipeline) => &pipeline.links[pipeline.links.len() - 1].stage,
             Self::Fused(fusion) => &fusion.stages[fusion.stages.len() - 1].0,
-        }
-    }
-
-    /// Its stages in order.
-    pub fn stages(&self) -> Vec<&Stage> {
-        match self {
-            Self::Single(stage) | Self::Reduction(stage) | Self::Persistent(stage) => vec![stage],
-            Self::Pipelined(pipeline) => pipeline.links.iter().map(|link| &link.stage).collect(),
-            Self::Fused(fusion) => fusion.stages.iter().map(|stage| &stage.0).collect(),
         }
     }
 

@@ -9,14 +9,14 @@ pub(crate) struct Touch {
     pub by: Id,
     /// The place, unless a built-in function is handed a pointer.
     pub place: Option<Id>,
-    pub reach: Reach,
+    pub reach: Address,
     pub reads: bool,
     pub writes: bool,
 }
 
 /// How a [`Touch`] finds its memory.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Reach {
+pub(crate) enum Address {
     Variable(VariableId),
     /// `bytes` at `pointer`, moved by `index` times `step` bytes. `node` has the two as operands.
     Pointer {
@@ -96,13 +96,13 @@ impl Program {
     }
 
     /// How `place` finds its memory.
-    pub fn reach(&self, place: Id) -> Reach {
+    pub fn reach(&self, place: Id) -> Address {
         let node = self.root(place);
         match self.parts(node) {
-            (&Op::Variable(variable), _) => Reach::Variable(variable),
+            (&Op::Variable(variable), _) => Address::Variable(variable),
             (Op::Deref | Op::Index, &[pointer, ref index @ ..]) => {
                 let step = self.stride_of(&self[pointer].ty);
-                Reach::Pointer {
+                Address::Pointer {
                     node,
                     pointer,
                     index: index.first().copied(),
@@ -110,7 +110,7 @@ impl Program {
                     bytes: step,
                 }
             }
-            _ => Reach::Value,
+            _ => Address::Value,
         }
     }
 
@@ -156,7 +156,7 @@ impl Program {
                      [step, width]: [usize; 2],
                      [reads, writes]: [bool; 2]| {
             let size = self.stride_of(&self[pointer].ty);
-            let reach = Reach::Pointer {
+            let reach = Address::Pointer {
                 node: by,
                 pointer,
                 index,

@@ -17,7 +17,7 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 pub(crate) use constant::{apply, wrap};
-pub(crate) use memory::{Reach, Touch};
+pub(crate) use memory::{Address, Touch};
 pub(crate) use op::{Binary, Effect, Op, Run, Unary};
 pub(crate) use types::{Member, Qualified, Record, Space, Type, integer_of, limits};
 

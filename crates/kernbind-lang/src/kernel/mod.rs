@@ -1,4 +1,11 @@
 //! What a kernel's text says: its bindings, its blocks, and how each block uses each binding.
+//!
+//! | Start at | For |
+//! |---|---|
+//! | `directive`, `bind_line`, `binding` | `#bind` and its kin |
+//! | `entry`, `signature`, `argument`, `plain` | kernel functions, in each notation |
+//! | `fit`, `storage`, `run_over`, `unnamed`, `aliases`, `losses` | the rules by which bindings meet data |
+//! | `translation` | the IR for given data, which is kept |
 
 mod aliases;
 mod argument;
@@ -424,13 +431,13 @@ impl Kernel {
     }
 
     /// About how many operations block number `block` takes for each of so many `elements`.
-    /// `parms` has the argument of each parm, by its binding. A loop with no bound is taken to make so many `open_rounds`.
+    /// `parms` has the argument of each parm, by its binding. A loop with no bound is taken to make so many `unknown_trip_count`.
     pub fn effort(
         &self,
         block: usize,
         elements: usize,
         parms: &[(usize, Vec<u8>)],
-        open_rounds: f64,
+        unknown_trip_count: f64,
     ) -> f64 {
         let (own, mut facts) = (
             &self.translation.blocks[block],
@@ -451,7 +458,7 @@ impl Kernel {
             &own.pointers,
             &Ranges::of(&own.program, &own.pointers, &self.bindings, &facts, false),
             &self.bindings,
-            open_rounds,
+            unknown_trip_count,
         )
     }
 }

@@ -4,8 +4,8 @@
 use super::blocks::Blocks;
 use super::interior::{Axes, Interior};
 use super::private::PrivateArrays;
-use super::reduce::{Partials, Reductions, Room};
-use super::staging::{Bounds, Budget, Staging, Worker};
+use super::reduce::{Partials, Reductions, TableBudget};
+use super::staging::{Budget, Rectangle, Staging, Worker};
 use super::survey::Survey;
 use super::tables::{Tables, settle};
 use super::{Nest, Request};
@@ -51,7 +51,7 @@ pub(super) fn build(element: &Function, is_improved: bool, mut request: Request)
     let (tables, general, interior) = hoist_and_split(element);
     let general = &general;
     let mut to = Function::new(general.buffers.clone(), [1; 3]);
-    let room = Room {
+    let room = TableBudget {
         space: Space::Local,
         bytes: TALLY_BYTES.min(
             target
@@ -64,22 +64,12 @@ pub(super) fn build(element: &Function, is_improved: bool, mut request: Request)
         Reductions::of(general, &mut to, room),
         Survey::of(&interior.function),
     );
-    let taken = to
-        .buffers
-        .iter()
-        .filter(|buffer| buffer.space == Space::Local)
-        .map(|buffer| buffer.bytes);
-    let for_totals = if reductions.is_empty() {
-        0
-    } else {
-        TOTAL_BYTES * group
-    };
     let budget = Budget {
         group_size: group,
         most_elements: count / (busy * group / 2),
         bytes: target
             .local_memory
-            .saturating_sub(taken.sum::<usize>() + for_totals),
+            .saturating_sub(local_bytes_taken(&to, &reductions, group)),
     };
     let staging = Staging::of(&interior.function, &survey, &mut to, budget);
     let (blocks, each) = match &staging {
@@ -170,23 +160,7 @@ pub(super) fn build(element: &Function, is_improved: bool, mut request: Request)
     });
 
     request.remark_on(&interior, &tables, &reductions);
-    if let Some(staging) = &staging {
-        request.applied("staging", staging.describe());
-    }
-    if survey.is_turned && blocks.is_tiled() {
-        request.applied(
-            "tiling",
-            "the reads do not follow the rows, so a group takes a tile",
-        );
-    }
-    if let [columns, rows] = [blocks.size[0] * each, blocks.size[1]]
-        && columns * rows > 1
-    {
-        request.applied(
-            "thread coarsening",
-            format!("each work-item takes {columns}×{rows} elements at a time"),
-        );
-    }
+    remark(&mut request, staging.as_ref(), &survey, blocks, each);
     Some(Nest {
         function: to,
         dialect: Dialect {
@@ -196,6 +170,47 @@ pub(super) fn build(element: &Function, is_improved: bool, mut request: Request)
         geometry: Geometry::line(launch.items, group, count.div_ceil(launch.items)),
         partial_bytes: partials.bytes,
     })
+}
+
+/// The local memory that `to` has so far, and that a group needs to add up its totals.
+fn local_bytes_taken(to: &Function, reductions: &Reductions, group: usize) -> usize {
+    let taken = to
+        .buffers
+        .iter()
+        .filter(|buffer| buffer.space == Space::Local)
+        .map(|buffer| buffer.bytes);
+    let for_totals = if reductions.is_empty() {
+        0
+    } else {
+        TOTAL_BYTES * group
+    };
+    taken.sum::<usize>() + for_totals
+}
+
+/// Says how the elements are shared out, where a work-item takes `each` blocks.
+fn remark(
+    request: &mut Request,
+    staging: Option<&Staging>,
+    survey: &Survey,
+    blocks: Blocks,
+    each: usize,
+) {
+    if let Some(staging) = staging {
+        request.applied("staging", staging.describe());
+    }
+    if survey.is_turned && blocks.is_tiled() {
+        request.applied(
+            "tiling",
+            "the reads do not follow the rows, so a group takes a tile",
+        );
+    }
+    let [columns, rows] = [blocks.size[0] * each, blocks.size[1]];
+    if columns * rows > 1 {
+        request.applied(
+            "thread coarsening",
+            format!("each work-item takes {columns}×{rows} elements at a time"),
+        );
+    }
 }
 
 /// The tables of `element`, the function of any element, and the interior.
@@ -339,7 +354,7 @@ impl Launch<'_> {
     fn frame(
         &self,
         to: &mut Function,
-        [[left, right], [top, bottom]]: Bounds,
+        [[left, right], [top, bottom]]: Rectangle,
         fits: Value,
         totals: &mut [Value],
     ) {

@@ -144,7 +144,7 @@ impl<'a> Blocking<'a> {
     }
 
     /// The iterations in one launch.
-    pub fn rounds(&self) -> usize {
+    pub fn iterations(&self) -> usize {
         match &self.0 {
             Way::Lines(lines) => lines.rounds,
             Way::Streams(streams) => streams.rounds,

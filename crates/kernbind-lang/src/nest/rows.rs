@@ -4,7 +4,7 @@ use super::division::{Division, TILE};
 use super::inner::parallel_loops;
 use super::pace::Pace;
 use super::private::PrivateArrays;
-use super::reduce::{Partials, Reductions, Room};
+use super::reduce::{Partials, Reductions, TableBudget};
 use super::tables::{Tables, settle};
 use super::walk::{Middle, Walk};
 use super::{ITEM, Nest, Request};
@@ -47,7 +47,7 @@ fn build_with(
     let reductions = Reductions::of(
         general,
         &mut to,
-        Room {
+        TableBudget {
             space: Space::Private,
             bytes: TALLY_BYTES,
             bins: count / cores,

@@ -1,6 +1,6 @@
 //! What the shape of a nest depends on, read off the function of one element.
 
-use crate::analysis::USUAL_ROUNDS;
+use crate::analysis::USUAL_TRIP_COUNT;
 use crate::ir::Space;
 use crate::ssa::{Arithmetic, Function, Kind, Op, Scope, Value};
 
@@ -47,7 +47,7 @@ pub(super) fn rounds(function: &Function, live: &crate::ssa::Live) -> Vec<f64> {
         if scope == Scope::ROOT {
             1.0
         } else {
-            range.map_or(USUAL_ROUNDS, |range| range.high as f64 + 1.0)
+            range.map_or(USUAL_TRIP_COUNT, |range| range.high as f64 + 1.0)
         }
     };
     (0..live.blocks.len())

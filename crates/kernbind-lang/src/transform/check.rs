@@ -2,7 +2,7 @@
 
 use crate::analysis::Update;
 use crate::front::Facts;
-use crate::ir::{Binary, Id, Op, Program, Reach, Type};
+use crate::ir::{Address, Binary, Id, Op, Program, Type};
 use crate::kernel::{Access, Form, Method};
 use crate::source::Span;
 
@@ -143,7 +143,7 @@ fn number_updated(
         (Op::Access(..), &[element, _], _) => {
             (Binary::Multiply, once(program, element), tuple_size)
         }
-        (Op::Assign(_) | Op::Step { .. }, _, Reach::Pointer { pointer, index, .. }) => {
+        (Op::Assign(_) | Op::Step { .. }, _, Address::Pointer { pointer, index, .. }) => {
             let (base, index) = (
                 once(program, pointer),
                 index.map(|index| once(program, index)),

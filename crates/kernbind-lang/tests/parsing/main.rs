@@ -46,7 +46,12 @@ fn compile(text: &str) -> Result<String, String> {
         domain: Domain::Elements(9),
         target,
     };
-    let code = parse(text)?.generate(0, &placement);
+    let code = kernbind_lang::Schedule::Single(kernbind_lang::Stage {
+        kernel: parse(text)?.into(),
+        block: 0,
+        placement,
+    })
+    .generate();
     code.map(|code| code.source().to_owned())
         .map_err(|error| error.to_string())
 }

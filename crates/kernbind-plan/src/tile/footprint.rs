@@ -75,7 +75,7 @@ impl Survey<'_> {
             (Some(size), targets[0].check || stage.has_side_effects()?);
         let (mut scatters, mut touches) = ([None; 3], Vec::<Touch>::new());
         for (binding, operand) in operands() {
-            let (value, declared, mut own) = (
+            let (value, declared, mut touched) = (
                 &operand.value,
                 &kernel.bindings[binding],
                 operand_touches(call, binding),
@@ -92,13 +92,13 @@ impl Survey<'_> {
                 let mut radius = [0; 3];
                 for (reach, axis) in reaches
                     .flat_map(|reach| (0..3).map(move |axis| (reach, axis)))
-                    .filter(|own| size[own.1] > 1)
+                    .filter(|&(_, axis)| size[axis] > 1)
                 {
                     let Line {
                         low, high, edge, ..
                     } = reach.axes[axis];
-                    let own = (-low).max(high).floor().clamp(0.0, size[axis] as f64) as usize;
-                    if 2 * own + 1 >= size[axis] && leaf.obstacles[axis].is_none() {
+                    let distance = (-low).max(high).floor().clamp(0.0, size[axis] as f64) as usize;
+                    if 2 * distance + 1 >= size[axis] && leaf.obstacles[axis].is_none() {
                         leaf.obstacles[axis] = unbounded(reach, axis);
                     }
                     let far = if reach.writes {
@@ -106,21 +106,27 @@ impl Survey<'_> {
                     } else {
                         &mut radius
                     };
-                    far[axis] = far[axis].max(own);
-                    scatters[axis] = scatters[axis].or((reach.writes && own > 0).then_some(reach));
+                    far[axis] = far[axis].max(distance);
+                    scatters[axis] =
+                        scatters[axis].or((reach.writes && distance > 0).then_some(reach));
                     leaf.is_cyclic[axis] |= matches!(edge, Edge::Wraps | Edge::Folds);
                     leaf.folded.extend((edge == Edge::Folds).then_some(binding));
                 }
                 role = Role::Own(radius);
-                if own.iter().any(|own| self.grids[own.buffer].size != size) {
+                if touched
+                    .iter()
+                    .any(|own| self.grids[own.buffer].size != size)
+                {
                     leaf.obstacles = [(); 3]
                         .map(|()| at_binding("lies as a pointer needs it, and so cannot be cut"));
                 }
             } else {
                 leaf.other_sizes.push(value.size);
-                let is_large = own.iter().any(|own| self.bytes(own.buffer) > self.small);
+                let is_large = touched
+                    .iter()
+                    .any(|own| self.bytes(own.buffer) > self.small);
                 let is_plain = kernel.blocks[call.block].usage[binding].raw.is_none()
-                    && own
+                    && touched
                         .iter()
                         .all(|own| !own.writes && self.grids[own.buffer].size == value.size);
                 let lines = reaches
@@ -128,7 +134,7 @@ impl Survey<'_> {
                     .map(|reach| Role::Mapped(reach.axes))
                     .reduce(|one, other| one.and(other).unwrap_or(Role::Whole));
                 role = lines.filter(|_| is_large && is_plain).unwrap_or(role);
-                leaf.is_core_only |= own.iter().any(|own| own.writes);
+                leaf.is_core_only |= touched.iter().any(|own| own.writes);
                 let mut lines = reaches.flat_map(|reach| (0..3).map(move |axis| (reach, axis)));
                 let wide = lines.find(|&(reach, axis)| {
                     value.size[axis] > 1
@@ -141,25 +147,11 @@ impl Survey<'_> {
                         .filter(|_| role == Role::Whole),
                 });
             }
-            own.iter_mut().for_each(|own| own.role = role);
-            for new in own {
-                let Some(old) = touches.iter_mut().find(|old| old.buffer == new.buffer) else {
-                    touches.push(new);
-                    continue;
-                };
-                match old.role.and(new.role) {
-                    Some(role) => {
-                        *old = Touch {
-                            role,
-                            reads: old.reads || new.reads,
-                            writes: old.writes || new.writes,
-                            ..new
-                        }
-                    }
-                    None => {
-                        leaf.obstacles =
-                            [(); 3].map(|()| at_binding("is also bound as another kind of data"))
-                    }
+            touched.iter_mut().for_each(|own| own.role = role);
+            for new in touched {
+                if !merge(&mut touches, new) {
+                    leaf.obstacles =
+                        [(); 3].map(|()| at_binding("is also bound as another kind of data"));
                 }
             }
         }
@@ -176,4 +168,22 @@ impl Survey<'_> {
         }
         Ok(Footprint { touches, ..leaf })
     }
+}
+
+/// Adds `new` to what is known of its buffer, unless the two roles do not go together.
+fn merge(touches: &mut Vec<Touch>, new: Touch) -> bool {
+    let Some(old) = touches.iter_mut().find(|old| old.buffer == new.buffer) else {
+        touches.push(new);
+        return true;
+    };
+    let Some(role) = old.role.and(new.role) else {
+        return false;
+    };
+    *old = Touch {
+        role,
+        reads: old.reads || new.reads,
+        writes: old.writes || new.writes,
+        ..new
+    };
+    true
 }

@@ -48,7 +48,7 @@ options! {
         #[option(value_name = "WxH")]
         pub grid: Option<Size>,
         /// Whether to look for stray accesses and values that are not finite, and fail on any.
-        #[help = "Report each binding's first access out of range and first NaN or infinity, and fail on any"]
+        #[help = "Report each binding's first access out of range and first NaN or infinity, and unsynchronised updates, and fail on any"]
         pub check: bool,
         /// Whether to generate the plainest code that has the same meaning.
         #[help = "Generate the plainest code that has the same meaning"]

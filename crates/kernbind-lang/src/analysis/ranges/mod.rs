@@ -18,7 +18,7 @@ use self::number::Position;
 pub(crate) use self::number::{Interval, Number};
 use super::{Object, Pointers};
 use crate::front::Facts;
-use crate::ir::{FunctionId, Id, Lifetime, Op, Program, Reach, Space, Type, VariableId};
+use crate::ir::{Address, FunctionId, Id, Lifetime, Op, Program, Space, Type, VariableId};
 use crate::kernel::{Binding, Kind};
 
 /// The steps after which the analysis gives up, and proves nothing. That is a few tenths of a second.
@@ -85,7 +85,7 @@ impl Ranges {
         let stores = program
             .touches(&nodes)
             .into_iter()
-            .filter(|touch| touch.writes && matches!(touch.reach, Reach::Pointer { .. }));
+            .filter(|touch| touch.writes && matches!(touch.reach, Address::Pointer { .. }));
         let handed = nodes
             .iter()
             .filter(|&&id| matches!(program[id].op, Op::Opaque(_)))
@@ -176,7 +176,7 @@ impl Ranges {
         self.number(id)?.range.single()
     }
 
-    /// Where the node, which is a [`Reach::Pointer`]'s, starts within its object.
+    /// Where the node, which is a [`Address::Pointer`]'s, starts within its object.
     pub fn address(&self, id: Id) -> Option<Interval> {
         self.addresses.get(&id).copied()
     }

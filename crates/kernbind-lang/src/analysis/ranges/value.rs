@@ -4,7 +4,7 @@ use kernbind_types::Scalar;
 
 use super::{Interpreter, Interval, Number, Value, either};
 use crate::front::Question;
-use crate::ir::{Binary, Id, Op, Reach, Type, Unary, recurse};
+use crate::ir::{Address, Binary, Id, Op, Type, Unary, recurse};
 use crate::kernel::{Method, Tuple};
 
 impl Interpreter<'_> {
@@ -178,7 +178,7 @@ impl Interpreter<'_> {
             (&Op::Call(callee), _) => Some(self.call(callee, values)),
             (Op::Builtin(name, _), _) => {
                 for touch in program.touches_of_builtin(id) {
-                    if let Reach::Pointer {
+                    if let Address::Pointer {
                         pointer,
                         index,
                         step,

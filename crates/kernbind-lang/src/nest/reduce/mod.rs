@@ -48,7 +48,7 @@ struct Tally {
 }
 
 /// The tables that there is room for.
-pub(super) struct Room {
+pub(super) struct TableBudget {
     pub space: Space,
     pub bytes: usize,
     /// A table of more bins would take longer to clear and to combine than it saves.
@@ -150,7 +150,7 @@ fn rounded(to: &mut Function, total: &[Value]) -> Value {
 
 impl Reductions {
     /// Finds those of `element`, and adds their tables to `to`.
-    pub fn of(element: &Function, to: &mut Function, mut room: Room) -> Self {
+    pub fn of(element: &Function, to: &mut Function, mut room: TableBudget) -> Self {
         let (live, mut found) = (element.live(), Self::default());
         let mut accesses = BTreeMap::<usize, Vec<Value>>::new();
         for value in live.nodes() {
@@ -230,7 +230,7 @@ impl Reductions {
         &mut self,
         to: &mut Function,
         reductions: &[Reduction],
-        room: &mut Room,
+        room: &mut TableBudget,
         is_by_position: bool,
     ) -> bool {
         let (first, is_own) = (&reductions[0], room.space == Space::Private);

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 
 use kernbind_types::Scalar;
 
-use super::{Bounds, Budget, MOST_SIZE, Worker, clamped, spans};
+use super::{Budget, MOST_SIZE, Rectangle, Worker, clamped, spans};
 use crate::ir::Space;
 use crate::nest::survey::Survey;
 use crate::ssa::{
@@ -93,7 +93,7 @@ impl<'a> Broadcast<'a> {
         &self,
         to: &mut Function,
         worker: Worker,
-        bounds: Bounds,
+        bounds: Rectangle,
         state: &mut [Value],
         body: impl FnOnce(&mut Function, &[Element], &mut [Value]),
     ) {

@@ -64,7 +64,7 @@ pub(super) struct Worker {
 }
 
 /// The first element and the end of a rectangle, along x and then along y.
-pub(super) type Bounds = [[Value; 2]; 2];
+pub(super) type Rectangle = [[Value; 2]; 2];
 
 /// The nearest place to `start` from which so many elements lie within `low..high`. That must span them.
 fn clamped(to: &mut Function, start: Value, [low, high]: [Value; 2], length: usize) -> Value {
@@ -77,7 +77,7 @@ fn clamped(to: &mut Function, start: Value, [low, high]: [Value; 2], length: usi
 }
 
 /// Whether `bounds` span so many elements along each axis.
-fn spans(to: &mut Function, bounds: Bounds, size: [usize; 2]) -> Value {
+fn spans(to: &mut Function, bounds: Rectangle, size: [usize; 2]) -> Value {
     let axes = bounds.into_iter().zip(size);
     axes.fold(Value::TRUE, |all, ([low, high], size)| {
         let end = to.offset(low, size as i64);

@@ -7,7 +7,7 @@ use kernbind_types::Scalar;
 
 use super::output::{Output, Results};
 use super::window::{Footprint, Window};
-use super::{Bounds, Budget, MOST_SIZE, Worker, clamped, spans};
+use super::{Budget, MOST_SIZE, Rectangle, Worker, clamped, spans};
 use crate::analysis::Interval;
 use crate::ir::Space;
 use crate::nest::commoning::common;
@@ -167,7 +167,7 @@ impl<'a> Tiles<'a> {
     }
 
     /// Does all elements within `bounds` if the halos fit, and gives whether they do.
-    pub fn cover(&self, to: &mut Function, worker: Worker, bounds: Bounds) -> Value {
+    pub fn cover(&self, to: &mut Function, worker: Worker, bounds: Rectangle) -> Value {
         let (mut fits, zero) = (spans(to, bounds, self.size()), to.int(0));
         let footprints = Vec::from_iter(self.windows.iter().map(|(window, area)| {
             let footprint = window.footprint(to, |to, counter| {

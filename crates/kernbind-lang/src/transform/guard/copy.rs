@@ -1,7 +1,7 @@
 //! Guards `async_work_group_copy`. The call always happens, since its event is waited for, but may copy nothing.
 
 use super::{Extent, Guard};
-use crate::ir::{Binary, Effect, Id, Op, Reach, Space, Touch, Type};
+use crate::ir::{Address, Binary, Effect, Id, Op, Space, Touch, Type};
 
 /// Further than any object reaches, and far from overflow when taken in bytes.
 const FARTHEST: i128 = 1 << 36;
@@ -18,7 +18,7 @@ impl Guard<'_> {
         let (count, stride) = (operands[2], (operands.len() == 5).then(|| operands[3]));
         let mut allowed = self.program.copy(count);
         for (touch, objects) in touches.iter().zip(&objects) {
-            let Reach::Pointer { pointer, bytes, .. } = touch.reach else {
+            let Address::Pointer { pointer, bytes, .. } = touch.reach else {
                 continue;
             };
             self.remark(objects, span);

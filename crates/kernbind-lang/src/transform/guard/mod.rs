@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use super::Checks;
 use crate::analysis::{Object, Pointers, Ranges};
 use crate::front::Facts;
-use crate::ir::{Binary, Effect, Id, Op, Program, Reach, Run, Space, Touch, Type, VariableId};
+use crate::ir::{Address, Binary, Effect, Id, Op, Program, Run, Space, Touch, Type, VariableId};
 use crate::kernel::{Access, Binding};
 use crate::remark::Remarks;
 
@@ -103,7 +103,7 @@ impl Guard<'_> {
         }
         // A value with effects comes first, and has them whether or not it is stored.
         let is_addressing = |operand: Id| {
-            Some(operand) == place || touches.iter().any(|touch| matches!(touch.reach, Reach::Pointer { pointer, index, .. } if operand == pointer || Some(operand) == index))
+            Some(operand) == place || touches.iter().any(|touch| matches!(touch.reach, Address::Pointer { pointer, index, .. } if operand == pointer || Some(operand) == index))
         };
         let operands = if place == Some(by) {
             Vec::new()
@@ -204,8 +204,8 @@ impl Guard<'_> {
     }
 
     /// What `reach` covers, with `*(p + i)` and `&p[i]` taken as `p[i]`.
-    fn extent(&mut self, reach: Reach) -> Option<Extent> {
-        let Reach::Pointer {
+    fn extent(&mut self, reach: Address) -> Option<Extent> {
+        let Address::Pointer {
             pointer,
             index,
             step,

@@ -2,7 +2,7 @@
 
 use super::Guard;
 use crate::analysis::{Interval, Object};
-use crate::ir::{Id, Op, Reach, Space, Touch, Type};
+use crate::ir::{Address, Id, Op, Space, Touch, Type};
 use crate::kernel::Kind;
 
 impl Guard<'_> {
@@ -27,7 +27,7 @@ impl Guard<'_> {
     }
 
     pub(super) fn is_proved(&self, touch: &Touch) -> bool {
-        let Reach::Pointer { node, bytes, .. } = touch.reach else {
+        let Address::Pointer { node, bytes, .. } = touch.reach else {
             return true;
         };
         let objects = self.objects(touch);
@@ -43,7 +43,7 @@ impl Guard<'_> {
 
     /// The objects that `touch` may be in.
     pub(super) fn objects(&self, touch: &Touch) -> Vec<Object> {
-        let Reach::Pointer { pointer, .. } = touch.reach else {
+        let Address::Pointer { pointer, .. } = touch.reach else {
             return Vec::new();
         };
         let space = self.program[pointer]

@@ -85,6 +85,7 @@ pub(super) struct KernelNode {
 macro_rules! functions {
     ($($name:ident($($argument:ty),*);)*) => {
         #[allow(non_snake_case, reason = "these are the library's own names")]
+        #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix imports memory"))]
         pub(super) struct Api {
             $(pub $name: unsafe extern "system" fn($($argument),*) -> c_int,)*
         }

@@ -21,6 +21,7 @@ pub(super) struct Allocated {
     pub buffer: Owned<vk::Buffer>,
     pub memory: Owned<vk::DeviceMemory>,
     /// The size of the allocation, which may exceed the buffer's.
+    #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix exports memory"))]
     pub size: u64,
 }
 

@@ -89,7 +89,7 @@ impl VulkanStream {
             if word.read() == 0 {
                 fail!(
                     Resources,
-                    "a thread's loops made more than 65,535 rounds in all, where {} ends them, so the results are wrong; spread the work over more threads or dispatches, or run it on a GPU",
+                    "a thread's loops made more than 65,535 iterations in all, where {} ends them, so the results are wrong; spread the work over more threads or dispatches, or run it on a GPU",
                     self.context.adapter.name
                 );
             }

@@ -1,14 +1,14 @@
 //! `--device auto` for still data. A GPU must start up and be sent the data, so it loses on a small or short job.
 
 use kernbind_lang::{Binding, Kind};
-use kernbind_plan::cost::Load;
+use kernbind_plan::cost::Workload;
 use kernbind_runtime::{Device, DeviceKind};
 
 use crate::Pipeline;
 use crate::error::Result;
 use crate::pipeline::{Action, Step};
 
-fn cpu_seconds(steps: &[Step], load: Load, cores: f64) -> f64 {
+fn cpu_seconds(steps: &[Step], load: Workload, cores: f64) -> f64 {
     let seconds = |step: &Step| match &step.action {
         Action::Kernel(call) => {
             let kernel = &call.kernel.parsed;
@@ -30,7 +30,7 @@ fn cpu_seconds(steps: &[Step], load: Load, cores: f64) -> f64 {
 }
 
 /// The device that should finish `pipeline` first, and why.
-pub(super) fn choose(pipeline: &Pipeline, load: Load) -> Result<(Device, String)> {
+pub(super) fn choose(pipeline: &Pipeline, load: Workload) -> Result<(Device, String)> {
     if pipeline.has_shaders() {
         return Ok((
             Device::select("auto")?,
@@ -42,7 +42,7 @@ pub(super) fn choose(pipeline: &Pipeline, load: Load) -> Result<(Device, String)
         .map(|call| call.kernel.parsed.size.as_deref());
     let load = match pipeline.settings.whole_size() {
         Some(size) => load.at_least(Some(size.extents())),
-        None => defaults.fold(load, Load::at_least),
+        None => defaults.fold(load, Workload::at_least),
     };
     let cores = std::thread::available_parallelism().map_or(1, usize::from) as f64;
     let on_cpu = cpu_seconds(&pipeline.steps, load, cores);

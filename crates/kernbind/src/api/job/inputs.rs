@@ -2,7 +2,7 @@
 
 use kernbind_data::{Format, ReadOptions};
 use kernbind_plan::Outlook;
-use kernbind_plan::cost::Load;
+use kernbind_plan::cost::Workload;
 use kernbind_run::source::{Source, Still};
 use kernbind_runtime::{Device, DeviceKind};
 
@@ -117,7 +117,7 @@ impl Job {
     fn start_device(
         &self,
         pipeline: &Pipeline,
-        load: Load,
+        load: Workload,
     ) -> Result<(Vec<Device>, Option<String>)> {
         let (devices, reason) = match requested(self.device.as_deref()) {
             Some(_) => (self.select_devices()?, None),
@@ -132,7 +132,7 @@ impl Job {
     fn open_still(&self, pipeline: &Pipeline) -> Result<Inputs> {
         let mut seconds = Seconds::default();
         let file_size = |input: &NamedPath| Some(input.path.metadata().ok()?.len());
-        let guess = Load::of_bytes(self.inputs.iter().filter_map(file_size).sum());
+        let guess = Workload::of_bytes(self.inputs.iter().filter_map(file_size).sum());
         let mut start = |load| timed(&mut seconds.start, || self.start_device(pipeline, load));
         // A file that may be worked on in tiles stays where it is.
         let read = |input| match self.read(input)? {
@@ -153,7 +153,7 @@ impl Job {
         let (data, (mut devices, mut device_reason)) = (data?, started?);
         // A small file may hold a large picture.
         if device_reason.is_some() && devices[0].info().kind == DeviceKind::Cpu {
-            (devices, device_reason) = start(Load::of_fields(
+            (devices, device_reason) = start(Workload::of_fields(
                 data.iter().flat_map(|own| &own.document.fields),
             ))?;
         }

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use kernbind_lang::{Link, Pass, Pipeline, Remark, Schedule, Slot, Stage, Wire};
+use kernbind_lang::{Link, Pipeline, PipelineShape, Remark, Schedule, Slot, Stage, Wire};
 
 use crate::error::Result;
 use crate::graph::{BufferId, Graph};
@@ -38,7 +38,7 @@ enum Held {
     Value(usize),
 }
 
-pub(super) fn pipeline(graph: Graph) -> Result<Graph> {
+pub(super) fn fuse_stencils(graph: Graph) -> Result<Graph> {
     let (operations, mut graph) = graph.split();
     graph.operations = if graph.target.optimizes() && !graph.is_general {
         within(&mut graph, operations)?
@@ -86,10 +86,10 @@ fn is_large(graph: &Graph, operation: &Operation) -> bool {
 
 /// The launch for the longest start of `operations` that is worth one, and the length of that.
 fn fused(graph: &mut Graph, operations: &[Operation]) -> Result<Option<(Vec<Operation>, usize)>> {
-    let starts = operations.iter().enumerate().take_while(|(_, operation)| {
-        is_large(graph, operation)
-            || matches!(operation, Operation::Swap(..) | Operation::Advance(_))
-    });
+    let starts = operations
+        .iter()
+        .enumerate()
+        .take_while(|(_, operation)| is_large(graph, operation) || operation.is_bookkeeping());
     let mut starts = Vec::from_iter(
         starts
             .filter(|(_, operation)| is_large(graph, operation))
@@ -97,9 +97,9 @@ fn fused(graph: &mut Graph, operations: &[Operation]) -> Result<Option<(Vec<Oper
             .take(MOST_LINKS),
     );
     while let [0, .., last] = starts[..] {
-        let trailing = operations[last + 1..].iter().take_while(|operation| {
-            matches!(operation, Operation::Swap(..) | Operation::Advance(_))
-        });
+        let trailing = operations[last + 1..]
+            .iter()
+            .take_while(|operation| operation.is_bookkeeping());
         let length = last + 1 + trailing.count();
         if let Some(trace) =
             Trace::of(graph, &operations[..length], "fusion")?.filter(Trace::has_stencil)
@@ -118,10 +118,7 @@ fn blocked(
     body: &[Operation],
     count: u32,
 ) -> Result<Option<(Vec<Operation>, u32)>> {
-    let is_plain = |operation: &Operation| {
-        is_large(graph, operation)
-            || matches!(operation, Operation::Swap(..) | Operation::Advance(_))
-    };
+    let is_plain = |operation: &Operation| is_large(graph, operation) || operation.is_bookkeeping();
     let launches = body
         .iter()
         .filter(|operation| matches!(operation, Operation::Work(_)))
@@ -192,7 +189,7 @@ impl<'a> Trace<'a> {
             }
         }
         for (link, launch) in trace.links.iter_mut().zip(&trace.launches) {
-            link.counted[1] = counts(&trace.advances, launch);
+            link.iteration_stride = counts(&trace.advances, launch);
         }
         Ok(Some(trace))
     }
@@ -235,14 +232,9 @@ impl<'a> Trace<'a> {
             _ => given(slot),
         };
         let is_made = |binding: usize| {
-            let identity = |binding: usize| {
-                plain.placement.places[binding]
-                    .as_ref()
-                    .map(|place| place.identity)
-            };
-            let aliases = (0..plain.placement.places.len())
-                .filter(|&other| identity(other) == identity(binding));
-            aliases
+            plain
+                .placement
+                .aliases(binding)
                 .filter_map(|binding| argument(Slot::Read { binding, plane: 0 })?.buffer())
                 .any(|buffer| written.contains(&buffer))
         };
@@ -283,7 +275,8 @@ impl<'a> Trace<'a> {
         self.links.push(Link {
             stage,
             wires,
-            counted: [counts(&self.advances, launch), 0],
+            iteration_offset: counts(&self.advances, launch),
+            iteration_stride: 0,
         });
         self.launches.push(launch);
         Ok(Ok(()))
@@ -329,7 +322,11 @@ impl<'a> Trace<'a> {
     }
 
     /// The pipeline for so many `iterations`, if it pays.
-    fn schedule(&self, graph: &mut Graph, iterations: u32) -> Result<Option<(Pipeline, Pass)>> {
+    fn schedule(
+        &self,
+        graph: &mut Graph,
+        iterations: u32,
+    ) -> Result<Option<(Pipeline, PipelineShape)>> {
         let fed = self.outputs().into_iter().filter_map(|(name, value)| {
             Some((value, self.input(name).filter(|_| iterations > 1)?))
         });
@@ -371,7 +368,7 @@ impl<'a> Trace<'a> {
         &self,
         graph: &mut Graph,
         pipeline: &Pipeline,
-        pass: Pass,
+        pass: PipelineShape,
         iterations: u32,
     ) -> Result<Vec<Operation>> {
         let (mut arguments, mut after) = (self.arguments.clone(), Vec::new());

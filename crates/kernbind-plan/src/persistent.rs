@@ -1,6 +1,6 @@
 //! Has one launch do several iterations of a loop, as a persistent kernel.
 
-use kernbind_lang::{MultiIteration, Remark, Schedule, Slot};
+use kernbind_lang::{Persistent, Remark, Schedule, Slot};
 
 use crate::error::Result;
 use crate::graph::Graph;
@@ -16,7 +16,7 @@ struct Iteration<'a> {
     advance: &'a Operation,
 }
 
-pub(super) fn schedule(graph: Graph) -> Result<Graph> {
+pub(super) fn persistent(graph: Graph) -> Result<Graph> {
     let (operations, mut graph) = graph.split();
     graph.operations = schedule_loops(&mut graph, operations)?;
     Ok(graph)
@@ -45,7 +45,7 @@ fn choose<'a>(
     graph: &mut Graph,
     count: u32,
     body: &'a [Operation],
-) -> Result<Option<(Iteration<'a>, MultiIteration)>> {
+) -> Result<Option<(Iteration<'a>, Persistent)>> {
     let [Operation::Work(launch), swaps @ .., advance] = body else {
         return Ok(None);
     };
@@ -90,7 +90,7 @@ fn apply(
     graph: &mut Graph,
     count: u32,
     one: &Iteration,
-    chosen: MultiIteration,
+    chosen: Persistent,
 ) -> Result<Vec<Operation>> {
     let scratch = graph.add_scratch("scratch", chosen.scratch_bytes);
     let (program, slots) = graph.schedules.add(chosen.schedule)?;
@@ -126,7 +126,10 @@ fn apply(
         let body = [clear, launch].into_iter().chain(then).collect();
         Ok(Operation::Repeat { count: times, body })
     };
-    let parts = [(count / chosen.most, chosen.most), (1, count % chosen.most)];
+    let parts = [
+        (count / chosen.most_iterations, chosen.most_iterations),
+        (1, count % chosen.most_iterations),
+    ];
     let parts = parts.into_iter().filter(|(times, each)| times * each > 0);
     parts.map(repeat).collect()
 }
