@@ -18,14 +18,22 @@ const STRAY_ACCESS: &str = "error: the process crashed, most likely because a ke
 mod system {
     use kernbind::internal::{abandon_outputs, blame_for_crash};
     use windows_sys::Win32::System::Diagnostics::Debug::{
-        EXCEPTION_POINTERS, SetUnhandledExceptionFilter,
+        AddVectoredExceptionHandler, EXCEPTION_CONTINUE_SEARCH, EXCEPTION_POINTERS,
+        SetUnhandledExceptionFilter,
     };
 
     use crate::windows::exit_after;
 
     pub fn install() {
+        // SAFETY: the handler may run at any time.
+        unsafe { AddVectoredExceptionHandler(0, Some(claim)) };
+    }
+
+    /// Sees every exception first. A compiler may have set a filter of its own, which would blame itself.
+    extern "system" fn claim(_: *mut EXCEPTION_POINTERS) -> i32 {
         // SAFETY: the filter never returns to the code that failed.
         unsafe { SetUnhandledExceptionFilter(Some(end)) };
+        EXCEPTION_CONTINUE_SEARCH
     }
 
     pub fn end_after_panic() {

@@ -47,9 +47,9 @@ impl Device {
         };
         let lower = name.trim().to_lowercase();
         let found = match lower.as_str() {
-            "auto" => gpus().chain(others(true)).chain(others(false)).find(works),
-            "cpu" => others(true).find(works),
-            "gpu" => gpus().find(works),
+            "auto" => first_that_works(gpus().chain(others(true)).chain(others(false)))?,
+            "cpu" => first_that_works(others(true))?,
+            "gpu" => first_that_works(gpus())?,
             id => {
                 let (driver, number) = id.split_once(':').unwrap_or((id, "0"));
                 let mut devices = drivers::ALL
@@ -79,17 +79,26 @@ impl Device {
 }
 
 /// A device may be listed and yet be of no use: it is busy, the user has no right to it, or it cannot compile.
-fn works(device: &Device) -> bool {
-    static KNOWN: Mutex<BTreeMap<u64, bool>> = Mutex::new(BTreeMap::new());
-    *KNOWN.lock().entry(device.serial()).or_insert_with(|| {
-        let tried = device
-            .driver()
-            .check_compiler()
-            .and_then(|()| device.queue());
-        tried
-            .inspect_err(|error| log::warn!("passing over {device}: {error}"))
-            .is_ok()
-    })
+fn first_that_works(devices: impl Iterator<Item = Device>) -> Result<Option<Device>> {
+    static KNOWN: Mutex<BTreeMap<u64, Result<()>>> = Mutex::new(BTreeMap::new());
+    let (mut known, mut first_failure) = (KNOWN.lock(), None);
+    for device in devices {
+        let outcome = known.entry(device.serial()).or_insert_with(|| {
+            let tried = device
+                .driver()
+                .check_compiler()
+                .and_then(|()| device.queue().map(drop));
+            tried.inspect_err(|error| log::warn!("passing over {device}: {error}"))
+        });
+        match outcome {
+            Ok(()) => return Ok(Some(device)),
+            Err(cause) => {
+                _ = first_failure
+                    .get_or_insert(error!(NoDevice, "{device} cannot be used: {cause}"))
+            }
+        }
+    }
+    first_failure.map_or(Ok(None), Err)
 }
 
 fn missing(name: &str) -> Error {

@@ -5,7 +5,6 @@ use kernbind_types::HostBytes;
 use crate::error::fail;
 use crate::{Buffer, Command, Event, HostPointer, Queue, Region, Result};
 
-/// Part of some host bytes, which keeps the whole alive.
 impl Queue {
     /// Makes a buffer that holds `bytes`.
     ///

@@ -67,7 +67,7 @@ impl Source {
             Self::StandardInput => system::standard_input()?,
         };
         Ok(Input {
-            is_seekable: file.metadata()?.is_file() && file.stream_position()? == 0,
+            is_seekable: system::is_on_disk(&file) && file.stream_position()? == 0,
             cancel: cancel.clone(),
             file,
         })

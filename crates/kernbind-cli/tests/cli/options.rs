@@ -79,3 +79,28 @@ fn a_flag_that_repeats_takes_one_word_each_time() {
             .assert_fails(1, &["absent.cl"]);
     }
 }
+
+#[test]
+fn fused_stencils_keep_within_the_constant_arguments_that_opencl_promises() {
+    let folder = Folder::new();
+    let ramps = "#bind ramp a\n#bind ramp b\n#bind ramp c\n#bind ramp d";
+    let body = "float left = @v.bufferIndex(@ixy - (int2)(1, 0)); @v = @a(left) + @b(@v) + @c(left) + @d(@v);";
+    folder.write(
+        "k.cl",
+        format!("#bind layer &v float\n{ramps}\n@KERNEL {{ {body} }}"),
+    );
+    folder.save_array("in.npy", &[3000, 3000], &vec![0.5; 9_000_000]);
+    let shown = folder
+        .run("show k.cl k.cl k.cl -i in.npy --device cpu")
+        .stdout;
+    let entries = shown.split("void kb_main(").skip(1);
+    let constants = entries.map(|entry| {
+        entry
+            .split('{')
+            .next()
+            .unwrap()
+            .matches("constant ")
+            .count()
+    });
+    assert_eq!(constants.max(), Some(8), "{shown}");
+}

@@ -73,7 +73,7 @@ fn the_readmes_commands_give_what_they_give_on_linux() {
     let commands = (readme.lines())
         .filter_map(|line| line.trim_start_matches("./").strip_prefix("kernbind "))
         .filter_map(|line| line.split(" #").next())
-        .filter(|line| line.starts_with("run") && !line.contains(".mp4"));
+        .filter(|line| line.starts_with("run ") && !line.contains(".mp4"));
     let commands = Vec::from_iter(commands);
     assert!(commands.len() >= 3, "{commands:?}");
 
@@ -135,7 +135,7 @@ fn paths_are_taken_as_windows_writes_them() {
         );
         assert_eq!(folder.numbers("größe/out.npy"), [1.0, 2.0]);
     }
-    stage.run(&folder, r"run kernels\scale.cl --each -i *.npy -o halves\");
+    stage.run(&folder, r"run kernels\*.cl --each -i b.npy -o halves\");
     assert_eq!(folder.numbers("halves/b.npy"), [1.0, 2.0]);
     stage.run(&folder, r"run kernels\scale.cl -i a.npy -o store.zarr");
     stage.run(&folder, r"run kernels\scale.cl -i store.zarr -o store.zarr");
@@ -167,17 +167,20 @@ fn vendors_are_found_where_windows_lists_them() {
 
     let library = on_drive_z(&stage.0.join("env/Library/bin/intelocl64.dll"));
     let khronos = r"HKLM\SOFTWARE\Khronos\OpenCL\Vendors";
-    let class = |id| format!(r"HKLM\SYSTEM\CurrentControlSet\Control\Class\{{{id}}}\0042");
-    let [adapter, component] = [
-        "4d36e968-e325-11ce-bfc1-08002be10318",
-        "5c4c3332-344d-483c-8739-259e934c9cc8",
-    ]
-    .map(class);
+    // Wine makes the display adapters' keys afresh at each start.
+    let component =
+        r"HKLM\SYSTEM\CurrentControlSet\Control\Class\{5c4c3332-344d-483c-8739-259e934c9cc8}\0042";
     for (key, name, kind, value, is_listed) in [
         (khronos, &*library, "REG_DWORD", "1", false),
         (khronos, &library, "REG_DWORD", "0", true),
-        (&adapter, "OpenCLDriverName", "REG_MULTI_SZ", &library, true),
-        (&component, "OpenCLDriverName", "REG_SZ", &library, true),
+        (
+            component,
+            "OpenCLDriverName",
+            "REG_MULTI_SZ",
+            &library,
+            true,
+        ),
+        (component, "OpenCLDriverName", "REG_SZ", &library, true),
     ] {
         edit(&["add", key, "/v", name, "/t", kind, "/d", value]);
         let is_found = has_device();

@@ -29,12 +29,11 @@ impl ElementCode<'_> {
         let before = self.preamble.before_element(&self.code.text);
         let program =
             read_kernel(&format!("{before}{}", self.code.text), target.fp64).map_err(|problem| {
-                let is_a_limit = format!("{problem:?}").contains("beyond the limit");
-                debug_assert!(is_a_limit, "we cannot read our own code: {problem:?}");
+                debug_assert!(problem.is_limit(), "we cannot read our own code: {problem:?}");
 
                 Obstacle {
                     span: None,
-                    text: if is_a_limit { "the kernel is too large" } else { "kernbind has a bug, and cannot read the code that it made; please report it" },
+                    text: if problem.is_limit() { "the kernel is too large" } else { "kernbind has a bug, and cannot read the code that it made; please report it" },
                 }
             })?;
         let buffer = |own: &Parameter| {

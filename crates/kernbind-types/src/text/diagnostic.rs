@@ -12,6 +12,7 @@ pub struct Diagnostic<S> {
     message: String,
     span: Option<S>,
     help: Option<String>,
+    pub(super) is_limit: bool,
 }
 
 /// A stretch of one file.
@@ -37,7 +38,13 @@ impl<S> Diagnostic<S> {
             message: message.into(),
             span: None,
             help: None,
+            is_limit: false,
         }
+    }
+
+    /// Whether the text is only [too large](super::limits::exceeded).
+    pub fn is_limit(&self) -> bool {
+        self.is_limit
     }
 
     /// A problem at `span`.

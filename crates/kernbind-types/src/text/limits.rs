@@ -24,7 +24,9 @@ const MAX_INCLUDES: usize = 16_384;
 
 /// The problem of having more than `limit` of `what`.
 pub fn exceeded<S>(span: impl Into<Option<S>>, limit: usize, what: &str) -> Diagnostic<S> {
-    Diagnostic::at(span, format!("this is beyond the limit of {limit} {what}"))
+    let mut problem = Diagnostic::at(span, format!("this is beyond the limit of {limit} {what}"));
+    problem.is_limit = true;
+    problem
 }
 
 /// Checks a file that is included `depth` files down, as the `count`th, and makes `bytes` in all.

@@ -52,7 +52,6 @@ impl Scaler {
             let mut pixels = Picture::allocate(packed, target.size())?;
             pixels.set_color_range(target.color_range());
             pixels.set_colorspace(target.colorspace());
-
             self.convert(source, &mut pixels)?;
             for y in 0..target.size()[1] {
                 for (plane, channel) in [1, 2, 0, 3].into_iter().enumerate() {

@@ -174,7 +174,6 @@ impl SoundConverter {
             let mut sound = Picture::empty()?;
             sound.set_format(self.encoder.sample_fmt().0);
             sound.set_sample_rate(self.encoder.sample_rate());
-
             sound.set_nb_samples(length);
             sound.set_pts(*next);
 

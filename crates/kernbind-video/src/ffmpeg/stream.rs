@@ -24,7 +24,6 @@ impl Parameters {
 
     /// Whether each packet makes exactly one frame, and no mere field or hidden picture.
     pub fn has_whole_frames(&self) -> bool {
-        use crate::ffmpeg::CodecId;
         let is_progressive = self.field_order() == sys::AV_FIELD_PROGRESSIVE;
         match self.codec() {
             CodecId::H264 => is_progressive,

@@ -106,7 +106,7 @@ impl Mapping {
     }
 
     /// FFmpeg acquires the images for OpenCL here, and releases them with the picture.
-    fn map(&self, surface: &Picture) -> Result<Picture> {
+    pub fn map(&self, surface: &Picture) -> Result<Picture> {
         let mut pools = self.pools.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut images, flags) = (
             Picture::shaped(PixelFormat::of_hardware("opencl"), surface.size())?,
@@ -168,10 +168,8 @@ mod tests {
             let frames = &mut *pool.data.cast::<sys::AVHWFramesContext>();
             frames.set_format(PixelFormat::of_hardware("opencl").raw());
             frames.set_sw_format(picture.pixel_format().raw());
-
             frames.set_width(picture.width());
             frames.set_height(picture.height());
-
             check(sys::av_hwframe_ctx_init(pool.raw())).unwrap();
             check(sys::av_hwframe_get_buffer(pool.raw(), images.raw(), 0))?;
             check(sys::av_hwframe_transfer_data(

@@ -177,14 +177,6 @@ impl Hardware {
         let codec = able.ok_or_else(|| {
             Error::failed(format!("this FFmpeg cannot give {name} to {}", self.name()))
         })?;
-        let samples = PixelFormat::new(sys::AVPixelFormat(stream.parameters.format()));
-        let is_nv12 =
-            samples.is_some_and(|samples| (samples.depth(), samples.subsampling()) == (8, [2, 2]));
-        if self.kind == sys::AV_HWDEVICE_TYPE_D3D11VA && !is_nv12 && !self.insist {
-            return Err(Error::failed(
-                "OpenCL can share only D3D11's 8-bit 4:2:0 frames",
-            ));
-        }
         let mut coder = Coder::decoding(codec, stream)?;
         coder.set_hw_device_ctx(match &self.route {
             Route::InPlace(_) => nvdec::context(queue)?.give()?,
@@ -198,6 +190,17 @@ impl Hardware {
             *coder.hwaccel_flags_mut() |= sys::AV_HWACCEL_FLAG_UNSAFE_OUTPUT;
         }
         Ok(coder)
+    }
+
+    /// Refuses a video whose `surface` would have to go through the host, unless that is wanted. With D3D11, only NV12 maps.
+    pub fn check(&self, surface: &Picture) -> Result<()> {
+        match &self.route {
+            Route::Mapped(_, mapping) if !self.insist => mapping
+                .map(surface)
+                .map(drop)
+                .map_err(|error| error.during("OpenCL cannot map the hardware decoder's frames")),
+            _ => Ok(()),
+        }
     }
 
     /// The layout in which `surface` reaches the device without passing through the host.

@@ -20,10 +20,8 @@ impl EncoderSurfaces {
             let frames = &mut *pool.data.cast::<sys::AVHWFramesContext>();
             frames.set_format(PixelFormat::of_hardware("cuda").raw());
             frames.set_sw_format(samples.raw());
-
             frames.set_width(width as i32);
             frames.set_height(height as i32);
-
             check(sys::av_hwframe_ctx_init(pool.raw()))?;
             pool
         };

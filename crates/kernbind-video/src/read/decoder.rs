@@ -6,12 +6,11 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::ffmpeg::CodecId;
 use kernbind_runtime::Queue;
 
 use super::session::Setup;
 use super::split::Role;
-use crate::ffmpeg::{Codec, Coder, Dictionary, Packet, Picture, Stream, sys};
+use crate::ffmpeg::{Codec, CodecId, Coder, Dictionary, Packet, Picture, Stream, sys};
 use crate::hardware::{Borrows, Hardware};
 use crate::{Error, Result};
 

@@ -146,11 +146,7 @@ fn probe(setup: &Arc<Setup>, packets: &mut Packets) -> Result<(Session, Traits)>
             &stream.parameters,
             coded.map_or(String::new(), |pixels| format!(" {pixels}")),
         );
-        let (codec, width, height) = (
-            parameters.codec().to_string(),
-            parameters.width(),
-            parameters.height(),
-        );
+        let (codec, width, height) = (parameters.codec(), parameters.width(), parameters.height());
         Error::failed(format!(
             "{} cannot decode this {width}×{height}{pixels} {codec} stream",
             hardware.name()
@@ -178,6 +174,7 @@ fn probe(setup: &Arc<Setup>, packets: &mut Packets) -> Result<(Session, Traits)>
         if !picture.pixel_format().is_hardware() || !whole {
             return Err(refused(hardware));
         }
+        hardware.check(&picture)?;
         layout = hardware.layout(&picture, format);
         if layout.is_none() {
             picture = picture.download()?;

@@ -3,9 +3,7 @@
 //! A container's key-frame flag is not enough: it also marks H.264 recovery points and the starts
 //! of open groups, whose next frames still predict from earlier ones. So we read the headers.
 
-use crate::ffmpeg::CodecId;
-
-use crate::ffmpeg::{Packet, Parameters, sys};
+use crate::ffmpeg::{CodecId, Packet, Parameters, sys};
 
 /// What a packet means for splitting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

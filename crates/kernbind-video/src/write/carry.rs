@@ -3,14 +3,13 @@
 use std::collections::HashMap;
 use std::io::{Seek, Write};
 
-use crate::ffmpeg::CodecId;
 use kernbind_types::Transfer;
 use sys::*;
 
 use super::WriteOptions;
 use super::fate::{Fate, Target, Way};
 use super::metadata::inherit;
-use crate::ffmpeg::{Container, Muxer, Packet, Stream, known, sys};
+use crate::ffmpeg::{CodecId, Container, Muxer, Packet, Stream, known, sys};
 use crate::read::DynamicHdr;
 use crate::{Error, Origin, Ratio, Result};
 

@@ -1,8 +1,6 @@
 //! What each kind of file is expected to hold, where trying cannot tell.
 
-use crate::ffmpeg::CodecId;
-
-use crate::ffmpeg::Container;
+use crate::ffmpeg::{CodecId, Container};
 
 /// The customs of one container.
 pub struct Habits {

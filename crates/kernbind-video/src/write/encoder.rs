@@ -4,14 +4,13 @@
 use std::collections::BTreeSet;
 use std::ffi::c_int;
 
-use crate::ffmpeg::CodecId;
 use kernbind_runtime::{DriverKind, Queue};
 use kernbind_types::{FrameFormat, FrameLayout, Matrix, Orientation, Scan, Transfer};
 use sys::AVPacketSideDataType;
 
 use super::containers::Habits;
 use super::{Destination, WriteOptions, quality};
-use crate::ffmpeg::{Codec, Coder, Container, Dictionary, PixelFormat, Stream, sys};
+use crate::ffmpeg::{Codec, CodecId, Coder, Container, Dictionary, PixelFormat, Stream, sys};
 use crate::hardware::EncoderSurfaces;
 use crate::tags::Tags;
 use crate::{Error, ErrorKind, Origin, Ratio, Result, display_matrix, hdr, pixel_format};
@@ -77,11 +76,21 @@ fn is_nvenc(codec: Codec) -> bool {
     codec.name().ends_with("_nvenc")
 }
 
-/// The pixel formats that `codec` keeps. NVENC also takes deeper ones and alpha, and cuts those off in silence.
-fn formats_kept_by(codec: Codec) -> Vec<PixelFormat> {
+/// The pixel formats that `codec` takes, but for those of which NVENC would drop the alpha or make 4:2:0 in silence.
+fn formats_of(codec: Codec) -> Vec<PixelFormat> {
+    let is_packed_rgb = |pixels: &PixelFormat| {
+        pixels.is_rgb() && pixels.descriptor().comp[0].plane == pixels.descriptor().comp[1].plane
+    };
     let mut formats = codec.pixel_formats();
-    formats.retain(|pixels| !is_nvenc(codec) || pixels.depth() <= 10 && !pixels.has_alpha());
+    formats.retain(|pixels| !(is_nvenc(codec) && (pixels.has_alpha() || is_packed_rgb(pixels))));
     formats
+}
+
+/// The bits of `pixels` that reach the file. NVENC takes deeper formats, and cuts them to 10.
+fn depth_kept(codec: Codec, pixels: PixelFormat) -> u32 {
+    pixels
+        .depth()
+        .min(if is_nvenc(codec) { 10 } else { u32::MAX })
 }
 
 impl Request<'_> {
@@ -108,7 +117,9 @@ impl Request<'_> {
             hardware_refusal = Some(Error::failed("this FFmpeg has no NVENC for it"));
         }
         let takes = |codec: &&Codec, pixels| {
-            codec.pixel_formats().is_empty() || formats_kept_by(**codec).contains(&pixels)
+            codec.pixel_formats().is_empty()
+                || formats_of(**codec).contains(&pixels)
+                    && depth_kept(**codec, pixels) == pixels.depth()
         };
         let choices: Vec<_> = match asked {
             Some(pixels) => codecs
@@ -133,7 +144,12 @@ impl Request<'_> {
             tried.push((codec.name(), pixels));
             let error = match self.attempt(codec, pixels, self.options) {
                 Ok(encoder) => {
-                    self.report(&encoder, hardware_refusal, refusal);
+                    self.report(
+                        &encoder,
+                        depth_kept(codec, pixels),
+                        hardware_refusal,
+                        refusal,
+                    );
                     return Ok(encoder);
                 }
                 Err(error) => error.during(codec.name()),
@@ -158,7 +174,13 @@ impl Request<'_> {
         }))
     }
 
-    fn report(&self, encoder: &Encoder, hardware_refusal: Option<Error>, refusal: Option<Error>) {
+    fn report(
+        &self,
+        encoder: &Encoder,
+        depth: u32,
+        hardware_refusal: Option<Error>,
+        refusal: Option<Error>,
+    ) {
         let (name, format, pixels) = (&encoder.name, self.layout.format, encoder.intake.pixels);
         let destination = self.destination;
         if let Some(reason) = refusal {
@@ -192,13 +214,10 @@ impl Request<'_> {
         }
         let rgb = format.color.matrix == Matrix::Rgb;
         let coarser = (0..2).any(|axis| pixels.subsampling()[axis] > format.subsampling[axis]);
-        let is_refused = self
-            .options
-            .depth
-            .is_some_and(|depth| depth != pixels.depth());
-        if is_refused || !rgb && (coarser || pixels.depth() < format.depth) {
+        let is_refused = self.options.depth.is_some_and(|asked| asked != depth);
+        if is_refused || !rgb && (coarser || depth < format.depth) {
             log::warn!(
-                "{destination}: {name} cannot keep the video's depth or chroma sampling, and writes {pixels}"
+                "{destination}: {name} cannot keep the video's depth or chroma sampling, and writes {pixels} with {depth} bits"
             );
         }
         if format.alpha && !pixels.has_alpha() {
@@ -271,7 +290,7 @@ impl Request<'_> {
         mut format: FrameFormat,
         exact: bool,
     ) -> Option<PixelFormat> {
-        let mut offered = formats_kept_by(codec);
+        let mut offered = formats_of(codec);
         offered.retain(|pixels| !pixels.is_hardware());
         format.alpha &= Habits::of(self.container).holds_alpha;
         let for_players = matches!(
@@ -299,6 +318,9 @@ impl Request<'_> {
             };
         }
         let planar = pixel_format::planar(&format).ok()?;
+        if exact && depth_kept(codec, planar) < planar.depth() {
+            return None;
+        }
         // A layout that the encoder takes as it is saves a pass over the pixels.
         let native = pixel_format::of_layout(&self.layout).filter(|_| format == self.layout.format);
         if let Some(native) = native.filter(|native| offered.contains(native)) {
@@ -309,9 +331,10 @@ impl Request<'_> {
         }
         offered.retain(|pixels| pixels.can_be_made());
         let nearest = planar.nearest(&offered)?;
+        let depth = depth_kept(codec, nearest);
         let keeps_all = nearest.subsampling() == planar.subsampling()
-            && nearest.depth() >= planar.depth()
-            && (nearest.depth() == planar.depth() || format.alpha)
+            && depth >= planar.depth()
+            && (depth == planar.depth() || format.alpha)
             && nearest.has_alpha() == planar.has_alpha();
         (keeps_all || !exact).then_some(nearest)
     }
@@ -389,14 +412,11 @@ impl Request<'_> {
         coder.set_pix_fmt(pixels.raw());
         coder.set_time_base(tick.raw());
         coder.set_framerate(self.rate.raw());
-
         coder.set_color_range(tags.range);
         coder.set_colorspace(tags.matrix);
         coder.set_chroma_sample_location(tags.siting);
-
         coder.set_color_primaries(tags.primaries);
         coder.set_color_trc(tags.transfer);
-
         coder.set_field_order(field_order);
         coder.set_thread_count(0);
 
@@ -494,9 +514,37 @@ fn nvenc_is_not_trusted_with_what_it_would_cut_off() {
     let Some(nvenc) = Codec::encoder_named("hevc_nvenc") else {
         return kernbind_testing::skip("ffmpeg-nvenc", "this FFmpeg has no NVENC");
     };
-    let is_in = |formats: Vec<_>, name| formats.contains(&PixelFormat::named(name).unwrap());
-    for cut in ["p016", "yuv444p16", "bgra"] {
-        assert!(is_in(nvenc.pixel_formats(), cut) && !is_in(formats_kept_by(nvenc), cut));
+    let (destination, options) = (Destination::File("out.mkv".into()), WriteOptions::default());
+    let queue = kernbind_runtime::Device::select("auto")
+        .unwrap()
+        .queue()
+        .unwrap();
+    let exact_choice = |depth, subsampling, alpha| {
+        let format = FrameFormat {
+            depth,
+            subsampling,
+            alpha,
+            ..FrameFormat::standard([64, 64])
+        };
+        let request = Request {
+            destination: &destination,
+            container: destination.container().unwrap(),
+            layout: FrameLayout::aligned(format, kernbind_types::Packing::Planar, 0),
+            rate: Ratio::MICROSECOND,
+            origin: None,
+            options: &options,
+            queue: &queue,
+        };
+        assert!(!request.pixels_for(nvenc, format, false).unwrap().is_rgb());
+        request.pixels_for(nvenc, format, true)
+    };
+    assert_eq!(exact_choice(10, [2, 2], false), PixelFormat::named("p010"));
+    assert_eq!(
+        exact_choice(10, [1, 1], false).unwrap().subsampling(),
+        [1, 1]
+    );
+    for (depth, subsampling, alpha) in [(12, [2, 2], false), (16, [1, 1], false), (8, [1, 1], true)]
+    {
+        assert_eq!(exact_choice(depth, subsampling, alpha), None);
     }
-    assert!(is_in(formats_kept_by(nvenc), "p010"));
 }

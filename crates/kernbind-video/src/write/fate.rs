@@ -1,12 +1,11 @@
 //! Decides what becomes of each of an input's other streams.
 
-use crate::ffmpeg::CodecId;
 use sys::*;
 
 use super::WriteOptions;
 use super::containers::Habits;
 use super::options::Audio;
-use crate::ffmpeg::{Codec, Container, SoundConverter, Stream, SubtitleConverter, sys};
+use crate::ffmpeg::{Codec, CodecId, Container, SoundConverter, Stream, SubtitleConverter, sys};
 use crate::{Error, Result};
 
 /// FFmpeg's number for AAC's plainest profile, low complexity.

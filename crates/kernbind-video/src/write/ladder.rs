@@ -5,11 +5,10 @@
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 
-use crate::ffmpeg::CodecId;
 use kernbind_data::PendingFile;
 
 use super::Writer;
-use crate::ffmpeg::{Muxer, Packet, Stream, sys};
+use crate::ffmpeg::{CodecId, Muxer, Packet, Stream, sys};
 use crate::{Error, Ratio, Result};
 
 const SEGMENT_SECONDS: f64 = 2.0;

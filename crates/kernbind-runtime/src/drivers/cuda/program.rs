@@ -126,7 +126,7 @@ impl Cuda {
     /// Starting the compiler is slow, so that is tried once for each card, and afterwards it is only looked for.
     pub(super) fn check_for_compiler(&self) -> Result<()> {
         let start = || self.compiler().map(drop);
-        if !opencl::vendors::nvidia().is_installed() {
+        if !opencl::vendors::nvidia().any(|vendor| vendor.is_installed()) {
             return start();
         }
         let card = format!("{:?}", self.info.uuid);
@@ -135,9 +135,8 @@ impl Cuda {
 
     fn compiler(&self) -> Result<&OpenCl> {
         let compiler = self.compiler.get_or_init(|| {
-            let devices = opencl::vendors::nvidia().devices();
-            devices
-                .iter()
+            opencl::vendors::nvidia()
+                .flat_map(|vendor| vendor.devices())
                 .find(|&&device| opencl::uuid(device) == self.info.uuid)
                 .map(|&device| OpenCl::new(device))
         });

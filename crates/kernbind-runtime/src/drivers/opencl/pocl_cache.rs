@@ -50,7 +50,8 @@ pub(super) fn provide() {
 
 /// Sets [`VARIABLE`], which is the only way to tell PoCL.
 ///
-/// `setenv` may free the list while another thread reads it. So a new list takes its place in one step, and the old stays.
+/// `setenv` may free the list while another thread reads it. So a new list takes its place in one step, and we free nothing.
+/// PoCL still calls `setenv` as it starts, here as in any program.
 fn publish(folder: &Path) {
     unsafe extern "C" {
         static environ: AtomicPtr<*const ffi::c_char>;

@@ -33,13 +33,11 @@ pub(crate) struct Vendor {
 pub(super) static VENDORS: LazyLock<Vec<Vendor>> =
     LazyLock::new(|| libraries().into_iter().map(Vendor::new).collect());
 
-/// NVIDIA's library, whose compiler the `cuda` driver needs even when it is not listed.
-pub(crate) fn nvidia() -> &'static Vendor {
+/// NVIDIA's libraries, whose compiler the `cuda` driver needs even when none is listed. Windows may list those of earlier drivers too.
+pub(crate) fn nvidia() -> impl Iterator<Item = &'static Vendor> {
     static UNLISTED: LazyLock<Vendor> = LazyLock::new(|| Vendor::new(NVIDIA.into()));
-    VENDORS
-        .iter()
-        .find(|vendor| vendor.is_nvidia())
-        .unwrap_or_else(|| &UNLISTED)
+    let listed = || VENDORS.iter().filter(|vendor| vendor.is_nvidia());
+    listed().chain(listed().next().is_none().then(|| &*UNLISTED))
 }
 
 /// The vendors' part of [`blame_for_crash`](crate::blame_for_crash).

@@ -25,8 +25,10 @@ pub(super) struct Adapter {
     pub has_timestamps: bool,
     /// Whether that family draws, and scales images.
     pub draws: bool,
-    /// Those that a window needs, if there is to be one, and the one by which it admits to lack parts of Vulkan.
-    pub extensions: Vec<&'static CStr>,
+    /// The extensions that a window needs, if there is to be one.
+    pub for_windows: Vec<&'static CStr>,
+    /// What it has, if it lacks parts of Vulkan, as MoltenVK does.
+    pub subset: Option<vk::PhysicalDevicePortabilitySubsetFeaturesKHR<'static>>,
     kind: vk::PhysicalDeviceType,
     version: u32,
 }
@@ -149,9 +151,13 @@ impl Adapter {
 
             let mut newer = vk::PhysicalDeviceVulkan12Features::default();
             let mut robust = vk::PhysicalDeviceRobustness2FeaturesEXT::default();
+            let mut subset = vk::PhysicalDevicePortabilitySubsetFeaturesKHR::default();
             let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut newer);
             if has(ext::robustness2::NAME) {
                 features = features.push_next(&mut robust);
+            }
+            if has(khr::portability_subset::NAME) {
+                features = features.push_next(&mut subset);
             }
             if properties.api_version >= vk::API_VERSION_1_2 {
                 instance.get_physical_device_features2(handle, &mut features);
@@ -198,9 +204,13 @@ impl Adapter {
                     && !sharing.contains(vk::ExternalMemoryFeatureFlags::DEDICATED_ONLY),
                 queue_family: family as u32,
                 has_timestamps: families[family].timestamp_valid_bits > 0,
-                extensions: graphics::extensions(&extensions)
-                    .chain(Some(khr::portability_subset::NAME).filter(|name| has(name)))
-                    .collect(),
+                for_windows: graphics::extensions(&extensions).collect(),
+                subset: has(khr::portability_subset::NAME).then_some(
+                    vk::PhysicalDevicePortabilitySubsetFeaturesKHR {
+                        p_next: std::ptr::null_mut(),
+                        ..subset
+                    },
+                ),
                 draws: families[family]
                     .queue_flags
                     .contains(vk::QueueFlags::GRAPHICS),

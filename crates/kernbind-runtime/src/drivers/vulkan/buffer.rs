@@ -10,7 +10,7 @@ use ash::vk;
 use parking_lot::Mutex;
 
 use super::context::Context;
-use super::courier::Errand;
+use super::copier::Transfer;
 use super::form::Form;
 use super::image::Image;
 use super::memory::{Allocated, USAGE};
@@ -39,7 +39,7 @@ struct State {
     /// The shaders that have written the image since another driver had the bytes.
     writers: u32,
     /// How many had, when one last took the bytes after any.
-    writers_before_loan: Option<u32>,
+    writers_before_handover: Option<u32>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -84,7 +84,7 @@ impl Buffer {
             batch.borrow(buffer);
         }
         if let (Newest::Image, Some(image)) = (state.newest, &state.image) {
-            image.transfer(batch, Errand::Store)?;
+            image.transfer(batch, Transfer::Store)?;
             state.newest = Newest::Both;
         }
         if writes {
@@ -113,7 +113,7 @@ impl Buffer {
         };
         if !is_current {
             self.as_bytes(batch, false)?;
-            image.transfer(batch, Errand::Load)?;
+            image.transfer(batch, Transfer::Load)?;
         }
         batch.kept.push(image.clone());
         let mut state = self.state.lock();
@@ -131,12 +131,12 @@ impl Buffer {
         Ok(image)
     }
 
-    /// Follows a shader that wrote the image. If the bytes were lent at this point last time, they are brought up to
+    /// Follows a shader that wrote the image. If the bytes were handed over at this point last time, they are brought up to
     /// date now: to do that later is one more wait for the card, which serves the other driver in between.
     pub(super) fn after_writer(&self, batch: &mut Batch) -> Result<()> {
         let mut state = self.state.lock();
         state.writers = state.writers.saturating_add(1);
-        if state.writers_before_loan == Some(state.writers) {
+        if state.writers_before_handover == Some(state.writers) {
             drop(state);
             batch.barrier();
             self.as_bytes(batch, false)?;
@@ -150,7 +150,7 @@ impl Buffer {
         let Some(image) = state.image_of(length) else {
             return Ok(false);
         };
-        image.transfer(batch, Errand::Clear)?;
+        image.transfer(batch, Transfer::Clear)?;
         state.wrote(image);
         Ok(true)
     }
@@ -217,7 +217,7 @@ impl Buffer {
         let context = self.allocated.memory.context;
         let mut state = self.state.lock();
         if state.writers > 0 {
-            state.writers_before_loan = Some(std::mem::take(&mut state.writers));
+            state.writers_before_handover = Some(std::mem::take(&mut state.writers));
         }
         if state.is_shared && state.newest != Newest::Image {
             state.newest = Newest::Bytes;

@@ -9,7 +9,7 @@ use kernbind_types::Sampler;
 use parking_lot::Mutex;
 
 use super::adapter::{Adapter, Robustness};
-use super::courier::Variant;
+use super::copier::Variant;
 use super::failed;
 use super::memory::Mapped;
 use super::pipeline::Compiled;
@@ -26,7 +26,7 @@ pub(super) struct Context {
     /// Made on the first transfer.
     pub staging: Mutex<Option<Mapped>>,
     pub samplers: Mutex<HashMap<Sampler, vk::Sampler>>,
-    pub couriers: Mutex<HashMap<Variant, Arc<Compiled>>>,
+    pub copiers: Mutex<HashMap<Variant, Arc<Compiled>>>,
 }
 
 impl Context {
@@ -57,10 +57,15 @@ impl Context {
             .queue_create_infos(&queues)
             .enabled_features(&adapter.features)
             .push_next(&mut newer);
-        let mut extensions = Vec::from_iter(adapter.extensions.iter().map(|name| name.as_ptr()));
+        let mut extensions = Vec::from_iter(adapter.for_windows.iter().map(|name| name.as_ptr()));
         if adapter.robustness != Robustness::default() {
             extensions.push(ext::robustness2::NAME.as_ptr());
             info = info.push_next(&mut robust);
+        }
+        let mut subset = adapter.subset;
+        if let Some(subset) = &mut subset {
+            extensions.push(khr::portability_subset::NAME.as_ptr());
+            info = info.push_next(subset);
         }
         if adapter.exports_memory {
             extensions.push(khr::external_memory_fd::NAME.as_ptr());
@@ -91,7 +96,7 @@ impl Context {
                 )),
                 staging: Mutex::default(),
                 samplers: Mutex::default(),
-                couriers: Mutex::default(),
+                copiers: Mutex::default(),
                 device,
                 adapter,
             })

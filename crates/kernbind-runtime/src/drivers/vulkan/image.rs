@@ -7,7 +7,7 @@ use kernbind_types::Dimension;
 use parking_lot::Mutex;
 
 use super::context::Owned;
-use super::courier::{Courier, Errand};
+use super::copier::{Copier, Transfer};
 use super::failed;
 use super::form::{Form, vulkan_format};
 use super::submit::{ACCESS, Batch, STAGES};
@@ -18,7 +18,7 @@ pub(super) struct Image {
     /// By whether each is of an array, and whether it is for writing.
     views: Mutex<[[Option<Owned<vk::ImageView>>; 2]; 2]>,
     /// Without one, Vulkan's own copies serve.
-    courier: Option<Courier>,
+    copier: Option<Copier>,
     image: Owned<vk::Image>,
     _memory: Owned<vk::DeviceMemory>,
     buffer: vk::Buffer,
@@ -68,10 +68,10 @@ impl Image {
     ) -> Result<Arc<Self>> {
         let (context, device) = (batch.context, &batch.context.device);
         let abilities = form.abilities(context)?;
-        let has_courier =
-            abilities.contains(Ability::STORAGE_IMAGE) && Courier::can_carry(context, form, offset);
+        let has_copier =
+            abilities.contains(Ability::STORAGE_IMAGE) && Copier::can_copy(context, form, offset);
         let mut info = description(form, abilities);
-        if has_courier {
+        if has_copier {
             info.flags |= vk::ImageCreateFlags::MUTABLE_FORMAT;
         }
         // SAFETY: the size and the uses are within the device's limits, and each batch that uses the image keeps it.
@@ -86,10 +86,10 @@ impl Image {
             device
                 .bind_image_memory(*image, *memory, 0)
                 .map_err(failed("make a texture"))?;
-            let courier = has_courier.then(|| Courier::new(&image, form, buffer, offset));
+            let copier = has_copier.then(|| Copier::new(&image, form, buffer, offset));
             Ok(Self {
                 views: Mutex::default(),
-                courier: courier.transpose()?,
+                copier: copier.transpose()?,
                 image,
                 _memory: memory,
                 buffer,
@@ -166,22 +166,22 @@ impl Image {
     }
 
     /// Fills the image from its bytes or with zeros, or the bytes from the image.
-    pub fn transfer(self: &Arc<Self>, batch: &mut Batch, errand: Errand) -> Result<()> {
+    pub fn transfer(self: &Arc<Self>, batch: &mut Batch, transfer: Transfer) -> Result<()> {
         batch.kept.push(self.clone());
         let (device, commands, general) =
             (&batch.context.device, batch.commands, ImageLayout::GENERAL);
         let (image, buffer, levels) = (*self.image, self.buffer, self.form.stored_at(self.offset));
         // SAFETY: the texture fits the buffer, and both outlast the batch.
         unsafe {
-            match (&self.courier, errand) {
-                (Some(courier), _) => courier.send(batch, errand)?,
-                (None, Errand::Load) => {
+            match (&self.copier, transfer) {
+                (Some(copier), _) => copier.record(batch, transfer)?,
+                (None, Transfer::Load) => {
                     device.cmd_copy_buffer_to_image(commands, buffer, image, general, &levels)
                 }
-                (None, Errand::Store) => {
+                (None, Transfer::Store) => {
                     device.cmd_copy_image_to_buffer(commands, image, general, buffer, &levels)
                 }
-                (None, Errand::Clear) => {
+                (None, Transfer::Clear) => {
                     let all = self.form.subresources(self.form.levels());
                     device.cmd_clear_color_image(
                         commands,

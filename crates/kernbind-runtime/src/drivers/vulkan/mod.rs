@@ -6,7 +6,7 @@
 mod adapter;
 mod buffer;
 mod context;
-mod courier;
+mod copier;
 mod form;
 mod graphics;
 mod image;

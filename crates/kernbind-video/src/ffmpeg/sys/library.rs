@@ -1,7 +1,7 @@
 //! Finds and opens the system's FFmpeg.
 
 use std::ffi::c_uint;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use kernbind_types::library;
@@ -97,7 +97,7 @@ fn search() -> Result<Loaded, String> {
         (None, None) => "none was found".into(),
     };
     Err(format!(
-        "video needs the libraries of FFmpeg 5.1 to 9, and {cause}. {HOW_TO_INSTALL}, or set {VARIABLE} to their folder"
+        "this needs the libraries of FFmpeg 5.1 to 9, and {cause}. {HOW_TO_INSTALL}, or set {VARIABLE} to their folder"
     ))
 }
 
@@ -108,7 +108,7 @@ fn open(paths: &[PathBuf]) -> Result<Option<Loaded>, String> {
         // SAFETY: the file has the name of one of FFmpeg's libraries.
         match unsafe { library::open(path) } {
             Ok(library) => libraries.push(library),
-            Err(_) if libraries.is_empty() && !path.is_file() => return Ok(None),
+            Err(error) if libraries.is_empty() && is_absent(path, &error) => return Ok(None),
             Err(error) => return Err(error),
         }
     }
@@ -129,6 +129,12 @@ fn open(paths: &[PathBuf]) -> Result<Option<Loaded>, String> {
         log::debug!("FFmpeg: {name}, version {}.{}", version.0, version.1);
         Ok(Some(Loaded { functions, version }))
     }
+}
+
+/// Whether `path` failed to open for not being there. Only glibc's error tells that from the lack of another library.
+fn is_absent(path: &Path, error: &str) -> bool {
+    let is_of_another = cfg!(target_env = "gnu") && !error.starts_with(&*path.to_string_lossy());
+    !path.is_file() && !is_of_another
 }
 
 /// Fields keep moving for a while after a major version has changed, so a build from between releases may differ.

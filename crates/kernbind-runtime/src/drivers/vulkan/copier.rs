@@ -25,17 +25,17 @@ const BINDINGS: [DescriptorType; 2] = [
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Errand {
+pub(super) enum Transfer {
     Load,
     Store,
     Clear,
 }
 
-/// What a courier's shader depends on.
-pub(super) type Variant = (Errand, Dim, ImageFormat);
+/// What a copier's shader depends on.
+pub(super) type Variant = (Transfer, Dim, ImageFormat);
 
 /// The views through which the shader reaches one image and its bytes.
-pub(super) struct Courier {
+pub(super) struct Copier {
     set: vk::DescriptorSet,
     _pool: Owned<vk::DescriptorPool>,
     _views: (Owned<vk::ImageView>, Owned<vk::BufferView>),
@@ -64,9 +64,9 @@ fn size(form: Form) -> [u32; 3] {
     }
 }
 
-impl Courier {
-    /// Whether a shader can carry a texture that lies at `offset`, given that it can write its format.
-    pub fn can_carry(Context { adapter, .. }: &Context, form: Form, offset: usize) -> bool {
+impl Copier {
+    /// Whether a shader can copy a texture that lies at `offset`, given that it can write its format.
+    pub fn can_copy(Context { adapter, .. }: &Context, form: Form, offset: usize) -> bool {
         let (limits, texels) = (&adapter.limits, size(form).map(u64::from));
         // SAFETY: the adapter is the instance's.
         let properties = unsafe {
@@ -75,6 +75,9 @@ impl Courier {
                 .get_physical_device_format_properties(adapter.handle, integers(form).0)
         };
         form.layout.further_levels == 0
+            && adapter
+                .subset
+                .is_none_or(|subset| subset.image_view_format_reinterpretation == vk::TRUE)
             && texels.iter().product::<u64>() <= limits.max_texel_buffer_elements.into()
             && (offset as u64).is_multiple_of(limits.min_texel_buffer_offset_alignment)
             && (properties.optimal_tiling_features).contains(vk::FormatFeatureFlags::STORAGE_IMAGE)
@@ -82,7 +85,7 @@ impl Courier {
     }
 
     /// # Safety
-    /// It must be [able to carry](Self::can_carry) the image, which allows other formats and outlasts it.
+    /// It must be [able to copy](Self::can_copy) the image, which allows other formats and outlasts it.
     /// The texture must fit the buffer.
     pub unsafe fn new(
         image: &Owned<vk::Image>,
@@ -115,8 +118,8 @@ impl Courier {
         let pool = vk::DescriptorPoolCreateInfo::default()
             .max_sets(1)
             .pool_sizes(&sizes);
-        let layouts = [*shader(context, (Errand::Load, dim, declared))?.set_layout];
-        // SAFETY: as the caller promised. Every errand's shader has the same bindings.
+        let layouts = [*shader(context, (Transfer::Load, dim, declared))?.set_layout];
+        // SAFETY: as the caller promised. Every transfer's shader has the same bindings.
         unsafe {
             let views = (
                 context.own(device.create_image_view(&of_image, None), task)?,
@@ -157,9 +160,9 @@ impl Courier {
     }
 
     /// # Safety
-    /// The batch must keep the courier, and its buffer must outlast the batch.
-    pub unsafe fn send(&self, batch: &Batch, errand: Errand) -> Result<()> {
-        let shader = shader(batch.context, (errand, self.dim, self.format))?;
+    /// The batch must keep the copier, and its buffer must outlast the batch.
+    pub unsafe fn record(&self, batch: &Batch, transfer: Transfer) -> Result<()> {
+        let shader = shader(batch.context, (transfer, self.dim, self.format))?;
         let groups = std::array::from_fn(|axis| self.size[axis].div_ceil(GROUP[axis]));
         // SAFETY: the shader takes the size and this set, and lasts as long as the context.
         unsafe {
@@ -177,7 +180,7 @@ impl Courier {
 }
 
 fn shader(context: &'static Context, variant: Variant) -> Result<Arc<Compiled>> {
-    let mut shaders = context.couriers.lock();
+    let mut shaders = context.copiers.lock();
     if let Some(shader) = shaders.get(&variant) {
         return Ok(shader.clone());
     }
@@ -188,8 +191,8 @@ fn shader(context: &'static Context, variant: Variant) -> Result<Arc<Compiled>> 
     Ok(shaders.entry(variant).or_insert(Arc::new(made)).clone())
 }
 
-/// `if (all(at < size)) image[at] = buffer[(at.z * size.y + at.y) * size.x + at.x]`, or another errand.
-fn assemble((errand, dim, format): Variant) -> std::result::Result<Vec<u32>, dr::Error> {
+/// `if (all(at < size)) image[at] = buffer[(at.z * size.y + at.y) * size.x + at.x]`, or another transfer.
+fn assemble((transfer, dim, format): Variant) -> std::result::Result<Vec<u32>, dr::Error> {
     let mut code = Builder::new();
     code.set_version(1, 3);
     for capability in [
@@ -261,10 +264,10 @@ fn assemble((errand, dim, format): Variant) -> std::result::Result<Vec<u32>, dr:
         _ => at,
     };
     let (in_image, in_buffer) = ((image, place), (buffer, index));
-    let (from, to) = match errand {
-        Errand::Load => (Some(in_buffer), in_image),
-        Errand::Store => (Some(in_image), in_buffer),
-        Errand::Clear => (None, in_image),
+    let (from, to) = match transfer {
+        Transfer::Load => (Some(in_buffer), in_image),
+        Transfer::Store => (Some(in_image), in_buffer),
+        Transfer::Clear => (None, in_image),
     };
     let texel = match from {
         Some((source, at)) => code.image_read(uint4, None, source, at, None, [])?,
