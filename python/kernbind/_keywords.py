@@ -48,7 +48,7 @@ class SettingsKeywords(TypedDict, total=False):
     grid: Size | None
     """The launch size of kernels on image2d_t [default: each plane's]"""
     check: bool
-    """Report each binding's first access out of range and first NaN or infinity, and fail on any"""
+    """Report each binding's first access out of range and first NaN or infinity, and unsynchronised updates, and fail on any"""
     no_optimize: bool
     """Generate the plainest code that has the same meaning"""
     memory: int | str | None

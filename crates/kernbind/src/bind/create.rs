@@ -261,10 +261,6 @@ impl Binder<'_> {
     ) -> Result<Value> {
         let binding = &step.kernel.bindings[number];
         let is_grid = |&id: &ValueId| self.values[id].is_dense_grid();
-        let size_reference = step
-            .present()
-            .find(|(_, other, _)| !other.read && !other.written)
-            .map(|(_, _, value)| value);
         let own_inputs = || {
             leader
                 .into_iter()
@@ -273,90 +269,16 @@ impl Binder<'_> {
         };
 
         let model = own_inputs().next().or(self.scope.live().find(is_grid));
-        let own_size = leader
-            .filter(is_grid)
-            .map(|leader| self.values[leader].size);
-        let model_size = size_reference
-            .or(model)
-            .map(|value| self.values[value].size);
-
-        let default = step.kernel.size.as_deref().unwrap_or_default();
-        let asked = self.asked_size(step).unwrap_or_default();
-        let asked = (!asked.is_empty()).then(|| {
-            [0, 1, 2].map(|axis| asked.get(axis).or(default.get(axis)).copied().unwrap_or(1))
-        });
-        let array_size = || {
-            let mut array = self.values[self.scope.pipe.first()?.value].clone();
-            let fits =
-                array.open && !binding.read && array.reinterpret(binding, Class::Grid).is_ok();
-            fits.then_some(array.size)
-        };
         let chosen = size.or(step.size_from_parm(number)?);
-        let Some(mut size) = chosen
-            .or(own_size)
-            .or(asked)
-            .or(model_size)
-            .or_else(array_size)
-        else {
-            return Err(match binding.read && !self.sources.inputs.is_empty() {
-                true => self.missing(step, number),
-                false => step.refuse(
-                    number,
-                    format!("nothing says how large `{}` is", binding.name),
-                    "give an input with `-i FILE`, or a size with `--size WxH`",
-                ),
-            });
-        };
-        if binding.kind == Kind::Layer {
-            size[2] = 1;
-        }
-
+        let size = self.new_size(step, number, chosen, leader.filter(is_grid), model)?;
         let source = model.map(|value| &self.values[value]);
-        let mut template = match source {
-            Some(source) => source.template.clone().renamed(&binding.data),
-            None => Field::new(&binding.data, Class::Grid, Array::zeroed(Scalar::U8, &[0])?),
-        };
-        if let Some(source) = source {
-            let corner = step.corner_from_parm(number, source.size, size);
-            let place = |whole: Transform| {
-                corner.map_or(whole.resized(source.size, size), |corner| {
-                    Transform::new(whole.axes(), whole.apply(corner))
-                })
-            };
-            template.transform = template.transform.map(place);
-            if let Some(own) = template
-                .source
-                .as_mut()
-                .filter(|_| corner.is_some() && size == source.size)
-            {
-                own.forget_mask();
-            }
-        }
         let is_explicit = step.kernel.notation == Notation::Explicit;
         let channels = binding.value_type.tuple_size_or(
             source
                 .filter(|_| !is_explicit)
                 .map_or(1, |value| value.channels()),
         );
-        template.class = Class::Grid;
-        // A new layer is saved in its model's type, but floats made from an integer array stay floats, and the reverse.
-        let is_picture =
-            |want: &Want| matches!(want, Want::File { format, .. } if format.is_picture());
-        if template.grid.is_none() && !self.request.wants.iter().any(is_picture) {
-            template.source.take_if(|source| {
-                source.scalar.is_float() != binding.value_type.scalar.is_float()
-                    && source.scalar.size() >= 4
-            });
-        }
-        // Only a `?` type says that it is the same kind of data.
-        if let Some(source) = template
-            .source
-            .as_mut()
-            .filter(|_| binding.value_type.tuple != Tuple::Any)
-        {
-            source.meaning.derive();
-        }
-        template.gray_alpha &= binding.value_type.tuple == Tuple::Any;
+        let template = self.new_template(step, number, source, size)?;
         let mut value = Value::new(template, size, Storage::Default(channels));
         value.video = model.and_then(|value| self.values[step.whole(value)].video);
         // A size that the kernel chose is that of a part, whose pixels and fields are the whole's.
@@ -380,6 +302,108 @@ impl Binder<'_> {
             .filter(|_| binding.kind == Kind::Layer && channels >= 3 && reads_color)
             .map(|source| source.source_channels.unwrap_or(source.channels()));
         Ok(value)
+    }
+
+    /// The size of a new grid, from the first that gives one: the kernel, its `leader`, the user, and other data.
+    fn new_size(
+        &self,
+        step: &Matched,
+        number: usize,
+        chosen: Option<[usize; 3]>,
+        leader: Option<ValueId>,
+        model: Option<ValueId>,
+    ) -> Result<[usize; 3]> {
+        let binding = &step.kernel.bindings[number];
+        let size_reference = step
+            .present()
+            .find(|(_, other, _)| !other.read && !other.written)
+            .map(|(_, _, value)| value);
+        let own_size = leader.map(|leader| self.values[leader].size);
+        let model_size = size_reference
+            .or(model)
+            .map(|value| self.values[value].size);
+
+        let default = step.kernel.size.as_deref().unwrap_or_default();
+        let asked = self.asked_size(step).unwrap_or_default();
+        let asked = (!asked.is_empty()).then(|| {
+            [0, 1, 2].map(|axis| asked.get(axis).or(default.get(axis)).copied().unwrap_or(1))
+        });
+        let array_size = || {
+            let mut array = self.values[self.scope.pipe.first()?.value].clone();
+            let fits =
+                array.open && !binding.read && array.reinterpret(binding, Class::Grid).is_ok();
+            fits.then_some(array.size)
+        };
+        let Some(mut size) = chosen
+            .or(own_size)
+            .or(asked)
+            .or(model_size)
+            .or_else(array_size)
+        else {
+            return Err(match binding.read && !self.sources.inputs.is_empty() {
+                true => self.missing(step, number),
+                false => step.refuse(
+                    number,
+                    format!("nothing says how large `{}` is", binding.name),
+                    "give an input with `-i FILE`, or a size with `--size WxH`",
+                ),
+            });
+        };
+        if binding.kind == Kind::Layer {
+            size[2] = 1;
+        }
+        Ok(size)
+    }
+
+    /// What a new grid of `size` keeps of its `source`'s place in the world, and of its file.
+    fn new_template(
+        &self,
+        step: &Matched,
+        number: usize,
+        source: Option<&Value>,
+        size: [usize; 3],
+    ) -> Result<Field> {
+        let binding = &step.kernel.bindings[number];
+        let mut template = match source {
+            Some(source) => source.template.clone().renamed(&binding.data),
+            None => Field::new(&binding.data, Class::Grid, Array::zeroed(Scalar::U8, &[0])?),
+        };
+        if let Some(source) = source {
+            let corner = step.corner_from_parm(number, source.size, size);
+            let place = |whole: Transform| {
+                corner.map_or(whole.resized(source.size, size), |corner| {
+                    Transform::new(whole.axes(), whole.apply(corner))
+                })
+            };
+            template.transform = template.transform.map(place);
+            if let Some(own) = template
+                .source
+                .as_mut()
+                .filter(|_| corner.is_some() && size == source.size)
+            {
+                own.forget_mask();
+            }
+        }
+        template.class = Class::Grid;
+        // A new layer is saved in its model's type, but floats made from an integer array stay floats, and the reverse.
+        let is_picture =
+            |want: &Want| matches!(want, Want::File { format, .. } if format.is_picture());
+        if template.grid.is_none() && !self.request.wants.iter().any(is_picture) {
+            template.source.take_if(|source| {
+                source.scalar.is_float() != binding.value_type.scalar.is_float()
+                    && source.scalar.size() >= 4
+            });
+        }
+        // Only a `?` type says that it is the same kind of data.
+        if let Some(source) = template
+            .source
+            .as_mut()
+            .filter(|_| binding.value_type.tuple != Tuple::Any)
+        {
+            source.meaning.derive();
+        }
+        template.gray_alpha &= binding.value_type.tuple == Tuple::Any;
+        Ok(template)
     }
 }
 
