@@ -20,6 +20,8 @@ pub struct Document {
     pub format: Option<Format>,
     /// What the user should know about how the file was read.
     pub warnings: Vec<String>,
+    /// Its picture is only the first of an animation.
+    pub is_animation: bool,
     pub(crate) remainder: Arc<Remainder>,
 }
 

@@ -101,6 +101,11 @@ fn decode(
     let format = identify(medium.cursor().fill_buf()?, named)?;
     let mut document = formats::read(medium, format, path, options)?;
     document.format = Some(format);
+    if document.is_animation {
+        document
+            .warnings
+            .push("only the first frame of this animation is read".to_owned());
+    }
     if format != named {
         document
             .warnings

@@ -40,6 +40,7 @@ fn without_ffmpeg_only_video_is_missing() {
         "run invert -i in.npy --frames 0:2 --fps 12.5 -o frame%d.png",
         "run invert -i frame%d.png -o again%d.png",
         "run invert -i in.npy --frames 0:2 -o null",
+        "watermark out.png --logo logo.png --mask logo.png --at 0,0 -o marked.png",
     ] {
         without(still).assert_fails(0, &[]);
     }

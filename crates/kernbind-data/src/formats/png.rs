@@ -40,11 +40,10 @@ pub fn read(input: &mut dyn Input) -> Result<Document> {
     array.reorder(Endian::Big)?;
 
     let mut document = Document::default();
-    if reader.info().is_animated() {
-        document
-            .warnings
-            .push("only the first frame of this animation is read".to_owned());
-    } else if let Err(error) = reader.finish() {
+    document.is_animation = reader.info().is_animated();
+    if !document.is_animation
+        && let Err(error) = reader.finish()
+    {
         document
             .warnings
             .push(format!("the file is damaged after its pixels: {error}"));

@@ -40,11 +40,7 @@ pub fn read(input: &mut dyn Input) -> Result<Document> {
         ..Tags::default()
     };
     let mut document = Document::new([picture::field(Format::WebP, grid, array, tags)?]);
-    if decoder.num_frames() > 1 {
-        document
-            .warnings
-            .push("only the first frame of this animation is read".to_owned());
-    }
+    document.is_animation = decoder.num_frames() > 1;
     Ok(document)
 }
 

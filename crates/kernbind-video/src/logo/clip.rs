@@ -1,10 +1,11 @@
-//! A logo of pixels: a still picture or a short clip. It is kept compressed, since it may be far larger than it is drawn.
+//! A logo of pixels: a still picture or a short clip. A clip is kept compressed, since it may be far larger than it is drawn.
 
 use std::path::Path;
 
 use kernbind_types::{Cancel, FrameFormat, FrameLayout, Matrix, Orientation, Packing, Timetable};
 
 use super::resample::Raster;
+use super::still;
 use crate::ffmpeg::{Packet, Picture, Scaler, Stream, known};
 use crate::read::{describe, open_source, side_data, software_decoder};
 use crate::tags::Tags;
@@ -14,15 +15,26 @@ use crate::{Error, HostFrame, Result, Source};
 const MOST_BYTES: usize = 1 << 30;
 
 pub struct Clip {
-    stream: Stream,
-    packets: Vec<Packet>,
-    /// Upright, in planar RGBA.
-    first: HostFrame,
+    /// Upright.
+    pub first: Raster,
+    /// All of its pictures, if it has several.
+    coded: Option<(Stream, Vec<Packet>)>,
     pub timetable: Timetable,
 }
 
 impl Clip {
     pub fn read(path: &Path) -> Result<Self> {
+        match still::read(path)? {
+            Some(first) => Ok(Self {
+                first,
+                coded: None,
+                timetable: super::always(),
+            }),
+            None => Self::demux(path),
+        }
+    }
+
+    fn demux(path: &Path) -> Result<Self> {
         let (mut demuxer, mut streams, video) =
             open_source(&Source::File(path.into()), &Cancel::default())?;
         let (stream, mut packets, mut bytes) = (streams.swap_remove(video), Vec::new(), 0);
@@ -83,33 +95,26 @@ impl Clip {
         decoded?;
         let first = first.ok_or_else(|| Error::failed("it has no picture that can be decoded"))?;
         Ok(Self {
-            stream,
-            packets,
-            first,
+            first: raster(&first),
+            coded: (timetable.starts.len() > 1).then_some((stream, packets)),
             timetable,
         })
     }
 
-    pub fn size(&self) -> [usize; 2] {
-        self.first.layout.format.size
-    }
-
-    pub fn first(&self) -> Raster {
-        raster(&self.first, None)
-    }
-
-    /// Gives `take` each picture, with its coverage multiplied by that of a `mask` of its size.
-    pub fn play(&self, mask: Option<&[f32]>, mut take: impl FnMut(Raster)) -> Result<()> {
-        if self.timetable.starts.len() == 1 {
-            take(raster(&self.first, mask));
+    /// Gives `take` each picture.
+    pub fn play(&self, mut take: impl FnMut(Raster)) -> Result<()> {
+        let Some((stream, packets)) = &self.coded else {
+            take(self.first.clone());
             return Ok(());
-        }
+        };
         let (mut format, mut scaler) = (None, Scaler::default());
-        decode(&self.stream, &self.packets, |picture| {
-            take(raster(
-                &upright_rgb(picture, &self.stream, &mut format, &mut scaler)?,
-                mask,
-            ));
+        decode(stream, packets, |picture| {
+            take(raster(&upright_rgb(
+                picture,
+                stream,
+                &mut format,
+                &mut scaler,
+            )?));
             Ok(())
         })
     }
@@ -130,20 +135,11 @@ fn decode(
     Ok(())
 }
 
-/// `picture` with its colours multiplied by its coverage, so that it can be filtered.
-fn raster(picture: &HostFrame, mask: Option<&[f32]>) -> Raster {
+fn raster(picture: &HostFrame) -> Raster {
     let peak = picture.layout.format.peak() as f32;
     let [green, blue, red, alpha] = [0, 1, 2, 3].map(|component| picture.samples(component));
-    let pixel = |at: usize| {
-        let coverage = f32::from(alpha[at]) / peak * mask.map_or(1.0, |mask| mask[at]);
-        let [red, green, blue] =
-            [&red, &green, &blue].map(|plane| f32::from(plane[at]) / peak * coverage);
-        [red, green, blue, coverage]
-    };
-    Raster {
-        size: picture.layout.format.size,
-        pixels: (0..alpha.len()).map(pixel).collect(),
-    }
+    let pixel = |at: usize| [&red, &green, &blue, &alpha].map(|plane| f32::from(plane[at]) / peak);
+    Raster::premultiplied(picture.layout.format.size, (0..alpha.len()).map(pixel))
 }
 
 /// Converts `picture` to planar RGBA, in the `format` that the first picture sets.

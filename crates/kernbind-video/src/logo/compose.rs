@@ -58,7 +58,7 @@ impl Logo {
         let em = width.min(height) / EMS_IN_FRAME;
         let art = self.art.as_ref().map_or([0; 2], |art| {
             let size = match art {
-                Art::Clip(clip) => clip.size().map(|side| side as f64),
+                Art::Clip(clip) => clip.first.size.map(|side| side as f64),
                 Art::Drawing(drawing) => drawing.size(),
             };
             Placement::pixels(size, placement.scale, format)
@@ -148,12 +148,13 @@ impl Logo {
         let mask = |whole, corner, size| {
             self.mask
                 .as_ref()
-                .map(|mask| mask.first().resampled(whole, corner, size).brightness())
+                .map(|mask| mask.first.resampled(whole, corner, size).brightness())
         };
         match self.art.as_ref().zip(shown(art)) {
             Some((Art::Clip(clip), shown)) => {
-                let mask = mask(clip.size(), [0, 0], clip.size());
-                clip.play(mask.as_deref(), |raster| {
+                let mask = mask(clip.first.size, [0, 0], clip.first.size);
+                clip.play(|raster| {
+                    let raster = raster.masked(mask.as_deref());
                     finish(Some((
                         raster.resampled(art.size, art.offset(shown), shown.size),
                         shown,
@@ -161,12 +162,9 @@ impl Logo {
                 })?;
             }
             Some((Art::Drawing(drawing), shown)) => {
-                let mut raster = drawing.drawn(art.size, art.offset(shown), shown.size)?;
+                let raster = drawing.drawn(art.size, art.offset(shown), shown.size)?;
                 let mask = mask(art.size, art.offset(shown), shown.size);
-                for (pixel, share) in raster.pixels.iter_mut().zip(mask.into_iter().flatten()) {
-                    *pixel = pixel.map(|channel| channel * share);
-                }
-                finish(Some((raster, shown)));
+                finish(Some((raster.masked(mask.as_deref()), shown)));
             }
             None => self.timetable().starts.iter().for_each(|_| finish(None)),
         }

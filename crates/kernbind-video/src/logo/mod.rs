@@ -8,6 +8,7 @@ mod light;
 mod overlay;
 mod placement;
 mod resample;
+mod still;
 
 use std::path::Path;
 
@@ -38,7 +39,7 @@ enum Art {
 }
 
 impl Logo {
-    /// Reads SVG, and anything that FFmpeg can: PNG, JPEG, WebP, GIF, APNG, WebM with alpha.
+    /// Reads SVG, PNG, JPEG and WebP, and anything that FFmpeg can: GIF, APNG, WebM with alpha.
     pub fn open(path: &Path) -> Result<Self> {
         let extension = path.extension().unwrap_or_default();
         let art =
@@ -87,11 +88,16 @@ impl Logo {
     pub fn timetable(&self) -> Timetable {
         match &self.art {
             Some(Art::Clip(clip)) => clip.timetable.clone(),
-            _ => Timetable {
-                starts: vec![0.0],
-                period: 1.0,
-            },
+            _ => always(),
         }
+    }
+}
+
+/// The timetable of one picture.
+fn always() -> Timetable {
+    Timetable {
+        starts: vec![0.0],
+        period: 1.0,
     }
 }
 

@@ -36,6 +36,22 @@ impl Raster {
         }
     }
 
+    /// From colours and their alpha, which cannot be filtered as they are.
+    pub fn premultiplied(size: [usize; 2], pixels: impl Iterator<Item = [f32; 4]>) -> Self {
+        let pixels = pixels
+            .map(|[red, green, blue, alpha]| [red * alpha, green * alpha, blue * alpha, alpha])
+            .collect();
+        Self { size, pixels }
+    }
+
+    /// Lets each pixel through by its share, if there are any.
+    pub fn masked(mut self, shares: Option<&[f32]>) -> Self {
+        for (pixel, share) in self.pixels.iter_mut().zip(shares.unwrap_or_default()) {
+            *pixel = pixel.map(|channel| channel * share);
+        }
+        self
+    }
+
     /// Puts `part` in place of the pixels from `corner` on.
     pub fn paste(&mut self, part: &Self, [left, top]: [usize; 2]) {
         let rows = self.pixels.chunks_exact_mut(self.size[0]).skip(top);

@@ -149,6 +149,8 @@ fn clips_keep_their_alpha_and_loop() {
             "-vf split[a][b];[a]palettegen[p];[b][p]paletteuse",
         ),
         ("logo.apng", ""),
+        ("animated.png", "-f apng"),
+        ("misnamed.jpg", "-f apng"),
         ("logo.webm", "-pix_fmt yuva420p -lossless 1"),
     ] {
         folder.ffmpeg(&format!(
@@ -188,5 +190,29 @@ fn a_mask_and_the_opacity_multiply_the_alpha() {
         .unwrap();
     for (sample, expected) in overlay.patches[0].luma.iter().zip([0.0, 0.04, 0.2]) {
         assert!((sample[1] - expected).abs() < 1e-6, "{sample:?}");
+    }
+}
+
+#[test]
+fn stills_are_read_as_ffmpeg_reads_them() {
+    let folder = Folder::new();
+    let mut random = fastrand::Rng::with_seed(7);
+    let bytes = Vec::from_iter((0..7 * 5 * 8).map(|_| random.u8(..)));
+    std::fs::write(folder.path("raw"), bytes).unwrap();
+    for pixels in ["gray", "ya8", "rgb24", "rgba", "pal8", "monob", "rgba64be"] {
+        // The second name is one that only FFmpeg reads.
+        let [ours, theirs] = ["png", "apng"].map(|extension| {
+            let name = format!("{pixels}.{extension}");
+            folder.ffmpeg(&format!(
+                "-f rawvideo -pix_fmt rgba64be -s 7x5 -i raw -pix_fmt {pixels} -c:v png -f image2 {name}"
+            ));
+            let logo = Logo::open(&folder.path(&name)).unwrap();
+            let overlay = logo.prepare(&FrameFormat::standard([8, 8]), &at("0,0"));
+            overlay.unwrap().patches.remove(0).luma.concat()
+        });
+        assert_eq!(ours.len(), theirs.len());
+        for (ours, theirs) in ours.iter().zip(&theirs) {
+            assert!((ours - theirs).abs() < 0.01, "{pixels}: {ours} {theirs}");
+        }
     }
 }
