@@ -1,6 +1,6 @@
 // Puts the logo given with `-i logo=FILE`, or `-p text=TEXT`, on a video or picture. Takes at, scale, opacity and more.
 #origin top
-#bind layer logo float? overlay // Its samples, times its coverage. The work covers its rectangle.
+#bind layer logo float? overlay // Its samples, times its coverage. The kernel runs over its rectangle.
 #bind layer logo_alpha float name=logo:alpha
 #bind parm logo_corner int2 name=logo:corner
 #bind parm logo_during float2 name=logo:during val={-1e30, 1e30}

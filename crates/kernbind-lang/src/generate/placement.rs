@@ -1,4 +1,4 @@
-//! What the generator is told: where the data lies, what work covers, and what the device is like.
+//! What the generator is told: where the data lies, what the kernel runs over, and what the device is like.
 
 use kernbind_types::{FrameLayout, Scalar};
 
@@ -11,7 +11,7 @@ pub struct Placement {
     pub places: Vec<Option<Place>>,
     /// For each binding, whether it was given.
     pub bound: Vec<bool>,
-    /// What the work covers.
+    /// What the kernel runs over.
     pub domain: Domain,
     /// What it runs on.
     pub target: Target,

@@ -5,7 +5,7 @@ use super::template::Values;
 use crate::kernel::covered_vdbs;
 
 impl Generator<'_> {
-    /// The bindings whose voxels the work covers.
+    /// The bindings whose voxels the kernel runs over.
     pub(super) fn covered_vdbs(&self) -> impl Iterator<Item = usize> {
         covered_vdbs(&self.kernel.bindings, |part| self.placement.bound[part])
     }

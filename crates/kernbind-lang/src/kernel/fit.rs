@@ -155,7 +155,7 @@ impl Kernel {
         }
     }
 
-    /// A VDB that is written at its own voxel must have those that the work covers.
+    /// A VDB that is written at its own voxel must have those that the kernel runs over.
     fn check_voxels(
         &self,
         number: usize,
@@ -177,7 +177,7 @@ impl Kernel {
             (Some(span), _) if binding.kind == Kind::Vdb && !is_covered => Err(Diagnostic::at(
                 span,
                 format!(
-                    "`{}` has other voxels than `{leader}`, which the work covers",
+                    "`{}` has other voxels than `{leader}`, which the kernel runs over",
                     binding.name
                 ),
             )
@@ -206,7 +206,7 @@ impl Kernel {
         let differs = |help: &str| {
             let [size, work] = [size, domain.size()].map(describe_size);
             let message =
-                format!("`{name}` is {size}, but the work covers `{leader}`, which is {work}");
+                format!("`{name}` is {size}, but the kernel runs over `{leader}`, which is {work}");
             Err(Diagnostic::at(binding.span, message).help(help))
         };
         match (binding.kind, own, domain.dimensions()) {
@@ -216,7 +216,7 @@ impl Kernel {
                     _ => "worldSample(@P)",
                 };
                 let message = format!(
-                    "the work covers `{leader}`, so `{name}` has no element of its own here"
+                    "the kernel runs over `{leader}`, so `{name}` has no element of its own here"
                 );
                 let help = format!("say where, as in `@{name}.{method}`; or change `#runover`");
                 Err(Diagnostic::at(span, message).help(help))
@@ -245,7 +245,7 @@ impl Kernel {
             if asked < spanned || (asked > 1 && domain.dimensions() == 1) {
                 let (name, has) = (&block.name, spanned.max(domain.dimensions().min(2)));
                 let message = format!(
-                    "`{name}` asks `get_global_id` about {asked} dimension(s), but the work covers `{leader}`, which has {has}"
+                    "`{name}` asks `get_global_id` about {asked} dimension(s), but the kernel runs over `{leader}`, which has {has}"
                 );
                 let help = "name the binding to run over with `--runover NAME`, or say what one is with `--bind 'volume NAME'`";
                 return Err(Diagnostic::at(block.span, message).help(help));

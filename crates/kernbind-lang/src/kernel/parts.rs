@@ -32,7 +32,7 @@ pub enum Part {
     Order,
     /// Where each voxel of a VDB is, and whether it is active. `templates/vdb.cl` says how that lies.
     Index,
-    /// The first voxel of each of its leaves. It is bound only if those are what the work covers.
+    /// The first voxel of each of its leaves. It is bound only if those are what the kernel runs over.
     Origins,
 }
 
@@ -180,7 +180,7 @@ pub(super) fn add_parts(bindings: &mut Vec<Binding>) {
     }
 }
 
-/// The VDBs whose voxels the work covers, where `is_bound` says which of `bindings` have data.
+/// The VDBs whose voxels the kernel runs over, where `is_bound` says which of `bindings` have data.
 pub(crate) fn covered_vdbs(
     bindings: &[Binding],
     is_bound: impl Fn(usize) -> bool,

@@ -1,4 +1,4 @@
-//! Decides what a step's work covers.
+//! Finds a step's launch domain: the data that it runs over.
 
 use kernbind_data::Class;
 use kernbind_lang::{Domain, Kind, RunOver};

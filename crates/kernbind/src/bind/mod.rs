@@ -2,7 +2,7 @@
 //!
 //! Start at `bind_call`, in `step`; `inputs` comes before it, and `outputs` after.
 //! For each step it matches bindings to values (`matching`, `pipe`), makes the missing ones (`create`),
-//! finds what the work covers (`domain`), and chooses how each value lies (`layout`). These go together,
+//! finds what the kernel runs over (`domain`), and chooses how each value lies (`layout`). These go together,
 //! since a step's code and its results' types depend on how the step before left its data.
 
 mod assets;

@@ -1,6 +1,6 @@
 //! An `overlay` binding: a picture or a looping clip, prepared once for each plane that it lies on.
 //!
-//! The work covers its rectangle. `NAME:alpha` is its coverage, and `NAME:corner` where it starts in the plane.
+//! The kernel runs over its rectangle. `NAME:alpha` is its coverage, and `NAME:corner` where it starts in the plane.
 
 use kernbind_data::{Array, Class, Field, Grid};
 use kernbind_lang::{Binding, Linear, Storage};

@@ -124,7 +124,7 @@ impl Binder<'_> {
         Ok(value)
     }
 
-    /// Gives the parts of each VDB of `step` their data. Work covers `leader`.
+    /// Gives the parts of each VDB of `step` their data. It runs over `leader`.
     pub(super) fn index_vdbs(&mut self, step: &mut Matched, leader: ValueId) -> Result<()> {
         let (kernel, work) = (step.kernel, self.values[leader].template.clone());
         for (owner, _) in kernel.bindings.iter().enumerate() {

@@ -53,7 +53,7 @@ impl Recipe {
         match &options.groups {
             Some(_) if !is_shader => {
                 return Err(Error::usage(format!(
-                    "{name} is no shader, so it takes no `groups`; its work covers its data"
+                    "{name} is no shader, so it takes no `groups`; it runs over its data"
                 )));
             }
             Some(groups) if !groups.is_whole() => {

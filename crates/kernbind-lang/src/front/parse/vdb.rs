@@ -1,4 +1,4 @@
-//! What the notation means where work covers a sparse volume.
+//! What the notation means where the kernel runs over a sparse volume.
 
 use super::place::swizzle;
 use super::{Parser, Result};
@@ -16,7 +16,7 @@ impl Parser<'_> {
         .next()
     }
 
-    /// What stands for the global `name`, if that is a position and work covers a VDB.
+    /// What stands for the global `name`, if that is a position and the kernel runs over a VDB.
     pub(super) fn voxel_position(&mut self, name: &str, span: Span) -> Result<Option<Id>> {
         let Some((lanes, vdb)) = name
             .strip_prefix('i')
@@ -44,7 +44,7 @@ impl Parser<'_> {
         {
             return Err(Diagnostic::at(
                 span,
-                format!("the work covers no VDB, so `{name}` has no voxel of its own here"),
+                format!("the kernel runs over no VDB, so `{name}` has no voxel of its own here"),
             )
             .help(format!(
                 "say where, as in `@{name}.worldSample(@P)`; or add `#runover vdb`"

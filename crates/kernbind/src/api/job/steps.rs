@@ -87,7 +87,7 @@ impl Job {
         }
         if self.kernel.groups.is_some() && !pipeline.has_shaders() {
             return Err(Error::usage(
-                "`--groups` is for shaders, and no step is one; a kernel's work covers its data",
+                "`--groups` is for shaders, and no step is one; a kernel runs over its data",
             ));
         }
         // Shaders run on the Vulkan twin of the job's device, which does the rest of the work.
