@@ -1,11 +1,12 @@
 //! A compiled shader or kernel, with whatever is bound to it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bytemuck::Pod;
 use kernbind_data::resource::Block;
 use kernbind_lang::listing;
-use kernbind_runtime::{Argument as Passed, Launch, Range};
+use kernbind_runtime::{Argument as Passed, DeviceKind, Launch, Queue, Range};
 use kernbind_types::{Constant, Resource, ResourceKind};
 
 use super::argument::{Argument, Bound, Slot};
@@ -67,11 +68,25 @@ pub struct ProgramOptions {
 /// ```
 ///
 /// What is bound stays bound, and is kept alive, until something else is. A clone has bindings of its own.
+/// On a CPU device, dropping a program waits for its dispatches, so that the process may then end.
 #[derive(Clone, Debug)]
 pub struct Program {
     code: Code,
     /// For each resource, what it has been given.
     states: Vec<State>,
+    dispatched: Option<Arc<Dispatched>>,
+}
+
+/// Waits for the work on a CPU's queue when it is dropped. Such a driver compiles and runs on threads of
+/// this process, which crash if it exits under them.
+#[derive(Debug)]
+struct Dispatched(Queue);
+
+impl Drop for Dispatched {
+    fn drop(&mut self) {
+        // A failure stays with the queue, for whoever reads a result.
+        let _ = self.0.marker().and_then(|end| end.wait());
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -142,6 +157,7 @@ impl Program {
         Ok(Self {
             states: code.resources.iter().map(start).collect(),
             code,
+            dispatched: None,
         })
     }
 
@@ -242,8 +258,13 @@ impl Program {
             arguments,
             self.code.group.map_or(range, |group| range.group(&group)),
         )?;
+        let queue = queue_of(kernel.device())?;
         // SAFETY: passed on to the caller.
-        unsafe { queue_of(kernel.device())?.launch(&launch) }?;
+        unsafe { queue.launch(&launch) }?;
+        if queue.device().info().kind == DeviceKind::Cpu {
+            self.dispatched
+                .get_or_insert_with(|| Arc::new(Dispatched(queue)));
+        }
         Ok(())
     }
 

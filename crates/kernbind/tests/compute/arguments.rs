@@ -1,5 +1,7 @@
 //! Binding and setting arguments, the mistakes in that, and buffers into and out of pipelines.
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use kernbind::{
     Data, Device, Kernel, Pipeline, RawBuffer, StructuredBuffer, TextureBuffer, TextureFormat,
 };
@@ -307,4 +309,22 @@ fn textures_go_into_pipelines_and_come_out() {
         grey.read::<[u16; 4]>().unwrap(),
         [[0, 0, 0, 65535], [32768, 32768, 32768, 65535]]
     );
+}
+
+/// A process that ends while a CPU's driver is still at work crashes.
+#[test]
+fn dropping_a_program_waits_for_a_cpu() {
+    let source = "kernel void late(ulong address) {
+        volatile global uint *count = (volatile global uint *)address;
+        for (int turn = 0; turn < 5000000; turn++) *count += 1;
+    }";
+    let Ok(device) = Device::select("cpu") else {
+        return kernbind_testing::skip("cpu", "there is no CPU device");
+    };
+    static COUNT: AtomicU32 = AtomicU32::new(0);
+    let mut late = program(&device, source);
+    let address = (COUNT.as_ptr() as u64).to_ne_bytes();
+    run(late.set_struct("address", &address).unwrap(), [1, 1, 1]);
+    drop(late);
+    assert_eq!(COUNT.load(Ordering::SeqCst), 5_000_000);
 }
