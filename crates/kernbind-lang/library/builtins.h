@@ -88,20 +88,10 @@ KB_FUNCTION KB_PREFERRED float2 rsqrt(float2 a) { return (float2)kb_map2(rsqrt, 
 KB_FUNCTION KB_PREFERRED float3 rsqrt(float3 a) { return (float3)kb_map3(rsqrt, a); }
 KB_FUNCTION KB_PREFERRED float4 rsqrt(float4 a) { return (float4)kb_map4(rsqrt, a); }
 
+// Their forms for vectors are among the corrections, in `pocl.cl`.
 KB_FUNCTION KB_PREFERRED float sin(float a) { return kb_sin(a); }
-KB_FUNCTION KB_PREFERRED float2 sin(float2 a) { return (float2)kb_map2(sin, a); }
-KB_FUNCTION KB_PREFERRED float3 sin(float3 a) { return (float3)kb_map3(sin, a); }
-KB_FUNCTION KB_PREFERRED float4 sin(float4 a) { return (float4)kb_map4(sin, a); }
-
 KB_FUNCTION KB_PREFERRED float cos(float a) { return kb_cos(a); }
-KB_FUNCTION KB_PREFERRED float2 cos(float2 a) { return (float2)kb_map2(cos, a); }
-KB_FUNCTION KB_PREFERRED float3 cos(float3 a) { return (float3)kb_map3(cos, a); }
-KB_FUNCTION KB_PREFERRED float4 cos(float4 a) { return (float4)kb_map4(cos, a); }
-
 KB_FUNCTION KB_PREFERRED float tan(float a) { return kb_tan(a); }
-KB_FUNCTION KB_PREFERRED float2 tan(float2 a) { return (float2)kb_map2(tan, a); }
-KB_FUNCTION KB_PREFERRED float3 tan(float3 a) { return (float3)kb_map3(tan, a); }
-KB_FUNCTION KB_PREFERRED float4 tan(float4 a) { return (float4)kb_map4(tan, a); }
 
 KB_FUNCTION KB_PREFERRED float asin(float a) { return kb_asin(a); }
 KB_FUNCTION KB_PREFERRED float2 asin(float2 a) { return (float2)kb_map2(asin, a); }

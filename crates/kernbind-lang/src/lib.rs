@@ -35,9 +35,9 @@ mod transform;
 pub use analysis::{Additions, Channels, Radius, Searches, USUAL_TRIP_COUNT, Usage};
 pub use diagnostic::{Diagnostic, Error, listing};
 pub use generate::{
-    CheckRecord, Corner, DeviceCode, Domain, ENTRY, Edge, Encoding, Extensions, Fault, Fusion,
-    General, Geometry, Line, Linear, Link, Persistent, Pipeline, PipelineShape, Place, Placement,
-    Reach, Residence, Schedule, Slot, Stage, Storage, Target, Tile, Window, Wire, Write,
+    CheckRecord, Compiler, Corner, DeviceCode, Domain, ENTRY, Edge, Encoding, Extensions, Fault,
+    Fusion, General, Geometry, Line, Linear, Link, Persistent, Pipeline, PipelineShape, Place,
+    Placement, Reach, Residence, Schedule, Slot, Stage, Storage, Target, Tile, Window, Wire, Write,
 };
 pub use kernel::{
     Binding, Block, Border, Class, FILE_FACTS, Kernel, Kind, MAX_ELEMENTS, Notation, Options, Part,

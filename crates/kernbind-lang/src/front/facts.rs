@@ -4,6 +4,7 @@
 
 use std::cell::RefCell;
 
+use crate::Compiler;
 use crate::analysis::Interval;
 use crate::generate::{MOST_BYTES, Target};
 use crate::ir::{Name, Op};
@@ -130,13 +131,13 @@ impl Facts {
         let Target {
             cpu,
             fp64,
-            nvidia,
+            compiler,
             extensions,
             ..
         } = self.target;
         let is_defined = match name {
             "KB_CPU" => return Some(cpu.into()),
-            "__NV_CL_C_VERSION" => return nvidia.then_some(120),
+            "__NV_CL_C_VERSION" => return (compiler == Compiler::Nvidia).then_some(120),
             "__H_CPU__" => cpu,
             "__H_GPU__" => !cpu,
             "cl_khr_fp64" | "__opencl_c_fp64" => fp64,

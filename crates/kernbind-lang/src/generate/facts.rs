@@ -3,6 +3,7 @@
 use kernbind_types::Scalar;
 
 use super::placement::{Extensions, Linear, Placement, Storage, Target};
+use crate::Compiler;
 use crate::front::{Facts, Shape};
 use crate::kernel::{Binding, Kernel, Kind};
 
@@ -73,8 +74,7 @@ impl Facts {
             .min_by_key(|binding| !binding.written);
         let target = Target {
             cpu: true,
-            pocl: false,
-            nvidia: false,
+            compiler: Compiler::Other,
             fp64: true,
             extensions: Extensions::default(),
             lanes: 1,

@@ -1,6 +1,7 @@
 //! Takes a block's IR through the transforms for one placement, and prints it.
 
 use super::Generator;
+use crate::Compiler;
 use crate::analysis::updates;
 use crate::diagnostic::Diagnostic;
 use crate::emit::{Head, Mapped, Style, emit};
@@ -71,7 +72,7 @@ impl Generator<'_> {
             checks.as_mut(),
             &mut remarks,
         );
-        if target.nvidia && !self.is_traced {
+        if target.compiler == Compiler::Nvidia && !self.is_traced {
             avoid_nvidias_faults(&mut program);
         }
         define_values(&mut program);

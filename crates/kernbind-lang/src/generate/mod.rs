@@ -48,7 +48,8 @@ pub use parameter::Slot;
 pub use persistent::Persistent;
 pub use pipeline::{Link, Pipeline, PipelineShape, Wire};
 pub use placement::{
-    Domain, Encoding, Extensions, Linear, Place, Placement, Residence, Storage, Target, Write,
+    Compiler, Domain, Encoding, Extensions, Linear, Place, Placement, Residence, Storage, Target,
+    Write,
 };
 pub use reach::{Edge, Line, Reach};
 pub use schedule::{Schedule, Stage};

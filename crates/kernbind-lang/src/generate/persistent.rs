@@ -12,6 +12,7 @@ use super::parameter::{Form, Parameter, Pointer, Slot, Space};
 use super::placement::Write;
 use super::template::Values;
 use super::{Generator, Geometry, Schedule, Stage};
+use crate::Compiler;
 use crate::analysis::{USUAL_TRIP_COUNT, effort};
 use crate::diagnostic::Error;
 use crate::kernel::Notation;
@@ -75,7 +76,7 @@ impl Generator<'_> {
         let (domain, cores) = (self.placement.domain, self.placement.target.compute_units);
         let missed = |text: &str| Err(Remark::missed(SUBJECT, self.block.span, text));
         self.obstacle(SUBJECT)?;
-        if !(self.placement.target.pocl && self.placement.target.cpu) {
+        if !(self.placement.target.compiler == Compiler::Pocl && self.placement.target.cpu) {
             return missed("it is done only on a CPU with PoCL");
         }
         // A kernel on images takes its last result as another binding, which is no swap that we know of.

@@ -84,15 +84,38 @@ impl Domain {
     }
 }
 
+/// The compilers whose habits and faults we know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compiler {
+    /// PoCL's, for any device.
+    Pocl,
+    /// That of Intel's runtime for the CPU.
+    IntelCpu,
+    /// NVIDIA's, through OpenCL or CUDA.
+    Nvidia,
+    /// Any other.
+    Other,
+}
+
+impl Compiler {
+    /// That of a device whose driver says this of itself.
+    pub fn of(version: &str, vendor: &str, cpu: bool) -> Self {
+        match vendor {
+            _ if version.starts_with("Portable Computing Language") => Self::Pocl,
+            _ if cpu && vendor.contains("Intel") => Self::IntelCpu,
+            _ if vendor.contains("NVIDIA") => Self::Nvidia,
+            _ => Self::Other,
+        }
+    }
+}
+
 /// The device, and the kind of code wanted for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
     /// Whether kernels execute on a CPU.
     pub cpu: bool,
-    /// Whether the compiler is PoCL's, some of whose built-in functions we replace.
-    pub pocl: bool,
-    /// Whether the compiler is NVIDIA's.
-    pub nvidia: bool,
+    /// Whose compiler builds the code.
+    pub compiler: Compiler,
     /// Whether it has `double`.
     pub fp64: bool,
     /// Its other extensions of the language.
@@ -117,8 +140,7 @@ impl Target {
     /// One to plan for with no device at hand, as tests do.
     pub const SMALL_GPU: Self = Self {
         cpu: false,
-        pocl: false,
-        nvidia: false,
+        compiler: Compiler::Other,
         fp64: true,
         extensions: Extensions::NONE,
         lanes: 1,

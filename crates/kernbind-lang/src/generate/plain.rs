@@ -4,6 +4,7 @@ use kernbind_types::{Address, Filter, ResourceKind, Sampler, Scalar, TextureForm
 
 use super::support::Preamble;
 use super::{DeviceCode, ENTRY, Geometry, images};
+use crate::Compiler;
 use crate::diagnostic::{Diagnostic, Error};
 use crate::emit::{Head, Mapped, Style, emit, is_reserved};
 use crate::ir::{Lifetime, Op, Program, Qualified, Space, Type};
@@ -32,7 +33,7 @@ impl PlainKernel {
         let mut program = self
             .with_buffers(formats, samplers)
             .map_err(|problem| self.sources.explain(&[problem]))?;
-        if self.target.nvidia {
+        if self.target.compiler == Compiler::Nvidia {
             avoid_nvidias_faults(&mut program);
         }
         let own = emit(

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use kernbind_types::Scalar;
 
-use super::placement::Target;
+use super::placement::{Compiler, Target};
 use super::template::Values;
 use crate::emit::{Support, link};
 
@@ -18,8 +18,12 @@ static VECTORIZABLE: LazyLock<Support> = LazyLock::new(|| {
     .expect("our own headers are well-formed")
 });
 
-static CORRECTIONS: LazyLock<Support> = LazyLock::new(|| {
+static POCL_CORRECTIONS: LazyLock<Support> = LazyLock::new(|| {
     Support::new(include_str!("templates/pocl.cl")).expect("our own headers are well-formed")
+});
+
+static INTEL_CORRECTIONS: LazyLock<Support> = LazyLock::new(|| {
+    Support::new(include_str!("templates/intel.cl")).expect("our own headers are well-formed")
 });
 
 static INSTRUCTIONS: LazyLock<Support> = LazyLock::new(|| {
@@ -59,7 +63,8 @@ impl Target {
 impl Preamble<'_> {
     /// All that must come before `code`.
     pub fn before(self, code: &str) -> String {
-        let is_replaced = self.target.pocl && self.target.cpu && self.target.optimizes();
+        let is_replaced =
+            self.target.compiler == Compiler::Pocl && self.target.cpu && self.target.optimizes();
         let replaced = is_replaced.then(|| &*VECTORIZABLE);
         self.with(
             replaced
@@ -130,7 +135,11 @@ impl Preamble<'_> {
     }
 
     fn corrections<'s>(self) -> Option<&'s Support> {
-        self.target.pocl.then(|| &*CORRECTIONS)
+        match self.target.compiler {
+            Compiler::Pocl => Some(&POCL_CORRECTIONS),
+            Compiler::IntelCpu => Some(&INTEL_CORRECTIONS),
+            Compiler::Nvidia | Compiler::Other => None,
+        }
     }
 
     fn with<'s>(self, supports: impl IntoIterator<Item = &'s Support>, code: &str) -> String {
@@ -146,7 +155,7 @@ impl Preamble<'_> {
                     .filter(is_offered)
                     .map(|name| format!("#pragma OPENCL EXTENSION {name} : enable")),
             )
-            .flag("POCL", target.pocl)
+            .flag("POCL", target.compiler == Compiler::Pocl)
             .flag("DOUBLE", target.fp64);
         let real = if self.is_wide { "double" } else { "float" };
         let typedefs =

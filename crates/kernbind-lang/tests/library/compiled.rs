@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use kernbind_lang::{
-    Domain, ENTRY, Kernel, Linear, Options, Place, Placement, Schedule, Slot, Stage, Storage, Write,
+    Compiler, Domain, ENTRY, Kernel, Linear, Options, Place, Placement, Schedule, Slot, Stage,
+    Storage, Write,
 };
 use kernbind_runtime::Range;
 use kernbind_types::Scalar;
@@ -40,16 +41,19 @@ fn placement(target: &Target, optimize: bool) -> Placement {
         window: None,
         transforms: [[0.0; 16]; 2],
     };
-    let pocl = info.version.starts_with("Portable Computing Language");
+    let compiler = Compiler::of(&info.version, &info.vendor, target.cpu);
     Placement {
         places: [(0, LINES), (1, 1)].map(place).map(Some).to_vec(),
         bound: vec![true; 2],
         domain: Domain::Elements(ELEMENTS),
         target: kernbind_lang::Target {
             cpu: target.cpu,
-            pocl,
-            nvidia: info.vendor.contains("NVIDIA"),
-            lanes: if pocl && target.cpu { 8 } else { 1 },
+            compiler,
+            lanes: if compiler == Compiler::Pocl && target.cpu {
+                8
+            } else {
+                1
+            },
             // The overloads for doubles must not trouble a device that has none.
             fp64: target.precision == 64,
             optimize,

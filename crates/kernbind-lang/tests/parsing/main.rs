@@ -26,8 +26,7 @@ fn parse(text: &str) -> Result<Kernel, String> {
 fn compile(text: &str) -> Result<String, String> {
     let target = Target {
         cpu: true,
-        pocl: true,
-        nvidia: false,
+        compiler: kernbind_lang::Compiler::Pocl,
         fp64: true,
         extensions: Extensions::default(),
         lanes: 1,

@@ -1,7 +1,7 @@
 //! What is asked: the steps, their inputs, what is wanted of them, and for what device.
 
 use kernbind_data::Format;
-use kernbind_lang::{Binding, Extensions, Target};
+use kernbind_lang::{Binding, Compiler, Extensions, Target};
 use kernbind_plan::Outlook;
 use kernbind_runtime::{Device, DeviceKind};
 use kernbind_types::{FrameFormat, FrameLayout};
@@ -175,13 +175,12 @@ pub(crate) fn target(device: &Device, settings: &Settings) -> Target {
         true => std::thread::available_parallelism().map_or(usize::MAX, usize::from),
         false => usize::MAX,
     };
-    let pocl = info.version.starts_with("Portable Computing Language");
-    let is_clang = pocl || info.vendor.contains("Intel");
+    let compiler = Compiler::of(&info.version, &info.vendor, cpu);
+    let is_clang = matches!(compiler, Compiler::Pocl | Compiler::IntelCpu);
     Target {
         cpu,
-        pocl,
+        compiler,
         lanes: if cpu && is_clang { host_lanes() } else { 1 },
-        nvidia: info.vendor.contains("NVIDIA"),
         fp64: info.fp64,
         extensions: Extensions::among(&info.extensions),
         compute_units: info.compute_units.clamp(1, usable),

@@ -10,7 +10,7 @@ const GPU: Target = Target::SMALL_GPU;
 const CPU: Target = Target {
     cpu: true,
     lanes: 8,
-    pocl: true,
+    compiler: kernbind_lang::Compiler::Pocl,
     ..GPU
 };
 const SCALE: &str = "#bind volume src\n#bind volume &!dst\n@KERNEL { @dst = 2 * @src; }";

@@ -2,7 +2,9 @@
 
 use kernbind::{Data, Device, Kernel, KernelOptions, Pipeline, Scalar, Size};
 
-use crate::{assert_close, file, floats, has_fp64, numbers, on_each_device, pipeline, result};
+use crate::{
+    Code, assert_close, file, floats, has_fp64, numbers, on_each_device, pipeline, result,
+};
 
 /// Checks what each expression gives at element `element`, all in one kernel.
 #[track_caller]
@@ -314,4 +316,40 @@ fn printf_still_runs() {
     let talking =
         pipeline("#bind point &a\n@KERNEL { printf(\"element %d\\n\", @elemnum); @a += 1; }");
     on_each_device(|device| assert_eq!(result(talking.run(device, [floats(&[1], &[1.0])])), [2.0]));
+}
+
+/// Some drivers' own forms of these go wrong.
+#[test]
+fn vector_functions_take_extreme_values() {
+    let (huge, root) = (1e30, 0.5f64.sqrt());
+    let small = 1e-3f64;
+    for (call, given, expected) in [
+        ("normalize(@P)", [0.0; 3], [0.0; 3]),
+        ("normalize(@P)", [huge, 0.0, -huge], [root, 0.0, -root]),
+        ("normalize(@P)", [0.0, 1e-30, 0.0], [0.0, 1.0, 0.0]),
+        (
+            "normalize(@P)",
+            [2.0, -f64::INFINITY, 0.0],
+            [0.0, -1.0, 0.0],
+        ),
+        ("normalize(@P.xy).xyx", [0.0; 3], [0.0; 3]),
+        ("normalize(@P.xyzz).xyz", [0.0; 3], [0.0; 3]),
+        ("sin(@P).x", [small, huge, 0.0], [small.sin(); 3]),
+        ("cos(@P.xyzz).x", [small, huge, 0.0], [small.cos(); 3]),
+        ("tan(@P.xyxyxyxy).s0", [small, huge, 0.0], [small.tan(); 3]),
+    ] {
+        on_each_device(|device| {
+            let mut steps = pipeline(&format!(
+                "#bind point &P float3\n@KERNEL {{ @P = {call}; }}"
+            ));
+            for code in [Code::Optimised, Code::Plain] {
+                println!("{call} of {given:?}, {code:?}");
+                code.choose_for(device, &mut steps);
+                assert_close(
+                    &result(steps.run(device, [floats(&[1, 3], &given)])),
+                    &expected,
+                );
+            }
+        });
+    }
 }

@@ -14,3 +14,22 @@ KB_FUNCTION KB_CORRECTED ulong3 abs_diff(long3 a, long3 b) { return as_ulong3(ma
 KB_FUNCTION KB_CORRECTED ulong4 abs_diff(long4 a, long4 b) { return as_ulong4(max(a, b)) - as_ulong4(min(a, b)); }
 KB_FUNCTION KB_CORRECTED ulong8 abs_diff(long8 a, long8 b) { return as_ulong8(max(a, b)) - as_ulong8(min(a, b)); }
 KB_FUNCTION KB_CORRECTED ulong16 abs_diff(long16 a, long16 b) { return as_ulong16(max(a, b)) - as_ulong16(min(a, b)); }
+
+// One huge angle in a vector spoils the small ones beside it.
+KB_FUNCTION KB_CORRECTED float2 sin(float2 a) { return (float2)(sin(a.x), sin(a.y)); }
+KB_FUNCTION KB_CORRECTED float3 sin(float3 a) { return (float3)(sin(a.xy), sin(a.z)); }
+KB_FUNCTION KB_CORRECTED float4 sin(float4 a) { return (float4)(sin(a.lo), sin(a.hi)); }
+KB_FUNCTION KB_CORRECTED float8 sin(float8 a) { return (float8)(sin(a.lo), sin(a.hi)); }
+KB_FUNCTION KB_CORRECTED float16 sin(float16 a) { return (float16)(sin(a.lo), sin(a.hi)); }
+
+KB_FUNCTION KB_CORRECTED float2 cos(float2 a) { return (float2)(cos(a.x), cos(a.y)); }
+KB_FUNCTION KB_CORRECTED float3 cos(float3 a) { return (float3)(cos(a.xy), cos(a.z)); }
+KB_FUNCTION KB_CORRECTED float4 cos(float4 a) { return (float4)(cos(a.lo), cos(a.hi)); }
+KB_FUNCTION KB_CORRECTED float8 cos(float8 a) { return (float8)(cos(a.lo), cos(a.hi)); }
+KB_FUNCTION KB_CORRECTED float16 cos(float16 a) { return (float16)(cos(a.lo), cos(a.hi)); }
+
+KB_FUNCTION KB_CORRECTED float2 tan(float2 a) { return (float2)(tan(a.x), tan(a.y)); }
+KB_FUNCTION KB_CORRECTED float3 tan(float3 a) { return (float3)(tan(a.xy), tan(a.z)); }
+KB_FUNCTION KB_CORRECTED float4 tan(float4 a) { return (float4)(tan(a.lo), tan(a.hi)); }
+KB_FUNCTION KB_CORRECTED float8 tan(float8 a) { return (float8)(tan(a.lo), tan(a.hi)); }
+KB_FUNCTION KB_CORRECTED float16 tan(float16 a) { return (float16)(tan(a.lo), tan(a.hi)); }

@@ -3,6 +3,7 @@
 use kernbind_types::Scalar;
 
 use super::{Flattener, Result};
+use crate::Compiler;
 use crate::ir::{Binary, Id, Op, Type, Unary, recurse};
 use crate::ssa::{Arithmetic, Kind, Value};
 
@@ -146,7 +147,7 @@ impl Flattener<'_> {
                         self.usual.push(values[0][0]);
                         values.concat()
                     }
-                    "kb_sqrt_of_normal" if self.target.nvidia => {
+                    "kb_sqrt_of_normal" if self.target.compiler == Compiler::Nvidia => {
                         vec![self.function.call("kb_sqrt_of_normal", &values[0])]
                     }
                     _ => self.call(callee, values)?,

@@ -35,7 +35,8 @@ fn directly(device: &Device, source: &str, seeds: Range<u64>) -> Outcome {
             "#define KB_FUNCTION static inline __attribute__((overloadable))\n",
             include_str!("../../../../kernbind-lang/src/generate/templates/pocl.cl")
         ),
-        false => "",
+        // Newer Clangs refuse `a < b < c`.
+        false => "#pragma clang diagnostic ignored \"-Wparentheses\"\n",
     };
     let source = &(corrections.to_owned() + source);
     let (kernel, queue) = (
