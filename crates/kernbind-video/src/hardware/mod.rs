@@ -172,6 +172,12 @@ impl Hardware {
     pub fn decoder(&self, stream: &Stream, queue: &Queue) -> Result<Coder> {
         // Hardware hangs on FFmpeg's own decoder, which bears the format's name.
         let name = stream.parameters.codec().to_string();
+        // It is right with 5.1 and wrong with 9. Those between are untried.
+        if name == "mjpeg" && self.kind == AV_HWDEVICE_TYPE_CUDA && sys::version() >= sys::V6_0 {
+            return Err(Error::failed(
+                "NVDEC may give wrong pixels for mjpeg with FFmpeg 6 or later",
+            ));
+        }
         let able =
             Codec::decoder_named(&name).filter(|codec| codec.surface_format(self.kind).is_some());
         let codec = able.ok_or_else(|| {
