@@ -222,6 +222,9 @@ fn row(field: &Field, document: &Document) -> [String; 5] {
         }
         Ok(Some([low, high])) if low == high => short(low),
         Ok(Some([low, high])) => format!("{} to {}", short(low), short(high)),
+        Ok(None) if scalar.is_float() && field.elements() > 0 && field.numbers().is_ok() => {
+            "no finite number".to_owned()
+        }
         _ => String::new(),
     };
     [name, extent, kind, range, binding(field, scalar, document)]

@@ -161,7 +161,7 @@ impl Format {
     }
 
     /// The format that a file's first bytes prove, since downloads often have the wrong extension.
-    pub fn from_signature(start: &[u8]) -> Option<Self> {
+    pub(crate) fn from_signature(start: &[u8]) -> Option<Self> {
         Some(match start {
             [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Self::Npy,
             [b'P', b'K', 3, 4, ..] => Self::Npz,

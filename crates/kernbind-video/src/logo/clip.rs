@@ -24,13 +24,15 @@ pub struct Clip {
 
 impl Clip {
     pub fn read(path: &Path) -> Result<Self> {
-        match still::read(path)? {
-            Some(first) => Ok(Self {
+        match still::read(path) {
+            Ok(Some(first)) => Ok(Self {
                 first,
                 coded: None,
                 timetable: super::always(),
             }),
-            None => Self::demux(path),
+            Ok(None) => Self::demux(path),
+            // It may be a misnamed clip.
+            Err(error) => Self::demux(path).map_err(|_| error),
         }
     }
 

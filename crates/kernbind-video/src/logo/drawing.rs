@@ -1,7 +1,8 @@
 //! A logo of outlines, which is drawn at its final size: an SVG file, or lines of text.
 
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use resvg::tiny_skia::{Pixmap, Transform};
 use resvg::usvg::fontdb::{Database, Family, Query};
@@ -33,10 +34,20 @@ pub struct Drawing {
 impl Drawing {
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = std::fs::read(path).map_err(|error| Error::failed(error.to_string()))?;
-        let tree = parse(
-            &bytes,
-            FontdbResolver::new(|| with_system_fonts(Database::new())),
-        )?;
+        // Fonts are asked for only if there is text, which would be left out with none.
+        let lacks_fonts = Arc::new(AtomicBool::new(false));
+        let lacks = lacks_fonts.clone();
+        let fonts = FontdbResolver::new(move || {
+            let fonts = with_system_fonts(Database::new());
+            lacks.store(fonts.is_empty(), Ordering::Relaxed);
+            fonts
+        });
+        let tree = parse(&bytes, fonts)?;
+        if lacks_fonts.load(Ordering::Relaxed) {
+            return Err(Error::failed(
+                "it has text, and this system has no fonts; install one, or turn the text into outlines when you export it",
+            ));
+        }
         let area = tree.size().to_non_zero_rect(0.0, 0.0).to_rect();
         Ok(Self { tree, area })
     }
@@ -79,7 +90,7 @@ impl Drawing {
         let fonts = with_system_fonts(fonts);
         if fonts.is_empty() {
             return Err(Error::failed(
-                "this system has no fonts; give one with --font FILE",
+                "this system has no fonts; install one, or give its file as `font`",
             ));
         }
         let tree = parse(svg.as_bytes(), FontdbResolver::new(|| fonts))?;

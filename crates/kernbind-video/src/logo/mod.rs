@@ -39,7 +39,7 @@ enum Art {
 }
 
 impl Logo {
-    /// Reads SVG, PNG, JPEG and WebP, and anything that FFmpeg can: GIF, APNG, WebM with alpha.
+    /// Reads SVG, PNG, JPEG, WebP and TIFF, and anything that FFmpeg can: GIF, APNG, WebM with alpha.
     pub fn open(path: &Path) -> Result<Self> {
         let extension = path.extension().unwrap_or_default();
         let art =

@@ -1,8 +1,8 @@
-//! A logo that is a still PNG, JPEG or WebP. It is read like any other picture, with no FFmpeg.
+//! A logo that is a still PNG, JPEG, WebP or TIFF. It is read like any other picture, with no FFmpeg.
 
 use std::path::Path;
 
-use kernbind_data::{Format, ReadOptions};
+use kernbind_data::{Format, Grid, ReadOptions};
 use kernbind_types::Scalar;
 
 use super::resample::Raster;
@@ -10,24 +10,32 @@ use crate::{Error, Result};
 
 /// The picture at `path`, or none if only FFmpeg can read it whole.
 pub fn read(path: &Path) -> Result<Option<Raster>> {
-    let is_ours = |format: &Format| matches!(format, Format::Png | Format::Jpeg | Format::WebP);
+    let named = Format::from_path(path).ok().filter(|named| {
+        matches!(
+            named,
+            Format::Png | Format::Jpeg | Format::WebP | Format::Tiff
+        )
+    });
     // A pipe could not be read again.
-    if !path.is_file() || !Format::from_path(path).is_ok_and(|named| is_ours(&named)) {
-        return Ok(None);
-    }
-    let bytes = std::fs::read(path).map_err(|error| Error::failed(error.to_string()))?;
-    let Some(format) = Format::from_signature(&bytes).filter(is_ours) else {
+    let Some(named) = named.filter(|_| path.is_file()) else {
         return Ok(None);
     };
-    let document = kernbind_data::read_bytes(&bytes, format, &ReadOptions::default())?;
-    if document.is_animation {
+    let bytes = std::fs::read(path).map_err(|error| Error::failed(error.to_string()))?;
+    let document = kernbind_data::read_bytes(&bytes, named, &ReadOptions::default())?;
+    let Some(picture) = document.fields.first() else {
         return Ok(None);
-    }
+    };
+    let is_plain = |grid: &Grid| grid.size[2] == 1 && grid.channels <= 4 && picture.normalized;
+    let Some(grid) = picture
+        .grid
+        .filter(is_plain)
+        .filter(|_| !document.is_animation)
+    else {
+        return Ok(None);
+    };
     for warning in &document.warnings {
         log::warn!("{}: {warning}", path.display());
     }
-    let picture = &document.fields[0];
-    let grid = kernbind_data::grid_of(picture, true)?;
     let numbers = picture.numbers_as(Scalar::F32)?;
     let pixels = numbers.as_slice::<f32>()?.chunks_exact(grid.channels);
     Ok(Some(Raster::premultiplied(

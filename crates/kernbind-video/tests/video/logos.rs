@@ -216,3 +216,25 @@ fn stills_are_read_as_ffmpeg_reads_them() {
         }
     }
 }
+
+#[test]
+fn a_logo_is_what_it_holds_whatever_its_name() {
+    let folder = Folder::new();
+    std::fs::write(folder.path("raw"), [255, 255, 255, 255, 0, 0, 0, 0]).unwrap();
+    for (name, options) in [("logo.tif", ""), ("bitmap.png", "-c:v bmp")] {
+        folder.ffmpeg(&format!(
+            "-f rawvideo -pix_fmt rgba -s 2x1 -i raw {options} {name}"
+        ));
+        let logo = Logo::open(&folder.path(name)).unwrap();
+        let overlay = logo.prepare(&FrameFormat::standard([8, 8]), &at("0,0"));
+        let luma = overlay.unwrap().patches.remove(0).luma.concat();
+        assert_eq!(
+            Vec::from_iter(luma.into_iter().map(f32::round)),
+            [235.0, 1.0, 0.0, 0.0],
+            "{name}"
+        );
+    }
+    std::fs::write(folder.path("page.png"), "<html>404</html>").unwrap();
+    let error = Logo::open(&folder.path("page.png")).err().unwrap();
+    assert!(error.to_string().contains("a web page"), "{error}");
+}
