@@ -47,8 +47,28 @@ pub(crate) fn get() -> Result<&'static Shared<Platform>> {
     PLATFORM.as_ref().ok_or_else(|| missing().probing())
 }
 
+/// The folder above this library's. The host program lies elsewhere, and says nothing of where pip put a CPU's runtime.
+#[cfg(unix)]
+fn prefix() -> Option<std::path::PathBuf> {
+    use std::ffi::{CStr, OsStr};
+    use std::os::unix::ffi::OsStrExt;
+
+    // SAFETY: the call fills in the struct, whose name lives as long as this library.
+    let name = unsafe {
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        let is_found = libc::dladdr(prefix as *const _, &mut found) != 0;
+        is_found.then(|| CStr::from_ptr(found.dli_fname))?
+    };
+    let library = Path::new(OsStr::from_bytes(name.to_bytes()));
+    Some(library.canonicalize().ok()?.ancestors().nth(2)?.to_owned())
+}
+
 fn open() -> Option<Shared<Platform>> {
     logger::install();
+    #[cfg(unix)]
+    if let Some(prefix) = prefix() {
+        kernbind_types::library::set_prefix(prefix);
+    }
     let path = env::var_os("KERNBIND_BOARD").filter(|path| !path.is_empty())?;
     let board = Board::open(Path::new(&path))
         .inspect_err(|error| log::error!("{error}"))

@@ -8,11 +8,13 @@ use crate::drivers::{self, board, opencl};
 use crate::error::{error, fail};
 use crate::{Device, DeviceKind, DriverKind, Error, Result};
 
-const WHAT_TO_INSTALL: &str = if cfg!(windows) {
-    "For the CPU, install Intel's OpenCL runtime (`pip install kernbind[cpu]`). For a GPU, install its maker's driver."
+const FOR_A_GPU: &str = "For a GPU, install its maker's driver.";
+
+const FOR_THE_CPU: &str = if cfg!(windows) {
+    "For the CPU, install Intel's OpenCL runtime, or use the kernbind that `pip install kernbind[cpu]` installs with it."
 } else {
     "For the CPU, install PoCL (`apt install pocl-opencl-icd` on Debian and Ubuntu, `dnf install pocl` on Fedora), \
-    or `pip install 'kernbind[cpu]'`. For a GPU, install its maker's driver."
+    or use the kernbind that `pip install 'kernbind[cpu]'` installs."
 };
 
 impl Device {
@@ -106,7 +108,7 @@ fn missing(name: &str) -> Error {
     if devices.is_empty() {
         return error!(
             NoDevice,
-            "there is no device to run kernels on. {WHAT_TO_INSTALL}"
+            "there is no device to run kernels on. {FOR_THE_CPU} {FOR_A_GPU}"
         );
     }
     let mut message = format!(
@@ -120,8 +122,10 @@ fn missing(name: &str) -> Error {
             device.info().kind
         );
     }
-    if ["auto", "cpu", "gpu"].contains(&name) {
-        message += &format!("\n{WHAT_TO_INSTALL}");
+    for (kind, advice) in [("cpu", FOR_THE_CPU), ("gpu", FOR_A_GPU)] {
+        if name == kind || name == "auto" {
+            message += &format!("\n{advice}");
+        }
     }
     error!(NoDevice, "{message}")
 }

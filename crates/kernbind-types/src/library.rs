@@ -9,7 +9,7 @@ pub use libloading::Library;
 
 static PREFIX: OnceLock<Option<PathBuf>> = OnceLock::new();
 
-/// Says where pip installs things, for a process that is Python. It must come before any library is looked for.
+/// Says where pip installs things, for a process that is not our own command. It must come before any library is looked for.
 pub fn set_prefix(prefix: PathBuf) {
     PREFIX.get_or_init(|| Some(prefix));
 }

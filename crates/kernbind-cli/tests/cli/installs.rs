@@ -101,3 +101,20 @@ fn an_opencl_that_is_no_client_driver_is_called_by_its_exports() {
     outcome.assert_fails(0, &[]);
     assert_eq!(folder.numbers("out.npy"), [0.75; 12]);
 }
+
+#[test]
+fn intels_runtime_is_not_started_from_a_path_with_a_space() {
+    let folder = Folder::new();
+    std::fs::create_dir(folder.path("a b")).unwrap();
+    compile(&folder, "", "a b/libintelocl.so");
+    let mut command = folder.command("run terrain --size 4x4 --device cpu -o null");
+    let outcome = Outcome::of(command.env(
+        "KERNBIND_OCL_ICD_VENDORS",
+        folder.path("a b/libintelocl.so"),
+    ));
+    assert!(
+        outcome.stderr.contains("a space in it"),
+        "{}",
+        outcome.stderr
+    );
+}

@@ -12,7 +12,7 @@ use crate::error::Error;
 /// Any of Slang's objects.
 pub(super) type Handle = *mut c_void;
 
-const HOW_TO_GET_IT: &str = "Run `pip install 'kernbind[hlsl]'`, or scripts/fetch-slang from kernbind's sources, or \
+const HOW_TO_GET_IT: &str = "If pip installed kernbind, run `pip install 'kernbind[hlsl]'`. Otherwise run scripts/fetch-slang, or \
     install the Vulkan SDK. KERNBIND_SLANG names any other copy. OpenCL C works without it.";
 
 macro_rules! functions {

@@ -14,6 +14,13 @@ pub(crate) const NVIDIA: &str = if cfg!(windows) {
     "libnvidia-opencl.so.1"
 };
 
+/// Intel's runtime for the CPU, whose Python package has no way to list it.
+const INTEL_CPU: &str = if cfg!(windows) {
+    "intelocl64.dll"
+} else {
+    "libintelocl.so"
+};
+
 fn file_name(library: &OsStr) -> String {
     Path::new(library)
         .file_name()
@@ -24,6 +31,10 @@ fn file_name(library: &OsStr) -> String {
 
 pub(super) fn is_pocl(library: &OsStr) -> bool {
     file_name(library).contains("pocl")
+}
+
+pub(super) fn is_intel_cpu(library: &OsStr) -> bool {
+    file_name(library) == INTEL_CPU
 }
 
 pub(super) fn is_nvidia(library: &OsStr) -> bool {
@@ -99,13 +110,6 @@ fn listed_at(path: &Path) -> Vec<OsString> {
 /// Those that the system lists, and those that it may have without.
 #[cfg(not(target_os = "macos"))]
 fn installed() -> Vec<OsString> {
-    /// Intel's runtime for the CPU, whose Python package has no way to list it.
-    const INTEL_CPU: &str = if cfg!(windows) {
-        "intelocl64.dll"
-    } else {
-        "libintelocl.so"
-    };
-
     let mut listed = cfg_select! {
         windows => in_registry(),
         _ => listed_at(Path::new(SYSTEM_FOLDER)),
@@ -116,7 +120,7 @@ fn installed() -> Vec<OsString> {
     // A second library for the CPU would only be slow to open.
     if !listed
         .iter()
-        .any(|library| is_pocl(library) || file_name(library) == INTEL_CPU)
+        .any(|library| is_pocl(library) || is_intel_cpu(library))
     {
         let beside_us = kernbind_types::library::neighbours().map(|folder| folder.join(INTEL_CPU));
         listed.extend(beside_us.filter(|path| path.is_file()).map(OsString::from));

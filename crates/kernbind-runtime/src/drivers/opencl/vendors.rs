@@ -4,8 +4,9 @@
 //! deadlocks when it is the loader that is calling us.
 
 use std::ffi::{CStr, OsStr, OsString, c_char, c_void};
+use std::fs;
 use std::mem::ManuallyDrop;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, OnceLock};
@@ -15,7 +16,7 @@ use opencl_sys::*;
 
 use super::api::{Handle, call, check, query};
 use super::framework;
-use super::registry::{NVIDIA, OURS, is_nvidia, is_pocl, libraries};
+use super::registry::{NVIDIA, OURS, is_intel_cpu, is_nvidia, is_pocl, libraries};
 use crate::Result;
 use crate::error::{error, fail};
 
@@ -146,6 +147,17 @@ fn open(name: &OsStr) -> Result<Vec<Handle>> {
     type Lookup = unsafe extern "C" fn(*const c_char) -> *mut c_void;
     const LIST_PLATFORMS: &CStr = c"clIcdGetPlatformIDsKHR";
 
+    // It finds its own folder in /proc/self/maps, and reads that only up to a space.
+    let has_space = |real: PathBuf| real.to_string_lossy().contains(' ');
+    if cfg!(target_os = "linux")
+        && is_intel_cpu(name)
+        && fs::canonicalize(name).is_ok_and(has_space)
+    {
+        fail!(
+            Driver,
+            "Intel's runtime cannot start from a path with a space in it; install it, or make the virtual environment, in a folder with none"
+        );
+    }
     let library = load(name)?;
     // SAFETY: OpenCL and `cl_khr_icd` give the functions these types, and the lists have the room stated.
     let platforms = unsafe {

@@ -91,13 +91,23 @@ fn search() -> Result<Loaded, String> {
             }
         }
     }
-    let cause = match (fault, chosen) {
+    let is_unloadable = fault.is_some();
+    let cause = match (fault, &chosen) {
         (Some(cause), _) => format!("the one here cannot be used ({cause})"),
         (None, Some(folder)) => format!("{VARIABLE} names {}, which has none", folder.display()),
         (None, None) => "none was found".into(),
     };
+    let remedy = match chosen {
+        None => format!("{HOW_TO_INSTALL}, or set {VARIABLE} to their folder"),
+        Some(_) if is_unloadable && cfg!(target_os = "linux") => format!(
+            "If it needs other libraries from its own folder, put that in LD_LIBRARY_PATH; or unset {VARIABLE}, to use the system's"
+        ),
+        Some(_) => format!(
+            "Name the folder that holds libavcodec, or unset it to use the system's. If there is none: {HOW_TO_INSTALL}"
+        ),
+    };
     Err(format!(
-        "this needs the libraries of FFmpeg 5.1 to 9, and {cause}. {HOW_TO_INSTALL}, or set {VARIABLE} to their folder"
+        "this needs the libraries of FFmpeg 5.1 to 9, and {cause}. {remedy}"
     ))
 }
 
