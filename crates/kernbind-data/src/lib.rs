@@ -78,7 +78,7 @@ pub use mesh::Mesh;
 pub use number::{Number, full_scale};
 pub use outlet::Outlet;
 pub use pending::{NewFolders, PendingFile, folder_of, is_folder};
-pub use picture::grid_of;
+pub use picture::{grid_of, is_premultiplied};
 pub use range::{Range, alpha_channel, automatic_range, source_mask};
 pub use read::{ReadOptions, open, read, read_bytes};
 pub use sequence::Sequence;

@@ -39,6 +39,12 @@ pub(crate) fn field(format: Format, grid: Grid, array: Array, mut tags: Tags) ->
     Ok(field.stored_with(format, tags))
 }
 
+/// Whether `field` is from a TIFF whose colours are multiplied by its alpha.
+pub fn is_premultiplied(field: &Field) -> bool {
+    let own = field.source.as_ref().map(|source| &source.tags.own);
+    matches!(own, Some(FormatTags::Tiff(tags)) if tags.is_premultiplied())
+}
+
 /// What a picture format can hold.
 pub(crate) struct Room {
     /// The types of sample. The first is the last resort.

@@ -47,7 +47,7 @@ pub(crate) fn get() -> Result<&'static Shared<Platform>> {
     PLATFORM.as_ref().ok_or_else(|| missing().probing())
 }
 
-/// The folder above this library's. The host program lies elsewhere, and says nothing of where pip put a CPU's runtime.
+/// The folder whose `lib` holds this library. The host program lies elsewhere, and says nothing of where pip put a CPU's runtime.
 #[cfg(unix)]
 fn prefix() -> Option<std::path::PathBuf> {
     use std::ffi::{CStr, OsStr};
@@ -57,10 +57,12 @@ fn prefix() -> Option<std::path::PathBuf> {
     let name = unsafe {
         let mut found: libc::Dl_info = std::mem::zeroed();
         let is_found = libc::dladdr(prefix as *const _, &mut found) != 0;
-        is_found.then(|| CStr::from_ptr(found.dli_fname))?
+        (is_found && !found.dli_fname.is_null()).then(|| CStr::from_ptr(found.dli_fname))?
     };
     let library = Path::new(OsStr::from_bytes(name.to_bytes()));
-    Some(library.canonicalize().ok()?.ancestors().nth(2)?.to_owned())
+    let library = library.canonicalize().ok()?;
+    let folder = library.parent().filter(|folder| folder.ends_with("lib"))?;
+    Some(folder.parent()?.to_owned())
 }
 
 fn open() -> Option<Shared<Platform>> {

@@ -31,7 +31,7 @@ impl Clip {
                 timetable: super::always(),
             }),
             Ok(None) => Self::demux(path),
-            // It may be a misnamed clip.
+            // It may be a misnamed clip, or a TIFF whose first page will do.
             Err(error) => Self::demux(path).map_err(|_| error),
         }
     }

@@ -90,7 +90,7 @@ impl Drawing {
         let fonts = with_system_fonts(fonts);
         if fonts.is_empty() {
             return Err(Error::failed(
-                "this system has no fonts; install one, or give its file as `font`",
+                "this system has no fonts; install one, or give its file as `font`, as with --font FILE",
             ));
         }
         let tree = parse(svg.as_bytes(), FontdbResolver::new(|| fonts))?;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kernbind_data::{Format, Grid, ReadOptions};
+use kernbind_data::{Document, Field, Format, Grid, ReadOptions, alpha_channel, is_premultiplied};
 use kernbind_types::Scalar;
 
 use super::resample::Raster;
@@ -22,28 +22,43 @@ pub fn read(path: &Path) -> Result<Option<Raster>> {
     };
     let bytes = std::fs::read(path).map_err(|error| Error::failed(error.to_string()))?;
     let document = kernbind_data::read_bytes(&bytes, named, &ReadOptions::default())?;
-    let Some(picture) = document.fields.first() else {
+    if document.is_animation {
         return Ok(None);
-    };
-    let is_plain = |grid: &Grid| grid.size[2] == 1 && grid.channels <= 4 && picture.normalized;
-    let Some(grid) = picture
-        .grid
-        .filter(is_plain)
-        .filter(|_| !document.is_animation)
-    else {
-        return Ok(None);
-    };
+    }
+    let (picture, grid) = plain_picture(&document).ok_or_else(|| {
+        Error::failed(
+            "a logo is one picture of 8 or 16 bits, with no bands but colour and alpha, and no cells without data; save it as PNG",
+        )
+    })?;
     for warning in &document.warnings {
         log::warn!("{}: {warning}", path.display());
     }
-    let numbers = picture.numbers_as(Scalar::F32)?;
-    let pixels = numbers.as_slice::<f32>()?.chunks_exact(grid.channels);
-    Ok(Some(Raster::premultiplied(
+    let (size, numbers) = (
         [grid.size[0], grid.size[1]],
-        pixels.map(|pixel| {
+        picture.numbers_as(Scalar::F32)?,
+    );
+    let pixels = numbers
+        .as_slice::<f32>()?
+        .chunks_exact(grid.channels)
+        .map(|pixel| {
             let (color, alpha) = pixel.split_at(if pixel.len() < 3 { 1 } else { 3 });
             let [red, green, blue] = [0, 1, 2].map(|channel| color[channel % color.len()]);
             [red, green, blue, alpha.first().copied().unwrap_or(1.0)]
-        }),
-    )))
+        });
+    Ok(Some(match is_premultiplied(picture) {
+        true => Raster {
+            size,
+            pixels: pixels.collect(),
+        },
+        false => Raster::premultiplied(size, pixels),
+    }))
+}
+
+fn plain_picture(document: &Document) -> Option<(&Field, Grid)> {
+    let [picture] = &document.fields[..] else {
+        return None;
+    };
+    let grid = picture.grid?;
+    let is_color = matches!(grid.channels, 1 | 3) || alpha_channel(picture).is_some();
+    (is_color && grid.size[2] == 1 && picture.normalized).then_some((picture, grid))
 }

@@ -238,3 +238,30 @@ fn a_logo_is_what_it_holds_whatever_its_name() {
     let error = Logo::open(&folder.path("page.png")).err().unwrap();
     assert!(error.to_string().contains("a web page"), "{error}");
 }
+
+#[test]
+fn a_tiffs_fourth_band_is_what_the_file_says() {
+    let folder = Folder::new();
+    std::fs::write(folder.path("raw"), [51; 4]).unwrap();
+    folder.ffmpeg("-f rawvideo -pix_fmt rgba -s 1x1 -i raw logo.tif");
+    let (path, mut bytes) = (
+        folder.path("own.tif"),
+        std::fs::read(folder.path("logo.tif")).unwrap(),
+    );
+    let extra_samples = [0x52, 1, 3, 0, 1, 0, 0, 0];
+    let meaning = bytes
+        .windows(8)
+        .position(|entry| entry == extra_samples)
+        .unwrap()
+        + 8;
+    // Straight alpha, premultiplied alpha, and no alpha.
+    for (code, ink) in [(2, Some(12.0)), (1, Some(47.0)), (0, None)] {
+        bytes[meaning] = code;
+        std::fs::write(&path, &bytes).unwrap();
+        let drawn = Logo::open(&path).map(|logo| {
+            let overlay = logo.prepare(&FrameFormat::standard([8, 8]), &at("0,0"));
+            overlay.unwrap().patches[0].luma[0][0].round()
+        });
+        assert_eq!(drawn.ok(), ink, "{code}");
+    }
+}

@@ -68,7 +68,7 @@ pub struct ProgramOptions {
 /// ```
 ///
 /// What is bound stays bound, and is kept alive, until something else is. A clone has bindings of its own.
-/// On a CPU device, dropping a program waits for its dispatches, so that the process may then end.
+/// On a CPU device, dropping the last clone of one that was dispatched waits for the device, so that the process may then end.
 #[derive(Clone, Debug)]
 pub struct Program {
     code: Code,
@@ -261,7 +261,7 @@ impl Program {
         let queue = queue_of(kernel.device())?;
         // SAFETY: passed on to the caller.
         unsafe { queue.launch(&launch) }?;
-        if queue.device().info().kind == DeviceKind::Cpu {
+        if queue.device().info().executes_on == DeviceKind::Cpu {
             self.dispatched
                 .get_or_insert_with(|| Arc::new(Dispatched(queue)));
         }

@@ -335,12 +335,13 @@ fn vector_functions_take_extreme_values() {
         ("normalize(@P.xy).xyx", [0.0; 3], [0.0; 3]),
         ("normalize(@P.xyzz).xyz", [0.0; 3], [0.0; 3]),
         ("sin(@P).x", [small, huge, 0.0], [small.sin(); 3]),
+        ("sincos(@P, &out).x", [small, huge, 0.0], [small.sin(); 3]),
         ("cos(@P.xyzz).x", [small, huge, 0.0], [small.cos(); 3]),
         ("tan(@P.xyxyxyxy).s0", [small, huge, 0.0], [small.tan(); 3]),
     ] {
         on_each_device(|device| {
             let mut steps = pipeline(&format!(
-                "#bind point &P float3\n@KERNEL {{ @P = {call}; }}"
+                "#bind point &P float3\n@KERNEL {{ float3 out; @P = {call}; }}"
             ));
             for code in [Code::Optimised, Code::Plain] {
                 println!("{call} of {given:?}, {code:?}");

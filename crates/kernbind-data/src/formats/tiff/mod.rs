@@ -69,6 +69,11 @@ impl Tags {
         self.numbers::<u16>(EXTRA_SAMPLES, Type::SHORT).last() == Some(&0)
     }
 
+    /// Whether the file says that its colours are multiplied by its alpha.
+    pub fn is_premultiplied(&self) -> bool {
+        self.numbers::<u16>(EXTRA_SAMPLES, Type::SHORT).last() == Some(&1)
+    }
+
     /// Whether a tag says something that stays true however the pixels are stored.
     fn is_kept(tag: u16) -> bool {
         let names_and_dates = matches!(tag, 269..=272 | 285 | 305 | 306 | 315 | 316 | 700 | 33432);

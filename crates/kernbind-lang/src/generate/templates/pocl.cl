@@ -33,3 +33,19 @@ KB_FUNCTION KB_CORRECTED float3 tan(float3 a) { return (float3)(tan(a.xy), tan(a
 KB_FUNCTION KB_CORRECTED float4 tan(float4 a) { return (float4)(tan(a.lo), tan(a.hi)); }
 KB_FUNCTION KB_CORRECTED float8 tan(float8 a) { return (float8)(tan(a.lo), tan(a.hi)); }
 KB_FUNCTION KB_CORRECTED float16 tan(float16 a) { return (float16)(tan(a.lo), tan(a.hi)); }
+
+KB_FUNCTION KB_CORRECTED float2 sincos(float2 a, private float2 *cosine) { return *cosine = cos(a), sin(a); }
+KB_FUNCTION KB_CORRECTED float3 sincos(float3 a, private float3 *cosine) { return *cosine = cos(a), sin(a); }
+KB_FUNCTION KB_CORRECTED float4 sincos(float4 a, private float4 *cosine) { return *cosine = cos(a), sin(a); }
+KB_FUNCTION KB_CORRECTED float8 sincos(float8 a, private float8 *cosine) { return *cosine = cos(a), sin(a); }
+KB_FUNCTION KB_CORRECTED float16 sincos(float16 a, private float16 *cosine) { return *cosine = cos(a), sin(a); }
+KB_FUNCTION KB_CORRECTED float2 sincos(float2 a, local float2 *cosine) { return *cosine = cos(a), sin(a); }
+KB_FUNCTION KB_CORRECTED float3 sincos(float3 a, local float3 *cosine) { return *cosine = cos(a), sin(a); }
+KB_FUNCTION KB_CORRECTED float4 sincos(float4 a, local float4 *cosine) { return *cosine = cos(a), sin(a); }
+KB_FUNCTION KB_CORRECTED float8 sincos(float8 a, local float8 *cosine) { return *cosine = cos(a), sin(a); }
+KB_FUNCTION KB_CORRECTED float16 sincos(float16 a, local float16 *cosine) { return *cosine = cos(a), sin(a); }
+KB_FUNCTION KB_CORRECTED float2 sincos(float2 a, global float2 *cosine) { return *cosine = cos(a), sin(a); }
+KB_FUNCTION KB_CORRECTED float3 sincos(float3 a, global float3 *cosine) { return *cosine = cos(a), sin(a); }
+KB_FUNCTION KB_CORRECTED float4 sincos(float4 a, global float4 *cosine) { return *cosine = cos(a), sin(a); }
+KB_FUNCTION KB_CORRECTED float8 sincos(float8 a, global float8 *cosine) { return *cosine = cos(a), sin(a); }
+KB_FUNCTION KB_CORRECTED float16 sincos(float16 a, global float16 *cosine) { return *cosine = cos(a), sin(a); }

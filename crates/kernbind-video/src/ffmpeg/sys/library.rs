@@ -103,7 +103,7 @@ fn search() -> Result<Loaded, String> {
             "If it needs other libraries from its own folder, put that in LD_LIBRARY_PATH; or unset {VARIABLE}, to use the system's"
         ),
         Some(_) => format!(
-            "Name the folder that holds libavcodec, or unset it to use the system's. If there is none: {HOW_TO_INSTALL}"
+            "Name the folder that holds libavcodec, or unset the variable to use the system's. If there is none: {HOW_TO_INSTALL}"
         ),
     };
     Err(format!(
