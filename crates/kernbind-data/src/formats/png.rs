@@ -39,8 +39,10 @@ pub fn read(input: &mut dyn Input) -> Result<Document> {
     reader.next_frame(array.bytes_mut()?)?;
     array.reorder(Endian::Big)?;
 
-    let mut document = Document::default();
-    document.is_animation = reader.info().is_animated();
+    let mut document = Document {
+        is_animation: reader.info().is_animated(),
+        ..Document::default()
+    };
     if !document.is_animation
         && let Err(error) = reader.finish()
     {
