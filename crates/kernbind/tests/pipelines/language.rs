@@ -340,6 +340,10 @@ fn vector_functions_take_extreme_values() {
         ("tan(@P.xyxyxyxy).s0", [small, huge, 0.0], [small.tan(); 3]),
     ] {
         on_each_device(|device| {
+            let version = &kernbind::internal::runtime(device).info().version;
+            if kernbind_testing::is_faulty_rusticl(version) && given.contains(&-f64::INFINITY) {
+                return println!("skipped: Rusticl 25.0's normalize makes NaN of minus infinity");
+            }
             let mut steps = pipeline(&format!(
                 "#bind point &P float3\n@KERNEL {{ float3 out; @P = {call}; }}"
             ));
