@@ -204,7 +204,7 @@ def test_a_writer_has_the_times_and_sound_of_its_model(tmp_path, device):
     source, copy, short = (tmp_path / name for name in ["in.mkv", "copy.mkv", "short.mkv"])
     pattern = "testsrc2=64x48:r=10,format=gray,setpts=N+5*gt(N\\,2)"
     inputs = ["-f", "lavfi", "-i", pattern, "-f", "lavfi", "-i", "sine=r=8000", "-t", "3"]
-    codecs = ["-vsync", "passthrough", "-pix_fmt", "yuv420p", "-c:v", "ffv1", "-c:a", "pcm_u8"]
+    codecs = ["-fps_mode", "passthrough", "-pix_fmt", "yuv420p", "-c:v", "ffv1", "-c:a", "pcm_u8"]
     subprocess.run(["ffmpeg", "-v", "error", *inputs, *codecs, source], check=True)
     video = kb.Video(source.read_bytes())
     with kb.VideoWriter(copy, like=video, codec="ffv1") as out:

@@ -123,7 +123,7 @@ impl Studio {
     /// Every frame's samples, upright.
     pub fn raw(&self, name: &str, options: &str) -> Vec<u8> {
         self.ffmpeg(&format!(
-            "-i {name} -vsync passthrough {options} -f rawvideo -"
+            "-i {name} -fps_mode passthrough {options} -f rawvideo -"
         ))
     }
 

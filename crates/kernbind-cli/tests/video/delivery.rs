@@ -267,7 +267,7 @@ fn a_ladders_sizes_switch_on_the_same_frames() {
                 .filter_map(|line| line.strip_prefix("#EXTINF:")),
         );
         assert_eq!(lengths, ["2.000000,", "2.000000,", "0.600000,"]);
-        let found = studio.here(&format!("ffmpeg -i new/hls/all.m3u8 -map 0:v:{number} -vsync passthrough -pix_fmt rgb24 -f rawvideo -"));
+        let found = studio.here(&format!("ffmpeg -i new/hls/all.m3u8 -map 0:v:{number} -fps_mode passthrough -pix_fmt rgb24 -f rawvideo -"));
         let quality = psnr(
             &found,
             &studio.raw(

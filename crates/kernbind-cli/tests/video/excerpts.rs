@@ -107,7 +107,7 @@ fn another_rate_drops_and_repeats_frames() {
 fn a_variable_rate_is_not_made_constant_in_silence() {
     let studio = Studio::new();
     studio.ffmpeg(&format!(
-        "{PATTERN} -frames 6 -vf setpts=(N+5*gt(N\\,2))/25/TB -vsync passthrough -c:v ffv1 in.mkv"
+        "{PATTERN} -frames 6 -vf setpts=(N+5*gt(N\\,2))/25/TB -fps_mode passthrough -c:v ffv1 in.mkv"
     ));
     assert!(
         studio

@@ -25,7 +25,7 @@ fn mapped(nits: f64, peak: f64) -> f64 {
 }
 
 /// A frame of grey stripes with these signals.
-fn stripes(studio: &Studio, name: &str, signals: &[f64], options: &str) {
+fn stripes(studio: &Studio, name: &str, signals: &[f64], transfer: &str, options: &str) {
     let luma = signals
         .iter()
         .flat_map(|signal| [(64.0 + 876.0 * signal).round() as u16; 8]);
@@ -38,12 +38,10 @@ fn stripes(studio: &Studio, name: &str, signals: &[f64], options: &str) {
         "raw",
         Vec::from_iter(samples.into_iter().flat_map(u16::to_le_bytes)),
     );
-    let (width, colors) = (
-        signals.len() * 8,
-        "-colorspace bt2020nc -color_primaries bt2020",
-    );
+    let width = signals.len() * 8;
+    let colors = format!("-colorspace bt2020nc -color_primaries bt2020 -color_trc {transfer}");
     studio.ffmpeg(&format!(
-        "-f rawvideo -pix_fmt yuv420p10le -s {width}x16 -i raw {colors} {options} {name}"
+        "-f rawvideo -pix_fmt yuv420p10le -s {width}x16 {colors} -i raw {options} {name}"
     ));
 }
 
@@ -56,20 +54,17 @@ fn hdr_follows_the_published_curve_and_is_tagged_sdr() {
         &studio,
         "plain.mkv",
         &nits.map(pq),
-        "-color_trc smpte2084 -c:v ffv1",
+        "smpte2084",
+        "-c:v ffv1",
     );
-    stripes(
-        &studio,
-        "bright.mkv",
-        &nits.map(pq),
-        &format!("-color_trc smpte2084 {x265}"),
-    );
+    stripes(&studio, "bright.mkv", &nits.map(pq), "smpte2084", x265);
     // ITU-R BT.2408 gives these signals for 0, 26, 203 and 1000 nits.
     stripes(
         &studio,
         "hlg.mkv",
         &[0.0, 0.38, 0.75, 1.0],
-        "-color_trc arib-std-b67 -c:v ffv1",
+        "arib-std-b67",
+        "-c:v ffv1",
     );
     studio.write("mine.cl", studio.kernbind("kernels tonemap"));
     for device in devices() {

@@ -180,7 +180,7 @@ fn a_pipeline_file_says_the_same_as_the_flags() {
 #[test]
 fn every_video_output_gets_the_sound_and_the_times() {
     let studio = Studio::new();
-    let uneven = "-vf setpts=N*N/50/TB -vsync vfr -enc_time_base:v 1:1000";
+    let uneven = "-vf setpts=N*N/50/TB -fps_mode vfr -enc_time_base:v 1:1000";
     studio.ffmpeg(&format!(
         "{PATTERN} -f lavfi -i sine -t 1 {uneven} -c:a flac in.mkv"
     ));

@@ -66,7 +66,7 @@ impl Folder {
     /// Every frame's samples, upright, as FFmpeg decodes them.
     pub fn raw(&self, name: &str, options: &str) -> Vec<u8> {
         self.ffmpeg(&format!(
-            "-i {name} -map 0:v:0 -vsync passthrough {options} -f rawvideo -"
+            "-i {name} -map 0:v:0 -fps_mode passthrough {options} -f rawvideo -"
         ))
     }
 

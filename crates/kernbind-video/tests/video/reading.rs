@@ -87,7 +87,7 @@ fn times_are_the_files_own_or_else_counted() {
     let folder = Folder::new();
     let read = |name| times(&folder.read(name, &cpu(), &ReadOptions::default()).unwrap());
     folder.ffmpeg(&format!(
-        "{PATTERN} -frames 20 -vf setpts=N*N+25 -vsync passthrough variable.mp4"
+        "{PATTERN} -frames 20 -vf setpts=N*N+25 -fps_mode passthrough variable.mp4"
     ));
     folder.ffmpeg(&format!("{PATTERN} -frames 40 plain.mp4"));
     folder.ffmpeg("-ss 0.5 -i plain.mp4 -c copy edited.mp4");

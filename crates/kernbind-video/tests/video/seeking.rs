@@ -34,7 +34,7 @@ fn any_frames_are_those_of_a_plain_decode() {
         ("fragments.mp4", "-g 100 -movflags frag_keyframe".into()),
         (
             "uneven.mp4",
-            "-g 100 -vf setpts=PTS+40*gt(N\\,90) -vsync passthrough".into(),
+            "-g 100 -vf setpts=PTS+40*gt(N\\,90) -fps_mode passthrough".into(),
         ),
         ("prores.mov", "-c:v prores".into()),
         ("mjpeg.avi", "-c:v mjpeg".into()),

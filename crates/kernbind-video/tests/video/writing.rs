@@ -116,7 +116,7 @@ fn every_container_has_a_default_that_keeps_each_frame() {
 fn timing_is_kept_and_sound_stays_in_step() {
     let folder = Folder::new();
     folder.ffmpeg(&format!(
-        "{PATTERN} {TONE} -t 3 -vf setpts=N*N/4+N+13 -vsync passthrough variable.mp4"
+        "{PATTERN} {TONE} -t 3 -vf setpts=N*N/4+N+13 -fps_mode passthrough variable.mp4"
     ));
     folder.ffmpeg(&format!("{PATTERN} {TONE} -t 2 plain.mp4"));
     folder.ffmpeg("-ss 0.5 -i plain.mp4 -c copy edited.mp4");
@@ -251,7 +251,7 @@ fn a_turn_is_kept_or_applied_and_never_both() {
 fn hdr_metadata_is_carried_over() {
     let folder = Folder::new();
     let metadata = "master-display=G(13250,34500)B(7500,3000)R(34000,16000)WP(15635,16450)L(10000000,50):max-cll=900,300";
-    folder.ffmpeg(&format!("{PATTERN} -frames 2 -c:v libx265 -pix_fmt yuv420p10le -color_trc smpte2084 -x265-params log-level=none:{metadata} in.mp4"));
+    folder.ffmpeg(&format!("{PATTERN} -frames 2 -c:v libx265 -pix_fmt yuv420p10le -vf setparams=color_trc=smpte2084 -x265-params log-level=none:{metadata} in.mp4"));
     folder.convert("in.mp4", "out.mp4");
     // Without its container, the stream still says it all.
     folder.ffmpeg("-i out.mp4 -c copy out.hevc");

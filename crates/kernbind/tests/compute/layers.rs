@@ -20,6 +20,9 @@ const FACADES: [&str; 3] = ["lib", "video", "internal"];
 #[test]
 fn imports_follow_the_layers() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    if std::env::var_os("KERNBIND_ROOT").is_some() {
+        return println!("skipped: packed tests have no sources to read");
+    }
     let homes = homes_of_exports(&root);
     assert_eq!(homes["Job"], "api");
     let mut faults = Vec::new();
