@@ -22,8 +22,14 @@ static POCL_CORRECTIONS: LazyLock<Support> = LazyLock::new(|| {
     Support::new(include_str!("templates/pocl.cl")).expect("our own headers are well-formed")
 });
 
-static INTEL_CORRECTIONS: LazyLock<Support> = LazyLock::new(|| {
-    Support::new(include_str!("templates/intel.cl")).expect("our own headers are well-formed")
+/// For devices without `double`, and with it.
+static NORMALIZE: LazyLock<[Support; 2]> = LazyLock::new(|| {
+    [false, true].map(|fp64| {
+        let text = Values::default()
+            .flag("DOUBLE", fp64)
+            .fill(include_str!("templates/normalize.cl"));
+        Support::new(&text).expect("our own headers are well-formed")
+    })
 });
 
 static INSTRUCTIONS: LazyLock<Support> = LazyLock::new(|| {
@@ -69,8 +75,7 @@ impl Preamble<'_> {
         self.with(
             replaced
                 .into_iter()
-                .chain(self.corrections())
-                .chain([&*COMMON, &*ATOMICS]),
+                .chain([self.corrections(), &COMMON, &ATOMICS]),
             code,
         )
     }
@@ -127,18 +132,15 @@ impl Preamble<'_> {
         let vectors =
             Support::new(&values.fill(include_str!("templates/vectors.cl"))).unwrap_or_default();
         self.with(
-            self.corrections()
-                .into_iter()
-                .chain([&*INSTRUCTIONS, &*ATOMICS, &vectors]),
+            [self.corrections(), &INSTRUCTIONS, &ATOMICS, &vectors],
             code,
         )
     }
 
-    fn corrections<'s>(self) -> Option<&'s Support> {
+    fn corrections<'s>(self) -> &'s Support {
         match self.target.compiler {
-            Compiler::Pocl => Some(&POCL_CORRECTIONS),
-            Compiler::IntelCpu => Some(&INTEL_CORRECTIONS),
-            Compiler::Nvidia | Compiler::Other => None,
+            Compiler::Pocl => &POCL_CORRECTIONS,
+            _ => &NORMALIZE[usize::from(self.target.fp64)],
         }
     }
 

@@ -321,28 +321,34 @@ fn printf_still_runs() {
 /// Some drivers' own forms of these go wrong.
 #[test]
 fn vector_functions_take_extreme_values() {
+    const FROM_DOUBLES: &str = "convert_float3(normalize(convert_double3(@P)))";
     let (huge, root) = (1e30, 0.5f64.sqrt());
-    let small = 1e-3f64;
+    let (small, endless) = (1e-3f64, f64::INFINITY);
     for (call, given, expected) in [
         ("normalize(@P)", [0.0; 3], [0.0; 3]),
         ("normalize(@P)", [huge, 0.0, -huge], [root, 0.0, -root]),
         ("normalize(@P)", [0.0, 1e-30, 0.0], [0.0, 1.0, 0.0]),
-        (
-            "normalize(@P)",
-            [2.0, -f64::INFINITY, 0.0],
-            [0.0, -1.0, 0.0],
-        ),
+        ("normalize(@P)", [2.0, -endless, 0.0], [0.0, -1.0, 0.0]),
+        ("normalize(@P)", [endless, 2.0, endless], [root, 0.0, root]),
+        ("normalize(@P.x)", [0.0; 3], [0.0; 3]),
+        ("normalize(@P.x)", [-endless, 0.0, 0.0], [-1.0; 3]),
         ("normalize(@P.xy).xyx", [0.0; 3], [0.0; 3]),
         ("normalize(@P.xyzz).xyz", [0.0; 3], [0.0; 3]),
+        ("fast_normalize(@P)", [0.0; 3], [0.0; 3]),
+        (FROM_DOUBLES, [0.0; 3], [0.0; 3]),
+        (FROM_DOUBLES, [2.0, -endless, 0.0], [0.0, -1.0, 0.0]),
+        ("length(@P) / 1e30f", [huge, 0.0, -huge], [2.0 * root; 3]),
+        ("length(@P) * 1e30f", [0.0, 1e-30, 0.0], [1.0; 3]),
+        ("1 / length(@P)", [2.0, -endless, 0.0], [0.0; 3]),
+        ("distance(@P, -@P) / 1e30f", [huge, 0.0, 0.0], [2.0; 3]),
         ("sin(@P).x", [small, huge, 0.0], [small.sin(); 3]),
         ("sincos(@P, &out).x", [small, huge, 0.0], [small.sin(); 3]),
         ("cos(@P.xyzz).x", [small, huge, 0.0], [small.cos(); 3]),
         ("tan(@P.xyxyxyxy).s0", [small, huge, 0.0], [small.tan(); 3]),
     ] {
         on_each_device(|device| {
-            let version = &kernbind::internal::runtime(device).info().version;
-            if kernbind_testing::is_faulty_rusticl(version) && given.contains(&-f64::INFINITY) {
-                return println!("skipped: Rusticl 25.0's normalize makes NaN of minus infinity");
+            if call == FROM_DOUBLES && !has_fp64(device) {
+                return;
             }
             let mut steps = pipeline(&format!(
                 "#bind point &P float3\n@KERNEL {{ float3 out; @P = {call}; }}"
