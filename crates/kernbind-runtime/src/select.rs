@@ -105,10 +105,14 @@ fn first_that_works(devices: impl Iterator<Item = Device>) -> Result<Option<Devi
 
 fn missing(name: &str) -> Error {
     let devices = Device::all();
+    let hidden = opencl::registry::replacement().map_or(String::new(), |path| {
+        let path = path.display();
+        format!("\nOCL_ICD_VENDORS is `{path}`, which hides any other OpenCL that is installed.")
+    });
     if devices.is_empty() {
         return error!(
             NoDevice,
-            "there is no device to run kernels on. {FOR_THE_CPU} {FOR_A_GPU}"
+            "there is no device to run kernels on. {FOR_THE_CPU} {FOR_A_GPU}{hidden}"
         );
     }
     let mut message = format!(
@@ -127,5 +131,5 @@ fn missing(name: &str) -> Error {
             message += &format!("\n{advice}");
         }
     }
-    error!(NoDevice, "{message}")
+    error!(NoDevice, "{message}{hidden}")
 }

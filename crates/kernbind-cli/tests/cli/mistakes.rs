@@ -119,5 +119,5 @@ fn with_no_device_it_says_what_to_install() {
     command
         .env("OCL_ICD_VENDORS", folder.path("vendors"))
         .env_remove("OCL_ICD_FILENAMES");
-    Outcome::of(&mut command).assert_fails(1, &["pocl-opencl-icd"]);
+    Outcome::of(&mut command).assert_fails(1, &["pocl-opencl-icd", "OCL_ICD_VENDORS is"]);
 }

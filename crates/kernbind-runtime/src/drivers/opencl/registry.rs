@@ -42,25 +42,32 @@ pub(super) fn is_nvidia(library: &OsStr) -> bool {
     name.contains("nvidia") || name.contains("nvopencl")
 }
 
+fn is_ours(library: &OsString) -> bool {
+    file_name(library).contains(OURS)
+}
+
+/// `kernbind board run` takes the loader's variables for itself, and keeps the user's under a prefix.
+fn variable(name: &str) -> Option<OsString> {
+    let value = env::var_os(format!("KERNBIND_{name}")).or_else(|| env::var_os(name));
+    value.filter(|value| !value.is_empty())
+}
+
+/// What the user named in place of the system's list.
+pub(crate) fn replacement() -> Option<PathBuf> {
+    let path = PathBuf::from(variable("OCL_ICD_VENDORS")?);
+    let listed = listed_at(&path);
+    // A list of only our own platform hides the others from a host program, not from us beneath it.
+    (listed.is_empty() || !listed.iter().all(is_ours)).then_some(path)
+}
+
 /// In the order in which their devices are numbered.
 pub(super) fn libraries() -> Vec<OsString> {
-    // `kernbind board run` takes the loader's variables for itself, and keeps the user's under a prefix.
-    let variable = |name: &str| {
-        let value = env::var_os(format!("KERNBIND_{name}")).or_else(|| env::var_os(name));
-        value.filter(|value| !value.is_empty())
-    };
     let mut listed: Vec<OsString> = variable("OCL_ICD_FILENAMES")
         .iter()
         .flat_map(env::split_paths)
         .map(OsString::from)
         .collect();
-    let chosen = variable("OCL_ICD_VENDORS").map(|path| listed_at(Path::new(&path)));
-    // A list of only our own platform hides the others from a host program, not from us beneath it.
-    let is_ours = |library: &OsString| file_name(library).contains(OURS);
-    match chosen {
-        Some(chosen) if chosen.is_empty() || !chosen.iter().all(is_ours) => listed.extend(chosen),
-        _ => listed.extend(installed()),
-    }
+    listed.extend(replacement().map_or_else(installed, |path| listed_at(&path)));
     let mut libraries = Vec::new();
     for library in listed {
         if !is_ours(&library) && !library.is_empty() && !libraries.contains(&library) {
