@@ -244,10 +244,14 @@ impl Coder {
         log::take_concealment(self.opaque())
     }
 
-    /// Makes a decoder forget its frames, ready to start at another key frame.
-    pub fn reset(&mut self) {
+    /// Makes a decoder forget its frames, ready to start at another key frame. After an error it may have kept some.
+    pub fn reset(&mut self) -> Result<()> {
+        // Since FFmpeg 7.1, the pictures that HEVC's decoder has ready outlast a flush.
+        let drained = std::iter::from_fn(|| self.receive_picture().transpose())
+            .try_for_each(|picture| picture.map(drop));
         // SAFETY: the coder is valid and open.
-        unsafe { sys::avcodec_flush_buffers(self.raw()) }
+        unsafe { sys::avcodec_flush_buffers(self.raw()) };
+        drained
     }
 }
 

@@ -85,11 +85,13 @@ impl OpenDecoder {
 
     /// Makes it a spare, if it is of the kind that is kept and will then be as good as new.
     pub fn retire(mut self, setup: &Setup) {
-        let is_spoiled = self.is_marked
-            || setup.told.load(Ordering::Relaxed)
-            || setup.has_changed.load(Ordering::Relaxed);
-        if is_kept(setup) && !is_spoiled {
-            self.abandon(setup);
+        let is_spoiled =
+            setup.told.load(Ordering::Relaxed) || setup.has_changed.load(Ordering::Relaxed);
+        if !is_kept(setup) || is_spoiled {
+            return;
+        }
+        self.abandon(setup);
+        if !self.is_marked {
             self.key = None;
             let mut spares = spares();
             let oldest = (spares.len() == MOST_SPARES).then(|| spares.remove(0));
@@ -172,7 +174,7 @@ impl OpenDecoder {
     }
 
     fn reset(&mut self) {
-        self.coder.reset();
+        self.is_marked |= self.coder.reset().is_err();
         (self.owed, self.needs_key, self.is_draining) = (0, false, false);
     }
 
@@ -247,4 +249,44 @@ fn open(mut coder: Coder, tolerant: bool) -> Result<Coder> {
     }
     coder.open(Dictionary::of([])?)?;
     Ok(coder)
+}
+
+#[cfg(test)]
+mod tests {
+    use kernbind_testing::Ffmpeg;
+
+    use super::*;
+    use crate::Source;
+    use crate::read::open::open_source;
+
+    #[test]
+    fn a_decoder_that_is_reset_keeps_no_picture() {
+        let (folder, ffmpeg) = (tempfile::tempdir().unwrap(), Ffmpeg::keeping_results_in(""));
+        for encoding in [
+            "libx264",
+            "libx265 -x265-params log-level=none:bframes=4:b-adapt=0:open-gop=0",
+            "libvpx-vp9",
+        ] {
+            let arguments =
+                format!("-f lavfi -i testsrc2=64x64 -frames 24 -g 12 -c:v {encoding} a.mp4");
+            ffmpeg.run("ffmpeg", folder.path(), &arguments);
+            let source = Source::File(folder.path().join("a.mp4"));
+            let (mut demuxer, streams, _) = open_source(&source, &Default::default()).unwrap();
+            let packets = Vec::from_iter(std::iter::from_fn(|| demuxer.read().unwrap()));
+            let mut coder = software_decoder(&streams[0], 1, false).unwrap();
+            // Each round stops at a later picture, and the decoder may have more of them ready.
+            for count in 1..20 {
+                let (mut packets, mut times) = (packets.iter(), Vec::new());
+                while times.len() < count {
+                    match coder.receive_picture().unwrap() {
+                        Some(picture) => times.push(picture.pts()),
+                        None => coder.send_packet(packets.next()).unwrap(),
+                    }
+                }
+                let expected = Vec::from_iter((0..).step_by(512).take(count));
+                assert_eq!(times, expected, "{encoding}");
+                coder.reset().unwrap();
+            }
+        }
+    }
 }
