@@ -108,7 +108,7 @@ fn intels_runtime_is_not_started_from_a_path_with_a_space() {
     std::fs::create_dir(folder.path("a b")).unwrap();
     compile(&folder, "", "a b/libintelocl.so");
     let mut command = folder.command("run terrain --size 4x4 --device cpu -o null");
-    let outcome = Outcome::of(command.env(
+    let outcome = Outcome::of(command.env_remove("OCL_ICD_FILENAMES").env(
         "KERNBIND_OCL_ICD_VENDORS",
         folder.path("a b/libintelocl.so"),
     ));
