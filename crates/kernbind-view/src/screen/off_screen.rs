@@ -13,6 +13,7 @@ use crate::paint::{Sight, Subject};
 /// Draws so many `frames` of `job` on an image of `size`, like a swapchain's.
 /// Gives what the devices did for that, and the pixels of the last, each as `0xAARRGGBB`.
 pub fn off_screen(job: &Job, size: [usize; 2], frames: usize) -> Result<(Counters, Vec<u32>)> {
+    Graphics::expect_window();
     let (mut painter, mut live) = (
         Painter::new(Graphics::first(|_, _| true)?)?,
         Live::open(job, &Default::default(), &mut Vec::new())?,

@@ -111,6 +111,67 @@ fn every_format_is_read_and_written() {
     }
 }
 
+/// Each pixel of level 1 is made of equal ones, so that every filter must give it back.
+#[test]
+fn mip_levels_are_made_of_every_format_and_shape() {
+    const LEVEL: [usize; 3] = [37, 9, 3];
+    for (texture, seen, place, shrinks) in [
+        ("Texture2DArray<float4>", Scalar::F32, "id", [2, 2, 1]),
+        ("Texture2DArray<int4>", Scalar::I32, "id", [2, 2, 1]),
+        ("Texture2DArray<uint4>", Scalar::U32, "id", [2, 2, 1]),
+        ("Texture3D<float4>", Scalar::F32, "id", [2, 2, 2]),
+        (
+            "Texture1DArray<float4>",
+            Scalar::F32,
+            "id.x, id.z * 9 + id.y",
+            [2, 1, 1],
+        ),
+    ] {
+        let hlsl = format!(
+            "{texture} source; RWStructuredBuffer<float4> seen;
+            [numthreads(37, 9, 1)] void main(int3 id : SV_DispatchThreadID) {{
+                seen[(id.z * 9 + id.y) * 37 + id.x] = source.Load(int{}({place}, 1));
+            }}",
+            if shrinks[1] == 1 { 3 } else { 4 }
+        );
+        let [width, height, depth] = std::array::from_fn(|axis| LEVEL[axis] * shrinks[axis]);
+        let size = match shrinks[1] {
+            1 => [width, height * depth, 1],
+            _ => [width, height, depth],
+        };
+        for device in shader_devices() {
+            let mut program = program(&device, &hlsl);
+            for format in TextureFormat::all().filter(|format| format.shader_scalar() == seen) {
+                let (count, channels) = (LEVEL.iter().product(), format.channels());
+                let level = Vec::from_iter((0..count * channels).map(|_| random_channel(format)));
+                let stored = (0..width * height * depth).flat_map(|index| {
+                    let at = [
+                        index % width,
+                        index / width % height,
+                        index / width / height,
+                    ];
+                    let [x, y, z] = std::array::from_fn(|axis| at[axis] / shrinks[axis]);
+                    let pixel = &level[((z * LEVEL[1] + y) * LEVEL[0] + x) * channels..];
+                    pixel[..channels].iter().flat_map(|own| own.0.clone())
+                });
+                let source = TextureBuffer::from_slice(size, format, &Vec::from_iter(stored));
+                let seen = StructuredBuffer::<[f32; 4]>::zeroed(count).unwrap();
+                program.bind(0, &source.unwrap()).unwrap();
+                cover(program.bind(1, &seen).unwrap(), LEVEL);
+                for (pixel, expected) in seen.read().unwrap().iter().zip(level.chunks(channels)) {
+                    let is_close = |(&found, (_, wanted)): (&f32, &(_, f64))| {
+                        (f64::from(found) - wanted).abs() < 2e-3
+                    };
+                    assert!(
+                        pixel.iter().zip(expected).all(is_close),
+                        "{texture} of {format:?} on {device}: {pixel:?} for {expected:?}"
+                    );
+                }
+            }
+        }
+    }
+}
+
 #[test]
 fn a_bound_sampler_filters_and_addresses() {
     let hlsl = "Texture2D<float> ramp; SamplerState how; RWStructuredBuffer<float> seen;

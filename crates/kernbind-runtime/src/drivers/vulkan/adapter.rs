@@ -23,7 +23,7 @@ pub(super) struct Adapter {
     pub exports_memory: bool,
     pub queue_family: u32,
     pub has_timestamps: bool,
-    /// Whether that family draws, and scales images.
+    /// Whether that family draws.
     pub draws: bool,
     /// The extensions that a window needs, if there is to be one.
     pub for_windows: Vec<&'static CStr>,
@@ -169,9 +169,13 @@ impl Adapter {
             }
 
             let families = instance.get_physical_device_queue_family_properties(handle);
-            let family = families
-                .iter()
-                .position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE))?;
+            let can = |family: usize, work| families[family].queue_flags.contains(work);
+            // Where a queue can draw, a driver may copy through the graphics pipeline, which `pass` avoids with reason.
+            let family = (0..families.len())
+                .filter(|&family| can(family, vk::QueueFlags::COMPUTE))
+                .min_by_key(|&family| {
+                    can(family, vk::QueueFlags::GRAPHICS) != graphics::is_expected()
+                })?;
             let mut external = vk::ExternalBufferProperties::default();
             if cfg!(unix)
                 && has(khr::external_memory_fd::NAME)
@@ -211,10 +215,7 @@ impl Adapter {
                         ..subset
                     },
                 ),
-                draws: families[family]
-                    .queue_flags
-                    .contains(vk::QueueFlags::GRAPHICS),
-
+                draws: can(family, vk::QueueFlags::GRAPHICS),
                 kind: properties.device_type,
                 version: properties.api_version,
             })

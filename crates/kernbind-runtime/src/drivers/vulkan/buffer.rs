@@ -10,10 +10,10 @@ use ash::vk;
 use parking_lot::Mutex;
 
 use super::context::Context;
-use super::copier::Transfer;
 use super::form::Form;
 use super::image::Image;
 use super::memory::{Allocated, USAGE};
+use super::spirv::Transfer;
 use super::submit::Batch;
 use crate::{Region, Result};
 
@@ -119,8 +119,9 @@ impl Buffer {
         let mut state = self.state.lock();
 
         state.has_mips &= is_current && !writes;
-        if form.makes_mips && !std::mem::replace(&mut state.has_mips, true) {
-            image.make_mips(batch);
+        if form.makes_mips && !state.has_mips {
+            image.make_mips(batch)?;
+            state.has_mips = true;
         }
         state.newest = match (writes, is_current) {
             (true, _) => Newest::Image,
@@ -176,9 +177,11 @@ impl Buffer {
                 Image::new(batch, source.form, buffer, 0)?
             }
         };
-        source.copy_to(batch, &image);
-        to.state.lock().wrote(image);
-        Ok(true)
+        let is_copied = image.copy_from(batch, &source)?;
+        if is_copied {
+            to.state.lock().wrote(image);
+        }
+        Ok(is_copied)
     }
 }
 

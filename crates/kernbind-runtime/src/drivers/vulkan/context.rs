@@ -9,10 +9,10 @@ use kernbind_types::Sampler;
 use parking_lot::Mutex;
 
 use super::adapter::{Adapter, Robustness};
-use super::copier::Variant;
 use super::failed;
 use super::memory::Mapped;
 use super::pipeline::Compiled;
+use super::spirv::Variant;
 use super::submit::Submitter;
 use crate::Result;
 use crate::error::fail;
@@ -26,7 +26,7 @@ pub(super) struct Context {
     /// Made on the first transfer.
     pub staging: Mutex<Option<Mapped>>,
     pub samplers: Mutex<HashMap<Sampler, vk::Sampler>>,
-    pub copiers: Mutex<HashMap<Variant, Arc<Compiled>>>,
+    pub own_shaders: Mutex<HashMap<Variant, Arc<Compiled>>>,
 }
 
 impl Context {
@@ -96,7 +96,7 @@ impl Context {
                 )),
                 staging: Mutex::default(),
                 samplers: Mutex::default(),
-                copiers: Mutex::default(),
+                own_shaders: Mutex::default(),
                 device,
                 adapter,
             })

@@ -85,6 +85,28 @@ impl Form {
         (extent.map(|side| side.unbounded_shr(level).max(1)), layers)
     }
 
+    /// The texels along each axis of mip level `level`, with the layers as the last.
+    pub fn texels(self, level: u32) -> [u32; 3] {
+        let ([width, height, depth], layers) = self.extent(level);
+        match self.dimension {
+            Dimension::Line => [width, layers, 1],
+            _ => [width, height, depth * layers],
+        }
+    }
+
+    /// A view of one level of `image`, whose axes are those of [`texels`](Self::texels).
+    pub fn view_of_level(self, image: vk::Image, level: u32) -> vk::ImageViewCreateInfo<'static> {
+        vk::ImageViewCreateInfo::default()
+            .image(image)
+            .view_type(match self.dimension {
+                Dimension::Line => vk::ImageViewType::TYPE_1D_ARRAY,
+                Dimension::Plane | Dimension::Cube => vk::ImageViewType::TYPE_2D_ARRAY,
+                Dimension::Volume => vk::ImageViewType::TYPE_3D,
+            })
+            .format(vulkan_format(self.layout.format))
+            .subresource_range(self.subresources(1).base_mip_level(level))
+    }
+
     /// The levels of a whole chain.
     fn most_levels(self) -> u32 {
         self.extent(0).0.into_iter().fold(1, u32::max).ilog2() + 1
@@ -106,7 +128,7 @@ impl Form {
             .layer_count(self.extent(0).1)
     }
 
-    pub fn level(self, level: u32) -> vk::ImageSubresourceLayers {
+    fn level(self, level: u32) -> vk::ImageSubresourceLayers {
         vk::ImageSubresourceLayers::default()
             .aspect_mask(vk::ImageAspectFlags::COLOR)
             .mip_level(level)
@@ -176,9 +198,8 @@ impl Form {
         if !abilities.contains(Ability::SAMPLED_IMAGE) {
             fail!(Unsupported, "{name} has no textures of format {format:?}");
         }
-        if self.makes_mips
-            && !(adapter.draws && abilities.contains(Ability::BLIT_SRC | Ability::BLIT_DST))
-        {
+        let writes_any = adapter.features.shader_storage_image_write_without_format == vk::TRUE;
+        if self.makes_mips && !(writes_any && abilities.contains(Ability::STORAGE_IMAGE)) {
             fail!(
                 Unsupported,
                 "{name} cannot make mip levels of format {format:?}; give a DDS file that has them"

@@ -23,12 +23,16 @@ const SURFACES: [&CStr; 6] = [
     ext::metal_surface::NAME,
 ];
 
+/// Whether this process is to have a window.
+pub(super) fn is_expected() -> bool {
+    IS_EXPECTED.load(Ordering::Relaxed)
+}
+
 /// The extensions for windows among those `offered`, if this process is to have one.
 pub(super) fn extensions(
     offered: &[vk::ExtensionProperties],
 ) -> impl Iterator<Item = &'static CStr> {
-    let is_wanted =
-        |name: &&CStr| IS_EXPECTED.load(Ordering::Relaxed) && adapter::offers(offered, name);
+    let is_wanted = |name: &&CStr| is_expected() && adapter::offers(offered, name);
     SURFACES
         .into_iter()
         .chain([khr::swapchain::NAME])

@@ -7,9 +7,11 @@ use kernbind_types::Dimension;
 use parking_lot::Mutex;
 
 use super::context::Owned;
-use super::copier::{Copier, Transfer};
+use super::copier::Copier;
 use super::failed;
 use super::form::{Form, vulkan_format};
+use super::mips::Mips;
+use super::spirv::Transfer;
 use super::submit::{ACCESS, Batch, STAGES};
 use crate::Result;
 
@@ -19,6 +21,7 @@ pub(super) struct Image {
     views: Mutex<[[Option<Owned<vk::ImageView>>; 2]; 2]>,
     /// Without one, Vulkan's own copies serve.
     copier: Option<Copier>,
+    mips: Option<Mips>,
     image: Owned<vk::Image>,
     _memory: Owned<vk::DeviceMemory>,
     buffer: vk::Buffer,
@@ -87,9 +90,11 @@ impl Image {
                 .bind_image_memory(*image, *memory, 0)
                 .map_err(failed("make a texture"))?;
             let copier = has_copier.then(|| Copier::new(&image, form, buffer, offset));
+            let mips = form.makes_mips.then(|| Mips::new(&image, form, abilities));
             Ok(Self {
                 views: Mutex::default(),
                 copier: copier.transpose()?,
+                mips: mips.transpose()?,
                 image,
                 _memory: memory,
                 buffer,
@@ -174,7 +179,7 @@ impl Image {
         // SAFETY: the texture fits the buffer, and both outlast the batch.
         unsafe {
             match (&self.copier, transfer) {
-                (Some(copier), _) => copier.record(batch, transfer)?,
+                (Some(copier), _) => return copier.transfer(batch, transfer),
                 (None, Transfer::Load) => {
                     device.cmd_copy_buffer_to_image(commands, buffer, image, general, &levels)
                 }
@@ -197,65 +202,21 @@ impl Image {
         Ok(())
     }
 
-    /// Copies the levels that are stored to `other`, which must have the same form.
-    pub fn copy_to(self: &Arc<Self>, batch: &mut Batch, other: &Arc<Self>) {
-        let copy = |level: vk::BufferImageCopy| {
-            vk::ImageCopy::default()
-                .src_subresource(level.image_subresource)
-                .dst_subresource(level.image_subresource)
-                .extent(level.image_extent)
-        };
-        let (levels, general) = (
-            Vec::from_iter(self.form.stored_at(0).into_iter().map(copy)),
-            ImageLayout::GENERAL,
-        );
-        // SAFETY: both have those levels, and the batch keeps them.
-        unsafe {
-            batch.context.device.cmd_copy_image(
-                batch.commands,
-                *self.image,
-                general,
-                *other.image,
-                general,
-                &levels,
-            )
+    /// Fills it from `other`, if they are alike and a shader can. Says whether it did.
+    pub fn copy_from(self: &Arc<Self>, batch: &mut Batch, other: &Arc<Self>) -> Result<bool> {
+        let copiers = self.copier.as_ref().zip(other.copier.as_ref());
+        let Some((own, source)) = copiers.filter(|_| self.form == other.form) else {
+            return Ok(false);
         };
         batch.kept.extend([self.clone() as _, other.clone() as _]);
+        // SAFETY: they have one form, and the batch keeps them.
+        unsafe { own.copy_from(batch, source) }.map(|()| true)
     }
 
-    /// Makes each further level from the one before it.
-    pub fn make_mips(&self, batch: &Batch) {
-        let corners = |level| {
-            let [x, y, z] = self.form.extent(level).0.map(|side| side as i32);
-            [vk::Offset3D::default(), vk::Offset3D { x, y, z }]
-        };
-        let filter = match self
-            .abilities
-            .contains(Ability::SAMPLED_IMAGE_FILTER_LINEAR)
-        {
-            true => vk::Filter::LINEAR,
-            false => vk::Filter::NEAREST,
-        };
-        let (image, general) = (*self.image, ImageLayout::GENERAL);
-        for level in 1..self.form.levels() {
-            let blit = vk::ImageBlit::default()
-                .src_subresource(self.form.level(level - 1))
-                .src_offsets(corners(level - 1))
-                .dst_subresource(self.form.level(level))
-                .dst_offsets(corners(level));
-            // SAFETY: the image has both levels, its format allows this, and the batch keeps it.
-            unsafe {
-                batch.context.device.cmd_blit_image(
-                    batch.commands,
-                    image,
-                    general,
-                    image,
-                    general,
-                    &[blit],
-                    filter,
-                )
-            };
-            batch.barrier();
-        }
+    /// Makes the further levels, if those are not stored.
+    pub fn make_mips(self: &Arc<Self>, batch: &mut Batch) -> Result<()> {
+        batch.kept.push(self.clone());
+        // SAFETY: the batch keeps the image, and so its views.
+        (self.mips.iter()).try_for_each(|mips| unsafe { mips.make(batch) })
     }
 }
