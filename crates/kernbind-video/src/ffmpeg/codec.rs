@@ -244,14 +244,15 @@ impl Coder {
         log::take_concealment(self.opaque())
     }
 
-    /// Makes a decoder forget its frames, ready to start at another key frame. After an error it may have kept some.
-    pub fn reset(&mut self) -> Result<()> {
+    /// Makes a decoder forget its frames, ready to start at another key frame.
+    pub fn reset(&mut self) {
+        /// Far more pictures and errors than a decoder holds. Only one that can do nothing but fail gives as many.
+        const MOST_READY: usize = 256;
         // Since FFmpeg 7.1, the pictures that HEVC's decoder has ready outlast a flush.
-        let drained = std::iter::from_fn(|| self.receive_picture().transpose())
-            .try_for_each(|picture| picture.map(drop));
+        let ready = std::iter::from_fn(|| self.receive_picture().transpose());
+        ready.take(MOST_READY).for_each(drop);
         // SAFETY: the coder is valid and open.
-        unsafe { sys::avcodec_flush_buffers(self.raw()) };
-        drained
+        unsafe { sys::avcodec_flush_buffers(self.raw()) }
     }
 }
 

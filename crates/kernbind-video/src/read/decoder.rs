@@ -174,7 +174,7 @@ impl OpenDecoder {
     }
 
     fn reset(&mut self) {
-        self.is_marked |= self.coder.reset().is_err();
+        self.coder.reset();
         (self.owed, self.needs_key, self.is_draining) = (0, false, false);
     }
 
@@ -285,7 +285,7 @@ mod tests {
                 }
                 let expected = Vec::from_iter((0..).step_by(512).take(count));
                 assert_eq!(times, expected, "{encoding}");
-                coder.reset().unwrap();
+                coder.reset();
             }
         }
     }

@@ -108,8 +108,11 @@ impl Session {
     fn receive(&mut self, layout: &FrameLayout, take: Take) -> Result<()> {
         loop {
             let received = self.decoder.receive();
-            let Some(picture) = self.judge(received)? else {
-                return Ok(());
+            let picture = match self.judge(received.map(Some))? {
+                Some(Some(picture)) => picture,
+                Some(None) => return Ok(()),
+                // Good frames may be ready behind one that was left out.
+                None => continue,
             };
             // A video that starts with an open group has pictures that are concealed and never shown.
             let concealed = self.decoder.coder.has_concealed() && self.received >= 4;

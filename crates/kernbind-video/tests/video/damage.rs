@@ -81,6 +81,21 @@ fn a_damaged_frame_is_an_error_unless_damage_is_ignored() {
 }
 
 #[test]
+fn a_frame_that_is_left_out_near_the_end_takes_no_other_with_it() {
+    let folder = Folder::new();
+    folder.ffmpeg(&format!("{PATTERN} -frames 20 -c:v prores clip.mov"));
+    let whole = std::fs::read(folder.path("clip.mov")).unwrap();
+    let mut options = ReadOptions::default();
+    options.ignore_damage = true;
+    for start in &folder.probe("clip.mov", "-show_entries packet=pos")[15..] {
+        let (mut bytes, start) = (whole.clone(), start.parse::<usize>().unwrap());
+        bytes[start..start + 64].fill(0);
+        std::fs::write(folder.path("clip.mov"), bytes).unwrap();
+        assert_eq!(folder.read("clip.mov", &cpu(), &options).unwrap().len(), 19);
+    }
+}
+
+#[test]
 fn a_recording_may_start_between_key_frames() {
     let folder = Folder::new();
     for encoding in [
