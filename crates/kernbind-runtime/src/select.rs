@@ -105,7 +105,9 @@ fn first_that_works(devices: impl Iterator<Item = Device>) -> Result<Option<Devi
 
 fn missing(name: &str) -> Error {
     let devices = Device::all();
-    let hidden = opencl::registry::replacement().map_or(String::new(), |path| {
+    let is_another_drivers = name.starts_with("cuda") || name.starts_with("vulkan");
+    let replacement = opencl::registry::replacement().filter(|_| !is_another_drivers);
+    let hidden = replacement.map_or(String::new(), |path| {
         let path = path.display();
         format!("\nOCL_ICD_VENDORS is `{path}`, which hides any other OpenCL that is installed.")
     });
