@@ -111,6 +111,46 @@ fn every_format_is_read_and_written() {
     }
 }
 
+#[test]
+fn mip_levels_keep_brightness_and_infinities_and_break_ties_alike() {
+    for device in shader_devices() {
+        let first_row = |kind: &str, source: Result<TextureBuffer, _>, level: u32| {
+            let hlsl = format!(
+                "Texture2D<{kind}> source; RWStructuredBuffer<float> seen;
+                [numthreads(11, 1, 1)] void main(int x : SV_GroupIndex) {{ seen[x] = source.Load(int3(x, 0, {level})); }}"
+            );
+            let (mut program, seen) = (
+                program(&device, &hlsl),
+                StructuredBuffer::<f32>::zeroed(11).unwrap(),
+            );
+            program.bind(0, &source.unwrap()).unwrap();
+            run(program.bind(1, &seen).unwrap(), [1; 3]);
+            seen.read().unwrap()
+        };
+
+        let mut random = fastrand::Rng::with_seed(1);
+        let noise = Vec::from_iter((0..1 << 20).map(|_| random.u8(..)));
+        let source = TextureBuffer::from_slice([1024, 1024, 1], TextureFormat::R8Unorm, &noise);
+        let mean = 255.0 * first_row("float", source, 10)[0];
+        assert!((mean - 127.5).abs() < 2.0, "{mean} on {device}");
+
+        let endless = f32::INFINITY;
+        for (row, expected) in [
+            (&[endless, endless][..], endless),
+            (&[endless, 1.0, 2.0], 1.0),
+            (&[3e38, -3e38], 0.0),
+        ] {
+            let source = TextureBuffer::from_slice([row.len(), 1, 1], TextureFormat::R32Float, row);
+            assert_eq!(first_row("float", source, 1)[0], expected, "on {device}");
+        }
+
+        let columns = Vec::from_iter(0..22u32);
+        let source = TextureBuffer::from_slice([22, 1, 1], TextureFormat::R32Uint, &columns);
+        let odd = Vec::from_iter((1..22u8).step_by(2).map(f32::from));
+        assert_eq!(first_row("uint", source, 1), odd, "on {device}");
+    }
+}
+
 /// Each pixel of level 1 is made of equal ones, so that every filter must give it back.
 #[test]
 fn mip_levels_are_made_of_every_format_and_shape() {

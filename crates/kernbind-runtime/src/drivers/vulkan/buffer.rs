@@ -161,7 +161,8 @@ impl Buffer {
         let length = region.bytes();
         let source = Some(self.state.lock())
             .filter(|state| state.newest == Newest::Image)
-            .and_then(|state| state.image_of(length));
+            .and_then(|state| state.image_of(length))
+            .filter(|image| image.has_copier());
         let Some(source) = source.filter(|_| region.stretches().eq([(0, 0, length)])) else {
             return Ok(false);
         };

@@ -93,7 +93,7 @@ impl Copier {
     /// # Safety
     /// The batch must keep both, and they must have one form.
     pub unsafe fn copy_from(&self, batch: &mut Batch, other: &Self) -> Result<()> {
-        let source = Operand::Image(*other.image, vk::Sampler::null());
+        let source = Operand::Image(*other.image);
         // SAFETY: as the caller promised, and the batch keeps the pass.
         unsafe {
             let pass = Pass::new(

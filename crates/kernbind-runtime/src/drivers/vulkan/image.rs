@@ -90,7 +90,7 @@ impl Image {
                 .bind_image_memory(*image, *memory, 0)
                 .map_err(failed("make a texture"))?;
             let copier = has_copier.then(|| Copier::new(&image, form, buffer, offset));
-            let mips = form.makes_mips.then(|| Mips::new(&image, form, abilities));
+            let mips = form.makes_mips.then(|| Mips::new(&image, form));
             Ok(Self {
                 views: Mutex::default(),
                 copier: copier.transpose()?,
@@ -202,7 +202,11 @@ impl Image {
         Ok(())
     }
 
-    /// Fills it from `other`, if they are alike and a shader can. Says whether it did.
+    pub fn has_copier(&self) -> bool {
+        self.copier.is_some()
+    }
+
+    /// Fills it from `other`, if they are alike and have copiers. Says whether it did.
     pub fn copy_from(self: &Arc<Self>, batch: &mut Batch, other: &Arc<Self>) -> Result<bool> {
         let copiers = self.copier.as_ref().zip(other.copier.as_ref());
         let Some((own, source)) = copiers.filter(|_| self.form == other.form) else {

@@ -1,7 +1,6 @@
 //! Makes each of an image's further mip levels from the one before it.
 
-use ash::vk::{self, FormatFeatureFlags as Ability};
-use kernbind_types::{Address, Filter, Sampler};
+use ash::vk;
 
 use super::context::Owned;
 use super::form::Form;
@@ -18,13 +17,8 @@ pub(super) struct Mips {
 impl Mips {
     /// # Safety
     /// The image must be of that form, allow storage, and outlast this.
-    pub unsafe fn new(image: &Owned<vk::Image>, form: Form, abilities: Ability) -> Result<Self> {
+    pub unsafe fn new(image: &Owned<vk::Image>, form: Form) -> Result<Self> {
         let context = image.context;
-        let filter = match abilities.contains(Ability::SAMPLED_IMAGE_FILTER_LINEAR) {
-            true => Filter::Linear,
-            false => Filter::Point,
-        };
-        let sampler = context.sampler(Sampler::new(filter, Address::Clamp))?;
         let view = |level| {
             let info = form.view_of_level(**image, level);
             // SAFETY: the image has this level.
@@ -37,7 +31,7 @@ impl Mips {
         };
         let levels = (0..form.levels()).map(view).collect::<Result<Vec<_>>>()?;
         let pass = |(level, [larger, own]): (u32, &[Owned<vk::ImageView>; 2])| {
-            let source = Operand::Image(**larger, sampler);
+            let source = Operand::Image(**larger);
             // SAFETY: the views are dropped after the passes.
             unsafe { Pass::new(context, Task::Shrink, (form, level), **own, source) }
         };

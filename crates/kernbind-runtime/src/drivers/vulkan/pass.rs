@@ -11,26 +11,25 @@ use super::context::{Context, Owned};
 use super::failed;
 use super::form::Form;
 use super::pipeline::Compiled;
-use super::spirv::{GROUP, Task, Variant, assemble};
+use super::spirv::{GROUP, Sizes, Task, Variant, assemble};
 use super::submit::Batch;
 use crate::Result;
 
 /// What a shader has beside the image that it is dispatched over.
 pub(super) enum Operand {
     Texels(vk::BufferView),
-    /// The sampler is null unless the task filters.
-    Image(vk::ImageView, vk::Sampler),
+    Image(vk::ImageView),
 }
 
 pub(super) struct Pass {
     set: vk::DescriptorSet,
     _pool: Owned<vk::DescriptorPool>,
     variant: Variant,
-    size: [u32; 3],
+    sizes: Sizes,
 }
 
 impl Pass {
-    /// One over the `image` of a texture's mip `level`.
+    /// One over the `image` of a texture's mip `level`. The operand of a further level is the one before.
     ///
     /// # Safety
     /// The views must be those that `task` takes, and must outlast it.
@@ -52,10 +51,10 @@ impl Pass {
         let pool = vk::DescriptorPoolCreateInfo::default()
             .max_sets(1)
             .pool_sizes(&sizes);
-        let described = |image_view, sampler| vk::DescriptorImageInfo {
-            image_view,
-            sampler,
-            image_layout: vk::ImageLayout::GENERAL,
+        let described = |view| {
+            [vk::DescriptorImageInfo::default()
+                .image_view(view)
+                .image_layout(vk::ImageLayout::GENERAL)]
         };
         // SAFETY: as the caller promised, and the pool has room for the set.
         unsafe {
@@ -72,25 +71,23 @@ impl Pass {
                     .dst_binding(binding)
                     .descriptor_type(kinds[binding as usize])
             });
-            let write = |write| device.update_descriptor_sets(&[write], &[]);
-            let own = [described(image, vk::Sampler::null())];
             let (texels, other);
-            write(first.image_info(&own));
-            write(match operand {
+            let second = match operand {
                 Operand::Texels(view) => {
                     texels = [view];
                     second.texel_buffer_view(&texels)
                 }
-                Operand::Image(view, sampler) => {
-                    other = [described(view, sampler)];
+                Operand::Image(view) => {
+                    other = described(view);
                     second.image_info(&other)
                 }
-            });
+            };
+            device.update_descriptor_sets(&[first.image_info(&described(image)), second], &[]);
             Ok(Self {
                 set,
                 _pool: pool,
                 variant,
-                size: form.texels(level),
+                sizes: [level, level.saturating_sub(1)].map(|level| form.texels(level)),
             })
         }
     }
@@ -105,15 +102,15 @@ impl Pass {
             ..self.variant
         };
         let shader = shader(batch.context, variant)?;
-        let groups = std::array::from_fn(|axis| self.size[axis].div_ceil(GROUP[axis]));
-        // SAFETY: the shader takes the size and this set, and lasts as long as the context.
+        let groups = std::array::from_fn(|axis| self.sizes[0][axis].div_ceil(GROUP[axis]));
+        // SAFETY: the shader takes the sizes and this set, and lasts as long as the context.
         unsafe {
             batch.context.device.cmd_push_constants(
                 batch.commands,
                 *shader.layout,
                 vk::ShaderStageFlags::COMPUTE,
                 0,
-                bytemuck::bytes_of(&self.size),
+                bytemuck::bytes_of(&self.sizes),
             );
             shader.dispatch(batch, self.set, groups);
         }
@@ -126,7 +123,7 @@ fn bindings(task: Task) -> [DescriptorType; 2] {
     let operand = match task {
         Task::Transfer(_) => DescriptorType::STORAGE_TEXEL_BUFFER,
         Task::Copy => DescriptorType::STORAGE_IMAGE,
-        Task::Shrink => DescriptorType::COMBINED_IMAGE_SAMPLER,
+        Task::Shrink => DescriptorType::SAMPLED_IMAGE,
     };
     [DescriptorType::STORAGE_IMAGE, operand]
 }
@@ -139,6 +136,6 @@ fn shader(context: &'static Context, variant: Variant) -> Result<Arc<Compiled>> 
     let words = assemble(variant).expect("every instruction is inside a block");
     let bindings = Vec::from_iter((0..).zip(bindings(variant.task)));
     // SAFETY: the code is valid, and has these bindings and constants.
-    let made = unsafe { Compiled::new(context, &words, &bindings, size_of::<[u32; 3]>()) }?;
+    let made = unsafe { Compiled::new(context, &words, &bindings, size_of::<Sizes>()) }?;
     Ok(shaders.entry(variant).or_insert(Arc::new(made)).clone())
 }

@@ -9,6 +9,9 @@ use super::form::Form;
 
 pub(super) const GROUP: [u32; 3] = [32, 8, 1];
 
+/// What a shader is pushed: the texels of its image, and of its operand.
+pub(super) type Sizes = [[u32; 3]; 2];
+
 /// Between an image and its bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Transfer {
@@ -22,7 +25,7 @@ pub(super) enum Task {
     Transfer(Transfer),
     /// Fills an image from another of its size.
     Copy,
-    /// Fills an image by sampling a larger one.
+    /// Fills a mip level from the one before.
     Shrink,
 }
 
@@ -85,8 +88,8 @@ pub(super) fn assemble(variant: Variant) -> Made<Vec<u32>> {
         Scalar::F32 => code.type_float(32, None),
         scalar => code.type_int(32, (!scalar.is_unsigned()).into()),
     };
-    let [bool3, uint2, uint3, texel] = [(boolean, 3), (uint, 2), (uint, 3), (channel, 4)]
-        .map(|(part, count)| code.type_vector(part, count));
+    let [bool3, uint3, texel] =
+        [(boolean, 3), (uint, 3), (channel, 4)].map(|(part, count)| code.type_vector(part, count));
     let [sampled, stored] = [1, 2];
     let mut image_type = |dim, usage| {
         let is_array = matches!(dim, Dim::Dim1D | Dim::Dim2D).into();
@@ -96,14 +99,18 @@ pub(super) fn assemble(variant: Variant) -> Made<Vec<u32>> {
     let operand = match task {
         Task::Transfer(_) => image_type(Dim::DimBuffer, stored),
         Task::Copy => image,
-        Task::Shrink => {
-            let larger = image_type(dim, sampled);
-            code.type_sampled_image(larger)
-        }
+        Task::Shrink => image_type(dim, sampled),
     };
-    let block = code.type_struct([uint3]);
+    let block = code.type_struct([uint3; 2]);
     code.decorate(block, Decoration::Block, []);
-    code.member_decorate(block, 0, Decoration::Offset, [Operand::LiteralBit32(0)]);
+    for (member, offset) in [(0, 0), (1, size_of::<[u32; 3]>() as u32)] {
+        code.member_decorate(
+            block,
+            member,
+            Decoration::Offset,
+            [Operand::LiteralBit32(offset)],
+        );
+    }
     let zeros = code.constant_null(texel);
 
     let globals = [
@@ -138,8 +145,9 @@ pub(super) fn assemble(variant: Variant) -> Made<Vec<u32>> {
     code.begin_block(None)?;
     let [image, operand, block, at] =
         globals.map(|(kind, variable)| code.load(kind, None, variable, None, []));
-    let (image, operand, at) = (image?, operand?, at?);
-    let size = code.composite_extract(uint3, None, block?, [0])?;
+    let (image, operand, block, at) = (image?, operand?, block?, at?);
+    let size = code.composite_extract(uint3, None, block, [0])?;
+    let operand_size = code.composite_extract(uint3, None, block, [1])?;
     let below = code.u_less_than(bool3, None, at, size)?;
     let is_inside = code.all(boolean, None, below)?;
     let (inside, end) = (code.id(), code.id());
@@ -147,10 +155,7 @@ pub(super) fn assemble(variant: Variant) -> Made<Vec<u32>> {
     code.branch_conditional(is_inside, inside, end, [])?;
 
     code.begin_block(Some(inside))?;
-    let place = match dim {
-        Dim::Dim1D => code.vector_shuffle(uint2, None, at, at, [0, 1])?,
-        _ => at,
-    };
+    let place = place(&mut code, dim, at)?;
     let (mut from, mut to) = ((operand, place), (image, place));
     if let Task::Transfer(transfer) = task {
         from.1 = index(&mut code, at, size)?;
@@ -160,7 +165,12 @@ pub(super) fn assemble(variant: Variant) -> Made<Vec<u32>> {
     }
     let value = match task {
         Task::Transfer(Transfer::Clear) => zeros,
-        Task::Shrink => sample(&mut code, texel, (operand, dim), at, size)?,
+        Task::Shrink => shrink(
+            &mut code,
+            variant,
+            (operand, texel),
+            [at, size, operand_size],
+        )?,
         _ => code.image_read(texel, None, from.0, from.1, None, [])?,
     };
     code.image_write(to.0, to.1, value, None, [])?;
@@ -185,28 +195,79 @@ fn index(code: &mut Builder, at: Word, size: Word) -> Made {
     Ok(index)
 }
 
-/// `image.SampleLevel((at + 0.5) / size, 0)`, within the layer that `at` names.
-fn sample(
+/// The coordinates that an image of `dim` takes, out of three.
+fn place(code: &mut Builder, dim: Dim, at: Word) -> Made {
+    let uint = code.type_int(32, 0);
+    let uint2 = code.type_vector(uint, 2);
+    match dim {
+        Dim::Dim1D => code.vector_shuffle(uint2, None, at, at, [0, 1]),
+        _ => Ok(at),
+    }
+}
+
+/// What the `larger` image has at the centre of the texel `at`: filtered linearly, or for integers the nearest.
+///
+/// A device's own filter may round 8-bit values upwards at every level, make NaN of infinities, and break ties either way.
+fn shrink(
     code: &mut Builder,
-    texel: Word,
-    (image, dim): (Word, Dim),
-    at: Word,
-    size: Word,
+    Variant { dim, scalar, .. }: Variant,
+    (larger, texel): (Word, Word),
+    [at, size, larger_size]: [Word; 3],
 ) -> Made {
-    let float = code.type_float(32, None);
-    let float3 = code.type_vector(float, 3);
-    let [zero, half] = [0.0f32, 0.5].map(|value| code.constant_bit32(float, value.to_bits()));
-    let halves = code.constant_composite(float3, [half; 3]);
-    let [at, size] = [at, size].map(|whole| code.convert_u_to_f(float3, None, whole));
-    let (at, size) = (at?, size?);
-    let centre = code.f_add(float3, None, at, halves)?;
-    let scaled = code.f_div(float3, None, centre, size)?;
-    let lanes = match dim {
-        Dim::Dim1D => [0, 4, 5],
-        Dim::Dim2D => [0, 1, 5],
-        _ => [0, 1, 2],
+    let (boolean, uint, float) = (
+        code.type_bool(),
+        code.type_int(32, 0),
+        code.type_float(32, None),
+    );
+    let [bool3, uint3, float3] = [boolean, uint, float].map(|part| code.type_vector(part, 3));
+    let [zero, one] = [0, 1].map(|value| code.constant_bit32(uint, value));
+    let [zeros, ones] = [zero, one].map(|value| code.constant_composite(uint3, [value; 3]));
+    let fetch = |code: &mut Builder, at| {
+        let (at, level) = (place(code, dim, at)?, Some(spirv::ImageOperands::LOD));
+        code.image_fetch(texel, None, larger, at, level, [Operand::IdRef(zero)])
     };
-    let place = code.vector_shuffle(float3, None, scaled, at, lanes)?;
-    let (operands, level) = (spirv::ImageOperands::LOD, [Operand::IdRef(zero)]);
-    code.image_sample_explicit_lod(texel, None, image, place, operands, level)
+
+    // Places are whole numbers of steps, of which a texel of the larger image has `2 * size`.
+    let steps = code.i_add(uint3, None, size, size)?;
+    let halves = code.i_add(uint3, None, at, at)?;
+    let halves = code.i_add(uint3, None, halves, ones)?;
+    let centre = code.i_mul(uint3, None, halves, larger_size)?;
+    if scalar != Scalar::F32 {
+        let nearest = code.u_div(uint3, None, centre, steps)?;
+        return fetch(code, nearest);
+    }
+    let start = code.i_sub(uint3, None, centre, size)?;
+    let low = code.u_div(uint3, None, start, steps)?;
+    let next = code.i_add(uint3, None, low, ones)?;
+    let beyond = code.u_mod(uint3, None, start, steps)?;
+    // A texel that is hit exactly gives two halves, since no weight may be 0 beside an infinity.
+    let is_exact = code.i_equal(bool3, None, beyond, zeros)?;
+    let high = code.select(uint3, None, is_exact, low, next)?;
+    let beyond = code.select(uint3, None, is_exact, size, beyond)?;
+    let before = code.i_sub(uint3, None, steps, beyond)?;
+    let steps = code.convert_u_to_f(float3, None, steps)?;
+    let [of_low, of_high] = [before, beyond].map(|part| {
+        let part = code.convert_u_to_f(float3, None, part)?;
+        code.f_div(float3, None, part, steps)
+    });
+    let (of_low, of_high) = (of_low?, of_high?);
+
+    let axes = match dim {
+        Dim::Dim1D => 1,
+        Dim::Dim2D => 2,
+        _ => 3,
+    };
+    let mut sum = code.constant_null(texel);
+    for corner in 0..1 << axes {
+        let lanes = [0, 1, 2].map(|axis| axis + 3 * (corner >> axis & 1));
+        let at = code.vector_shuffle(uint3, None, low, high, lanes)?;
+        let weights = code.vector_shuffle(float3, None, of_low, of_high, lanes)?;
+        let mut part = fetch(code, at)?;
+        for axis in 0..axes {
+            let weight = code.composite_extract(float, None, weights, [axis])?;
+            part = code.vector_times_scalar(texel, None, part, weight)?;
+        }
+        sum = code.f_add(texel, None, sum, part)?;
+    }
+    Ok(sum)
 }
