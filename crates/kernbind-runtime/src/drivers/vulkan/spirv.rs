@@ -42,6 +42,9 @@ impl Variant {
     pub fn new(task: Task, form: Form) -> Self {
         let stored = form.layout.format;
         let (scalar, format) = match (task, stored.pixel_size()) {
+            (Task::Shrink, _) if stored.scalar() == Scalar::F16 => {
+                (Scalar::F16, ImageFormat::Unknown)
+            }
             (Task::Shrink, _) => (stored.shader_scalar(), ImageFormat::Unknown),
             (_, 1) => (Scalar::U32, ImageFormat::R8ui),
             (_, 2) => (Scalar::U32, ImageFormat::R16ui),
@@ -85,7 +88,7 @@ pub(super) fn assemble(variant: Variant) -> Made<Vec<u32>> {
     code.memory_model(spirv::AddressingModel::Logical, spirv::MemoryModel::GLSL450);
     let (void, boolean, uint) = (code.type_void(), code.type_bool(), code.type_int(32, 0));
     let channel = match variant.scalar {
-        Scalar::F32 => code.type_float(32, None),
+        Scalar::F16 | Scalar::F32 => code.type_float(32, None),
         scalar => code.type_int(32, (!scalar.is_unsigned()).into()),
     };
     let [bool3, uint3, texel] =
@@ -232,7 +235,7 @@ fn shrink(
     let halves = code.i_add(uint3, None, at, at)?;
     let halves = code.i_add(uint3, None, halves, ones)?;
     let centre = code.i_mul(uint3, None, halves, larger_size)?;
-    if scalar != Scalar::F32 {
+    if !scalar.is_float() {
         let nearest = code.u_div(uint3, None, centre, steps)?;
         return fetch(code, nearest);
     }
@@ -269,5 +272,25 @@ fn shrink(
         }
         sum = code.f_add(texel, None, sum, part)?;
     }
-    Ok(sum)
+    match scalar {
+        Scalar::F16 => nearest_half(code, texel, sum),
+        _ => Ok(sum),
+    }
+}
+
+/// Rounds floats to the digits of a `half`. A store may cut the others off, which would darken each level.
+fn nearest_half(code: &mut Builder, float4: Word, value: Word) -> Made {
+    const DROPPED: u32 = 1 << 13;
+    let (boolean, uint) = (code.type_bool(), code.type_int(32, 0));
+    let [bool4, uint4] = [boolean, uint].map(|part| code.type_vector(part, 4));
+    let [half, kept] = [DROPPED / 2, !(DROPPED - 1)].map(|bits| {
+        let bits = code.constant_bit32(uint, bits);
+        code.constant_composite(uint4, [bits; 4])
+    });
+    let bits = code.bitcast(uint4, None, value)?;
+    let bits = code.i_add(uint4, None, bits, half)?;
+    let bits = code.bitwise_and(uint4, None, bits, kept)?;
+    let rounded = code.bitcast(float4, None, bits)?;
+    let is_nan = code.is_nan(bool4, None, value)?;
+    code.select(float4, None, is_nan, value, rounded)
 }
