@@ -284,10 +284,11 @@ const GX_AND_NODE_NAMES: &[Case] = &[
     ),
 ];
 
-/// Rusticl 25.0 gives 0 for the first octave of these. With the count in a variable it gets them right.
-const MISCOMPILED_BY_RUSTICL: [&str; 2] = [
+/// Rusticl 25.0 gives 0 or rubbish for the first octave of these. With the count in a variable it gets them right.
+const MISCOMPILED_BY_RUSTICL: [&str; 3] = [
     "ridged_noise(F2(0), 2, 3, 0.25)",
     "mx_fractal_noise_float2(F2(0), 2, 2, 0.25, (int2)0)",
+    "mx_fractal_noise_float2(F2(0), 2, 2, 0.5, 3) - mx_fractal_noise_float2(F2(0) + 3, 2, 2, 0.5, 3)",
 ];
 
 fn check(target: &Target, cases: &[Case]) {
